@@ -1,0 +1,61 @@
+import type {Address} from '../base/address.ts';
+import type {ReportProblem} from '../base/problem.ts';
+import type {AddressBook} from '../packet/address-book.ts';
+import type {FrameDetail} from '../packet/detail.ts';
+import type {Rows, Tunnel} from '../packet/row.ts';
+
+/** One file's frames, or one tcpdump command's in a terminal log. It can be read any number of times. */
+export type Capture = {
+  /** The path as reached from the arguments. */
+  readonly file: string;
+  /** Bytes, for progress. */
+  readonly size: number;
+  /** Known once the capture has been read to its end. */
+  readonly facts: CaptureFacts;
+  /** Starts at the first frame. Holds no file descriptor between batches, so that hundreds can be read side by side. */
+  open(context: ReadContext): RowReader;
+  /** Reads one frame again, by its row's Position. */
+  detail(position: number, context: ReadContext): FrameDetail;
+};
+
+/** What a capture says about itself, which decides whether a packet's absence from it means anything. */
+export type CaptureFacts = {
+  /** The BPF expression that it was taken with, if it says. */
+  filter?: string;
+  droppedByKernel?: number;
+  /** Someone cut packets out (`...`, grep), or the file is damaged or ends inside a frame. */
+  incomplete?: boolean;
+};
+
+export type RowReader = {
+  /** Reused by every `read`. */
+  readonly rows: Rows;
+  /** Fills `rows` from the start and returns how many there are; 0 at the end. */
+  read(): number;
+  /** Bytes consumed so far. */
+  readonly progress: number;
+};
+
+/** What a capture knows of the interface that a frame crossed. Both are absent in a plain pcap file. */
+export type InterfaceHint = {
+  readonly name?: string;
+  /** The kernel's ifindex, from a cooked v2 or NFLOG header. */
+  readonly index?: number;
+  /** Which interface of a pcapng file, counted across its sections. */
+  readonly ordinal?: number;
+  /** Cooked v1 and old `-i any` text: frames of several interfaces that cannot be told apart. */
+  readonly mixed?: boolean;
+};
+
+export type ReadContext = {
+  readonly addresses: AddressBook;
+  /** The value for Col.Point. Readers ask once per interface, and also for one that is named but has no frames. */
+  readonly point: (hint: InterfaceHint) => number;
+  /** UDP ports that the nodes' state names as tunnels, beyond the usual ones. */
+  readonly tunnelPorts: ReadonlyMap<number, Tunnel>;
+  /** For text printed without -n. */
+  readonly resolveHost: (name: string) => Address | undefined;
+  /** How much to read at a time; less when many captures are open. */
+  readonly chunkBytes: number;
+  readonly report: ReportProblem;
+};

@@ -1,0 +1,59 @@
+import type {Capture, InterfaceHint, ReadContext} from './capture.ts';
+
+/** A capture and where it was taken. */
+export type PlacedCapture = {
+  readonly capture: Capture;
+  readonly node: string;
+  /** For frames whose capture does not name their interface. */
+  readonly interface: string;
+  /** Why it was placed there, if the usual layout did not say. */
+  readonly reason?: string;
+  /** The name of one of the node's interfaces, by its index. */
+  readonly interfaceAt: (index: number) => string | undefined;
+};
+
+/** One interface of one node, in one capture. */
+export type Point = {
+  readonly index: number;
+  readonly node: string;
+  readonly interface: string;
+  readonly placed: PlacedCapture;
+  /** It holds frames of several interfaces, so one packet may pass it again and again unchanged. */
+  readonly mixed: boolean;
+};
+
+export type SharedContext = Omit<ReadContext, 'point'>;
+
+/** Numbers the capture points as readers meet them. */
+export class Points {
+  readonly all: Point[] = [];
+  private readonly known = new Map<PlacedCapture, Map<string, Point>>();
+
+  constructor(readonly shared: SharedContext) {}
+
+  contextOf(placed: PlacedCapture): ReadContext {
+    return {...this.shared, point: hint => this.find(placed, hint).index};
+  }
+
+  private find(placed: PlacedCapture, hint: InterfaceHint): Point {
+    const {node, name} = locate(placed, hint);
+    const ofCapture = this.known.get(placed) ?? new Map<string, Point>();
+    this.known.set(placed, ofCapture);
+    let point = ofCapture.get(`${node}/${name}`);
+    if (!point) {
+      point = {index: this.all.length, node, interface: name, placed, mixed: hint.mixed ?? false};
+      ofCapture.set(`${node}/${name}`, point);
+      this.all.push(point);
+    }
+    return point;
+  }
+}
+
+function locate(placed: PlacedCapture, {name, index, ordinal}: InterfaceHint): {node: string; name: string} {
+  // No Linux interface has a slash in its name: this is a merged capture's NODE/INTERFACE.
+  const merged = /^([^/]+)\/([^/]+)$/.exec(name ?? '');
+  if (merged) return {node: merged[1], name: merged[2]};
+  const {node} = placed;
+  if (index !== undefined) return {node, name: placed.interfaceAt(index) ?? name ?? `if${index}`};
+  return {node, name: name ?? (ordinal ? `${placed.interface}#${ordinal}` : placed.interface)};
+}

@@ -1,0 +1,4 @@
+import type {Command} from 'commander';
+
+/** Each declares its arguments and help, and imports its work only when it is run, so that start-up stays short. */
+export const COMMANDS: readonly ((program: Command) => void)[] = [];

@@ -1,0 +1,22 @@
+import type {Place} from '../base/place.ts';
+import type {Problem} from '../base/problem.ts';
+import type {PlacedCapture, Points} from '../capture/points.ts';
+import type {Cluster} from '../state/cluster.ts';
+
+/** All that the user brought, sorted by kind and placed on nodes. */
+export type Evidence = {
+  readonly captures: readonly PlacedCapture[];
+  readonly points: Points;
+  readonly cluster: Cluster;
+  /** Files that were placed by evidence rather than by the usual layout or an argument. */
+  readonly placements: readonly {
+    readonly file: string;
+    readonly node: string;
+    readonly interface?: string;
+    readonly reason: string;
+  }[];
+  /** Grows while the captures are read, and holds each problem once. */
+  readonly problems: readonly Problem[];
+  /** The lines of the user's own file, from `before` lines above a place to `after` lines below it. */
+  linesAround(place: Place, before: number, after: number): {readonly line: number; readonly text: string}[];
+};

@@ -1,0 +1,76 @@
+import {isIPv4} from 'node:net';
+import {type Address, parseAddress} from '../base/address.ts';
+
+/** Keys whose top five bits are these are indexes. They take the place of 240.0.0.0/5, which is reserved. */
+const LISTED = 0b11110;
+const FIRST_LISTED = LISTED << 27;
+const INDEX_MASK = 2 ** 27 - 1;
+
+/** Gives every address one 32-bit key: an IPv4 address is its own, and all others are numbered as they come. */
+export class AddressBook {
+  private readonly listed: Address[] = [];
+  private readonly keys = new Map<Address, number>();
+  /** Open addressing, five words a slot: an IPv6 address and its key. */
+  private slots = new Int32Array(5 * 256);
+  private filled = 0;
+
+  ipv4(value: number): number {
+    return value >>> 27 === LISTED ? this.list(dotted(value)) : value | 0;
+  }
+
+  ipv6(view: DataView, at: number): number {
+    const a = view.getInt32(at);
+    const b = view.getInt32(at + 4);
+    const c = view.getInt32(at + 8);
+    const d = view.getInt32(at + 12);
+    const slot = this.find(a, b, c, d);
+    if (this.slots[slot + 4] !== 0) return this.slots[slot + 4];
+    const groups = Array.from({length: 8}, (_, group) => view.getUint16(at + 2 * group).toString(16));
+    const key = this.list(parseAddress(groups.join(':')) as Address);
+    this.slots.set([a, b, c, d, key], slot);
+    if (++this.filled * 10 > this.slots.length) this.grow();
+    return key;
+  }
+
+  /** The key of a canonical address or of a host name. */
+  key(address: Address): number {
+    if (!isIPv4(address)) return this.list(address);
+    return this.ipv4(address.split('.').reduce((value, byte) => (value << 8) | Number(byte), 0));
+  }
+
+  address(key: number): Address {
+    return key >>> 27 === LISTED ? this.listed[key & INDEX_MASK] : dotted(key);
+  }
+
+  private list(address: Address): number {
+    let key = this.keys.get(address);
+    if (key === undefined) {
+      key = FIRST_LISTED | (this.listed.push(address) - 1);
+      this.keys.set(address, key);
+    }
+    return key;
+  }
+
+  private find(a: number, b: number, c: number, d: number): number {
+    const {slots} = this;
+    const mask = slots.length / 5 - 1;
+    const hash = Math.imul(Math.imul(Math.imul(Math.imul(a, 31) + b, 0x85ebca6b) + c, 0xc2b2ae35) + d, 0x9e3779b1);
+    for (let index = (hash ^ (hash >>> 15)) & mask; ; index = (index + 1) & mask) {
+      const at = index * 5;
+      if (slots[at + 4] === 0) return at;
+      if (slots[at + 3] === d && slots[at + 2] === c && slots[at + 1] === b && slots[at] === a) return at;
+    }
+  }
+
+  private grow(): void {
+    const old = this.slots;
+    this.slots = new Int32Array(old.length * 4);
+    for (let at = 0; at < old.length; at += 5) {
+      if (old[at + 4] === 0) continue;
+      this.slots.set(old.subarray(at, at + 5), this.find(old[at], old[at + 1], old[at + 2], old[at + 3]));
+    }
+  }
+}
+
+const dotted = (value: number): Address =>
+  `${value >>> 24}.${(value >>> 16) & 255}.${(value >>> 8) & 255}.${value & 255}`;

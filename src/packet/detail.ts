@@ -1,0 +1,28 @@
+import type {Address} from '../base/address.ts';
+
+export type Layer = {readonly name: string; readonly fields: readonly (readonly [name: string, value: string])[]};
+
+/** `offloaded`: it holds just the pseudo-header's sum, which a device would complete. That is no fault. */
+export type Checksum = 'correct' | 'wrong' | 'offloaded' | 'absent' | 'unknown';
+
+/** What rows leave out, read again for one frame when someone asks. Text in it is the capture's own: not yet printable. */
+export type FrameDetail = {
+  /** Outermost first. */
+  readonly layers: readonly Layer[];
+  /** The frame as captured; null for tcpdump text. */
+  readonly bytes: Uint8Array | null;
+  readonly linkType: number | null;
+  readonly wireLength: number | null;
+  /** For tcpdump text, the packet's own lines. */
+  readonly text?: readonly string[];
+  /** The first HTTP line, or a DNS question or answer, in a few words. */
+  readonly label?: string;
+  readonly dns?: {readonly name: string; readonly type: string; readonly answers: readonly Address[]};
+  /** Of the innermost Ethernet header. */
+  readonly srcMac?: string;
+  readonly dstMac?: string;
+  readonly mss?: number;
+  /** Of the innermost transport header, and of the outermost tunnel's UDP header. */
+  readonly checksum: Checksum;
+  readonly outerChecksum: Checksum;
+};

@@ -1,0 +1,113 @@
+/**
+ * A decoded frame is a row of 32-bit words in a typed array, so that the hot path makes no object per frame.
+ * All but the Outer, Tunnel and Mac columns describe the innermost IP packet. A column that does not apply is 0.
+ */
+export const enum Col {
+  /** A float64 in words 0 and 1: microseconds since 1970 on the node's own clock. */
+  Time = 0,
+  /** A float64 in words 2 and 3: where the frame's record starts in its file; in text, its line number. */
+  Position = 2,
+  /** An index into `Points`. */
+  Point = 4,
+  /** Wireshark's frame number. */
+  Frame = 5,
+  Flags = 6,
+  /** A key of the `AddressBook`. In ARP, the sender's protocol address. */
+  Src = 7,
+  /** In ARP, the target's protocol address. */
+  Dst = 8,
+  /** Source port << 16 | destination port. An ICMP echo has its identifier in both halves. */
+  Ports = 9,
+  /** The IP protocol after any extension headers, or Proto.Arp. */
+  Proto = 10,
+  Ttl = 11,
+  /** TCP flags; ICMP type << 8 | code; the ARP operation; the type of the first SCTP chunk. */
+  Kind = 12,
+  /** The IPv4 ID, the ID of an IPv6 fragment, or else the IPv6 flow label. */
+  Id = 13,
+  /** Bytes of the IP packet, header included, however few were captured. */
+  Length = 14,
+  /** Bytes after the transport header. For UDP by its own header, so a first fragment has those of the whole datagram. */
+  Payload = 15,
+  /**
+   * TCP: the sequence number. UDP: the first two payload bytes, which in DNS are the ID. ICMP echo: the sequence number.
+   * SCTP: the verification tag. "Fragmentation needed" and "too big": the MTU. Neighbour solicitation and advertisement:
+   * the target's address key. A later fragment: its offset in bytes.
+   */
+  Seq = 16,
+  /** TCP: the acknowledgement number. All else but ICMP errors: a hash of the first 16 payload bytes, or of all if fewer. */
+  Ack = 17,
+  TsVal = 18,
+  TsEcr = 19,
+  /** The outermost tunnel: its `Tunnel` | VNI or key << 8. */
+  Tunnel = 20,
+  OuterSrc = 21,
+  OuterDst = 22,
+  OuterPorts = 23,
+  /** The last four bytes of the outermost link header's source address. */
+  SrcMac = 24,
+  /** The last four bytes of its destination address. Cooked headers have none. */
+  DstMac = 25,
+  Stride = 26,
+}
+
+export const enum Flag {
+  /** Without this the frame is neither IP nor ARP, and only Time, Position, Point and Frame are set. */
+  Decoded = 1,
+  Ipv6 = 1 << 1,
+  DontFragment = 1 << 2,
+  FirstFragment = 1 << 3,
+  LaterFragment = 1 << 4,
+  /** The tunnel packet around this one is the first of several fragments. */
+  OuterFragment = 1 << 5,
+  /** An ICMP error whose next row, flagged Quote, is the packet that it quotes. The two are never in separate batches. */
+  Quoting = 1 << 6,
+  /** No frame of its own. Its Time, Position, Point and Frame are the error's. */
+  Quote = 1 << 7,
+
+  // The direction, where the capture records it.
+  In = 1 << 8,
+  Out = 1 << 9,
+  /** Set beside In: addressed to a MAC that is not this device's. */
+  OtherHost = 1 << 10,
+
+  // What is known: a short snap length and tcpdump's text each leave things out.
+  HasTime = 1 << 11,
+  HasTtl = 1 << 12,
+  HasId = 1 << 13,
+  HasLength = 1 << 14,
+  HasPayload = 1 << 15,
+  HasPorts = 1 << 16,
+  HasKind = 1 << 17,
+  /** For TCP: the absolute number. Text that has only a relative one sets RelativeSeq instead. */
+  HasSeq = 1 << 18,
+  HasAck = 1 << 19,
+  HasTimestamps = 1 << 20,
+  /** Seq and Ack, where not 0, count from a start that is the same only within this capture and these ports. */
+  RelativeSeq = 1 << 21,
+}
+
+export const enum Tunnel {
+  None,
+  Vxlan,
+  VxlanGpe,
+  Otv,
+  Geneve,
+  Ipip,
+  Gre,
+  Erspan,
+  Nsh,
+}
+
+export const TUNNEL_NAMES = ['', 'vxlan', 'vxlan-gpe', 'otv', 'geneve', 'ipip', 'gre', 'erspan', 'nsh'] as const;
+
+/** Rows, with a float64 view for Time and Position: those of the row at word `at` are `floats[(at + column) >> 1]`. */
+export class Rows {
+  readonly words: Int32Array;
+  readonly floats: Float64Array;
+
+  constructor(capacity: number) {
+    this.words = new Int32Array(capacity * Col.Stride);
+    this.floats = new Float64Array(this.words.buffer);
+  }
+}

@@ -1,0 +1,185 @@
+import type {Address, Family, Prefix} from '../base/address.ts';
+import type {Place} from '../base/place.ts';
+import type {Ruleset} from './rules/rule.ts';
+
+// Whatever is optional here is undefined when no dump shows it: unknown, which is not the same as empty or off.
+
+export type InterfaceAddress = {
+  readonly prefix: Prefix;
+  readonly scope: 'global' | 'link' | 'host';
+  readonly secondary: boolean;
+  readonly place: Place;
+};
+
+export type TunnelDevice = {
+  readonly kind: 'vxlan' | 'geneve' | 'ipip' | 'gre';
+  readonly vni?: number;
+  readonly port?: number;
+  readonly local?: Address;
+  readonly remote?: Address;
+  /** The interface that it is bound to. */
+  readonly device?: string;
+};
+
+export type Interface = {
+  readonly name: string;
+  readonly place: Place;
+  index?: number;
+  mac?: string;
+  mtu?: number;
+  up?: boolean;
+  promiscuous?: boolean;
+  /** As `ip -d` names it (`bridge`, `veth`, `dummy`, `vxlan`, `wireguard`), or as the other dumps imply. */
+  kind?: string;
+  /** The bridge or bond that it is a port of. */
+  master?: string;
+  hairpin?: {readonly on: boolean; readonly place: Place};
+  /** From `ip -d`, or implied by `link/ipip` or an FDB entry with `dst`. */
+  tunnel?: TunnelDevice;
+  readonly addresses: InterfaceAddress[];
+};
+
+export type NextHop = {readonly via?: Address; readonly device?: string; readonly weight: number};
+
+export type Route = {
+  readonly prefix: Prefix;
+  /** `main`, `local`, `default`, or another name or number. */
+  readonly table: string;
+  /** `unicast`, `local`, `broadcast`, `multicast`, `anycast`, `blackhole`, `unreachable`, `prohibit` or `throw`. */
+  readonly type: string;
+  readonly nextHops: readonly NextHop[];
+  readonly source?: Address;
+  readonly metric: number;
+  readonly mtu?: number;
+  readonly place: Place;
+};
+
+/** A line of `ip rule`. */
+export type RoutingRule = {
+  readonly priority: number;
+  /** Undefined when the dump does not tell. */
+  readonly family?: Family;
+  readonly not: boolean;
+  readonly from?: Prefix;
+  readonly to?: Prefix;
+  readonly mark?: {readonly value: number; readonly mask: number};
+  readonly iif?: string;
+  readonly oif?: string;
+  readonly protocol?: number;
+  readonly sport?: {readonly from: number; readonly to: number};
+  readonly dport?: {readonly from: number; readonly to: number};
+  /** Selectors that are not modelled, such as `uidrange`. */
+  readonly unmodelled?: string;
+  readonly action: 'lookup' | 'goto' | 'nop' | 'blackhole' | 'unreachable' | 'prohibit';
+  /** The table, or the priority to go to. */
+  readonly target?: string;
+  readonly suppressPrefixLength?: number;
+  readonly place: Place;
+};
+
+export type Neighbour = {
+  readonly address: Address;
+  readonly device?: string;
+  readonly mac?: string;
+  /** `REACHABLE`, `PERMANENT`, `FAILED`, … */
+  readonly state: string;
+  readonly place: Place;
+};
+
+export type FdbEntry = {
+  readonly mac: string;
+  readonly device?: string;
+  /** The other end of a tunnel. */
+  readonly remote?: Address;
+  readonly master?: string;
+  readonly permanent: boolean;
+  readonly place: Place;
+};
+
+export type RealServer = {
+  readonly address: Address;
+  readonly port: number;
+  readonly method: 'nat' | 'route' | 'tunnel';
+  readonly weight: number;
+  readonly place: Place;
+};
+
+export type VirtualService = {
+  readonly protocol: number;
+  /** Where `ipvsadm` printed a name that nothing resolves, `named` is set and this is the name. */
+  readonly address: Address;
+  readonly named?: boolean;
+  readonly port: number;
+  readonly firewallMark?: number;
+  readonly scheduler: string;
+  readonly persistentSeconds?: number;
+  readonly servers: RealServer[];
+  readonly place: Place;
+};
+
+/** The ports of an ICMP echo are both its identifier. */
+export type Tuple = {readonly src: Address; readonly sport: number; readonly dst: Address; readonly dport: number};
+
+export type IpvsConnection = {
+  readonly protocol: number;
+  readonly state: string;
+  /** From the client to the virtual address. */
+  readonly original: Tuple;
+  readonly server: {readonly address: Address; readonly port: number};
+  readonly place: Place;
+};
+
+export type ConntrackEntry = {
+  readonly protocol: number;
+  readonly state?: string;
+  readonly original: Tuple;
+  readonly reply: Tuple;
+  readonly unreplied: boolean;
+  readonly mark: number;
+  readonly place: Place;
+};
+
+export type Setting = {readonly value: string; readonly place: Place};
+
+/** A packet that the kernel's log tells of. */
+export type KernelMessage = {
+  readonly kind: 'martian' | 'bad-checksum' | 'conntrack-full' | 'trace';
+  readonly src?: Address;
+  readonly dst?: Address;
+  readonly text: string;
+  readonly place: Place;
+};
+
+export type NodeState = {
+  readonly name: string;
+  readonly interfaces: Map<string, Interface>;
+  /** The dump listed every interface with its addresses, so an address that is not there is not the node's. */
+  allAddressesKnown: boolean;
+  routes?: Route[];
+  /** `all` after `ip route show table all`; `main` after `ip route` or `route`; `some` if that was cut. */
+  routesKnown?: 'all' | 'main' | 'some';
+  routingRules?: RoutingRule[];
+  neighbours?: Neighbour[];
+  fdb?: FdbEntry[];
+  /** By the name that `sysctl` prints: `net.ipv4.conf.flannel/1.rp_filter`. */
+  readonly sysctls: Map<string, Setting>;
+  /** Sums over all CPUs from `conntrack -S`, as `conntrack.insert_failed`, and `nstat` counters by their own names. */
+  readonly counters: Map<string, Setting>;
+  rules: Ruleset;
+  ipvs?: VirtualService[];
+  ipvsPartial?: boolean;
+  ipvsConnections?: IpvsConnection[];
+  ipvsTimeouts?: {readonly tcp: number; readonly tcpFin: number; readonly udp: number; readonly place: Place};
+  conntrack?: ConntrackEntry[];
+  readonly kernelLog: KernelMessage[];
+};
+
+export const emptyNode = (name: string): NodeState => ({
+  name,
+  interfaces: new Map(),
+  allAddressesKnown: false,
+  sysctls: new Map(),
+  counters: new Map(),
+  rules: {tables: [], ipsets: new Map(), completeFamilies: []},
+  kernelLog: [],
+});

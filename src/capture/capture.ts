@@ -22,8 +22,8 @@ export type Capture = {
 export type CaptureFacts = {
   /** The BPF expression that it was taken with, if it says. */
   filter?: string;
-  /** hopline built the filter, and it hides no packet of a connection that has one of these addresses as an end. */
-  filterKeeps?: readonly Address[];
+  /** hopline built the filter, and it hides no packet of a connection with one of these addresses or node ports. */
+  filterKeeps?: {readonly addresses: readonly Address[]; readonly ports: readonly number[]};
   droppedByKernel?: number;
   /** Someone cut packets out (`...`, grep), or the file is damaged or ends inside a frame. */
   incomplete?: boolean;

@@ -13,11 +13,13 @@ export type CaptureFilter = {
   readonly expression: string;
   /**
    * `everything`: it leaves out only the connections through which hopline reached the nodes.
-   * `selection`: hopline built it to keep every half, translated or tunnelled, of the connections of `addresses`.
+   * `selection`: hopline built it to keep every half, translated or tunnelled, of the connections that have one of
+   * `addresses` or `ports` at an end.
    * `unknown`: the user wrote it, and it may hide any packet.
    */
   readonly keeps: 'everything' | 'selection' | 'unknown';
   readonly addresses?: readonly Address[];
+  readonly ports?: readonly number[];
 };
 
 export type ManifestCapture = {
@@ -81,7 +83,14 @@ const FIELDS: Record<string, Check> = {
       started: isText,
       ended: isText,
       snapLength: isCount,
-      filter: optional(shaped({expression: isText, keeps: isText, addresses: optional(listOf(isText))})),
+      filter: optional(
+        shaped({
+          expression: isText,
+          keeps: isText,
+          addresses: optional(listOf(isText)),
+          ports: optional(listOf(isCount)),
+        }),
+      ),
       droppedByKernel: optional(isCount),
       endedEarly: optional(isText),
       interfaceNames: optional(value => isObject(value) && Object.values(value).every(isText)),
@@ -115,7 +124,7 @@ export function readManifest(text: string): Manifest | undefined {
 export function factsOf({filter, droppedByKernel, endedEarly}: ManifestCapture): CaptureFacts {
   return {
     ...(filter && filter.keeps !== 'everything' && {filter: filter.expression}),
-    ...(filter?.keeps === 'selection' && {filterKeeps: filter.addresses}),
+    ...(filter?.keeps === 'selection' && {filterKeeps: {addresses: filter.addresses ?? [], ports: filter.ports ?? []}}),
     ...(droppedByKernel !== undefined && {droppedByKernel}),
     ...(endedEarly !== undefined && {incomplete: true}),
   };

@@ -1,6 +1,7 @@
 import type {Address} from '../base/address.ts';
 import type {ReportProblem} from '../base/problem.ts';
 import type {AddressBook} from '../packet/address-book.ts';
+import type {RawFrame} from '../packet/decoder.ts';
 import type {FrameDetail} from '../packet/detail.ts';
 import type {Rows, Tunnel} from '../packet/row.ts';
 
@@ -16,7 +17,12 @@ export type Capture = {
   open(context: ReadContext): RowReader;
   /** Reads one frame again, by its row's Position. */
   detail(position: number, context: ReadContext): FrameDetail;
+  /** Just the frame, undecoded. Text has none. */
+  frame?(position: number): TimedFrame;
 };
+
+/** `nanoseconds` since 1970 is exact, which a row's Time is only to a quarter of a microsecond. */
+export type TimedFrame = RawFrame & {readonly nanoseconds: bigint | null};
 
 /** What a capture says about itself, which decides whether a packet's absence from it means anything. */
 export type CaptureFacts = {
@@ -27,6 +33,8 @@ export type CaptureFacts = {
   droppedByKernel?: number;
   /** Someone cut packets out (`...`, grep), or the file is damaged or ends inside a frame. */
   incomplete?: boolean;
+  /** A bit, 1 << Tunnel, for each kind of tunnel met at any depth. */
+  tunnels?: number;
 };
 
 export type RowReader = {
@@ -61,3 +69,6 @@ export type ReadContext = {
   readonly chunkBytes: number;
   readonly report: ReportProblem;
 };
+
+/** Few enough that a batch is still in the processor's cache when it is used. */
+export const BATCH_ROWS = 256;

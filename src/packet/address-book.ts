@@ -1,10 +1,13 @@
 import {isIPv4} from 'node:net';
-import {type Address, parseAddress} from '../base/address.ts';
+import type {Address} from '../base/address.ts';
+import {ipv6At} from './fields.ts';
 
 /** Keys whose top five bits are these are indexes. They take the place of 240.0.0.0/5, which is reserved. */
-const LISTED = 0b11110;
-const FIRST_LISTED = LISTED << 27;
-const INDEX_MASK = 2 ** 27 - 1;
+const enum Key {
+  Listed = 0b11110,
+  FirstListed = Listed << 27,
+  IndexMask = (1 << 27) - 1,
+}
 
 /** Gives every address one 32-bit key: an IPv4 address is its own, and all others are numbered as they come. */
 export class AddressBook {
@@ -15,7 +18,7 @@ export class AddressBook {
   private filled = 0;
 
   ipv4(value: number): number {
-    return value >>> 27 === LISTED ? this.list(dotted(value)) : value | 0;
+    return value >>> 27 === Key.Listed ? this.list(dotted(value)) : value | 0;
   }
 
   ipv6(view: DataView, at: number): number {
@@ -25,8 +28,7 @@ export class AddressBook {
     const d = view.getInt32(at + 12);
     const slot = this.find(a, b, c, d);
     if (this.slots[slot + 4] !== 0) return this.slots[slot + 4];
-    const groups = Array.from({length: 8}, (_, group) => view.getUint16(at + 2 * group).toString(16));
-    const key = this.list(parseAddress(groups.join(':')) as Address);
+    const key = this.list(ipv6At(view, at));
     this.slots.set([a, b, c, d, key], slot);
     if (++this.filled * 10 > this.slots.length) this.grow();
     return key;
@@ -39,13 +41,13 @@ export class AddressBook {
   }
 
   address(key: number): Address {
-    return key >>> 27 === LISTED ? this.listed[key & INDEX_MASK] : dotted(key);
+    return key >>> 27 === Key.Listed ? this.listed[key & Key.IndexMask] : dotted(key);
   }
 
   private list(address: Address): number {
     let key = this.keys.get(address);
     if (key === undefined) {
-      key = FIRST_LISTED | (this.listed.push(address) - 1);
+      key = Key.FirstListed | (this.listed.push(address) - 1);
       this.keys.set(address, key);
     }
     return key;

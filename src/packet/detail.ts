@@ -1,11 +1,12 @@
-import type {Address} from '../base/address.ts';
+import type {Dns} from './application/dns.ts';
 
 export type Layer = {readonly name: string; readonly fields: readonly (readonly [name: string, value: string])[]};
 
 /** `offloaded`: it holds just the pseudo-header's sum, which a device would complete. That is no fault. */
 export type Checksum = 'correct' | 'wrong' | 'offloaded' | 'absent' | 'unknown';
 
-/** What rows leave out, read again for one frame when someone asks. Text in it is the capture's own: not yet printable. */
+/** What rows leave out, read again for one frame when someone asks. Text in it is the capture's own: not yet printable.
+ * Fields are worked out when they are read, so spreading one copies nothing of use. */
 export type FrameDetail = {
   /** Outermost first. */
   readonly layers: readonly Layer[];
@@ -17,7 +18,7 @@ export type FrameDetail = {
   readonly text?: readonly string[];
   /** The first HTTP line, or a DNS question or answer, in a few words. */
   readonly label?: string;
-  readonly dns?: {readonly name: string; readonly type: string; readonly answers: readonly Address[]};
+  readonly dns?: Dns;
   /** Of the innermost Ethernet header. */
   readonly srcMac?: string;
   readonly dstMac?: string;

@@ -1,0 +1,106 @@
+import type {Action, Match, Rule} from '../rule.ts';
+import type {ReadContext} from '../source.ts';
+import {certainFirst, hidden, reasonOf, type Step, toMatch, unknownAction} from '../steps.ts';
+import type {MatchExtension, Option, Options} from './extension.ts';
+import {MATCH_BY_NAME, MATCHES, TARGET_BY_NAME} from './extensions.ts';
+import {readOptions, splitClauses, unquote} from './words.ts';
+
+export type CompiledRule = Pick<Rule, 'steps' | 'comment' | 'packets'>;
+
+/** Whether the table can have a chain of that name. */
+export type MayBeChain = (name: string) => boolean;
+
+const COMMENT = '-m comment --comment ';
+const MOST_REMEMBERED = 4096;
+
+const byName = (options: readonly Option[]): Options => new Map(options.map(option => [option.name, option]));
+
+const owns = (extension: MatchExtension, option: Option): boolean => Object.hasOwn(extension.options, option.name);
+
+function compileOption(option: Option, all: Options, context: ReadContext, loaded?: MatchExtension): Match | undefined {
+  // People leave out `-m tcp`, and put other matches between it and its options.
+  const extension = loaded && owns(loaded, option) ? loaded : MATCHES.find(other => owns(other, option));
+  if (!extension) return toMatch(hidden(false, `${option.text} is not modelled`), option.text, option.negated);
+  const read = extension.options[option.name];
+  if (!read) return undefined;
+  try {
+    const test = read(option.value, all, context);
+    if (test) return toMatch(test, option.text, option.negated);
+    return option.negated ? toMatch({kind: 'all', of: []}, option.text, true) : undefined;
+  } catch (error) {
+    return toMatch(hidden(false, reasonOf(error)), option.text, option.negated);
+  }
+}
+
+function compileMatches(clause: string, options: Option[], context: ReadContext): (Match | undefined)[] {
+  const all = byName(options);
+  const [head, ...rest] = options;
+  if (head?.name !== 'm') return options.map(option => compileOption(option, all, context));
+  const extension = MATCH_BY_NAME.get(head.value);
+  if (!extension) return [toMatch(hidden(false, `the match ${head.value} is not modelled`), clause)];
+  return [extension.whole?.(all, clause), ...rest.map(option => compileOption(option, all, context, extension))];
+}
+
+function compileTarget(name: string, options: Option[]): Action[] {
+  const extension = TARGET_BY_NAME.get(name);
+  if (!extension) return [unknownAction(`the target ${name} is not modelled`)];
+  try {
+    return extension.compile(byName(options), name);
+  } catch (error) {
+    return [unknownAction(`what ${name} does here is not known: ${reasonOf(error)}`)];
+  }
+}
+
+function compileClause(clause: string, context: ReadContext): Step[] {
+  const options = readOptions(clause);
+  const steps: Step[] = [];
+  if (options[0]?.name === 'j') {
+    for (const action of compileTarget(options[0].value, options.slice(1))) steps.push({action});
+  } else for (const match of compileMatches(clause, options, context)) if (match) steps.push({match});
+  return steps;
+}
+
+/** Compiles the options of a rule, which begin at `from`. Most clauses recur in thousands of rules, and are shared. */
+export function ruleCompiler(
+  context: ReadContext,
+  mayBeChain: MayBeChain,
+): (text: string, from: number) => CompiledRule {
+  const remembered = new Map<string, Step[]>();
+  const stepsOf = (clause: string): Step[] => {
+    const letter = clause[1];
+    if (letter === 'j' || letter === 'g') {
+      const chain = clause.slice(3).trim();
+      if (!chain.includes(' ') && mayBeChain(chain) && !TARGET_BY_NAME.has(chain)) {
+        return [{action: {kind: letter === 'j' ? 'jump' : 'goto', chain}}];
+      }
+    }
+    let steps = remembered.get(clause);
+    if (!steps) {
+      steps = compileClause(clause, context);
+      if (remembered.size === MOST_REMEMBERED) remembered.clear();
+      remembered.set(clause, steps);
+    }
+    return steps;
+  };
+
+  return (text, from) => {
+    const steps: Step[] = [];
+    let target: Step[] = [];
+    let comment: string | undefined;
+    let packets: number | undefined;
+    for (const clause of splitClauses(text, from)) {
+      if (clause.startsWith('-c ')) packets = Number.parseInt(clause.slice(3), 10);
+      else if (clause.startsWith('-j ') || clause.startsWith('-g ')) target = stepsOf(clause);
+      else {
+        const isComment = clause.startsWith(COMMENT);
+        if (isComment) {
+          const said = unquote(clause.slice(COMMENT.length));
+          comment = comment === undefined ? said : `${comment}; ${said}`;
+        }
+        if (!isComment || clause.includes(' --', COMMENT.length)) for (const step of stepsOf(clause)) steps.push(step);
+      }
+    }
+    for (const step of target) steps.push(step);
+    return {steps: certainFirst(steps), comment, packets};
+  };
+}

@@ -1,0 +1,82 @@
+import {Col, Flag, Rows} from '../packet/row.ts';
+import {copyRow, Link, NONE, type PacketWindow} from './window.ts';
+
+/** The first row of a packet in `KeptPackets`, or NONE. */
+export type Kept = number;
+
+const enum Block {
+  Bits = 12,
+  Rows = 1 << Bits,
+}
+
+/** The few packets of each connection that outlive the window, as lists of rows. */
+export class KeptPackets {
+  private readonly blocks: Rows[] = [];
+  private readonly links: Int32Array[] = [];
+  private used = 0;
+  private free = NONE;
+
+  /** Copies the packet whose first sighting is in that slot. The row that an ICMP error quotes follows the error's. */
+  keep(window: PacketWindow, first: number): Kept {
+    const {words} = window.rows;
+    const kept = this.append(NONE, words, first * Col.Stride);
+    let last = kept;
+    for (let slot = first; slot !== NONE; slot = window.links[slot * Link.Stride + Link.Next]) {
+      if (slot !== first) last = this.append(last, words, slot * Col.Stride);
+      if (words[slot * Col.Stride + Col.Flags] & Flag.Quoting) {
+        last = this.append(last, words, ((slot + 1) & window.mask) * Col.Stride);
+      }
+    }
+    return kept;
+  }
+
+  release(kept: Kept): void {
+    for (let row = kept; row !== NONE; ) {
+      const next = this.next(row);
+      this.link(row, this.free);
+      this.free = row;
+      row = next;
+    }
+  }
+
+  next(row: number): number {
+    return this.links[row >> Block.Bits][row & (Block.Rows - 1)];
+  }
+
+  rowsOf(row: number): Rows {
+    return this.blocks[row >> Block.Bits];
+  }
+
+  /** Where the row starts in `rowsOf(row)`. */
+  offsetOf(row: number): number {
+    return (row & (Block.Rows - 1)) * Col.Stride;
+  }
+
+  column(row: number, column: Col): number {
+    return this.rowsOf(row).words[this.offsetOf(row) + column];
+  }
+
+  time(row: number): number {
+    return this.rowsOf(row).floats[(this.offsetOf(row) + Col.Time) >> 1];
+  }
+
+  private append(last: number, words: Int32Array, at: number): number {
+    let row = this.free;
+    if (row !== NONE) this.free = this.next(row);
+    else {
+      row = this.used++;
+      if (row >> Block.Bits === this.blocks.length) {
+        this.blocks.push(new Rows(Block.Rows));
+        this.links.push(new Int32Array(Block.Rows));
+      }
+    }
+    copyRow(words, at, this.rowsOf(row).words, this.offsetOf(row));
+    this.link(row, NONE);
+    if (last !== NONE) this.link(last, row);
+    return row;
+  }
+
+  private link(row: number, next: number): void {
+    this.links[row >> Block.Bits][row & (Block.Rows - 1)] = next;
+  }
+}

@@ -1,0 +1,90 @@
+import type {Address} from '../base/address.ts';
+import type {Point} from '../capture/points.ts';
+import type {Sighting} from './sighting.ts';
+
+/** What the state, or failing that convention, says about where things are. */
+export type Layout = {
+  /** The node that has the address, or the pod with it. */
+  home(address: Address): string | undefined;
+  /** 0 for a pod's own interface, 1 for a bridge, 2 for any other. */
+  depth(point: Point): number;
+};
+
+/** One node's sightings of one packet, in the order of travel. */
+export type Passage = readonly Sighting[];
+
+type TimeOf = (sighting: Sighting) => number | null;
+
+export function passagesOf(sightings: readonly Sighting[], layout: Layout, timeOf: TimeOf): Passage[] {
+  const passages: Sighting[][] = [];
+  for (const sighting of sightings) {
+    const passage = passages.find(([first]) => first.point.node === sighting.point.node);
+    if (passage) passage.push(sighting);
+    else passages.push([sighting]);
+  }
+  for (const passage of passages) if (passage.length > 1) sortPassage(passage, layout, timeOf);
+  return passages;
+}
+
+/** By time, and where that ties, as it does for every device that a received packet crosses, by what the kernel must have done. */
+function sortPassage(passage: Sighting[], layout: Layout, timeOf: TimeOf): void {
+  const {node} = passage[0].point;
+  let [earliest, highest, lowest] = [Number.POSITIVE_INFINITY, 0, 256];
+  for (const sighting of passage) {
+    earliest = Math.min(earliest, timeOf(sighting) ?? earliest);
+    highest = Math.max(highest, sighting.ttl ?? highest);
+    lowest = Math.min(lowest, sighting.ttl ?? lowest);
+  }
+  const arriving = (sighting: Sighting): boolean => {
+    if (sighting.direction) return sighting.direction === 'in';
+    const {tunnel, ttl} = sighting;
+    if (tunnel && layout.home(tunnel.dst) === node) return true;
+    if (tunnel && layout.home(tunnel.src) === node) return false;
+    if (ttl !== null && highest > lowest) return ttl === highest;
+    const time = timeOf(sighting);
+    return time === null ? (layout.home(sighting.dst) === node) === (tunnel !== null) : time === earliest;
+  };
+  passage.sort((a, b) => {
+    if (a.ttl !== null && b.ttl !== null && a.ttl !== b.ttl) return b.ttl - a.ttl;
+    const [timeA, timeB] = [timeOf(a), timeOf(b)];
+    if (timeA !== null && timeB !== null && timeA !== timeB) return timeA - timeB;
+    if (a.direction && b.direction && a.direction !== b.direction) return a.direction === 'in' ? -1 : 1;
+    if (a.point === b.point) return a.frame - b.frame;
+    if (!a.tunnel !== !b.tunnel) return arriving(a.tunnel ? a : b) === !!a.tunnel ? -1 : 1;
+    const deeper = layout.depth(a.point) - layout.depth(b.point);
+    if (deeper !== 0) return arriving(a) ? deeper : -deeper;
+    return a.point.placed === b.point.placed ? a.frame - b.frame : 0;
+  });
+}
+
+/** Negative if the packet was at `a` before `b`, by evidence that needs no clock; 0 if there is none. */
+export function causalOrder(a: Passage, b: Passage, layout: Layout): number {
+  const [firstA, lastA, firstB, lastB] = [a[0], a[a.length - 1], b[0], b[b.length - 1]];
+  if (firstA.ttl !== null && firstB.ttl !== null) {
+    const fallen = firstB.ttl - firstA.ttl || (lastB.ttl ?? 0) - (lastA.ttl ?? 0);
+    if (fallen !== 0) return fallen;
+  }
+  const handsOver = (from: Passage, to: Passage): number => {
+    const [last, first] = [from[from.length - 1], to[0]];
+    const tunnelled = last.tunnel !== null && first.tunnel !== null;
+    const sent = tunnelled
+      ? !from[0].tunnel || layout.home(last.tunnel.src) === last.point.node
+      : last.direction === 'out';
+    const received = tunnelled
+      ? !to[to.length - 1].tunnel || layout.home(first.tunnel.dst) === first.point.node
+      : first.direction === 'in';
+    return Number(sent) + Number(received);
+  };
+  const outward = ({src, dst, point}: Sighting): number =>
+    Number(layout.home(src) === point.node) - Number(layout.home(dst) === point.node);
+  return handsOver(b, a) - handsOver(a, b) || outward(firstB) - outward(firstA);
+}
+
+/** Order is causal first; corrected time decides only what is left. */
+export function inOrderOfTravel(sightings: readonly Sighting[], layout: Layout, timeOf: TimeOf): Sighting[] {
+  const passages = passagesOf(sightings, layout, timeOf);
+  passages.sort((a, b) => causalOrder(a, b, layout) || (timeOf(a[0]) ?? 0) - (timeOf(b[0]) ?? 0));
+  const hops = ([] as Sighting[]).concat(...passages);
+  // A packet that comes back to a node has a lower TTL than at the nodes in between.
+  return hops.some(hop => hop.ttl === null) ? hops : hops.sort((a, b) => (b.ttl ?? 0) - (a.ttl ?? 0));
+}

@@ -1,0 +1,98 @@
+import type {Kept} from './kept.ts';
+import {NONE} from './window.ts';
+
+/** What one end of a connection sent. */
+export class Side {
+  packets = 0;
+  /** Of payload, retransmissions left out. */
+  bytes = 0;
+  first: Kept = NONE;
+  /** A later packet that passed more points than the first. */
+  widest: Kept = NONE;
+  /** The points of the widest packet, and those of the first, as bits modulo 32. */
+  points = 0;
+  firstPoints = 0;
+  /** The shape of most of its recent packets, and the lead that this has over others. */
+  shape = 0;
+  lead = 0;
+  /** A packet that went another way than most, or less far: in TCP the first such that is still unacknowledged. */
+  odd: Kept = NONE;
+  /** The largest IP length that passed all of `points`. */
+  largest = 0;
+  /** TCP: the first sequence number, and the one after all that it sent. Valid once `counting`. */
+  start = 0;
+  next = 0;
+  acknowledged = 0;
+  counting = false;
+  finished = false;
+  /** Null while nothing has gone wrong, as with most. */
+  repeats: Repeats | null = null;
+}
+
+export class Repeats {
+  /** Of the SYN or SYN-ACK. */
+  openings = 0;
+  lastOpening: Kept = NONE;
+  segments = 0;
+  /** The first packet that stopped short and was then sent again. */
+  lost: Kept = NONE;
+  /** The latest retransmission that no acknowledgement has answered, and how often its data was sent again. */
+  stuck: Kept = NONE;
+  stuckCount = 0;
+  /** A packet passed all points after `stuck` first failed to. */
+  othersPassed = false;
+}
+
+export type Event = {
+  readonly packet: Kept;
+  /** Who sent the reset, or the packet that the ICMP error quotes. */
+  readonly byClient: boolean;
+  /** No answer had been seen before it. */
+  readonly atOpening: boolean;
+  /** The longest silence, in microseconds, that ended in the seconds before it. */
+  readonly idle: number;
+};
+
+/** All that is remembered of a connection. Its size does not grow with the number of packets. */
+export class Summary {
+  readonly client = new Side();
+  readonly server = new Side();
+  /** The server's first packet after the client's first, where that is not `server.first`. */
+  answer: Kept = NONE;
+  /** It began with a SYN, an echo request or an INIT, so who the client is is not a guess. */
+  opened = false;
+  /** TCP: the client sent something other than a SYN or a reset. */
+  proceeded = false;
+  /** On the common clock. */
+  last: number;
+  reset: Event | null = null;
+  /** ICMP errors, the first of each kind. */
+  errors: Event[] | null = null;
+  /** The latest long silence, and when it ended. */
+  pause: {readonly length: number; readonly end: number} | null = null;
+  /** Every packet, if asked for. */
+  all: {readonly packet: Kept; readonly byClient: boolean}[] | null = null;
+
+  constructor(
+    /** Unique among the connections that are held. */
+    readonly id: number,
+    readonly protocol: number,
+    readonly start: number,
+    /** The first packet that the captures hold is the client's. */
+    readonly clientFirst: boolean,
+  ) {
+    this.last = start;
+  }
+
+  get closed(): boolean {
+    return this.reset !== null || (this.client.finished && this.server.finished);
+  }
+
+  /** Every packet that it keeps, but for `all`. */
+  keptPackets(): Kept[] {
+    const ofSide = ({first, widest, odd, repeats}: Side): Kept[] =>
+      repeats ? [first, widest, odd, repeats.lastOpening, repeats.lost, repeats.stuck] : [first, widest, odd];
+    const events = [...(this.reset ? [this.reset] : []), ...(this.errors ?? [])];
+    return [...ofSide(this.client), ...ofSide(this.server), this.answer, ...events.map(event => event.packet)];
+  }
+}

@@ -1,0 +1,44 @@
+// What a manifest, written by `collect` or `live --save`, adds to the files beside it.
+import {dirname, join} from 'node:path';
+import type {ReportProblem} from '../base/problem.ts';
+import type {InputFile} from './files.ts';
+import {factsOf, type Manifest, type ManifestCapture} from './manifest.ts';
+import type {Piece} from './pieces.ts';
+
+export class Collections {
+  private readonly entries = new Map<string, ManifestCapture>();
+  private readonly nodeFolders = new Map<string, string>();
+
+  add({file}: InputFile, manifest: Manifest, report: ReportProblem): void {
+    for (const entry of manifest.captures) {
+      const path = join(dirname(file), entry.file);
+      this.entries.set(path, entry);
+      if (dirname(entry.file) !== '.') this.nodeFolders.set(dirname(path), entry.node);
+      if (entry.endedEarly) report({file: path, message: `ended early: ${entry.endedEarly}`});
+    }
+    for (const {node, command, message} of manifest.failures) {
+      report({file, message: `${command} failed${node ? ` on ${node}` : ''} when this was collected: ${message}`});
+    }
+  }
+
+  /** Gives the pieces their nodes, unless an argument has, and the captures their facts. */
+  apply(pieces: readonly Piece[]): Piece[] {
+    const placed = new Map<InputFile, InputFile>();
+    return pieces.map(piece => {
+      const entry = this.entries.get(piece.input.file);
+      if (entry && piece.capture) Object.assign(piece.capture.facts, factsOf(entry));
+      const node = entry?.node ?? this.nodeFolders.get(dirname(piece.input.file));
+      if (!node || piece.input.given) return piece;
+      const input = placed.get(piece.input) ?? {
+        ...piece.input,
+        given: {node, interface: entry?.interface, byManifest: true},
+      };
+      placed.set(piece.input, input);
+      return {...piece, input};
+    });
+  }
+
+  interfaceAt(file: string, index: number): string | undefined {
+    return this.entries.get(file)?.interfaceNames?.[index];
+  }
+}

@@ -1,0 +1,30 @@
+const MAGIC: readonly (readonly [RegExp, string])[] = [
+  [
+    /^(?:fffe|feff|(?:[2-7].00){8})/,
+    'is UTF-16, as PowerShell’s > writes it. Convert text with iconv -f UTF-16 -t UTF-8; a capture saved this way is lost, so take it again with tcpdump -w FILE and copy the file',
+  ],
+  // The first bytes of pcap, each turned into U+FFFD or ? by a program that took them for text.
+  [
+    /^(?:efbfbd(?:efbfbd|c3b2)|c394c383c2b2|3f.{2,4}3f.{0,2}0200|0d0a0d0d0a)/,
+    'is a capture that a terminal or a text conversion has mangled. Take it again with tcpdump -w FILE and copy the file, or use kubectl exec and ssh without -t',
+  ],
+  [/^504b0304/, 'is a zip archive; unzip it first'],
+  [
+    /^(?:28b52ffd|fd377a585a|425a68|04224d18)/,
+    'is compressed with zstd, xz, bzip2 or lz4; unpack it first, or use gzip',
+  ],
+  [/^(?:89504e47|ffd8ff|47494638|25504446)/, 'is a picture or a PDF; hopline needs the text itself'],
+  [/^(?:474d4255|736e6f6f70|58435000)/, 'is a capture in another format; convert it with editcap -F pcapng'],
+];
+
+/** Why a file that is no pcap or pcapng cannot be read as text, if it cannot. */
+export function whyNotText(head: Buffer): string | undefined {
+  if (head.length === 0) return 'is empty';
+  const hex = head.toString('hex', 0, 16);
+  const known = MAGIC.find(([magic]) => magic.test(hex))?.[1];
+  if (known || !head.includes(0)) return known;
+  if (head.indexOf('d4c3b2a102000400', 0, 'hex') > 0) {
+    return 'is a capture with text in front of it, as when a terminal mixes in tcpdump’s messages. Take it again with tcpdump -w FILE and copy the file, or use kubectl exec and ssh without -t';
+  }
+  return 'is binary, but neither pcap nor pcapng';
+}

@@ -1,0 +1,132 @@
+import {formatProblem, UserError} from '../base/problem.ts';
+import {type PlacedCapture, Points} from '../capture/points.ts';
+import {AddressBook} from '../packet/address-book.ts';
+import {Tunnel} from '../packet/row.ts';
+import type {Cluster, KubeObjects} from '../state/cluster.ts';
+import type {Dump} from '../state/dump.ts';
+import {hostResolver} from '../state/hosts.ts';
+import {readKubeObjects} from '../state/kube/objects.ts';
+import {emptyNode, type NodeState} from '../state/node.ts';
+import {ProblemList} from '../state/problem-list.ts';
+import {readCluster} from '../state/read-dumps.ts';
+import {Collections} from './collection.ts';
+import type {Evidence} from './evidence.ts';
+import {describeFailure, type InputFile, listFiles} from './files.ts';
+import {type Piece, readPieces} from './pieces.ts';
+import {findCopies} from './placement/copies.ts';
+import {matchKubeNodes, renameKubeNodes, warnOfMisplaced} from './placement/misplaced.ts';
+import {placePieces} from './placement/place.ts';
+import type {Site} from './placement/site.ts';
+import {sourceLines} from './source-lines.ts';
+
+const CHUNK_BYTES = {least: 2 ** 16, most: 2 ** 20, ofAll: 2 ** 25};
+const MOST_CAUSES_SHOWN = 10;
+
+/**
+ * Reads the state and opens the captures that the paths lead to. A path is a file, a folder, an archive or `-`, with
+ * `NODE=` or `NODE/INTERFACE=` before it if the user wishes. Throws UserError if none of it can be used.
+ */
+export async function gatherEvidence(
+  paths: readonly string[],
+  {captures: wantsCaptures = true}: {captures?: boolean} = {},
+): Promise<Evidence> {
+  const problems = new ProblemList();
+  const collections = new Collections();
+  const files = await listFiles(paths, wantsCaptures, problems.report);
+  const pieces = collections.apply(files.flatMap(input => piecesOf(input, collections, problems)));
+  if (pieces.length === 0) throw nothingUsable(problems);
+  const objects = readKubeObjects(pieces.flatMap(({dump}) => (dump?.kind === 'kube' ? dump.items : [])));
+  const sites = placePieces(
+    pieces.filter(({dump}) => dump?.kind !== 'kube'),
+    objects,
+    problems,
+  );
+  const cluster = buildCluster(sites, objects, problems);
+  const captures = wantsCaptures ? sites.flatMap(site => placedCaptures(site, cluster, collections)) : [];
+  const points = new Points({
+    addresses: new AddressBook(),
+    tunnelPorts: tunnelPortsOf(cluster),
+    resolveHost: hostResolver(cluster),
+    chunkBytes: Math.max(
+      CHUNK_BYTES.least,
+      Math.min(CHUNK_BYTES.most, Math.floor(CHUNK_BYTES.ofAll / captures.length)),
+    ),
+    report: problems.report,
+  });
+  const placements = placementsOf(sites, wantsCaptures);
+  return {captures, points, cluster, placements, problems: problems.all, linesAround: sourceLines(files)};
+}
+
+function piecesOf(input: InputFile, collections: Collections, problems: ProblemList): Piece[] {
+  try {
+    const content = readPieces(input, problems);
+    if (Array.isArray(content)) return content;
+    collections.add(input, content, problems.report);
+  } catch (error) {
+    problems.report({file: input.file, message: describeFailure(error)});
+  }
+  return [];
+}
+
+function nothingUsable({all}: ProblemList): UserError {
+  if (all.length === 1) return new UserError(formatProblem(all[0]));
+  const causes = all.slice(0, MOST_CAUSES_SHOWN).map(problem => `\n  ${formatProblem(problem)}`);
+  const more = all.length > causes.length ? `\n  and ${all.length - causes.length} more` : '';
+  return new UserError(`found no capture or dump to read${causes.join('')}${more}`);
+}
+
+function buildCluster(sites: readonly Site[], objects: KubeObjects, problems: ProblemList): Cluster {
+  const dumpsOf = new Map<NodeState, Dump[]>();
+  for (const {name, members} of sites) {
+    const pieces = members.flatMap(({piece}) => (piece.dump ? piece : []));
+    const copies = findCopies(
+      pieces.map(({input}) => input),
+      problems.report,
+      ({body}) => body.size > 100,
+    );
+    dumpsOf.set(
+      emptyNode(name),
+      pieces.flatMap(({input, dump}) => (copies.has(input) ? [] : dump)),
+    );
+  }
+  const nodes = new Map([...dumpsOf.keys()].map(node => [node.name, node]));
+  readCluster({nodes, objects}, dumpsOf, problems);
+  const cluster = {nodes, objects: renameKubeNodes(objects, matchKubeNodes({nodes, objects}, problems.report))};
+  warnOfMisplaced(sites, cluster, problems.report);
+  return cluster;
+}
+
+function placedCaptures({name, members}: Site, cluster: Cluster, collections: Collections): PlacedCapture[] {
+  const byIndex = new Map(
+    [...(cluster.nodes.get(name)?.interfaces.values() ?? [])].map(device => [device.index, device.name]),
+  );
+  return members.flatMap(({piece: {capture}, interface: device = '', reason}) => {
+    if (!capture) return [];
+    const interfaceAt = (index: number): string | undefined =>
+      collections.interfaceAt(capture.file, index) ?? byIndex.get(index);
+    return {capture, node: name, interface: device, reason, interfaceAt};
+  });
+}
+
+function tunnelPortsOf({nodes}: Cluster): Map<number, Tunnel> {
+  const ports = new Map<number, Tunnel>();
+  for (const node of nodes.values()) {
+    for (const {tunnel} of node.interfaces.values()) {
+      if (tunnel?.port) ports.set(tunnel.port, tunnel.kind === 'geneve' ? Tunnel.Geneve : Tunnel.Vxlan);
+    }
+  }
+  return ports;
+}
+
+/** A terminal log counts once for each node and each interface in it. */
+function placementsOf(sites: readonly Site[], wantsCaptures: boolean): Evidence['placements'] {
+  const placements = new Map<string, Evidence['placements'][number]>();
+  for (const {name: node, members} of sites) {
+    for (const {piece, interface: device, reason} of members) {
+      const {file} = piece.input;
+      if (reason && (wantsCaptures || !piece.capture))
+        placements.set(`${file}\n${node}\n${device}`, {file, node, interface: device, reason});
+    }
+  }
+  return [...placements.values()];
+}

@@ -1,0 +1,126 @@
+// Warns of files that are evidently not of the node that they were given for.
+
+import type {ReportProblem} from '../../base/problem.ts';
+import {suggest} from '../../base/suggest.ts';
+import type {Cluster, KubeObjects} from '../../state/cluster.ts';
+import {usualKind} from '../../state/implied.ts';
+import {ownAddresses} from '../../state/names.ts';
+import type {NodeState} from '../../state/node.ts';
+import type {Member, Site} from './site.ts';
+
+/** Rules that name pods' interfaces are near the top or everywhere, so the rest of a huge dump is not searched. */
+const MOST_SEARCHED_LINES = 20_000;
+
+/** For each of kubectl's node names, the user's other name for that node. Warns where the names are crossed. */
+export function matchKubeNodes({nodes, objects}: Cluster, report: ReportProblem): Map<string, string> {
+  const aliases = new Map<string, string>();
+  const byAddress = new Map(
+    objects.nodes.flatMap(node => node.addresses.map(address => [address, node.name] as const)),
+  );
+  for (const {node, hostNetwork, addresses} of objects.pods)
+    if (node && hostNetwork && addresses[0]) byAddress.set(addresses[0], node);
+  const kubeNames = new Set([...byAddress.values(), ...objects.pods.flatMap(pod => pod.node ?? [])]);
+  for (const node of kubeNames.size > 0 ? nodes.values() : []) {
+    const own = ownAddresses(node).filter(address => byAddress.has(address));
+    const spelledOut = [...kubeNames].filter(name => name.split('.')[0] === node.name);
+    const name = own.length > 0 ? byAddress.get(own[0]) : spelledOut.length === 1 ? spelledOut[0] : undefined;
+    if (!name || name === node.name || own.some(address => byAddress.get(address) === node.name)) continue;
+    if (!nodes.has(name) && !kubeNames.has(node.name)) aliases.set(name, node.name);
+    else if (own.length > 0) {
+      const shown = [...node.interfaces.values()]
+        .flatMap(({addresses}) => addresses)
+        .find(({prefix}) => prefix.address === own[0]);
+      const place = shown?.place ?? node.routes?.find(route => route.source === own[0])?.place;
+      if (place)
+        report({
+          ...place,
+          message: `is given for ${node.name}, but kubectl says that ${own[0]} is the address of ${name}`,
+        });
+    }
+  }
+  return aliases;
+}
+
+export function renameKubeNodes(
+  {pods, services, nodes}: KubeObjects,
+  aliases: ReadonlyMap<string, string>,
+): KubeObjects {
+  if (aliases.size === 0) return {pods, services, nodes};
+  const moved = <T extends {readonly node?: string}>(each: T): T => ({
+    ...each,
+    node: aliases.get(each.node ?? '') ?? each.node,
+  });
+  return {
+    pods: pods.map(moved),
+    services: services.map(service => ({...service, backends: service.backends?.map(moved)})),
+    nodes: nodes.map(node => ({...node, name: aliases.get(node.name) ?? node.name})),
+  };
+}
+
+export function warnOfMisplaced(sites: readonly Site[], cluster: Cluster, report: ReportProblem): void {
+  const listed = [...cluster.nodes.values()].filter(node => node.allAddressesKnown);
+  const deviceOwners = soleOwners(listed, node =>
+    [...node.interfaces.values()].flatMap(({name, index}) => (index && usualKind(name) === 'veth' ? name : [])),
+  );
+  const addressOwners = soleOwners(listed, ownAddresses);
+  for (const site of sites) {
+    warnOfTypo(site, sites, cluster, report);
+    const node = cluster.nodes.get(site.name);
+    if (!node || listed.length < 2) continue;
+    const warn = (file: string, line: number | undefined, what: string, owner: string | undefined): boolean => {
+      if (!owner || owner === node.name) return false;
+      report({file, line, message: `is given for ${node.name}, but ${what} is on ${owner}`});
+      return true;
+    };
+    node.routes?.some(({source = '', place}) =>
+      warn(place.file, place.line, `its source address ${source}`, addressOwners.get(source)),
+    );
+    for (const member of site.members) {
+      devicesNamedIn(member).some(({name, line}) =>
+        warn(member.piece.input.file, line, `its interface ${name}`, deviceOwners.get(name)),
+      );
+    }
+  }
+}
+
+function soleOwners(
+  nodes: readonly NodeState[],
+  keysOf: (node: NodeState) => readonly string[],
+): Map<string, string | undefined> {
+  const owners = new Map<string, string | undefined>();
+  for (const node of nodes)
+    for (const key of new Set(keysOf(node))) owners.set(key, owners.has(key) ? undefined : node.name);
+  return owners;
+}
+
+function devicesNamedIn({piece: {dump}, interface: device}: Member): {name: string; line?: number}[] {
+  if (device) return [{name: device}];
+  if (dump?.kind !== 'rules') return [];
+  const {lines, firstLine} = dump.excerpt;
+  return lines.slice(0, MOST_SEARCHED_LINES).flatMap((text, index) => {
+    const name = /[ "]((?:cali|veth|lxc)[\da-f]{6,})/.exec(text)?.[1];
+    return name ? {name, line: firstLine + index} : [];
+  });
+}
+
+function warnOfTypo(site: Site, sites: readonly Site[], {objects}: Cluster, report: ReportProblem): void {
+  if (
+    !site.members.every(({piece: {input}}) => input.given && !input.given.byManifest) ||
+    objects.nodes.some(({name}) => name === site.name)
+  )
+    return;
+  const found = sites.filter(other => other.members.some(({piece}) => !piece.input.given)).map(({name}) => name);
+  const known = [...found, ...objects.nodes.map(({name}) => name), ...objects.pods.flatMap(pod => pod.node ?? [])];
+  // node3 is no slip for node2.
+  const meant = known.includes(site.name)
+    ? undefined
+    : suggest(
+        site.name,
+        known.filter(name => name.replace(/\d+/g, '') !== site.name.replace(/\d+/g, '')),
+      );
+  if (meant)
+    report({
+      file: site.members[0].piece.input.file,
+      message: `is given for ${site.name}, which no other input knows; did you mean ${meant}?`,
+    });
+}

@@ -1,0 +1,54 @@
+import type {Capture} from '../../capture/capture.ts';
+import {AddressBook} from '../../packet/address-book.ts';
+import {Col, Flag} from '../../packet/row.ts';
+
+export type SampledFrame = {
+  /** What NAT and tunnels leave alone. */
+  readonly identity: string;
+  /** What changes from one interface of a node to the next, and not along a wire. */
+  readonly wrapping: string;
+  readonly microseconds: number | undefined;
+  /** The last four bytes of each; 0 if the capture has none. */
+  readonly macs: readonly [number, number];
+  /** Of the outermost header. */
+  readonly addresses: readonly [string, string];
+  readonly direction: 'in' | 'out' | undefined;
+};
+
+const MOST_FRAMES = 4000;
+const samples = new WeakMap<Capture, SampledFrame[]>();
+
+/** The first decoded frames of a capture. Its problems are left for the real reading to report. */
+export function sampleOf(capture: Capture): readonly SampledFrame[] {
+  const known = samples.get(capture);
+  if (known) return known;
+  const frames: SampledFrame[] = [];
+  samples.set(capture, frames);
+  const book = new AddressBook();
+  const reader = capture.open({
+    addresses: book,
+    point: () => 0,
+    tunnelPorts: new Map(),
+    resolveHost: () => undefined,
+    chunkBytes: 2 ** 16,
+    report() {},
+  });
+  const {words, floats} = reader.rows;
+  for (let seen = 0, count = reader.read(); count > 0 && seen < MOST_FRAMES; seen += count, count = reader.read()) {
+    for (let at = 0; at < count * Col.Stride; at += Col.Stride) {
+      const flags = words[at + Col.Flags];
+      if (!(flags & Flag.Decoded) || flags & Flag.Quote) continue;
+      const join = (...columns: Col[]): string => columns.map(column => words[at + column]).join();
+      const [src, dst] = words[at + Col.Tunnel] ? [Col.OuterSrc, Col.OuterDst] : [Col.Src, Col.Dst];
+      frames.push({
+        identity: join(Col.Proto, Col.Kind, Col.Id, Col.Payload, Col.Seq, Col.Ack, Col.TsVal),
+        wrapping: join(Col.SrcMac, Col.DstMac, Col.Ttl, Col.Tunnel, Col.Src, Col.Dst),
+        microseconds: flags & Flag.HasTime ? floats[(at + Col.Time) >> 1] : undefined,
+        macs: [words[at + Col.SrcMac], words[at + Col.DstMac]],
+        addresses: [book.address(words[at + src]), book.address(words[at + dst])],
+        direction: flags & Flag.Out ? 'out' : flags & Flag.In ? 'in' : undefined,
+      });
+    }
+  }
+  return frames;
+}

@@ -1,0 +1,33 @@
+import {LIMITS} from '../../base/limits.ts';
+import {UserError} from '../../base/problem.ts';
+import {type Body, readPart} from '../body.ts';
+import {cleanLines} from './clean.ts';
+
+const BATCH_BYTES = 2 ** 18;
+const NEWLINE = 10;
+
+/** The cleaned lines of a file of any size. A line past the limit is cut there. */
+export function* lineBatches(body: Body): Generator<string[]> {
+  for (let offset = 0; offset < body.size; ) {
+    let chunk = readPart(body, offset, BATCH_BYTES);
+    if (!chunk.includes(NEWLINE)) chunk = readPart(body, offset, LIMITS.lineLength);
+    if (chunk.length === 0) return;
+    const end = offset + chunk.length < body.size ? chunk.lastIndexOf(NEWLINE) + 1 : chunk.length;
+    yield cleanLines(chunk.toString('utf8', 0, end || chunk.length));
+    offset = end > 0 ? offset + end : startOfNextLine(body, offset + chunk.length);
+  }
+}
+
+function startOfNextLine(body: Body, from: number): number {
+  for (let offset = from; offset < body.size; offset += BATCH_BYTES) {
+    const found = readPart(body, offset, BATCH_BYTES).indexOf(NEWLINE);
+    if (found >= 0) return offset + found + 1;
+  }
+  return body.size;
+}
+
+/** `ip -j` prints everything on one line, which may be as long as it likes. */
+export function checkLineLength(lines: readonly string[]): void {
+  const index = lines.findIndex(line => line.length > LIMITS.lineLength && !/^[[{]/.test(line));
+  if (index >= 0) throw new UserError(`line ${index + 1} is longer than the limit of ${LIMITS.lineLength} characters`);
+}

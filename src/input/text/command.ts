@@ -1,0 +1,70 @@
+import {createRequire} from 'node:module';
+import {basename} from 'node:path/posix';
+
+/** Where a wrapper such as ssh ran the command. A pod is its node only if it is on the host's network. */
+export type Target = {readonly kind: 'host' | 'pod'; readonly name: string};
+export type Command = {readonly words: readonly string[]; readonly target?: Target};
+
+const KNOWN =
+  /^(?:tcpdump|ip6?tables(?:-legacy|-nft)?(?:-save)?|nft|ipset|ipvsadm(?:-save)?|ip|ifconfig|route|netstat|arp|bridge|brctl|sysctl|conntrack|nstat|dmesg|journalctl|kubectl|k|oc|cat|grep|ss|curl|wget|ping|dig|nslookup|ethtool)$/;
+const KUBECTL = new Set(['kubectl', 'k', 'oc']);
+
+export const isKnownCommand = (words: readonly string[]): boolean => KNOWN.test(words[0] ?? '');
+
+export function parseCommand(text: string): Command {
+  return unwrap(shellWords(text), undefined);
+}
+
+function shellWords(text: string): string[] {
+  if (!/["'\\|;&<>#()]/.test(text)) return text.split(/\s+/).filter(Boolean);
+  const {parse}: typeof import('shell-quote') = createRequire(import.meta.url)('shell-quote');
+  try {
+    const words = parse(text.replace(/ 2>&1| 2> ?\/dev\/null/g, ''), name => `$${name}`).flatMap(entry => {
+      if (typeof entry === 'string') return entry;
+      return 'comment' in entry ? [] : 'pattern' in entry ? entry.pattern : entry.op;
+    });
+    return words.at(-1) === '&' ? words.slice(0, -1) : words;
+  } catch {
+    return text.split(/\s+/);
+  }
+}
+
+/** Takes off sudo, ssh, kubectl exec and the like, keeping where they led. */
+function unwrap(words: readonly string[], target: Target | undefined): Command {
+  if (words.length === 0) return {words, target};
+  const program = basename(words[0]);
+  const operands = (from: number, valued: RegExp): readonly string[] => {
+    let index = from;
+    while (words[index]?.startsWith('-')) index += valued.test(words[index]) ? 2 : 1;
+    return words.slice(index);
+  };
+  const on = (kind: Target['kind'], name: string | undefined, rest: readonly string[]): Command =>
+    unwrap(rest.length === 1 ? shellWords(rest[0]) : rest, name ? {kind, name} : target);
+
+  if (/^\w+=/.test(words[0])) return unwrap(words.slice(1), target);
+  if (/^(?:sudo|doas|env|time|nohup|stdbuf|busybox|microk8s|k3s)$/.test(program))
+    return unwrap(operands(1, /^-[ug]$/), target);
+  if (program === 'timeout' || program === 'chroot') return unwrap(operands(1, /^-[sk]$/).slice(1), target);
+  if (/^(?:ba)?sh$/.test(program) && words[1] === '-c') return unwrap(shellWords(words[2] ?? ''), target);
+  if (program === 'ssh') {
+    const [destination, ...rest] = operands(1, /^-[bcEFiJLlmoPpRS]$/);
+    return on('host', destination?.split('@').at(-1), rest);
+  }
+  if (/^(?:docker|podman|nerdctl)$/.test(program) && words[1] === 'exec') {
+    const [container, ...rest] = operands(2, /^-[euw]$/);
+    return on('host', container, rest);
+  }
+  if (program === 'ip' && words[1] === 'netns' && words[2] === 'exec') return on('host', words[3], words.slice(4));
+  if (program === 'ip' && /^-n(?:etns)?$/.test(words[1] ?? '')) return on('host', words[2], ['ip', ...words.slice(3)]);
+  if (program === 'nsenter') {
+    const pid = /(?:-t|--target)[ =]?(\S+)/.exec(words.join(' '))?.[1];
+    return on('host', pid && pid !== '1' ? `pid-${pid}` : undefined, operands(1, /^(?:-t|--target)$/));
+  }
+  const verb = words.findIndex(word => word === 'exec' || word === 'debug');
+  if (KUBECTL.has(program) && verb > 0) {
+    const [name = '', ...others] = operands(verb + 1, /^(?:-[nc]|--(?:namespace|container|context|image))$/);
+    const rest = words.includes('--') ? words.slice(words.indexOf('--') + 1) : others;
+    return on(/^nodes?\//.test(name) ? 'host' : 'pod', name.split('/').at(-1), rest);
+  }
+  return {words: [program, ...words.slice(1)], target};
+}

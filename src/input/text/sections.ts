@@ -1,0 +1,72 @@
+import {dedent} from '../../state/dump.ts';
+import type {Excerpt} from '../../state/excerpt.ts';
+import type {Target} from './command.ts';
+import {type Prompt, parsePrompt} from './prompt.ts';
+
+/** The lines between two prompts or fences. */
+export type Section = {
+  readonly excerpt: Excerpt;
+  /** The host in the prompt. */
+  readonly host?: string;
+  readonly target?: Target;
+  /** In a report, the last heading and the last line of prose above the fence. */
+  readonly captions: readonly string[];
+};
+
+const FENCE = /^\s*(?:`{3,}|~{3,})[\w -]*$/;
+
+/** Cuts a terminal log at its prompts and a Markdown report at its fences. Other text is one section. */
+export function splitSections(file: string, lines: string[]): Section[] {
+  const sections: Section[] = [];
+  let prompt: Prompt | undefined;
+  let captions: string[] = [];
+  let heading = '';
+  let fenced = false;
+  let from = 0;
+
+  function close(to: number): void {
+    const body = from === 0 && to === lines.length ? lines : lines.slice(from, to);
+    const command = prompt?.words.length ? prompt.words : undefined;
+    if (command || body.some(line => line.trim() !== '')) {
+      sections.push({
+        excerpt: {file, firstLine: from + 1, lines: dedent(body), command},
+        host: prompt?.host,
+        target: prompt?.target,
+        captions,
+      });
+    }
+  }
+
+  for (let index = 0; index < lines.length; index++) {
+    const hasTicks = lines[index].includes('`');
+    if ((hasTicks || lines[index].includes('~~~')) && FENCE.test(lines[index])) {
+      const above = lines.slice(from, index).filter(line => line.trim() !== '');
+      // A command may stand above the fence that holds its output.
+      if (above.length > 0) {
+        close(index);
+        prompt = undefined;
+      }
+      if (!fenced) heading = above.findLast(line => /^#+ /.test(line)) ?? heading;
+      captions = fenced ? [] : [above.at(-1) ?? '', heading];
+      fenced = !fenced;
+      from = index + 1;
+      continue;
+    }
+    const start = index;
+    let next = parsePrompt(lines[index]);
+    if (!next) {
+      // Inline code around a whole paste leaves a backtick at its start and its end.
+      if (hasTicks && /^`{0,3}[^`]+`{0,3}$/.test(lines[index])) lines[index] = lines[index].replaceAll('`', '');
+      continue;
+    }
+    let typed = lines[index];
+    while (typed.endsWith('\\') && index + 1 < lines.length && index < start + 20)
+      typed = `${typed.slice(0, -1)} ${lines[++index].replace(/^> /, '')}`;
+    if (index > start) next = parsePrompt(typed) ?? next;
+    close(start);
+    prompt = next;
+    from = index + 1;
+  }
+  close(lines.length);
+  return sections;
+}

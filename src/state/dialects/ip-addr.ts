@@ -1,0 +1,163 @@
+// ip addr and ip link, also with -d, -s, -o and -j; bridge link, also with -d.
+import {type Address, parseAddress} from '../../base/address.ts';
+import type {Place} from '../../base/place.ts';
+import {type Json, objectOf, objectsOf, textsOf} from '../json.ts';
+import type {Interface, NodeState, TunnelDevice} from '../node.ts';
+import {
+  after,
+  type Dialect,
+  interfaceOf,
+  type LineReader,
+  parseCount,
+  parseMac,
+  printFields,
+  type Source,
+  startsWithAny,
+  wordsOf,
+} from './dialect.ts';
+import {addAddress} from './interface-address.ts';
+
+const HEADER = /^(\d+): ([^\s:@]+)(?: state \w+ )?(?:@(\S+?))? ?: <([^>]*)>(.*)/;
+const ONE_LINE_ADDRESS = /^(\d+): ([^\s:@]+)\s+(inet6? .*)/;
+const KINDS = new Set(
+  wordsOf(
+    'bridge veth dummy vxlan geneve ipip ip6tnl sit gre gretap ip6gre ip6gretap erspan wireguard vlan macvlan macvtap ' +
+      'ipvlan bond team tun vrf vti vti6 xfrm ifb openvswitch netkit nlmon',
+  ),
+);
+const TUNNELS: Readonly<Record<string, TunnelDevice['kind']>> = {
+  vxlan: 'vxlan',
+  geneve: 'geneve',
+  ipip: 'ipip',
+  ip6tnl: 'ipip',
+  tunnel6: 'ipip',
+  sit: 'ipip',
+  gre: 'gre',
+  gre6: 'gre',
+  gretap: 'gre',
+  ip6gre: 'gre',
+  ip6gretap: 'gre',
+};
+const UNUSED = /^(?:valid_lft|altname|alias|addrgenmode|promiscuity|numtxqueues|vf \d|prog\/|[RT]X|\w+_slave|[\d\s]+$)/;
+
+export const ipAddr: Dialect = {
+  name: 'ip addr',
+  claims: startsWithAny(HEADER, ONE_LINE_ADDRESS, /valid_lft |link\/\w+(?: |$)|inet6? \S+ (?:\S+ ){0,6}scope \w/),
+  json: {claims: item => 'ifname' in item && !('mac' in item), print},
+  open,
+};
+
+function open(node: NodeState, source: Source): LineReader {
+  let device: Interface | undefined;
+  let sawLoopback = false;
+
+  function readPart(line: string, place: Place): boolean {
+    const header = HEADER.exec(line);
+    if (header) {
+      device = interfaceOf(node, header[2], place);
+      readHeader(device, header);
+      return true;
+    }
+    const [, index, name, rest = line] = ONE_LINE_ADDRESS.exec(line) ?? [];
+    if (name) {
+      device = interfaceOf(node, name, place);
+      device.index = Number(index);
+    }
+    if (!rest.startsWith('inet'))
+      return UNUSED.test(rest) && !rest.startsWith('bridge_slave') ? true : readDetail(rest, place);
+    const words = wordsOf(rest);
+    // After grep the header above an address may be another device's, but an IPv4 line ends in its own label.
+    const label = words[0] === 'inet' && !name && (source.partial || !device) ? words.at(-1)?.split(':')[0] : undefined;
+    if (label && words.at(-2) !== 'scope') device = interfaceOf(node, label, place);
+    if (!device) return words[0] === 'inet6';
+    const peerLength = after(words, 'peer')?.split('/')[1];
+    const address = peerLength ? `${words[1]}/${peerLength}` : (words[1] ?? '');
+    if (!addAddress(device, address, place, after(words, 'scope'), words.includes('secondary'))) return false;
+    if (address.startsWith('127.0.0.1/')) sawLoopback = true;
+    else if (sawLoopback && device.name !== 'lo' && !source.partial) node.allAddressesKnown = true;
+    return true;
+  }
+
+  function readDetail(line: string, place: Place): boolean {
+    if (!device) return line.startsWith('link/');
+    const words = wordsOf(line);
+    const hairpin = after(words, 'hairpin');
+    if (hairpin) device.hairpin = {on: hairpin === 'on', place};
+    if (words[0].startsWith('link/')) readLink(device, words);
+    else if (KINDS.has(words[0])) readKind(device, words);
+    else return hairpin !== undefined || words[0] === 'bridge_slave';
+    return true;
+  }
+
+  return (line, place) => line.split('\\').every(part => part.trim() === '' || readPart(part.trim(), place));
+}
+
+function readHeader(device: Interface, [, index, , , flagList, rest]: readonly string[]): void {
+  const flags = flagList.split(',');
+  const words = wordsOf(rest);
+  if (Number(index) > 0) device.index = Number(index);
+  device.up = flags.includes('UP');
+  if (flags.includes('PROMISC')) device.promiscuous = true;
+  device.mtu = parseCount(after(words, 'mtu')) ?? device.mtu;
+  const master = after(words, 'master');
+  if (master === device.name) device.kind = 'bridge';
+  else if (master) device.master = master;
+  if (flags.includes('MASTER')) device.kind ??= 'bond';
+}
+
+function readLink(device: Interface, words: readonly string[]): void {
+  const type = words[0].slice('link/'.length);
+  if (type === 'ether') device.mac = parseMac(words[1]);
+  if (Number(after(words, 'promiscuity')) > 0) device.promiscuous = true;
+  if (!Object.hasOwn(TUNNELS, type)) return;
+  device.kind ??= TUNNELS[type];
+  device.tunnel ??= {kind: TUNNELS[type], local: tunnelEnd(words[1]), remote: tunnelEnd(after(words, 'peer'))};
+}
+
+function readKind(device: Interface, words: readonly string[]): void {
+  device.kind = words[0];
+  if (!Object.hasOwn(TUNNELS, words[0])) return;
+  device.tunnel = {
+    kind: TUNNELS[words[0]],
+    vni: parseCount(after(words, 'id')),
+    port: parseCount(after(words, 'dstport')),
+    local: tunnelEnd(after(words, 'local')),
+    remote: tunnelEnd(after(words, 'remote')),
+    device: after(words, 'dev'),
+  };
+}
+
+function tunnelEnd(text = ''): Address | undefined {
+  const address = parseAddress(text);
+  return address === '0.0.0.0' || address === '::' ? undefined : address;
+}
+
+function print(item: Json): string[] {
+  const {info_kind: kind, info_data: data, info_slave_data: port} = objectOf(item.linkinfo);
+  const {hairpin} = {...item, ...objectOf(port)};
+  const tunnel = {
+    id: 'id',
+    local: 'local',
+    local6: 'local',
+    remote: 'remote',
+    remote6: 'remote',
+    link: 'dev',
+    port: 'dstport',
+  };
+  const peer = item.link_pointtopoint ? ` peer ${item.broadcast}` : '';
+  const header = `${item.ifindex ?? 0}: ${item.ifname}: <${item.flags ? textsOf(item.flags) : item.operstate === 'DOWN' ? '' : 'UP'}>`;
+  return [
+    header + printFields(item, {mtu: 'mtu', master: 'master'}),
+    item.link_type
+      ? `link/${item.link_type} ${item.address}${peer}${printFields(item, {promiscuity: 'promiscuity'})}`
+      : '',
+    KINDS.has(String(kind)) ? kind + printFields(objectOf(data), tunnel) : '',
+    hairpin === undefined ? '' : `hairpin ${hairpin ? 'on' : 'off'}`,
+    ...objectsOf(item.addr_info)
+      .filter(address => address.local)
+      .map(
+        ({local, prefixlen, scope, secondary}) =>
+          `inet${String(local).includes(':') ? 6 : ''} ${local}/${prefixlen}${scope ? ` scope ${scope}` : ''}${secondary ? ' secondary' : ''} ${item.ifname}`,
+      ),
+  ];
+}

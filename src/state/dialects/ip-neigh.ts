@@ -1,0 +1,31 @@
+// ip neigh, also with -s and -j.
+import {parseAddress} from '../../base/address.ts';
+import {textsOf} from '../json.ts';
+import {ADDRESS, after, type Dialect, parseMac, printFields, wordsOf} from './dialect.ts';
+
+const STATES = 'PERMANENT|NOARP|REACHABLE|STALE|NONE|INCOMPLETE|DELAY|PROBE|FAILED';
+const STATE = new RegExp(` (${STATES})\\b`);
+
+export const ipNeigh: Dialect = {
+  name: 'ip neigh',
+  claims: new RegExp(String.raw`^${ADDRESS}\s+(?:dev \S+\s+)?(?:lladdr |router |used |ref |proxy\b|(?:${STATES})\b)`),
+  command: /^ip(?: -\w+)* n(?:eigh\w*)?(?: (?:s|show|list|ls))?$/,
+  json: {
+    claims: item => 'dst' in item && 'state' in item && !('mac' in item),
+    print: item => [
+      `${item.dst}${printFields(item, {dev: 'dev', lladdr: 'lladdr'})} ${textsOf(item.state)[0] ?? 'NONE'}`,
+    ],
+  },
+  open(node, source) {
+    node.neighbours ??= [];
+    return (line, place) => {
+      const words = wordsOf(line);
+      const address = parseAddress(words[0]);
+      const state = STATE.exec(line)?.[1];
+      if (!address || !state) return words.includes('proxy');
+      const device = after(words, 'dev') ?? after(wordsOf(source.command), 'dev');
+      node.neighbours?.push({address, device, mac: parseMac(after(words, 'lladdr')), state, place});
+      return true;
+    };
+  },
+};

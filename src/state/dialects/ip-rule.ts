@@ -1,0 +1,86 @@
+// ip rule, also with -j.
+import {type Family, parsePrefix} from '../../base/address.ts';
+import {protocolNumber} from '../../base/protocols.ts';
+import type {Json} from '../json.ts';
+import type {RoutingRule} from '../node.ts';
+import {after, type Dialect, parseCount, printFields, type Source, wordsOf} from './dialect.ts';
+import {tableName} from './ip-route.ts';
+
+const RULE = /^(\d+):\s+(not\s+)?from \S/;
+const ACTIONS = ['lookup', 'goto', 'nop', 'blackhole', 'unreachable', 'prohibit'] as const;
+const UNMODELLED = ['tos', 'dsfield', 'dscp', 'uidrange', 'tun_id', 'suppress_ifgroup', 'flowlabel', '[l3mdev-table]'];
+
+export const ipRule: Dialect = {
+  name: 'ip rule',
+  claims: RULE,
+  json: {claims: item => 'priority' in item && 'src' in item, print},
+  open(node, source) {
+    const family = familyOfDump(source);
+    // Some of the rules would route differently from all of them.
+    if (source.partial) return () => 'a part of ip rule cannot be used; give all of its output';
+    node.routingRules ??= [];
+    return (line, place) => {
+      const [, priority, not] = RULE.exec(line) ?? [];
+      const words = wordsOf(line);
+      const action = ACTIONS.find(each => words.includes(each));
+      const [from, to] = ['from', 'to'].map(key => after(words, key)).map(text => (text === 'all' ? undefined : text));
+      if (!priority || !action || [from, to].some(text => text && !parsePrefix(text))) return false;
+      const [value, mask] = after(words, 'fwmark')?.split('/').map(parseCount) ?? [];
+      const target = after(words, action);
+      node.routingRules?.push({
+        priority: Number(priority),
+        family,
+        not: not !== undefined,
+        from: parsePrefix(from ?? ''),
+        to: parsePrefix(to ?? ''),
+        mark: value === undefined ? undefined : {value, mask: mask ?? 0xffffffff},
+        iif: after(words, 'iif'),
+        oif: after(words, 'oif'),
+        protocol: protocolNumber(after(words, 'ipproto') ?? ''),
+        sport: portRange(after(words, 'sport')),
+        dport: portRange(after(words, 'dport')),
+        unmodelled: UNMODELLED.find(selector => words.includes(selector)),
+        action,
+        target: action === 'lookup' ? tableName(target ?? '') : action === 'goto' ? target : undefined,
+        suppressPrefixLength: parseCount(after(words, 'suppress_prefixlength')),
+        place,
+      });
+      return true;
+    };
+  },
+};
+
+function familyOfDump({command, lines}: Source): Family | undefined {
+  if (/ -6 |inet6/.test(command) || lines.some(line => /(?:from|to) [\da-f]*:/.test(line))) return 6;
+  // Only IPv4 starts with a rule for the table "default".
+  const isIpv4 = command.startsWith('ip ') || lines.some(line => /(?:from|to) \d+\.|^\s*32767:/.test(line));
+  return isIpv4 ? 4 : undefined;
+}
+
+function portRange(text: string | undefined): RoutingRule['sport'] {
+  const [from, to = from] = text?.split('-').map(parseCount) ?? [];
+  return from === undefined || to === undefined ? undefined : {from, to};
+}
+
+function print(item: Json): string[] {
+  const joined = (word: string, first: unknown, separator: string, second: unknown): string =>
+    first === undefined ? '' : ` ${word} ${first}${second === undefined ? '' : separator + second}`;
+  const fields = {
+    iif: 'iif',
+    oif: 'oif',
+    ipproto: 'ipproto',
+    tos: 'tos',
+    uid_start: 'uidrange',
+    table: 'lookup',
+    goto: 'goto',
+  };
+  return [
+    `${item.priority}:${'not' in item ? ' not' : ''}${joined('from', item.src, '/', item.srclen)}` +
+      joined('to', item.dst, '/', item.dstlen) +
+      joined('fwmark', item.fwmark, '/', item.fwmask) +
+      joined('sport', item.sport ?? item.sport_start, '-', item.sport_end) +
+      joined('dport', item.dport ?? item.dport_start, '-', item.dport_end) +
+      printFields(item, {...fields, suppress_prefixlen: 'suppress_prefixlength'}) +
+      ('l3mdev' in item ? ' lookup [l3mdev-table]' : 'nop' in item ? ' nop' : ` ${item.action ?? ''}`),
+  ];
+}

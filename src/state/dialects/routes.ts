@@ -1,0 +1,19 @@
+import type {NodeState, Route} from '../node.ts';
+
+const EXTENT = ['some', 'main', 'all'] as const;
+const firstSeen = new WeakMap<NodeState, Map<string, object>>();
+
+export function knowRoutes(node: NodeState, extent: (typeof EXTENT)[number]): void {
+  node.routes ??= [];
+  if (!node.routesKnown || EXTENT.indexOf(extent) > EXTENT.indexOf(node.routesKnown)) node.routesKnown = extent;
+}
+
+/** Adds a route, unless an earlier dump has shown the routes to that prefix. The more exact dialects are read first. */
+export function addRoute(node: NodeState, route: Route, dump: object): void {
+  const seen = firstSeen.get(node) ?? new Map<string, object>();
+  firstSeen.set(node, seen);
+  const key = `${route.table} ${route.prefix.address}/${route.prefix.length}`;
+  if ((seen.get(key) ?? dump) !== dump) return;
+  seen.set(key, dump);
+  node.routes?.push(route);
+}

@@ -1,0 +1,33 @@
+import type {Dialect} from './dialects/dialect.ts';
+import type {Excerpt} from './excerpt.ts';
+import type {KubeItem} from './kube/objects.ts';
+
+export type StateDump = {
+  readonly kind: 'state';
+  readonly dialect: Dialect;
+  readonly excerpt: Excerpt;
+  /** Where the excerpt was printed from JSON: the line of the user's file that each of its lines stands for. */
+  readonly lineNumbers?: readonly number[];
+};
+
+/** The output of one tool, recognised by its content. */
+export type Dump =
+  | StateDump
+  | {readonly kind: 'rules'; readonly excerpt: Excerpt}
+  | {readonly kind: 'kube'; readonly items: readonly KubeItem[]}
+  | {readonly kind: 'tcpdump'; readonly excerpt: Excerpt};
+
+/** Headings, separators and the remarks that tools, shells and kubectl mix into their output. */
+export const NOISE =
+  /^(?:\^C$|[-=*_#]{3,}|#+ |sysctl: |Warning: |Defaulted container |command terminated |\[sudo] |No resources found|Connection to \S+ closed|(?:exit|logout)$)/;
+
+/** Takes away the indentation that all lines share. */
+export function dedent(lines: readonly string[]): readonly string[] {
+  let shared = Number.POSITIVE_INFINITY;
+  for (const line of lines) {
+    const indent = line.search(/\S/);
+    if (indent === 0) return lines;
+    if (indent > 0) shared = Math.min(shared, indent);
+  }
+  return lines.map(line => line.slice(shared));
+}

@@ -1,0 +1,44 @@
+import type {Place} from '../base/place.ts';
+
+export type Json = {readonly [field: string]: unknown};
+export type JsonItem = {readonly value: Json; readonly place: Place};
+
+const isObject = (value: unknown): value is Json =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+
+export const objectOf = (value: unknown): Json => (isObject(value) ? value : {});
+export const objectsOf = (value: unknown): Json[] => (Array.isArray(value) ? value.filter(isObject) : []);
+export const textOf = (value: unknown): string | undefined => (typeof value === 'string' ? value : undefined);
+export const textsOf = (value: unknown): string[] =>
+  Array.isArray(value) ? value.filter(each => typeof each === 'string') : [];
+
+/** The members of an array or of a Kubernetes list, or else the one object. Throws SyntaxError. */
+export function parseJsonItems(text: string, start: Place): JsonItem[] {
+  const document: unknown = JSON.parse(text);
+  const {items, kind} = objectOf(document);
+  const list = Array.isArray(document) ? document : items;
+  if (!Array.isArray(list)) return [{value: objectOf(document), place: start}];
+  // The API server's lists name the kind once, as in PodList.
+  const itemKind = textOf(kind)?.replace(/List$/, '');
+  const values = objectsOf(list).map(value => (itemKind && !value.kind ? {...value, kind: itemKind} : value));
+  const offsets = lineOffsets(text, text.indexOf('[', list === items ? text.indexOf('"items"') : 0));
+  const placed = offsets.length === values.length;
+  return values.map((value, index) => ({
+    value,
+    place: placed ? {file: start.file, line: start.line + offsets[index]} : start,
+  }));
+}
+
+/** The line on which each member of an indented array opens, counted from 0. */
+function lineOffsets(text: string, bracket: number): number[] {
+  const opening = /^\[\s*?(\n[ \t]*\{)/.exec(text.slice(bracket, bracket + 200))?.[1];
+  if (!opening) return [];
+  const offsets: number[] = [];
+  let line = 0;
+  let counted = -1;
+  for (let at = text.indexOf(opening, bracket); at >= 0; at = text.indexOf(opening, at + 1)) {
+    for (; counted < at; line++) counted = text.indexOf('\n', counted + 1);
+    offsets.push(line);
+  }
+  return offsets;
+}

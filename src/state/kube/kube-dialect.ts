@@ -1,0 +1,27 @@
+import type {Excerpt, SkipLine} from '../excerpt.ts';
+import type {KubeItem} from './objects.ts';
+
+/** One of kubectl's output formats. Each is turned into objects of the API's shape, which have one reader. */
+export type KubeDialect = {
+  readonly name: string;
+  /** Matches trimmed lines that no other dialect prints. */
+  readonly claims: RegExp;
+  /** Matches untrimmed lines that go on with it, whatever else they look like. */
+  readonly holds?: RegExp;
+  readonly read: (excerpt: Excerpt, skip: SkipLine) => KubeItem[];
+};
+
+export const listOf = (text = ''): string[] => (/^(?:<|$)/.test(text) ? [] : text.split(',').map(each => each.trim()));
+
+/** Endpoints from a list such as `10.0.0.1:80,[fd00::1]:80`. */
+export const subsetsOf = (text: string | undefined, port: object = {}): object[] =>
+  listOf(text?.split(' ')[0]).map(each => {
+    const colon = each.lastIndexOf(':');
+    return {
+      addresses: [{ip: each.slice(0, colon).replace(/[[\]]/g, '')}],
+      ports: [{...port, port: each.slice(colon + 1)}],
+    };
+  });
+
+/** kubectl shows three endpoints, and then `+ 2 more...`. */
+export const isCutShort = (text: string): boolean => / \+ \d+ more/.test(text);

@@ -1,0 +1,60 @@
+// kubectl get -o yaml. Each object is parsed by itself, so that it has its line and damage costs only one object.
+import {createRequire} from 'node:module';
+import {objectOf} from '../json.ts';
+import type {KubeDialect} from './kube-dialect.ts';
+import {isKubeObject, type KubeItem} from './objects.ts';
+
+const ANNOTATION = /^flannel\.alpha\.coreos\.com\/[\w-]+: /;
+
+export const kubeYaml: KubeDialect = {
+  name: 'kubectl get -o yaml',
+  claims: new RegExp(`^(?:- )?(?:apiVersion|kind): \\S+$|^items:$|${ANNOTATION.source}`),
+  holds: /^(?:\s|- |---|#|[a-z][A-Za-z]+:(?! flags=))/,
+  read({file, firstLine, lines}, skip) {
+    const {load, JSON_SCHEMA}: typeof import('js-yaml') = createRequire(import.meta.url)('js-yaml');
+    const items: KubeItem[] = [];
+    for (const [from, to] of objectSpans(lines)) {
+      if (ANNOTATION.test(lines[from].trim())) {
+        skip(from, 'an annotation alone does not name its node; give kubectl get nodes -o yaml');
+        continue;
+      }
+      try {
+        const parsed = load(lines.slice(from, to).join('\n'), {schema: JSON_SCHEMA});
+        const value = objectOf(Array.isArray(parsed) ? parsed[0] : parsed);
+        if (isKubeObject(value)) items.push({value, place: {file, line: firstLine + from}});
+        else if (value.kind !== 'List') skip(from, 'an object without its kind or metadata');
+      } catch (error) {
+        const {reason, mark} = error as {reason?: string; mark?: {line: number}};
+        skip(Math.min(from + (mark?.line ?? 0), to - 1), `damaged YAML (${reason}); the object is left out`);
+      }
+    }
+    return items;
+  },
+};
+
+/** The first and past-the-last line of each document, or of each member where a document is a list. */
+function objectSpans(lines: readonly string[]): [number, number][] {
+  const spans: [number, number][] = [];
+  let open: [number, number] | undefined;
+  let inList = lines.find(line => line !== '')?.startsWith('- ') ?? false;
+  let memberMark = inList ? '- ' : undefined;
+  for (const [index, line] of lines.entries()) {
+    if (line.startsWith('items:')) {
+      if (open && !inList) spans.pop();
+      [open, inList, memberMark] = [undefined, true, /^ *- /.exec(lines[index + 1] ?? '')?.[0]];
+      continue;
+    }
+    const opensDocument =
+      line.startsWith('---') ||
+      (line.startsWith('apiVersion:') && (inList || (open && lines[open[0]].startsWith('apiVersion:'))));
+    if (opensDocument) [open, inList, memberMark] = [undefined, false, undefined];
+    const opensMember = memberMark !== undefined && line.startsWith(memberMark);
+    if (inList && !opensMember && /^[a-z]/.test(line)) open = undefined;
+    else if (opensMember || (!open && !inList && /^\s*[a-z]/.test(line))) {
+      open = [index, index];
+      spans.push(open);
+    }
+    if (open) open[1] = index + 1;
+  }
+  return spans;
+}

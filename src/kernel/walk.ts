@@ -1,13 +1,15 @@
 import type {Address} from '../base/address.ts';
 import type {Translation} from '../base/finding.ts';
 import type {Place} from '../base/place.ts';
-import type {Route, TunnelDevice, VirtualService} from '../state/node.ts';
-import type {Hook, Rule} from '../state/rules/rule.ts';
+import type {RealServer, Route, TunnelDevice, VirtualService} from '../state/node.ts';
+import type {Hook, Rule, Table} from '../state/rules/rule.ts';
 
 /** A packet, as far as rules and routes can tell one from another. */
 export type Header = {
   readonly protocol: number;
+  /** Empty where no dump tells it. In an Arrival, that asks for the address that the node would choose. */
   readonly src: Address;
+  /** Empty only for a tunnel packet whose peer no dump names. */
   readonly dst: Address;
   /** Null when the protocol has none, or when the kernel draws it at random. */
   readonly sport: number | null;
@@ -26,6 +28,8 @@ export type Envelope = {
   readonly outer: Header;
   readonly vni?: number;
   readonly innerMac?: string;
+  /** The sender's neighbour entry that gave `innerMac`. */
+  readonly innerMacFrom?: Place;
 };
 
 /** How a packet comes to a node. */
@@ -116,6 +120,8 @@ export type Step = (
       readonly rule?: Place;
       readonly local: boolean;
     }
+  /** IPVS chose a server that it reaches without NAT: by direct routing, or through a tunnel. */
+  | {readonly kind: 'dispatch'; readonly service: VirtualService; readonly server: RealServer}
   | {readonly kind: 'bridge'; readonly bridge: string; readonly port?: string}
   | {
       readonly kind: 'encapsulate' | 'decapsulate';
@@ -134,6 +140,7 @@ export type DropCause =
   | 'ipvs-no-server'
   | 'forwarding-off'
   | 'rp-filter'
+  | 'martian'
   | 'no-route'
   | 'blackhole'
   | 'hairpin-off'
@@ -155,6 +162,14 @@ export type Drop = {
   readonly markedBy: readonly RuleStep[];
   readonly hook?: Hook;
   readonly outer?: boolean;
+  /** The particulars, as a clause: "the route back to 10.0.0.1 leaves by eth0, not tunl0". */
+  readonly detail?: string;
+  /** The interface, or the sysctl, that a fix would change. */
+  readonly subject?: string;
+  /** Of a rule or a policy. */
+  readonly table?: Table;
+  /** The node's other iptables back end, if it would have let the packet pass. */
+  readonly acceptedBy?: Table['backend'];
 };
 
 export type Ending =
@@ -187,4 +202,8 @@ export type WalkOptions = {
   readonly acceptsDestination?: (address: Address, port: number | null) => boolean;
   /** Bridges that are promiscuous although the dumps do not say so, as a capture on them makes them. */
   readonly promiscuous?: ReadonlySet<string>;
+  /** Addresses that the caller knows to be the node's own, whether or not a dump lists them. */
+  readonly localAddresses?: ReadonlySet<Address>;
+  /** The UDP port of VXLAN as captures show it, for devices whose dump does not. */
+  readonly vxlanPort?: number;
 };

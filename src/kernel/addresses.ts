@@ -1,0 +1,92 @@
+import {type Address, addressValue, familyOf, inRange} from '../base/address.ts';
+import type {Interface, InterfaceAddress, NodeState} from '../state/node.ts';
+import {isBridge} from './devices.ts';
+import {groupBy, memo} from './memo.ts';
+import {hasTable, longestMatch} from './route-table.ts';
+import {guessOnce, type Run} from './run.ts';
+
+type Owned = InterfaceAddress & {readonly device: Interface};
+
+const ownedBy = memo((node: NodeState): Owned[] =>
+  [...node.interfaces.values()].flatMap(device => device.addresses.map(address => ({...address, device}))),
+);
+const byAddress = memo((node: NodeState) => groupBy(ownedBy(node), owned => owned.prefix.address));
+const subnetsOf = memo((node: NodeState) => ownedBy(node).filter(({prefix}) => prefix.low !== prefix.high));
+const virtualAddresses = memo((node: NodeState) => new Set(node.ipvs?.map(service => service.address)));
+
+export const isLoopback = (address: Address): boolean => address.startsWith('127.') || address === '::1';
+
+const isMulticast = (address: Address): boolean => /^(2(2[4-9]|3\d)\.|ff[\da-f]{2}:)/.test(address);
+
+/** The interfaces that have an address, by the dumps. */
+export function devicesWith(node: NodeState, address: Address): string[] {
+  const listed = byAddress(node).get(address);
+  if (listed) return listed.map(owned => owned.device.name);
+  if (isLoopback(address)) return ['lo'];
+  const route = longestMatch(node, 'local', address);
+  return route?.type === 'local' ? [route.nextHops[0]?.device ?? 'lo'] : [];
+}
+
+export const hasAddress = (node: NodeState, address: Address): boolean => devicesWith(node, address).length > 0;
+
+/** The node's own address on the subnet that holds another. */
+export const subnetOf = (node: NodeState, address: Address): Owned | undefined =>
+  subnetsOf(node).find(owned => inRange(owned.prefix, address));
+
+/** Undefined if nothing tells. */
+export function knownLocal({node, options}: Pick<Run, 'node' | 'options'>, address: Address): boolean | undefined {
+  if (options.localAddresses?.has(address) || hasAddress(node, address)) return true;
+  if (node.allAddressesKnown || hasTable(node, 'local', familyOf(address))) return false;
+  if (virtualAddresses(node).has(address)) return undefined;
+  // A node has no address in a network that it routes to a gateway, and seldom two in one subnet.
+  const route = longestMatch(node, 'main', address);
+  const elsewhere = route && route.prefix.length > 0 && route.nextHops[0]?.via !== undefined;
+  return elsewhere || subnetOf(node, address) ? false : undefined;
+}
+
+function isFirstOnBridge(node: NodeState, address: Address): boolean {
+  const route = longestMatch(node, 'main', address);
+  return !!route && isBridge(node, route.nextHops[0]?.device) && addressValue(address) === route.prefix.low + 1n;
+}
+
+export function isLocal(run: Run, address: Address): boolean {
+  const {node} = run;
+  return (
+    knownLocal(run, address) ??
+    guessOnce(run, {
+      key: `local ${address}`,
+      usually:
+        virtualAddresses(node).has(address) ||
+        isFirstOnBridge(node, address) ||
+        (run.inner !== undefined && run.iif !== '' && address === run.header.dst),
+      sentence: local =>
+        `${address} is taken ${local ? '' : 'not '}to be an address of ${node.name}; \`ip addr\` would tell.`,
+    })
+  );
+}
+
+/** `multicast` or `broadcast`, if the address is for more than one host. */
+export function groupType(node: NodeState, address: Address): string | undefined {
+  if (isMulticast(address)) return 'multicast';
+  if (familyOf(address) === 6) return undefined;
+  const subnet = subnetOf(node, address)?.prefix;
+  const last = subnet && subnet.length < 31 && addressValue(address) === subnet.high;
+  return last || address === '255.255.255.255' ? 'broadcast' : undefined;
+}
+
+/** The kernel's inet_select_addr: what MASQUERADE takes, and the node's own packets where the route names no source. */
+export function selectAddress(
+  node: NodeState,
+  device: string | undefined,
+  nextHop: Address,
+): {readonly address: Address; readonly device: string} | undefined {
+  const own = device === undefined ? undefined : node.interfaces.get(device);
+  if (!own) return undefined;
+  const usable = ({scope, secondary, prefix}: InterfaceAddress): boolean =>
+    scope === 'global' && !secondary && familyOf(prefix.address) === familyOf(nextHop);
+  const candidates = own.addresses.filter(usable);
+  const best = candidates.find(({prefix}) => inRange(prefix, nextHop)) ?? candidates[0];
+  if (best) return {address: best.prefix.address, device: own.name};
+  const other = node.allAddressesKnown ? ownedBy(node).find(usable) : undefined;
+  return other && {address: other.prefix.address, device: other.device.name};
+}

@@ -1,0 +1,108 @@
+import {type Address, familyOf} from '../base/address.ts';
+import {hasPorts, isIcmp, Proto, TcpFlag} from '../base/protocols.ts';
+import {CtState, CtStatus, type Field} from '../state/rules/rule.ts';
+import {devicesWith, groupType, isLocal, knownLocal} from './addresses.ts';
+import {type Connection, hasEntry, isReply} from './connection.ts';
+import {devicesOf, lookUpReverse} from './routing.ts';
+import type {Run} from './run.ts';
+
+export type Scalar = string | number;
+
+/** Null: the packet has no such field. Undefined: nothing tells. A function settles it by an assumption. */
+export type Reading = Scalar | null | undefined | (() => Scalar | undefined);
+
+const port = (run: Run, value: number | null): Reading => (hasPorts(run.header.protocol) ? (value ?? undefined) : null);
+
+const entry = (run: Run, read: (connection: Connection) => Reading): Reading =>
+  hasEntry(run.connection) ? read(run.connection) : null;
+
+function addressType(run: Run, address: Address): Reading {
+  if (address === '') return 'local';
+  const group = groupType(run.node, address);
+  if (group) return group;
+  const type = (): string => (isLocal(run, address) ? 'local' : 'unicast');
+  return knownLocal(run, address) === undefined ? type : type();
+}
+
+function addressTypeOn(run: Run, address: Address, device: string | undefined): Reading {
+  const type = addressType(run, address);
+  const narrow = (found: Scalar | undefined): Scalar | undefined => {
+    if (found !== 'local') return found;
+    const owners = devicesWith(run.node, address);
+    if (device === undefined || owners.length === 0) return undefined;
+    return owners.includes(device) ? 'local' : 'unicast';
+  };
+  return typeof type === 'function' ? () => narrow(type()) : narrow(type ?? undefined);
+}
+
+function ctState({connection}: Run): number {
+  if (!hasEntry(connection)) return connection.state ?? CtState.Invalid;
+  const {state = 0, status} = connection;
+  return state | (status & CtStatus.Snat ? CtState.Snat : 0) | (status & CtStatus.Dnat ? CtState.Dnat : 0);
+}
+
+function tcpFlags({header, connection}: Run): Reading {
+  if (header.protocol !== Proto.Tcp) return null;
+  return header.tcpFlags ?? (connection.flow ? TcpFlag.Ack : TcpFlag.Syn);
+}
+
+function icmpType({header, connection}: Run): Reading {
+  if (!isIcmp(header.protocol)) return null;
+  const [request, reply] = header.protocol === Proto.Icmp ? [8, 0] : [128, 129];
+  return header.icmpType ?? (isReply(connection) ? reply : request);
+}
+
+function reversePath(run: Run, strict: boolean): Reading {
+  if (run.iif === 'lo') return 1;
+  const back = lookUpReverse(run, run.mark);
+  if (back.type === 'unknown' || (strict && run.iif === undefined)) return undefined;
+  return Number(back.type === 'unicast' && (!strict || devicesOf(back).includes(run.iif)));
+}
+
+export const FIELDS: Readonly<Record<Field, (run: Run) => Reading>> = {
+  saddr: run => run.header.src || undefined,
+  daddr: run => run.header.dst,
+  ctOriginalSaddr: run => entry(run, ({original}) => original.src || undefined),
+  ctOriginalDaddr: run => entry(run, ({original}) => original.dst),
+  ctReplySaddr: run => entry(run, ({translated}) => translated.dst),
+  ctReplyDaddr: run => entry(run, ({translated}) => translated.src || undefined),
+  family: run => familyOf(run.header.dst),
+  protocol: run => run.header.protocol,
+  sport: run => port(run, run.header.sport),
+  dport: run => port(run, run.header.dport),
+  ctOriginalSport: run => entry(run, ({original}) => port(run, original.sport)),
+  ctOriginalDport: run => entry(run, ({original}) => port(run, original.dport)),
+  ctReplySport: run => entry(run, ({translated}) => port(run, translated.dport)),
+  ctReplyDport: run => entry(run, ({translated}) => port(run, translated.sport)),
+  tcpFlags,
+  icmpType,
+  icmpCode: run => (isIcmp(run.header.protocol) ? (run.header.icmpCode ?? 0) : null),
+  ttl: run => run.header.ttl,
+  tos: () => undefined,
+  length: run => run.header.length,
+  mark: run => run.mark,
+  ctMark: run => entry(run, ({mark}) => mark),
+  ctState,
+  ctStatus: run => entry(run, ({status}) => status),
+  ctDirection: run => entry(run, connection => Number(isReply(connection))),
+  iif: run => run.iif,
+  oif: run => run.oif,
+  physdevIn: run => run.portIn,
+  physdevOut: run => run.portOut,
+  saddrType: run => addressType(run, run.header.src),
+  daddrType: run => addressType(run, run.header.dst),
+  saddrTypeOnIif: run => addressTypeOn(run, run.header.src, run.iif),
+  daddrTypeOnIif: run => addressTypeOn(run, run.header.dst, run.iif),
+  saddrTypeOnOif: run => addressTypeOn(run, run.header.src, run.oif),
+  daddrTypeOnOif: run => addressTypeOn(run, run.header.dst, run.oif),
+  bridged: run => Number(run.bridged),
+  ipvs: run => Number(run.handledByIpvs),
+  laterFragment: () => 0,
+  reversePath: run => reversePath(run, true),
+  reversePathLoose: run => reversePath(run, false),
+};
+
+export function holdsClientPort(run: Run, field: Field): boolean {
+  if (field === 'ctOriginalSport' || field === 'ctReplyDport') return true;
+  return !run.inner && field === (isReply(run.connection) ? 'dport' : 'sport');
+}

@@ -1,0 +1,119 @@
+import {hasPorts} from '../base/protocols.ts';
+import type {RealServer, VirtualService} from '../state/node.ts';
+import {CtState} from '../state/rules/rule.ts';
+import {devicesWith, isLocal, isLoopback, knownLocal} from './addresses.ts';
+import {bindingsOf, isReply} from './connection.ts';
+import {memo} from './memo.ts';
+import {rebind, vetDestination} from './nat.ts';
+import {routeOutput} from './routing.ts';
+import {assume, draw, drop, guess, plan, type Run, record} from './run.ts';
+import {mayLeave, output} from './send.ts';
+import {encapsulate} from './tunnels.ts';
+import {findService, namedServices, serviceLabel} from './virtual-services.ts';
+
+const poolOf = memo((service: VirtualService) => {
+  const servers = service.servers.filter(server => server.weight > 0);
+  // Round robin looks at a weight only to see whether it is zero.
+  const weigh = (server: RealServer): number => (service.scheduler === 'rr' ? 1 : server.weight);
+  const total = servers.reduce((sum, server) => sum + weigh(server), 0);
+  return {servers, share: (server: RealServer): number => weigh(server) / total};
+});
+
+function serviceByName(run: Run): VirtualService | undefined {
+  const {node, header, options} = run;
+  const named = namedServices(run);
+  if (named.length === 0 || !isLocal(run, header.dst)) return undefined;
+  const host = (name: string): string => name.split('.')[0].toLowerCase();
+  const ownName = isLoopback(header.dst) ? 'localhost' : host(node.name);
+  const own = named.find(service => host(service.address) === ownName);
+  if (own) return own;
+  const others = named.filter(service => host(service.address) !== 'localhost');
+  const fits = (server: RealServer): boolean => options.acceptsDestination?.(server.address, server.port) ?? true;
+  const service = others.find(({servers}) => servers.some(fits)) ?? others[0];
+  const sentence = (same: boolean): string =>
+    `The IPVS service ${service.address} is taken ${same ? '' : 'not '}to be ${header.dst}; \`ipvsadm -Ln\` would tell.`;
+  return service && guess(run, {key: 'IPVS name', usually: true, sentence}) ? service : undefined;
+}
+
+function noteMissingTable(run: Run): void {
+  const {node, header} = run;
+  if (node.ipvs && !node.ipvsPartial) return;
+  const expected = node.ipvsPartial ? knownLocal(run, header.dst) : devicesWith(node, header.dst).includes('kube-ipvs0');
+  if (expected)
+    assume(run, `IPVS is taken to have no service at ${header.dst}, as no dump shows one; \`ipvsadm -Ln\` would tell.`);
+}
+
+/** Unless the server is the node itself, IPVS takes the packet out of its hook and sends it anew. */
+function transmit(run: Run, server: Pick<RealServer, 'address' | 'method'>): void {
+  run.handledByIpvs = true;
+  if (isLocal(run, server.address)) {
+    run.way = {local: true};
+    return;
+  }
+  run.agenda = undefined;
+  if (run.node.sysctls.get('net.ipv4.vs.conntrack')?.value === '0')
+    run.connection = {...run.connection, state: CtState.Untracked};
+  if (server.method === 'tunnel') encapsulate(run, 'IPVS', {kind: 'ipip', remote: server.address});
+  else if (routeOutput(run, server.address) && mayLeave(run)) {
+    run.way = {...run.way, via: run.way.via ?? (server.method === 'route' ? server.address : undefined)};
+    plan(run, output);
+  }
+}
+
+function schedule(run: Run, service: VirtualService): void {
+  const {servers, share} = poolOf(service);
+  if (servers.length === 0) {
+    const lack = service.servers.length > 0 ? 'only real servers of weight 0' : 'no real server';
+    const detail = `the IPVS service ${serviceLabel(service)} has ${lack}`;
+    drop(run, 'ipvs-no-server', {answer: 'icmp-port-unreachable', evidence: [service.place], hook: run.hook, detail});
+    return;
+  }
+  const server = draw(run, servers, share);
+  if (server.method === 'nat') {
+    const before = run.header;
+    run.header = {...before, dst: server.address, dport: server.port || before.dport};
+    run.connection = {...run.connection, translated: run.header};
+    vetDestination(run);
+    if (run.ending) return;
+    record(run, {
+      kind: 'nat',
+      hook: run.hook,
+      type: 'DNAT',
+      by: 'ipvs',
+      before,
+      after: run.header,
+      addressKnown: true,
+      place: server.place,
+      via: [],
+      markedBy: [],
+      detail: `${serviceLabel(service)}, ${service.scheduler}, ${servers.indexOf(server) + 1} of ${servers.length}`,
+      service,
+    });
+  } else record(run, {kind: 'dispatch', service, server});
+  transmit(run, server);
+}
+
+export function ipvsRequest(run: Run): void {
+  const {flow} = run.connection;
+  if (run.handledByIpvs || isReply(run.connection)) return;
+  if (flow) {
+    const binding = bindingsOf(flow).find(step => step.by === 'ipvs');
+    const dispatch = flow.opening.steps.find(step => step.kind === 'dispatch');
+    if (binding) {
+      rebind(run, binding);
+      transmit(run, {address: binding.after.dst, method: 'nat'});
+    } else if (dispatch) transmit(run, dispatch.server);
+  } else if (hasPorts(run.header.protocol)) {
+    const service = findService(run) ?? serviceByName(run);
+    if (service) schedule(run, service);
+    else noteMissingTable(run);
+  }
+}
+
+export function ipvsReply(run: Run): void {
+  if (run.handledByIpvs || !isReply(run.connection)) return;
+  const binding = bindingsOf(run.connection.flow).find(step => step.by === 'ipvs');
+  if (!binding) return;
+  run.handledByIpvs = true;
+  rebind(run, binding);
+}

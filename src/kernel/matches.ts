@@ -1,0 +1,119 @@
+import {inRange} from '../base/address.ts';
+import type {Field, Match, Operand, Value, ValueSet} from '../state/rules/rule.ts';
+import {FIELDS, holdsClientPort, type Scalar} from './fields.ts';
+import {notePortBounds} from './port-classes.ts';
+import {draw, guess, guessOnce, type Run} from './run.ts';
+import {boundsOf, ipsetKey, masked, search, spansOf} from './sets.ts';
+
+/** A function draws or assumes the result. It is called only if the other matches of the rule leave it to this one. */
+export type Result = boolean | (() => boolean);
+
+/** The ports that a client's kernel picks from, unless told otherwise. */
+const EPHEMERAL = {first: 32768, count: 28232};
+
+export function covers(value: Value, scalar: Scalar): boolean {
+  if (typeof value !== 'object') return value === scalar;
+  if ('low' in value) return typeof scalar === 'string' && inRange(value, scalar);
+  if ('from' in value) return typeof scalar === 'number' && value.from <= scalar && scalar <= value.to;
+  return typeof scalar === 'string' && scalar.startsWith(value.startsWith);
+}
+
+export const settle = (result: Result): boolean => (typeof result === 'function' ? result() : result);
+
+function open(run: Run, match: Match, chain: string, usually: boolean, why: string): Result {
+  const key = `${chain} ${match.text.split(/\s+/).slice(0, 2).join(' ').replace(/@.*/, '')} ${usually}`;
+  const sentence = (holds: boolean): string =>
+    `\`${match.text}\` in ${chain} is taken ${holds ? '' : 'not '}to match, because ${why}.`;
+  return () => guess(run, {key, usually, sentence});
+}
+
+function chance(run: Run, probability: number): Result {
+  if (probability <= 0 || probability >= 1) return probability >= 1;
+  return () => draw(run, [true, false], hit => (hit ? probability : 1 - probability));
+}
+
+/** The share of a stretch of numbers that is among the values. */
+const shareOf = (values: readonly Value[], first: number, count: number): number =>
+  spansOf(count, first, boundsOf(values))
+    .filter(span => values.some(value => covers(value, span.first)))
+    .reduce((sum, span) => sum + span.count, 0) / count;
+
+/** What can be said of a field whose value is unknown. */
+function withoutValue(field: Field, values: readonly Value[]): boolean | undefined {
+  if (/^(physdev|[io]if)/.test(field) && values.every(value => value === '')) return false;
+  if (!/[sd]port$/i.test(field)) return undefined;
+  const share = shareOf(values, EPHEMERAL.first, EPHEMERAL.count);
+  return share === 0 || share === 1 ? share === 1 : undefined;
+}
+
+function testValue(run: Run, match: Match & {kind: 'is'}, chain: string): Result {
+  const {operand, values, negated} = match;
+  if ('modulus' in operand) {
+    const share = shareOf(values, operand.offset, operand.modulus);
+    return chance(run, negated ? 1 - share : share);
+  }
+  const {field, mask} = operand;
+  if (holdsClientPort(run, field)) notePortBounds(run.node, boundsOf(values));
+  const judge = (scalar: Scalar | undefined): Result => {
+    const found =
+      scalar === undefined ? withoutValue(field, values) : values.some(value => covers(value, masked(scalar, mask)));
+    if (found !== undefined) return found !== negated;
+    const usually = field.startsWith('reversePath') ? values.includes(1) : field === 'tos' && values.includes(0);
+    const known = field.startsWith('reversePath') || field === 'tos';
+    return open(run, match, chain, known && usually !== negated, 'nothing shows what it tests');
+  };
+  const reading = FIELDS[field](run);
+  if (reading === null) return false;
+  return typeof reading === 'function' ? () => settle(judge(reading())) : judge(reading);
+}
+
+/** The set that a match looks in and the key that it looks for, as `ipsetKey` gives it. */
+export function setOf(
+  run: Run,
+  match: Match & {kind: 'inSet' | 'inIpset'},
+): {set?: ValueSet; key?: readonly Operand[] | null} {
+  if (match.kind === 'inSet') return match;
+  const set = run.node.rules.ipsets.get(match.name);
+  return {set, key: set && ipsetKey(run, set, match.sides)};
+}
+
+function testSet(run: Run, match: Match & {kind: 'inSet' | 'inIpset'}, chain: string): Result {
+  const {set, key} = setOf(run, match);
+  if (!set) {
+    const command = match.kind === 'inIpset' ? 'ipset save' : 'nft list ruleset';
+    const sentence = (holds: boolean): string =>
+      `The set ${match.name} is in no dump, so \`${match.text}\` is taken ${holds ? '' : 'not '}to match; \`${command}\` would tell.`;
+    const question = {key: `${match.text} ${run.header.src} ${run.header.dst}`, usually: false, sentence};
+    return () => guessOnce(run, {...question, alwaysStated: true});
+  }
+  if (key === null) return match.negated;
+  const judge = (): Result => {
+    const found = key && search(run, key, set);
+    if (!found || found.blind) return open(run, match, chain, false, 'nothing shows what it tests');
+    if (found.entry || !set.partial) return !!found.entry !== match.negated;
+    return open(run, match, chain, match.negated, 'the dump may not show all members of the set');
+  };
+  return key?.some(operand => 'modulus' in operand) ? () => settle(judge()) : judge();
+}
+
+/** Whether a match holds, its negation included. */
+export function test(run: Run, match: Match, chain: string): Result {
+  switch (match.kind) {
+    case 'is':
+      return testValue(run, match, chain);
+    case 'inSet':
+    case 'inIpset':
+      return testSet(run, match, chain);
+    case 'chance':
+      return chance(run, match.negated ? 1 - match.probability : match.probability);
+    case 'hidden':
+      return open(run, match, chain, match.usually !== match.negated, match.why);
+    default: {
+      const decisive = match.kind === 'any';
+      const results = match.of.map(part => test(run, part, chain));
+      const judge = (): boolean => (results.some(result => settle(result) === decisive) === decisive) !== match.negated;
+      if (results.includes(decisive)) return decisive !== match.negated;
+      return results.some(result => typeof result === 'function') ? judge : judge();
+    }
+  }
+}

@@ -1,0 +1,19 @@
+/** Builds something once for each object that it is asked about, and lets go of it with that object. */
+export function memo<Key extends object, Value>(build: (key: Key) => Value): (key: Key) => Value {
+  const built = new WeakMap<Key, Value>();
+  return key => {
+    if (!built.has(key)) built.set(key, build(key));
+    return built.get(key) as Value;
+  };
+}
+
+export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) => Key): Map<Key, Item[]> {
+  const groups = new Map<Key, Item[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key);
+    if (group) group.push(item);
+    else groups.set(key, [item]);
+  }
+  return groups;
+}

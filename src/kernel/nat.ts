@@ -1,0 +1,115 @@
+import {type Address, addressValue, familyOf} from '../base/address.ts';
+import {hasPorts} from '../base/protocols.ts';
+import type {Action, NatTo} from '../state/rules/rule.ts';
+import {selectAddress} from './addresses.ts';
+import {bindingsOf, isReply, type Side, sideOf, statusOf} from './connection.ts';
+import {notePortBounds} from './port-classes.ts';
+import {assume, type Run, record} from './run.ts';
+import {findService} from './virtual-services.ts';
+import type {Header, NatStep, RuleStep} from './walk.ts';
+
+export type NatAction = Action & {kind: NatStep['type']};
+
+type Choice = {readonly address: Address | undefined; readonly detail?: string};
+
+const PORT = {src: 'sport', dst: 'dport'} as const;
+
+export const sideAt = ({hook}: Run): Side => (hook === 'PREROUTING' || hook === 'OUTPUT' ? 'dst' : 'src');
+
+const addressOf = (device: string | undefined): string => `the address of ${device ?? 'the interface'}`;
+
+function masqueradeAddress({node, way, header, oif}: Run): Choice {
+  const chosen = selectAddress(node, oif, way.via ?? header.dst);
+  if (!chosen || chosen.device === oif) return {address: chosen?.address, detail: addressOf(oif)};
+  return {address: chosen.address, detail: `${addressOf(chosen.device)}, as ${oif} has none`};
+}
+
+function redirectAddress({node, hook, header, iif}: Run): Choice {
+  const family = familyOf(header.dst);
+  if (hook === 'OUTPUT') return {address: family === 4 ? '127.0.0.1' : '::1'};
+  const own = node.interfaces.get(iif ?? '')?.addresses.filter(({prefix}) => familyOf(prefix.address) === family);
+  const first = family === 6 ? (own?.find(({scope}) => scope === 'global') ?? own?.[0]) : own?.[0];
+  return {address: first?.prefix.address, detail: addressOf(iif)};
+}
+
+function chooseAddress(run: Run, {kind, to}: NatAction, now: Address): Choice {
+  if (kind === 'MASQUERADE') return masqueradeAddress(run);
+  if (kind === 'REDIRECT') return redirectAddress(run);
+  const {address = now, lastAddress = address} = to;
+  if (lastAddress === address) return {address};
+  const value = addressValue(now);
+  if (kind === 'SNAT' && addressValue(address) <= value && value <= addressValue(lastAddress)) return {address: now};
+  assume(run, `${kind} picks from ${address}-${lastAddress} by a hash; the first address stands for all.`);
+  return {address};
+}
+
+function choosePort({port, lastPort = port}: NatTo, random: boolean, now: number | null): number | null {
+  if (port === undefined || lastPort === undefined) return random ? null : now;
+  if (port === lastPort) return port;
+  return !random && now !== null && port <= now && now <= lastPort ? now : null;
+}
+
+/** Ends a run whose new destination is not the one that captures show. IPVS may still take it further. */
+export function vetDestination(run: Run): void {
+  const {header, options, inner} = run;
+  if (!inner && options.acceptsDestination?.(header.dst, header.dport) === false) run.ending = 'unwanted';
+}
+
+/** Makes the connection's binding for one end. A binding that changes nothing leaves no step. */
+export function bind(run: Run, action: NatAction, via: readonly RuleStep[], markedBy: readonly RuleStep[]): void {
+  const side = sideAt(run);
+  const before = run.header;
+  const {to, randomPort} = action;
+  const {address, detail} = chooseAddress(run, action, before[side]);
+  const ported = hasPorts(before.protocol);
+  const port = ported ? choosePort(to, randomPort, before[PORT[side]]) : before[PORT[side]];
+  const ports = ported && to.port !== undefined && to.lastPort ? {from: to.port, to: to.lastPort} : undefined;
+  if (ports && side === 'src') notePortBounds(run.node, [ports.from, ports.to + 1]);
+  const after = {...before, [side]: address ?? before[side], [PORT[side]]: port};
+  const changed = address !== before[side] || port !== before[PORT[side]] || (ported && randomPort);
+  const {status, done} = run.connection;
+  run.header = after;
+  run.connection = {
+    ...run.connection,
+    translated: after,
+    status: changed ? status | statusOf(side) : status,
+    done: {...done, [side]: true},
+  };
+  if (!changed) return;
+  const addressKnown = address !== undefined;
+  if (!addressKnown) assume(run, `No dump shows ${detail}, which ${action.kind} takes; \`ip addr\` would tell.`);
+  record(run, {
+    kind: 'nat',
+    hook: run.hook,
+    type: action.kind,
+    by: 'rule',
+    before,
+    after,
+    addressKnown,
+    ports: ports && ports.from !== ports.to ? ports : undefined,
+    lastAddress: to.lastAddress,
+    place: via[via.length - 1].rule.place,
+    via,
+    markedBy,
+    detail,
+  });
+  if (side === 'dst' && addressKnown && !to.lastAddress && !findService(run)) vetDestination(run);
+}
+
+/** Applies a binding of the first packet to a later one, or backwards to a reply. */
+export function rebind(run: Run, of: NatStep): void {
+  const bound = sideOf(of);
+  const reply = isReply(run.connection);
+  const side = reply === (bound === 'src') ? 'dst' : 'src';
+  const model: Header = reply ? of.before : of.after;
+  const before = run.header;
+  const keepsPort = !hasPorts(before.protocol) || of.before[PORT[bound]] === of.after[PORT[bound]];
+  run.header = {...before, [side]: model[bound], [PORT[side]]: keepsPort ? before[PORT[side]] : model[PORT[bound]]};
+  record(run, {kind: 'rebind', hook: run.hook, of, before, after: run.header});
+}
+
+/** The rule's binding that conntrack applies to a later packet at this hook. */
+export function bindingAt(run: Run): NatStep | undefined {
+  const reply = isReply(run.connection);
+  return bindingsOf(run.connection.flow).find(step => step.by === 'rule' && (sideOf(step) === sideAt(run)) !== reply);
+}

@@ -1,0 +1,81 @@
+import {familyOf} from '../base/address.ts';
+import {isBridge, portOf, tunnelOf} from './devices.ts';
+import {passHook} from './hooks.ts';
+import {input} from './receive.ts';
+import {routeOutput, sourceFor} from './routing.ts';
+import {drop, envelopeOf, plan, type Run, record, tap} from './run.ts';
+import {encapsulate} from './tunnels.ts';
+
+const deviceOf = ({way}: Run): string | undefined => (way.local ? 'lo' : way.device);
+
+/** A packet of the node's own: routed first, and given a source if it has none. */
+export function originate(run: Run): void {
+  if (!routeOutput(run)) return;
+  if (run.header.src === '') {
+    run.header = {...run.header, src: sourceFor(run)};
+    if (!run.connection.flow) run.connection = {...run.connection, original: run.header, translated: run.header};
+  }
+  plan(run, output);
+}
+
+/** The rules of OUTPUT see the interface of the first route, even after one of them has changed it. */
+export function output(run: Run): void {
+  run.iif = '';
+  run.oif = deviceOf(run);
+  passHook(run, 'OUTPUT', postrouting);
+}
+
+export function postrouting(run: Run): void {
+  run.oif = deviceOf(run);
+  passHook(run, 'POSTROUTING', transmit);
+}
+
+/** Counts a hop and checks the size of a packet that the node passes on. Drops it and returns false if it cannot go. */
+export function mayLeave(run: Run): boolean {
+  const {header, way, node} = run;
+  if (header.ttl !== undefined && header.ttl <= 1) {
+    drop(run, 'ttl', {answer: 'icmp-time-exceeded', detail: `its TTL is ${header.ttl}`});
+    return false;
+  }
+  const device = node.interfaces.get(way.device ?? '');
+  const mtu = way.route?.mtu ?? device?.mtu;
+  const whole = header.dontFragment || familyOf(header.dst) === 6;
+  if (whole && mtu !== undefined && (header.length ?? 0) > mtu) {
+    const place = way.route?.mtu ? way.route.place : device?.place;
+    drop(run, 'mtu', {
+      answer: 'icmp-fragmentation-needed',
+      evidence: place ? [place] : [],
+      detail: `its ${header.length} bytes exceed the MTU of ${mtu} towards ${way.device}, and it may not be fragmented`,
+      subject: way.device,
+    });
+    return false;
+  }
+  if (header.ttl !== undefined) run.header = {...header, ttl: header.ttl - 1};
+  return true;
+}
+
+export function leaveBy(run: Run, device: string | undefined): void {
+  const nextHop = run.way.via ?? run.inner?.envelope.outer.dst ?? run.header.dst;
+  run.ending = {kind: 'sent', interface: device, nextHop: nextHop || undefined, envelope: envelopeOf(run)};
+}
+
+function transmit(run: Run): void {
+  const {node, way, header} = run;
+  if (way.local) {
+    // libpcap keeps only the incoming copy of a packet on the loopback device.
+    tap(run, 'lo', 'in');
+    run.iif = 'lo';
+    run.oif = '';
+    passHook(run, 'PREROUTING', input);
+    return;
+  }
+  tap(run, way.device, 'out');
+  const tunnel = run.inner ? undefined : tunnelOf(node, way.device);
+  if (tunnel && way.device) encapsulate(run, way.device, tunnel);
+  else if (isBridge(node, way.device)) {
+    const port = portOf(node, way.device, way.via ?? header.dst);
+    record(run, {kind: 'bridge', bridge: way.device, port});
+    tap(run, port, 'out');
+    leaveBy(run, port ?? way.device);
+  } else leaveBy(run, way.device);
+}

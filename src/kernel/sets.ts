@@ -1,0 +1,81 @@
+import {familyOf} from '../base/address.ts';
+import {hasPorts, isIcmp} from '../base/protocols.ts';
+import type {Field, Ipset, Operand, SetEntry, Value, ValueSet} from '../state/rules/rule.ts';
+import {FIELDS, holdsClientPort, type Scalar} from './fields.ts';
+import {memo} from './memo.ts';
+import {notePortBounds} from './port-classes.ts';
+import {draw, type Run} from './run.ts';
+
+/** The numbers at which membership of the values changes. */
+export const boundsOf = (values: readonly Value[]): number[] =>
+  values.flatMap(value => {
+    if (typeof value === 'number') return [value, value + 1];
+    return typeof value === 'object' && 'from' in value ? [value.from, value.to + 1] : [];
+  });
+
+type Span = {readonly first: number; readonly count: number};
+
+/** Cuts the outcomes of `numgen` or `jhash` into stretches that the bounds treat alike. */
+export function spansOf(modulus: number, offset: number, bounds: readonly number[]): Span[] {
+  const end = offset + modulus;
+  const cuts = [...new Set([offset, ...bounds.filter(bound => offset < bound && bound < end)])].sort((a, b) => a - b);
+  return cuts.map((first, index) => ({first, count: (cuts[index + 1] ?? end) - first}));
+}
+
+const cachesOf = memo((_set: ValueSet) => ({bounds: [] as number[][], spans: new Map<Operand, Span[]>()}));
+
+function boundsAt(set: ValueSet, position: number): number[] {
+  const {bounds} = cachesOf(set);
+  bounds[position] ??= [...new Set(boundsOf(set.entries.map(entry => entry.key[position])))];
+  return bounds[position];
+}
+
+export const masked = (value: Scalar, mask: number | undefined): Scalar =>
+  mask === undefined || typeof value !== 'number' ? value : (value & mask) >>> 0;
+
+function readPart(run: Run, operand: Operand, set: ValueSet, position: number): Scalar | null | undefined {
+  if ('modulus' in operand) {
+    const {spans} = cachesOf(set);
+    const outcomes = spans.get(operand) ?? spansOf(operand.modulus, operand.offset, boundsAt(set, position));
+    spans.set(operand, outcomes);
+    return draw(run, outcomes, span => span.count / operand.modulus).first;
+  }
+  if (holdsClientPort(run, operand.field)) notePortBounds(run.node, boundsAt(set, position));
+  const reading = FIELDS[operand.field](run);
+  const value = typeof reading === 'function' ? reading() : reading;
+  return value === null || value === undefined ? value : masked(value, operand.mask);
+}
+
+export type Search<Data> = {
+  readonly entry?: SetEntry<Data>;
+  readonly key: readonly (Scalar | null | undefined)[];
+  /** A part of the key is unknown. */
+  readonly blind: boolean;
+};
+
+export function search<Data>(run: Run, operands: readonly Operand[], set: ValueSet<Data>): Search<Data> {
+  const key = operands.map((operand, position) => readPart(run, operand, set, position));
+  if (key.includes(null) || set.entries.length === 0) return {key, blind: false};
+  return key.includes(undefined) ? {key, blind: true} : {key, blind: false, entry: set.find(key as Scalar[])};
+}
+
+/** What `--match-set NAME src,dst` reads. Null if the packet cannot be in the set, undefined if nothing tells. */
+export function ipsetKey(run: Run, set: Ipset, sides: readonly ('src' | 'dst')[]): Operand[] | null | undefined {
+  const {protocol, dst} = run.header;
+  if (sides.length < set.dimensions.length || (set.family ?? familyOf(dst)) !== familyOf(dst)) return null;
+  if (set.dimensions.includes('mac')) return undefined;
+  if (set.dimensions.includes('port') && !hasPorts(protocol))
+    return isIcmp(protocol) && !set.entries.some(entry => entry.key.includes(protocol)) ? null : undefined;
+  return set.dimensions.flatMap((dimension, index) => {
+    const [address, port, device]: Field[] =
+      sides[index] === 'src' ? ['saddr', 'sport', 'iif'] : ['daddr', 'dport', 'oif'];
+    const fields: Record<string, Field[]> = {
+      address: [address],
+      port: ['protocol', port],
+      barePort: [port],
+      interface: [device],
+      mark: ['mark'],
+    };
+    return fields[dimension].map(field => ({field}));
+  });
+}

@@ -39,7 +39,9 @@ export function chainsAt(node: NodeState, hook: Hook, family: Family): Attached[
     .toReversed()
     .filter(table => table.families.includes(family))
     .flatMap(table =>
-      table.baseChains.flatMap(chain => (chain.base?.hook === hook ? {table, chain, priority: chain.base.priority} : [])),
+      table.baseChains.flatMap(chain =>
+        chain.base?.hook === hook ? {table, chain, priority: chain.base.priority} : [],
+      ),
     )
     .sort((a, b) => a.priority - b.priority || rank(a) - rank(b));
 }

@@ -38,7 +38,9 @@ function serviceByName(run: Run): VirtualService | undefined {
 function noteMissingTable(run: Run): void {
   const {node, header} = run;
   if (node.ipvs && !node.ipvsPartial) return;
-  const expected = node.ipvsPartial ? knownLocal(run, header.dst) : devicesWith(node, header.dst).includes('kube-ipvs0');
+  const expected = node.ipvsPartial
+    ? knownLocal(run, header.dst)
+    : devicesWith(node, header.dst).includes('kube-ipvs0');
   if (expected)
     assume(run, `IPVS is taken to have no service at ${header.dst}, as no dump shows one; \`ipvsadm -Ln\` would tell.`);
 }

@@ -46,7 +46,8 @@ export function nextArrival(cluster: Cluster, walk: Walk): {node: NodeState; arr
     const found = others.filter(test);
     return found.length === 1 ? found[0] : undefined;
   };
-  const first = (tests: Test[]): NodeState | undefined => tests.reduce<NodeState | undefined>((found, test) => found ?? only(test), undefined);
+  const first = (tests: Test[]): NodeState | undefined =>
+    tests.reduce<NodeState | undefined>((found, test) => found ?? only(test), undefined);
   const {envelope, nextHop} = ending;
   const dst = envelope?.outer.dst ?? header.dst;
   const comesBy = (node: NodeState, from: Address): string | undefined =>

@@ -83,7 +83,9 @@ export function describeKey(operands: readonly Operand[], {key}: Search<unknown>
 export function reasonFor(run: Run, match: Match, holds: boolean): Reason {
   const plain = {text: holds ? match.text : `fails ${match.text}`};
   if (match.kind === 'chance')
-    return {text: `${holds ? 'drawn' : 'not drawn'}, at ${percent(match.negated ? 1 - match.probability : match.probability)}`};
+    return {
+      text: `${holds ? 'drawn' : 'not drawn'}, at ${percent(match.negated ? 1 - match.probability : match.probability)}`,
+    };
   if (match.kind === 'hidden') return {text: `${plain.text} (assumed)`};
   if (match.kind === 'is' && 'field' in match.operand && !match.operand.field.startsWith('reversePath'))
     return {text: describeValue(run, match.operand.field, match.values) ?? plain.text};

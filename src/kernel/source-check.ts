@@ -17,7 +17,7 @@ const isOn = (setting: NamedSetting | undefined): setting is NamedSetting => Num
 function rejectMartian(run: Run): void {
   const {node, header, iif} = run;
   const localnet = inForce(run, 'route_localnet');
-  if (isLoopback(header.dst) && localnet && !isOn(localnet)) {
+  if (isLoopback(header.dst) && localnet?.value === '0') {
     const detail = `it is for ${header.dst} but came in by ${iif}`;
     drop(run, 'martian', {evidence: [localnet.place], detail, subject: localnet.name});
   } else if (hasAddress(node, header.src) && !isOn(inForce(run, 'accept_local'))) {

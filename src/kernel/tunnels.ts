@@ -50,7 +50,8 @@ function findPeer(node: NodeState, device: string, tunnel: TunnelDevice, nextHop
   if (KINDS[tunnel.kind].protocol !== Proto.Udp) return {...byDevice, address: tunnel.remote ?? nextHop};
   const neighbour = neighbourOf(node, nextHop, device);
   const link = {mac: neighbour?.mac, macFrom: neighbour?.place};
-  const entryFor = (mac?: string) => fdbEntriesOf(node, mac).find(one => one.remote && (one.device ?? device) === device);
+  const entryFor = (mac?: string) =>
+    fdbEntriesOf(node, mac).find(one => one.remote && (one.device ?? device) === device);
   const floods = fdbEntriesOf(node, FLOOD).filter(one => one.device === device).length;
   const entry = entryFor(neighbour?.mac) ?? (floods === 1 ? entryFor(FLOOD) : undefined);
   const evidence = [neighbour?.place, entry?.place].filter(place => place !== undefined);

@@ -1,0 +1,182 @@
+import {familyOf, formatEndpoint, inRange} from '../base/address.ts';
+import type {Finding} from '../base/finding.ts';
+import {distinctPlaces} from '../base/place.ts';
+import {protocolName} from '../base/protocols.ts';
+import type {Names, ServiceMatch} from '../state/names.ts';
+import {MOST_PLACES, placesOf} from './translations.ts';
+import type {Drop, DropCause, Header, Walk} from './walk.ts';
+
+type Case = {readonly walk: Walk; readonly drop: Drop; readonly names: Names; readonly packet: string};
+type Words = Pick<Finding, 'code' | 'message' | 'fix'>;
+
+/** How kube-proxy labels the rule, the rule that sets the drop mark, or the map, for a Service without endpoints. */
+const NO_ENDPOINTS = /(?:([\w.-]+\/[\w.-]+)\S* )?has no (local )?endpoints|@no-endpoint-/;
+
+export const objectName = ({namespace, name}: {namespace?: string; name: string}): string =>
+  namespace ? `${namespace}/${name}` : name;
+
+/** The packet as it came to the node. */
+export function headerOnArrival(walk: Walk): Header {
+  const first = walk.steps.find(step => (step.kind === 'nat' || step.kind === 'rebind') && !step.outer);
+  return first && 'before' in first ? first.before : walk.header;
+}
+
+function serviceOf({walk, names}: Case): ServiceMatch | undefined {
+  const {protocol, dst, dport} = walk.header;
+  return dport === null ? undefined : names.serviceAt(protocol, dst, dport);
+}
+
+/** What the objects say that the addressed Service lacks: any endpoint, or one on this node. */
+function lackOf({service, port, as}: ServiceMatch, walk: Walk): 'any' | 'local' | undefined {
+  const usable = service.backends?.filter(
+    ({portName, ready, draining, address}) =>
+      portName === port.name && (ready || draining) && familyOf(address) === familyOf(walk.header.dst),
+  );
+  if (!usable) return undefined;
+  if (usable.length === 0) return 'any';
+  const policy = as === 'ClusterIP' ? service.internalPolicy : service.externalPolicy;
+  return policy === 'Local' && usable.every(({node}) => node !== undefined && node !== walk.node) ? 'local' : undefined;
+}
+
+function noEndpoints(known: Case): Words | undefined {
+  const {walk, drop} = known;
+  const match = drop.outer ? undefined : serviceOf(known);
+  const label = [...drop.via, ...drop.markedBy].map(({rule}) => NO_ENDPOINTS.exec(rule.text)).find(Boolean);
+  const lack = match && lackOf(match, walk);
+  if (!lack && !label && drop.cause !== 'ipvs-no-server') return undefined;
+  const name = match ? objectName(match.service) : label?.[1];
+  const target = formatEndpoint(walk.header.dst, walk.header.dport);
+  const service = name ? `Service ${name} (${target})` : `The Service at ${target}`;
+  const effect = `${walk.node} ${drop.answer ? 'refuses' : 'drops'} the packet${drop.detail ? `: ${drop.detail}` : ''}`;
+  const code = 'no-endpoints';
+  if (lack === 'local' || label?.[2])
+    return {
+      code,
+      message: `${service} has a Local traffic policy and no endpoint on this node, so ${effect}.`,
+      fix: 'Send to a node that runs one of its pods, or set the traffic policy to Cluster.',
+    };
+  if (!lack && match?.service.backends && !match.service.abridged)
+    return {
+      code,
+      message: `${service} has endpoints, but the node's rules know of none, so ${effect}.`,
+      fix: `Look at the log of kube-proxy on ${walk.node}; \`hopline check\` lists all that is out of date.`,
+    };
+  const selector = match?.service.hasSelector === false;
+  return {
+    code,
+    message: `${service} has no ready endpoint, so ${effect}.`,
+    fix: selector
+      ? 'It has no selector, so it needs an EndpointSlice that you write yourself.'
+      : 'Make its selector match running pods, and see that they pass their readiness probes.',
+  };
+}
+
+function ruleDrop({walk, drop, packet}: Case): Words {
+  const {table, via, markedBy, acceptedBy, answer} = drop;
+  const last = via.at(-1);
+  const chain = `${table?.name} ${last?.chains.join(' › ') ?? drop.subject}`;
+  const verb = answer ? `rejects ${packet} with ${answer}` : `drops ${packet}`;
+  const comment = last?.rule.comment ? ` ("${last.rule.comment}")` : '';
+  const marker = markedBy.at(-1);
+  const because =
+    marker && last?.because.some(text => text.includes('mark'))
+      ? ` It was marked in ${marker.chains.join(' › ')}.`
+      : '';
+  const cause = last
+    ? `A rule in ${chain}${comment} on ${walk.node} ${verb}.${because}`
+    : `No rule in ${chain} on ${walk.node} accepts ${packet}, and the chain's policy is DROP.`;
+  const tool = table?.backend === 'iptables' ? 'the other back end' : table?.backend;
+  const split = acceptedBy
+    ? ` This is in ${tool}; ${acceptedBy} lets it pass, but a packet must get through both.`
+    : '';
+  const fix = last ? 'Remove the rule, or accept this traffic ahead of it.' : 'Add a rule that accepts this traffic.';
+  return {
+    code: 'rule-drop',
+    message: cause + split,
+    fix: acceptedBy ? `${fix} Do so in ${tool}, and keep all rules in one back end.` : fix,
+  };
+}
+
+function outsideSourceRanges(known: Case): Words | undefined {
+  const match = known.drop.outer ? undefined : serviceOf(known);
+  const ranges = match?.as === 'LoadBalancer' ? match.service.sourceRanges : [];
+  const {src} = known.walk.header;
+  if (!match || ranges.length === 0 || ranges.some(range => inRange(range, src))) return undefined;
+  const {code, message} = ruleDrop(known);
+  return {
+    code,
+    message: `${message} ${src} is outside the source ranges of Service ${objectName(match.service)}.`,
+    fix: "If the client should get in, add it to the Service's loadBalancerSourceRanges.",
+  };
+}
+
+const byRules = (known: Case): Words => noEndpoints(known) ?? outsideSourceRanges(known) ?? ruleDrop(known);
+
+const plain =
+  (code: string, fix: (subject: string | undefined) => string) =>
+  ({walk, drop, packet}: Case): Words => ({
+    code,
+    message: `${walk.node} drops ${packet}: ${drop.detail}.`,
+    fix: fix(drop.subject),
+  });
+
+const WORDS: Readonly<Record<DropCause, (known: Case) => Words>> = {
+  rule: byRules,
+  policy: byRules,
+  'ipvs-no-server': byRules,
+  'forwarding-off': ({walk, drop, packet}) => ({
+    code: 'forwarding-off',
+    message: `${walk.node} drops ${packet}: it is for another host, and ${drop.subject} is 0.`,
+    fix: `sysctl -w ${drop.subject}=1`,
+  }),
+  'hairpin-off': ({walk, drop, packet}) => ({
+    code: 'hairpin-off',
+    message: `${walk.node} drops ${packet}: it would leave the bridge by ${drop.subject ?? 'the port'} that it came in by, where hairpin mode is off.`,
+    fix: `Turn on hairpinMode in the network plugin; until then, \`bridge link set dev ${drop.subject ?? 'PORT'} hairpin on\`.`,
+  }),
+  'rp-filter': plain('rp-filter', name => `Correct the route back, or loosen the filter: sysctl -w ${name}=2`),
+  martian: plain('martian', name => `Masquerade the packet before it gets here, or allow it: sysctl -w ${name}=1`),
+  'no-route': plain('missing-route', () => 'Add the route, or restart the network plugin that should.'),
+  blackhole: plain('missing-route', () => 'See that the address is still in use, and that it has a route of its own.'),
+  ttl: plain('ttl-exceeded', () => 'Look for a routing loop, or a sender that sets a low TTL.'),
+  mtu: plain('too-big', device => `Lower the sender's MTU to that of ${device}, and let ICMP reach it.`),
+  'no-tunnel-peer': plain(
+    'no-tunnel-peer',
+    () => 'Restart the network plugin, which sets up the tunnel and its peers.',
+  ),
+  'wrong-mac': plain(
+    'wrong-mac',
+    () => "Restart the network plugin on both nodes, to renew the sender's neighbour and FDB entries.",
+  ),
+  'chain-loop': plain('chain-loop', () => 'The kernel does not load such rules. Save them again, with one command.'),
+};
+
+function describePacket(walk: Walk, drop: Drop): string {
+  const {protocol, src, dst, dport} = walk.header;
+  const inner = `${protocolName(protocol)} from ${src || walk.node} to ${formatEndpoint(dst, dport)}`;
+  return drop.outer ? `the tunnel packet that carries ${inner}` : inner;
+}
+
+/** Why a walk that ends in `dropped` does so. */
+export function findingOfDrop(walk: Walk, names: Names): Finding {
+  const drop = walk.ending as Drop;
+  const {code, message, fix} = WORDS[drop.cause]({walk, drop, names, packet: describePacket(walk, drop)});
+  const entries = drop.via.flatMap(step => step.entry ?? []);
+  const evidence = distinctPlaces([
+    ...drop.evidence,
+    ...entries,
+    ...placesOf([drop.markedBy, drop.via], MOST_PLACES - 4),
+  ]);
+  // What is assumed about something else, such as the port of a tunnel, takes nothing from a line that drops the packet.
+  const open = walk.doubts > 0 || (walk.assumptions.length > 0 && (drop.cause === 'policy' || !!drop.table?.caveat));
+  const assumed = open || drop.via.some(step => step.because.some(text => text.endsWith('(assumed)')));
+  return {
+    code,
+    severity: 'fault',
+    certainty: assumed ? 'likely' : 'shown',
+    node: walk.node,
+    message: assumed ? `${message} This rests on an assumption: ${walk.assumptions.at(-1)}` : message,
+    fix,
+    evidence: evidence.slice(0, MOST_PLACES),
+  };
+}

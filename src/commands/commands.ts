@@ -1,4 +1,5 @@
 import type {Command} from 'commander';
+import {defineCollect} from './collect.ts';
 
 /** Each declares its arguments and help, and imports its work only when it is run, so that start-up stays short. */
-export const COMMANDS: readonly ((program: Command) => void)[] = [];
+export const COMMANDS: readonly ((program: Command) => void)[] = [defineCollect];

@@ -1,0 +1,202 @@
+#!/bin/sh
+# Captures packet headers on this node, saves its network state, and packs both for `hopline explain`.
+# Run it as root. It changes no rule, route or interface. Ctrl-C ends the capture early and keeps what it has.
+#
+# When hopline runs it ($driven), the two talk in lines that start with "hopline:", and the archive follows on standard
+# output. The end of standard input means that hopline is gone: everything stops, and nothing is kept.
+
+#SETTINGS#
+
+now() { date -u +%Y-%m-%dT%H:%M:%SZ; }
+nap() { sleep 0.1 2>/dev/null || sleep 1; }
+json() { printf '"%s"' "$(printf %s "$1" | tr -c ' -~' ' ' | sed 's/[\\"]/\\&/g')"; }
+die() { printf '%s\n' "$1" >&2; exit 2; }
+
+failed() {
+  failures="$failures${failures:+,}
+    {\"node\": $(json "$node"), \"command\": $(json "$1"), \"message\": $(json "$2")}"
+}
+
+# save FILE TEST COMMAND [HEADING]
+save() {
+  eval "$2" >/dev/null 2>&1 || return 0
+  tool=${3%% *}
+  if ! command -v "$tool" >/dev/null; then
+    case $failures in *"\"$tool\", "*) ;; *) failed "$tool" 'not installed' ;; esac
+  elif ! { [ $# = 3 ] || echo "$4"; $patience sh -c "$3"; } </dev/null >"$out/$1" 2>"$work/error"; then
+    failed "$3" "$(head -n 1 "$work/error" | grep . || echo 'failed or took too long')"
+    rm -f "$out/$1" # half a rule set would be taken for a whole one
+  fi
+  [ -s "$out/$1" ] || rm -f "$out/$1"
+  [ ! -e "$work/abandoned" ] || exit 1
+}
+
+# The connections that carry hopline's own stream, each as: address port address port.
+own_streams() {
+  [ -z "${SSH_CONNECTION:-}" ] || echo "$SSH_CONNECTION"
+  [ -z "$stream_port" ] || ss -tn state established "sport = :$stream_port" 2>/dev/null |
+    sed -n 's/::ffff://g; s/[][]//g; s/.* \([^ ]*\):\([0-9]*\)  *\([^ ]*\):\([0-9][0-9]*\) *$/\3 \4 \1 \2/p'
+}
+
+# Pods come and go, so the names behind a capture's interface numbers are noted all along.
+note_interfaces() {
+  ip -o link 2>/dev/null | sed -n 's/^\([0-9]*\): \([^:@]*\)[:@].*/\1 \2/p' | sort -u - "$work/names" >"$work/names.new"
+  mv "$work/names.new" "$work/names"
+}
+
+start_captures() {
+  link_type= immediate= buffer_kib=2048
+  # Without this the kernel holds frames back for up to a second, and the last ones would be lost.
+  if tcpdump -h 2>&1 | grep -q immediate-mode; then immediate=--immediate-mode; fi
+  if [ -n "$interfaces" ]; then :
+  elif tcpdump -i any -L 2>&1 | grep -q LINUX_SLL2; then
+    interfaces=any link_type='-y LINUX_SLL2' buffer_kib=32768
+  else # an older `any` does not say which interface a frame crossed
+    interfaces=$(ip -o link show up | sed -n 's/^[0-9]*: \([^:@]*\)[:@].*/\1/p')
+  fi
+  most_frames=$((most_kib * 1024 / (snap_length + 16)))
+  count=0
+  for name in $interfaces; do
+    count=$((count + 1))
+    # -p, because a bridge in promiscuous mode forwards differently.
+    tcpdump -n -p -i "$name" $link_type $immediate -B $buffer_kib -s "$snap_length" -c $most_frames -w - -- "$filter" \
+      </dev/null >"$out/$name.pcap" 2>"$work/$count.log" &
+    echo $! >"$work/$count.pid"
+  done
+  listening=
+  for number in $(numbers); do
+    until grep -qs 'listening on' "$work/$number.log"; do
+      running "$number" || continue 2
+      nap
+    done
+    listening=yes
+  done
+  [ -n "$listening" ] || die "$(grep -v 'data link type' "$work/1.log")"
+}
+
+numbers() { i=0; while [ $i -lt $count ]; do i=$((i + 1)); echo $i; done; }
+
+# Forgets a process as soon as it has ended, since its number may go to another.
+running() {
+  [ -e "$work/$1.pid" ] && read -r pid <"$work/$1.pid" || return 1
+  kill -0 "$pid" 2>/dev/null || { rm "$work/$1.pid"; return 1; }
+}
+
+stop_processes() {
+  for pid in $(find "$work" -name "$1.pid" -exec cat {} +); do kill "$pid"; done 2>/dev/null
+}
+
+wait_for_stop() {
+  second=$(date +%s)
+  deadline=$((second + seconds))
+  until [ -e "$work/stop" ] || [ "$second" -gt $deadline ]; do
+    [ ! -e "$work/abandoned" ] || exit 1
+    nap
+    previous=$second second=$(date +%s)
+    [ "$second" != "$previous" ] || continue
+    note_interfaces
+    for number in $(numbers); do running "$number"; done
+    if [ "$(du -sk "$out" | cut -f 1)" -ge "$most_kib" ]; then
+      cut_short='it reached the size limit'
+      break
+    fi
+  done
+}
+
+stop_captures() {
+  [ -n "$immediate" ] || sleep 2
+  stop_processes '[0-9]*'
+  for number in $(numbers); do while running "$number"; do nap; done; done
+}
+
+describe_captures() {
+  number=0 separator=
+  for name in $interfaces; do
+    number=$((number + 1))
+    log=$work/$number.log
+    if ! grep -q 'listening on' "$log"; then
+      failed "tcpdump -i $name" "$(head -n 1 "$log")"
+      rm -f "$out/$name.pcap"
+      continue
+    fi
+    early=$(sed -n 's/^tcpdump: pcap_loop: //p; s/^tcpdump: \(Unable to write\)/\1/p' "$log")
+    if grep -q "^$most_frames packets captured" "$log"; then early='it reached the size limit'; fi
+    dropped=$(sed -n 's/^\([0-9]*\) packets* dropped by kernel/\1/p' "$log")
+    printf '%s\n    {"file": %s, "node": %s, "interface": %s,\n' "$separator" "$(json "$name.pcap")" "$(json "$node")" "$(json "$name")"
+    [ -z "$filter" ] || printf '     "filter": {"expression": %s, %s},\n' "$(json "$filter")" "$filter_keeps"
+    [ -z "$dropped" ] || printf '     "droppedByKernel": %s,\n' "$dropped"
+    [ -z "$early$cut_short" ] || printf '     "endedEarly": %s,\n' "$(json "${early:-$cut_short}")"
+    [ "$name" != any ] || printf '     "interfaceNames": {%s},\n' \
+      "$(sed 's/[\\"]/\\&/g; s/\(.*\) \(.*\)/"\1": "\2"/' "$work/names" | tr '\n' , | sed 's/,$//')"
+    printf '     "started": "%s", "ended": "%s", "snapLength": %s}' "$started" "$ended" "$snap_length"
+    separator=,
+  done
+}
+
+write_manifest() {
+  printf '{\n  "format": "hopline-collection", "version": 1, "started": "%s", "ended": "%s",\n' "$started" "$ended"
+  printf '  "captures": ['
+  describe_captures
+  printf '\n  ],\n  "failures": [%s\n  ]\n}\n' "$failures"
+}
+
+clean_up() {
+  stop_processes '*'
+  rm -rf "$work"
+}
+
+main() {
+  set -fu
+  umask 077
+  export LC_ALL=C PATH="$PATH:/usr/local/sbin:/usr/sbin:/sbin"
+  command -v tcpdump >/dev/null || die 'tcpdump is not installed'
+  node=$(uname -n) failures= cut_short= patience=
+  if timeout 1 true 2>/dev/null; then patience='timeout 60'; fi
+  work=$(mktemp -d "${TMPDIR:-/tmp}/hopline.XXXXXX") || exit 2
+  out=$work/node/$node
+  trap clean_up EXIT
+  trap 'exit 1' HUP TERM PIPE
+  trap ': >"$work/stop"' INT
+  mkdir -p "$out" && : >"$work/names" || exit 2
+  # No trap runs after SIGKILL.
+  (trap '' HUP; while kill -0 $$; do sleep 1; done; rm -f "$work/guard.pid"; clean_up) </dev/null >/dev/null 2>&1 &
+  echo $! >"$work/guard.pid"
+
+  if [ -n "$driven" ]; then
+    echo "hopline: name $node"
+    own_streams | sed 's/^/hopline: stream /'
+    ip -d addr | sed 's/^/hopline: address /'
+    echo 'hopline: ready'
+    read -r filter && read -r filter_keeps || exit 1
+    exec 3<&0
+    (while read -r _; do : >"$work/stop"; done; rm "$work/reader.pid"; : >"$work/abandoned") <&3 >/dev/null 2>&1 &
+    echo $! >"$work/reader.pid"
+  else
+    set -- $(own_streams)
+    [ $# != 4 ] || filter="not (tcp and host $1 and port $2 and port $4)${filter:+ and ($filter)}"
+  fi
+
+  note_interfaces
+  start_captures
+  started=$(now)
+  echo "hopline: capturing for up to $seconds s"
+  wait_for_stop
+  ended=$(now)
+  stop_captures
+  note_interfaces
+  save_state
+  write_manifest >"$out/manifest.json"
+
+  if [ -n "$driven" ]; then
+    echo 'hopline: archive'
+    tar -cf - -C "$work/node" "$node" | gzip -1
+  else
+    archive=hopline-$node-$(date -u +%Y%m%d-%H%M%S).tar.gz
+    (set -C; tar -cf - -C "$work/node" "$node" | gzip >"$archive") || exit 2
+    [ -z "${SUDO_UID:-}" ] || chown "$SUDO_UID" "$archive"
+    echo "hopline: wrote $archive; copy it to your machine and run: hopline explain $archive"
+  fi
+}
+
+# On one line, so that a shell that reads this from a pipe has all of it before it starts.
+main; exit

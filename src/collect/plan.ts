@@ -1,0 +1,68 @@
+import {UserError} from '../base/problem.ts';
+import type {KubeObjects} from '../state/cluster.ts';
+import {readKubeObjects} from '../state/kube/objects.ts';
+import {type Fetched, fetchObjects, OBJECTS_FILE} from './kube-objects.ts';
+import {KubePod} from './kube-pod.ts';
+import {Kubectl} from './kubectl.ts';
+import {type CaptureSettings, standaloneScript} from './node-script.ts';
+import {captureFilter, type Selection, select} from './selection.ts';
+import {overSsh} from './ssh.ts';
+import type {Transport} from './transport.ts';
+
+export type CollectRequest = CaptureSettings & {
+  readonly sshHosts: readonly string[];
+  /** Undefined without --kube; empty for all nodes, or for all that the Services and pods involve. */
+  readonly kubeNodes?: readonly string[];
+  readonly services: readonly string[];
+  readonly pods: readonly string[];
+  readonly bpf?: string;
+  readonly image: string;
+  readonly context?: string;
+  readonly namespace?: string;
+};
+
+/** Where to capture and what, decided before any node is touched. */
+export type Plan = {
+  readonly transports: readonly Transport[];
+  readonly selection?: Selection;
+  readonly kubectl: Kubectl;
+  /** Undefined if kubectl has no cluster to ask. */
+  readonly cluster?: Fetched & {readonly objects: KubeObjects};
+};
+
+export async function plan(request: CollectRequest): Promise<Plan> {
+  const kubectl = new Kubectl(request);
+  const selecting = request.services.length + request.pods.length > 0;
+  const needed = selecting || request.kubeNodes !== undefined || request.context !== undefined;
+  const overSshAlone = [...new Set(request.sshHosts)].map(overSsh);
+  // Without a context, kubectl would try whatever listens on localhost:8080.
+  const hasContext = (): Promise<boolean> => kubectl.run(['config', 'current-context']).then(Boolean, () => false);
+  if (!needed && (overSshAlone.length === 0 || !(await hasContext()))) return {transports: overSshAlone, kubectl};
+
+  const fetched = await fetchObjects(kubectl);
+  const [failure] = fetched.failures;
+  // A filter built from half the objects would hide half of each connection.
+  if (failure && (selecting || (needed && fetched.items.length === 0 && !request.kubeNodes?.length))) {
+    throw new UserError(`${failure.command}: ${failure.message}`);
+  }
+  const objects = readKubeObjects(fetched.items.map(value => ({value, place: {file: OBJECTS_FILE, line: 1}})));
+  const selection = selecting ? select(objects, request.services, request.pods) : undefined;
+  const nodes = request.kubeNodes ? chooseNodes(request.kubeNodes, objects, selection) : [];
+  const pods = nodes.map(node => new KubePod(kubectl, node, request.image, request.seconds));
+  return {transports: [...overSshAlone, ...pods], selection, kubectl, cluster: {...fetched, objects}};
+}
+
+function chooseNodes(named: readonly string[], objects: KubeObjects, selection: Selection | undefined): string[] {
+  const known = objects.nodes.map(node => node.name);
+  const unknown = known.length > 0 && named.find(name => !known.includes(name));
+  if (unknown) throw new UserError(`the cluster has no node ${unknown}; it has ${known.slice(0, 10).join(', ')}`);
+  const chosen = [...new Set([...named, ...(selection?.nodes ?? [])])];
+  if (chosen.length + known.length === 0)
+    throw new UserError("cannot list the cluster's nodes; name them after --kube");
+  return chosen.length > 0 ? chosen : known;
+}
+
+export async function scriptFor(request: CollectRequest): Promise<string> {
+  const {selection} = await plan(request);
+  return standaloneScript(request, captureFilter({selection, bpf: request.bpf}, [], []));
+}

@@ -1,0 +1,68 @@
+import {printable} from '../base/printable.ts';
+import {UserError} from '../base/problem.ts';
+import {Collector} from '../collect/collect.ts';
+import {type CollectRequest, plan, scriptFor} from '../collect/plan.ts';
+import {Store} from '../collect/store.ts';
+import {BPF_WARNING} from './capture-options.ts';
+
+type Options = Pick<CollectRequest, 'bpf' | 'image' | 'context' | 'namespace' | 'snapLength'> & {
+  readonly ssh?: string[];
+  readonly kube?: string[] | true;
+  readonly script?: boolean;
+  readonly service?: string[];
+  readonly pod?: string[];
+  readonly interface?: string[];
+  readonly run?: string;
+  readonly duration?: number;
+  readonly output?: string;
+  readonly maxSize: number;
+  readonly parallel: number;
+};
+
+const DEFAULT_SECONDS = 30;
+const STOP_SIGNALS = ['SIGINT', 'SIGTERM'] as const;
+
+const say = (message: string): void => console.error(`hopline: ${printable(message)}`);
+
+export async function collect(options: Options): Promise<void> {
+  if (!options.ssh && !options.kube && !options.script) {
+    throw new UserError('say how to reach the nodes: --ssh HOST..., --kube, or --script for one to run there yourself');
+  }
+  const request: CollectRequest = {
+    ...options,
+    sshHosts: options.ssh ?? [],
+    kubeNodes: options.kube === true ? [] : options.kube,
+    services: options.service ?? [],
+    pods: options.pod ?? [],
+    interfaces: options.interface ?? [],
+    seconds: options.duration ?? DEFAULT_SECONDS,
+    mostBytes: options.maxSize * 1e6,
+  };
+  if (options.bpf) say(`${BPF_WARNING}; --service and --pod keep them`);
+  if (options.script) return void process.stdout.write(await scriptFor(request));
+
+  const chosen = await plan(request);
+  const store = new Store(
+    options.output ??
+      `hopline-${new Date()
+        .toISOString()
+        .replace(/[-:]|\..*/g, '')
+        .replace('T', '-')}`,
+  );
+  const count = chosen.transports.length;
+  say(
+    `connecting to ${count} ${count === 1 ? 'node' : 'nodes'}${options.kube ? `, with pods of ${options.image}` : ''}`,
+  );
+  let action = (): void => {};
+  const interrupt = (): void => action();
+  const onInterrupt = (next: () => void): void => {
+    action = next;
+  };
+  for (const signal of STOP_SIGNALS) process.on(signal, interrupt);
+  try {
+    await new Collector(request, chosen, store, {...options, say, onInterrupt}).run();
+  } finally {
+    for (const signal of STOP_SIGNALS) process.off(signal, interrupt);
+  }
+  say(`saved ${store.path}`);
+}

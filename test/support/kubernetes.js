@@ -1,0 +1,143 @@
+import {execFileSync, spawnSync} from 'node:child_process';
+import {generateKeyPairSync, hash, randomUUID} from 'node:crypto';
+import {cpSync, existsSync, mkdirSync, readFileSync, realpathSync, writeFileSync} from 'node:fs';
+import {dirname, join} from 'node:path';
+import {lacking, pathOf, until} from './namespaces.js';
+import {DESK, NODES} from './two-nodes.js';
+
+export const IMAGE = 'localhost/hopline-tools:test';
+const IMAGE_TOOLS = ['tcpdump', 'ip', 'bridge', 'ss', 'conntrack', 'iptables-nft-save', 'iptables-legacy-save'];
+const TOOLS = [
+  ...['etcd', 'kube-apiserver', 'kubectl', 'kubelet', 'containerd', 'ctr', 'runc', 'busybox'],
+  ...IMAGE_TOOLS,
+];
+
+/** Kernel-wide settings that a kubelet would change. It is shown these instead. */
+const KUBELET_WANTS = {
+  'vm/overcommit_memory': 1,
+  'vm/panic_on_oom': 0,
+  'kernel/panic': 10,
+  'kernel/panic_on_oops': 1,
+  'kernel/keys/root_maxkeys': 1000000,
+  'kernel/keys/root_maxbytes': 25000000,
+};
+
+/** This process's version 1 cgroups. The nodes see them as roots, so their containers stay within the test's own limits. */
+const cgroups = () =>
+  [...readFileSync('/proc/self/cgroup', 'utf8').matchAll(/^\d+:([a-z_,]+):(.*)$/gm)].map(([, options, path]) => ({
+    folder: `/sys/fs/cgroup/${options}`,
+    options,
+    path,
+  }));
+
+export const lackingKubernetes = () =>
+  lacking(...TOOLS) || (cgroups().length === 0 && 'needs version 1 cgroups, to nest containers in');
+
+/** For after `lab.destroy`, which kills containerd before it can remove these. */
+export async function removeCgroups() {
+  const folders = cgroups().map(({folder, path}) => join(folder, path, 'k8s.io'));
+  await until('the containers to end', () => {
+    spawnSync('find', [...folders, '-depth', '-type', 'd', '-exec', 'rmdir', '{}', ';']);
+    return !folders.some(existsSync);
+  });
+}
+
+/** Starts etcd and kube-apiserver on the desk, and containerd and a kubelet on each node. Resolves to a kubectl function. */
+export async function startKubernetes(lab) {
+  const write = (name, value) =>
+    writeFileSync(join(lab.folder, name), typeof value === 'string' ? value : JSON.stringify(value));
+  const token = randomUUID();
+  write('tokens.csv', `${token},admin,admin,system:masters\n`);
+  write(
+    'accounts.key',
+    generateKeyPairSync('rsa', {modulusLength: 2048}).privateKey.export({type: 'pkcs1', format: 'pem'}),
+  );
+  write('kubeconfig', {
+    apiVersion: 'v1',
+    kind: 'Config',
+    'current-context': 'lab',
+    clusters: [{name: 'lab', cluster: {server: `https://${DESK}:6443`, 'insecure-skip-tls-verify': true}}],
+    users: [{name: 'admin', user: {token}}],
+    contexts: [{name: 'lab', context: {cluster: 'lab', user: 'admin'}}],
+  });
+  lab.start('desk', ['etcd', '--data-dir=etcd']);
+  lab.start('desk', [
+    ...['kube-apiserver', '--etcd-servers=http://127.0.0.1:2379', '--cert-dir=certificates'],
+    ...[`--advertise-address=${DESK}`, '--token-auth-file=tokens.csv', '--service-cluster-ip-range=10.96.0.0/16'],
+    ...['--service-account-key-file=accounts.key', '--service-account-signing-key-file=accounts.key'],
+    ...['--service-account-issuer=lab', '--kubelet-preferred-address-types=InternalIP'],
+  ]);
+  const kubectl = (...args) => lab.run('desk', ['kubectl', ...args]);
+  buildImage(lab.folder);
+  await until('the API server', async () => (await kubectl('create', 'serviceaccount', 'default')).status === 0, 120);
+
+  const kubelets = Object.entries(NODES).map(([node, address]) => {
+    write(
+      `${node}.toml`,
+      `version = 2\nroot = "/run/containerd-root"\n[plugins."io.containerd.grpc.v1.cri"]\nsandbox_image = "${IMAGE}"
+      restrict_oom_score_adj = true\ndisable_apparmor = true\n`,
+    );
+    write(`${node}.json`, {
+      apiVersion: 'kubelet.config.k8s.io/v1beta1',
+      kind: 'KubeletConfiguration',
+      authentication: {anonymous: {enabled: true}, webhook: {enabled: false}},
+      authorization: {mode: 'AlwaysAllow'},
+      containerRuntimeEndpoint: 'unix:///run/containerd/containerd.sock',
+      volumePluginDir: '/run/volume-plugins',
+      cgroupsPerQOS: false,
+      enforceNodeAllocatable: [],
+      evictionHard: {'memory.available': '1Mi'},
+      imageGCHighThresholdPercent: 100,
+      failSwapOn: false,
+      makeIPTablesUtilChains: false,
+    });
+    const boot = `
+      for folder in /run /var/lib /var/log /opt; do mount -t tmpfs none $folder; done
+      ${Object.entries(KUBELET_WANTS)
+        .map(([name, value], i) => `echo ${value} >/run/${i}; mount --bind /run/${i} /proc/sys/${name}`)
+        .join('\n')}
+      mount -t tmpfs none /sys/fs/cgroup
+      ${cgroups()
+        .map(({folder, options}) => `mkdir ${folder}; mount -t cgroup -o ${options} none ${folder}`)
+        .join('\n')}
+      mount --make-rshared /
+      containerd --config ${node}.toml &
+      ctr --timeout 30s -n k8s.io images import image.tar
+      kubelet --config ${node}.json --kubeconfig kubeconfig --node-ip ${address}`;
+    return lab.start(node, ['unshare', '--mount', '--cgroup', '--pid', '--fork', '--mount-proc', 'sh', '-ec', boot]);
+  });
+  for (const kubelet of kubelets) await kubelet.says(/Successfully registered node/, 60);
+  return kubectl;
+}
+
+/** BusyBox and this machine's network tools, as `docker save` would write them. */
+function buildImage(folder) {
+  const root = join(folder, 'image-root');
+  const copy = (from, to = from) => cpSync(realpathSync(from), join(root, to), {recursive: true, dereference: true});
+  const output = (...command) => execFileSync('sh', ['-c', ...command], {encoding: 'utf8'});
+  const programs = [...IMAGE_TOOLS, 'busybox'].map(pathOf);
+  for (const program of programs) copy(program, `bin/${program.split('/').at(-1)}`);
+  const libraries = new Set(output('ldd "$@" 2>/dev/null; true', 'ldd', ...programs).match(/\/\S+(?= \(0x)/g));
+  for (const library of libraries) copy(library);
+  const extensions = join(dirname(realpathSync([...libraries].find(path => path.includes('libxtables')))), 'xtables');
+  copy(extensions);
+  for (const library of output('ldd "$0"/*.so', extensions).match(/\/\S+(?= \(0x)/g)) libraries.add(library);
+  for (const library of libraries) copy(library);
+  for (const file of ['/etc/protocols', '/etc/services']) copy(file);
+  mkdirSync(join(root, 'tmp'));
+  writeFileSync(join(root, 'etc/passwd'), 'root:x:0:0::/:/bin/sh\ntcpdump:x:72:72::/:/bin/false\n');
+  output('cd "$0/bin"; for name in $(./busybox --list); do [ -e $name ] || ln -s busybox $name; done', root);
+  output('tar -cf "$0/layer.tar" -C "$1" .', folder, root);
+  const layer = `sha256:${hash('sha256', readFileSync(join(folder, 'layer.tar')))}`;
+  const files = {
+    'config.json': {
+      architecture: {x64: 'amd64'}[process.arch] ?? process.arch,
+      os: 'linux',
+      config: {Env: ['PATH=/bin'], Entrypoint: ['sleep', '3600']},
+      rootfs: {type: 'layers', diff_ids: [layer]},
+    },
+    'manifest.json': [{Config: 'config.json', RepoTags: [IMAGE], Layers: ['layer.tar']}],
+  };
+  for (const [name, value] of Object.entries(files)) writeFileSync(join(folder, name), JSON.stringify(value));
+  output('cd "$0"; tar -cf image.tar manifest.json config.json layer.tar', folder);
+}

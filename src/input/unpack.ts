@@ -17,18 +17,20 @@ export async function peekGzip(head: Buffer): Promise<Buffer> {
 
 /** Keeps what could be read of a stream that is cut or damaged. */
 export async function gunzip(file: string, body: Body, allowance: Allowance, report: ReportProblem): Promise<Body> {
-  const [{createGunzip}, {pipeline}] = await Promise.all([import('node:zlib'), import('node:stream/promises')]);
+  const [{createGunzip}, {Writable, promises}] = await Promise.all([import('node:zlib'), import('node:stream')]);
   const spool = new Spool(allowance);
-  const stream = createGunzip({chunkSize: 2 ** 18});
-  stream.on('data', chunk => {
-    try {
-      spool.write(chunk);
-    } catch (error) {
-      stream.destroy(error as Error);
-    }
+  const sink = new Writable({
+    write(chunk, _encoding, done) {
+      try {
+        spool.write(chunk);
+        done();
+      } catch (error) {
+        done(error as Error);
+      }
+    },
   });
   try {
-    await pipeline(chunksOf(body), stream);
+    await promises.pipeline(chunksOf(body), createGunzip({chunkSize: 2 ** 18}), sink);
   } catch (error) {
     if (!(error as NodeJS.ErrnoException).code?.startsWith('Z_')) throw error;
     report({

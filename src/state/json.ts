@@ -9,6 +9,11 @@ const isObject = (value: unknown): value is Json =>
 export const objectOf = (value: unknown): Json => (isObject(value) ? value : {});
 export const objectsOf = (value: unknown): Json[] => (Array.isArray(value) ? value.filter(isObject) : []);
 export const textOf = (value: unknown): string | undefined => (typeof value === 'string' ? value : undefined);
+/** A port as a number or as digits. */
+export const portOf = (value: unknown): number | undefined =>
+  (typeof value === 'number' || typeof value === 'string') && /^[1-9]\d{0,4}$/.test(`${value}`)
+    ? Number(value)
+    : undefined;
 export const textsOf = (value: unknown): string[] =>
   Array.isArray(value) ? value.filter(each => typeof each === 'string') : [];
 

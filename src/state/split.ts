@@ -11,6 +11,7 @@ import {kubeYaml} from './kube/yaml.ts';
 import type {ProblemList} from './problem-list.ts';
 import {isRulesDump} from './rules/ruleset.ts';
 import {isElision} from './rules/source.ts';
+import {unwrapped} from './wrapped.ts';
 
 type Form = {
   readonly claims: RegExp;
@@ -90,8 +91,14 @@ const FORMS: readonly Form[] = [
   tcpdump,
 ];
 
+const formOf = (line: string): Form | undefined => FORMS.find(({claims}) => claims.test(line));
+
+/** The second line of a packet, as tcpdump -v prints it, belongs to no form but is no fragment either. */
+const isWholeLine = (line: string): boolean => formOf(line) !== undefined || /^[\w.:-]+\.\w+ > /.test(line);
+
 /** Empty if nothing in the excerpt is recognised. */
-export function splitDumps(excerpt: Excerpt, problems: ProblemList): Dump[] {
+export function splitDumps(pasted: Excerpt, problems: ProblemList): Dump[] {
+  const excerpt = {...pasted, lines: unwrapped(pasted.lines, isWholeLine)};
   const runs = findRuns(excerpt.lines);
   if (runs.length === 0) {
     if (isRulesDump(excerpt)) return [{kind: 'rules', excerpt}];
@@ -120,7 +127,7 @@ function findRuns(lines: readonly string[]): {form: Form; from: number}[] {
     if (line === '' || current?.holds?.test(line)) continue;
     const trimmed = line.trim();
     if (current?.claims.test(trimmed)) continue;
-    const form = FORMS.find(({claims}) => claims.test(trimmed));
+    const form = formOf(trimmed);
     if (!form) continue;
     current = form;
     sawOnce = current.once?.test(line) ?? false;

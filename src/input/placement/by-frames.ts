@@ -7,8 +7,8 @@ import {capturesOf, Firmness, type Member, merge, type Site} from './site.ts';
 
 /** A packet crosses one node faster than this, and two nodes' clocks seldom agree so well. */
 const ONE_CLOCK_MICROSECONDS = 100;
-/** No packet waits so long inside a node. */
-const TWO_CLOCKS_MICROSECONDS = 50_000;
+/** Of many packets, at least one crosses a node faster than this. */
+const TWO_CLOCKS_MICROSECONDS = 5000;
 const LEAST_SHARE = 0.9;
 
 type Owner = {readonly site: Site; readonly interface?: string};

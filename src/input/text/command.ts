@@ -1,18 +1,36 @@
 import {createRequire} from 'node:module';
 import {basename} from 'node:path/posix';
+import {startsWithAny} from '../../state/dialects/dialect.ts';
 
 /** Where a wrapper such as ssh ran the command. A pod is its node only if it is on the host's network. */
 export type Target = {readonly kind: 'host' | 'pod'; readonly name: string};
 export type Command = {readonly words: readonly string[]; readonly target?: Target};
 
-const KNOWN =
-  /^(?:tcpdump|ip6?tables(?:-legacy|-nft)?(?:-save)?|nft|ipset|ipvsadm(?:-save)?|ip|ifconfig|route|netstat|arp|bridge|brctl|sysctl|conntrack|nstat|dmesg|journalctl|kubectl|k|oc|cat|grep|ss|curl|wget|ping|dig|nslookup|ethtool)$/;
+/** Strict enough that no line of a dump, such as nft's `ip saddr`, and little prose passes for a command. */
+const KNOWN = startsWithAny(
+  /ip (?:-\S+ )*(?:a|addr|address|r|ro|route|ru|rule|l|link|n|neigh|neighbou?r)(?: |$)/,
+  /bridge (?:-\S+ )*(?:fdb|link)\b/,
+  /(?:kubectl|k|oc) (?:-|get |describe |logs )/,
+  /(?:nft|ipset) (?:-|list|save)/,
+  /(?:tcpdump|ip6?tables(?:-legacy|-nft)?(?:-save)?|ipvsadm(?:-save)?|route|netstat|arp|conntrack|nstat|dmesg|journalctl|ss)(?: [-|>]|$)/,
+  /ifconfig(?: \S+)?$/,
+  /sysctl (?:-|net\.)/,
+  /(?:cat|grep .*) \//,
+);
 const KUBECTL = new Set(['kubectl', 'k', 'oc']);
 
-export const isKnownCommand = (words: readonly string[]): boolean => KNOWN.test(words[0] ?? '');
+export const isKnownCommand = (words: readonly string[]): boolean => KNOWN.test(words.join(' '));
 
+/** Of `a; b` or `a && b`, only a sole known command says what the output is. */
 export function parseCommand(text: string): Command {
-  return unwrap(shellWords(text), undefined);
+  const parts: string[][] = [[]];
+  for (const word of shellWords(text)) {
+    if (word === ';' || word === '&&') parts.push([]);
+    else parts.at(-1)?.push(word);
+  }
+  const commands = parts.map(words => unwrap(words, undefined));
+  const known = commands.length === 1 ? commands : commands.filter(({words}) => isKnownCommand(words));
+  return known.length === 1 ? known[0] : {words: []};
 }
 
 function shellWords(text: string): string[] {

@@ -1,7 +1,7 @@
 import {startsWithAny} from '../../state/dialects/dialect.ts';
 import {type Command, isKnownCommand, parseCommand} from './command.ts';
 
-export type Prompt = Command & {readonly host?: string};
+export type Prompt = Command & {readonly host?: string; readonly sure: boolean};
 
 const HOST = String.raw`(?<host>[A-Za-z\d][\w.-]{0,80})`;
 const TEXT = '(?: (?<text>.*))?$';
@@ -26,7 +26,7 @@ const SHAPES: readonly {readonly shape: RegExp; readonly sure?: boolean}[] = [
   {source: String.raw`(?:#{1,6}|[%+>$]|\+\+|={2,}>?|-{3,}) ?(?<text>[a-z/].*)`},
   // No prompt at all: a script's echo, and Retina.
   {
-    source: String.raw`(?<text>(?:sudo |\/\S{0,40}bin\/|(?:ip|bridge|kubectl|tcpdump|ip6?tables\S*|ipset|ipvsadm|nft|conntrack|sysctl|route|netstat) (?:-|[a-z]+(?: |$))|ip6?tables\S*-save$).*)`,
+    source: String.raw`(?<text>(?:sudo |\/\S{0,40}bin\/|ip|bridge |kubectl |tcpdump |nft |conntrack -|sysctl |route |netstat ).*[^)])$`,
   },
 ].map(({sure, source}) => ({sure, shape: new RegExp(String.raw`^(?:\(\S{1,40}\) )?${source}`)}));
 
@@ -35,16 +35,20 @@ const NEVER = startsWithAny(
   /-A |:|\t\t|\d\d:\d\d:|add \S+ \S|(?:tcp|udp|ipv4) +\d|\[\d+:\d+] |inet6? |valid_lft|local \d/,
 );
 
-export function parsePrompt(untrimmed: string): Prompt | undefined {
+/** `earlier` holds the text of the prompts met so far, which are prompts again whatever follows them. */
+export function parsePrompt(untrimmed: string, earlier = new Set<string>()): Prompt | undefined {
   if (untrimmed.length > 4096 || NEVER.test(untrimmed)) return undefined;
-  const line = untrimmed.trim().replace(/^\^C|^`+|`+:?$/g, '');
+  const line = untrimmed.trim().replace(/^\^C|^`{1,4}|`{1,4}:?$/g, '');
   if (NEVER.test(line)) return undefined;
-  for (const {shape, sure} of SHAPES) {
+  for (const {shape, sure = false} of SHAPES) {
     const found = shape.exec(line)?.groups;
     if (!found) continue;
-    const command = parseCommand(sure ? (found.text ?? '') : found.text.replace(/ (?:<?=+|-{3,}|#+)$/, ''));
-    const host = found.host === 'localhost' ? undefined : found.host;
-    if (sure || isKnownCommand(command.words)) return {...command, host};
+    const {text = '', host} = found;
+    const lead = line.slice(0, line.length - text.length);
+    const command = parseCommand(sure ? text : text.replace(/ (?:<?=+|-{3,}|#+)$/, ''));
+    if (!sure && !isKnownCommand(command.words) && !earlier.has(lead)) continue;
+    if (lead !== '') earlier.add(lead);
+    return {...command, host: host === 'localhost' ? undefined : host, sure};
   }
   return undefined;
 }

@@ -13,6 +13,7 @@ export type Section = {
   readonly captions: readonly string[];
 };
 
+const OBJECT_START = /^( {0,8})(?:(?:- )?apiVersion: |Name: {2})/;
 const FENCE = /^\s*(?:`{3,}|~{3,})[\w -]*$/;
 
 /** Cuts a terminal log at its prompts and a Markdown report at its fences. Other text is one section. */
@@ -23,11 +24,16 @@ export function splitSections(file: string, lines: string[]): Section[] {
   let heading = '';
   let fenced = false;
   let from = 0;
+  let objectIndent = -1;
+  const earlier = new Set<string>();
 
   function close(to: number): void {
+    objectIndent = -1;
     const body = from === 0 && to === lines.length ? lines : lines.slice(from, to);
     const command = prompt?.words.length ? prompt.words : undefined;
-    if (command || body.some(line => line.trim() !== '')) {
+    // Silence is evidence, unless the output went to a file or the command is only mentioned.
+    const ranSilently = command && prompt?.sure && !command.some(word => word[0] === '>' || word === '-w');
+    if (ranSilently || body.some(line => line.trim() !== '')) {
       sections.push({
         excerpt: {file, firstLine: from + 1, lines: dedent(body), command},
         host: prompt?.host,
@@ -38,6 +44,9 @@ export function splitSections(file: string, lines: string[]): Section[] {
   }
 
   for (let index = 0; index < lines.length; index++) {
+    // A Kubernetes object may hold a shell script, whose lines are no prompts.
+    if (objectIndent >= 0 && (lines[index] === '' || lines[index].search(/\S/) > objectIndent)) continue;
+    objectIndent = OBJECT_START.exec(lines[index])?.[1].length ?? objectIndent;
     const hasTicks = lines[index].includes('`');
     if ((hasTicks || lines[index].includes('~~~')) && FENCE.test(lines[index])) {
       const above = lines.slice(from, index).filter(line => line.trim() !== '');
@@ -53,7 +62,7 @@ export function splitSections(file: string, lines: string[]): Section[] {
       continue;
     }
     const start = index;
-    let next = parsePrompt(lines[index]);
+    let next = parsePrompt(lines[index], earlier);
     if (!next) {
       // Inline code around a whole paste leaves a backtick at its start and its end.
       if (hasTicks && /^`{0,3}[^`]+`{0,3}$/.test(lines[index])) lines[index] = lines[index].replaceAll('`', '');

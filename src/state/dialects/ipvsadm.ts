@@ -6,9 +6,9 @@ import {after, type Dialect, type LineReader, parseCount, type Source, startsWit
 import {fromHex, parseIpvsEndpoint} from './ipvs-endpoint.ts';
 
 const HEADER = /^(?:IP Virtual Server version|Prot\s+LocalAddress:Port|-> RemoteAddress:Port)/;
-const SERVICE = /^(?:(?:TCP|UDP|SCTP)\s+(?!\d+:\d\d\s)(?:\S+:\S*|\S{20,})|FWM\s+\w+)\s+\w/;
-const SERVER = /^->\s+\S+\s+(?:Masq|Route|Tunnel|Local|\d+[KMG]?)\s+\d/;
-const SAVED = /^-[Aa] (?:-[tuf]|--sctp-service) \S+ (?:-6 )?-[sr] /;
+const SERVICE = /^(?:(?:TCP|UDP|SCTP)\s+(?!\d+:\d\d\s)(?:\S+:\S*|\S{20,})|FWM\s+(?:\d+|0[\dA-F]{7}))\s+\w/;
+const SERVER = /^->\s+\S+\s+(?:Masq|Route|Tunnel|Local|\d+[KMG]?)\s+\d+[KMG]?(?:\s|$)/;
+const SAVED = /^-[Aa] (?:(?:-[tu]|--sctp-service) \S+|-f \d+) (?:-6 )?-[sr] /;
 const TIMEOUTS = /^Timeout \(tcp tcpfin udp\): (\d+) (\d+) (\d+)/;
 const PROC_ENDPOINT = /(?<=\s)([\dA-F]{8}|\[[\da-f:]{39}]):([\dA-F]{4})(?=\s)/;
 const SAVED_PROTOCOLS: Readonly<Record<string, string>> = {
@@ -86,7 +86,7 @@ function open(node: NodeState, source: Source): LineReader {
     const words = wordsOf(isProc ? line.replace(PROC_ENDPOINT, (_, address, port) => fromHex(address, port)) : line);
     if (SERVER.test(line)) {
       const method = words[2] === 'Route' || words[2] === 'Local' ? 'route' : words[2] === 'Tunnel' ? 'tunnel' : 'nat';
-      return readServer(words[1], method, /^\d/.test(words[2]) ? 1 : Number(words[3]), place);
+      return readServer(words[1], method, /^\d/.test(words[2]) ? 1 : Number.parseInt(words[3], 10), place);
     }
     if (SERVICE.test(line)) {
       const scheduler = words[words[2] === 'IPv6' ? 3 : 2] ?? UNKNOWN;

@@ -2,7 +2,7 @@ import {parseAddress} from '../../base/address.ts';
 import type {Place} from '../../base/place.ts';
 import {Proto, protocolNumber} from '../../base/protocols.ts';
 import type {Backend, Service} from '../cluster.ts';
-import {type Json, type JsonItem, objectOf, objectsOf, textOf, textsOf} from '../json.ts';
+import {type Json, type JsonItem, objectOf, objectsOf, portOf, textOf, textsOf} from '../json.ts';
 
 type Member = {readonly ip: unknown; readonly of: Json; readonly ready: boolean; readonly draining: boolean};
 
@@ -47,7 +47,7 @@ function ofSlice(value: Json, place: Place): Backend[] {
 function combine(members: readonly Member[], ports: unknown, place: Place): Backend[] {
   const backends: Backend[] = [];
   for (const each of objectsOf(ports)) {
-    const port = Number(each.port);
+    const port = portOf(each.port);
     const portName = textOf(each.name) ?? '';
     const protocol = protocolNumber(textOf(each.protocol) ?? '') ?? Proto.Tcp;
     for (const {ip, of, ready, draining} of members) {

@@ -2,7 +2,7 @@ import {type Address, type Prefix, parseAddress, parsePrefix} from '../../base/a
 import type {Place} from '../../base/place.ts';
 import {Proto, protocolNumber} from '../../base/protocols.ts';
 import type {KubeNode, KubeObjects, Pod, Service} from '../cluster.ts';
-import {type Json, type JsonItem, objectOf, objectsOf, textOf} from '../json.ts';
+import {type Json, type JsonItem, objectOf, objectsOf, portOf, textOf} from '../json.ts';
 import {backendsOf} from './backends.ts';
 
 /** An object in the API's shape. One made from a table or `describe` is flagged `abridged`, and maybe `cut` or `unnamedPorts`. */
@@ -97,12 +97,11 @@ function readService(value: Json, {namespace, name, place}: Named): Service {
     // A balancer in Proxy mode sends to the node's address, so kube-proxy writes no rule for its own.
     loadBalancerIps: addressesOf(ingress.filter(each => each.ipMode !== 'Proxy').map(each => each.ip)),
     sourceRanges: prefixesOf(spec.loadBalancerSourceRanges ?? textOf(annotated)?.split(',')),
-    ports: objectsOf(spec.ports).map(port => ({
-      name: textOf(port.name) ?? '',
-      protocol: protocolNumber(textOf(port.protocol) ?? '') ?? Proto.Tcp,
-      port: Number(port.port),
-      nodePort: Number(port.nodePort) || undefined,
-    })),
+    ports: objectsOf(spec.ports).flatMap(each => {
+      const port = portOf(each.port);
+      const protocol = protocolNumber(textOf(each.protocol) ?? '') ?? Proto.Tcp;
+      return port ? {name: textOf(each.name) ?? '', protocol, port, nodePort: portOf(each.nodePort)} : [];
+    }),
     externalPolicy: spec.externalTrafficPolicy === 'Local' ? 'Local' : 'Cluster',
     internalPolicy: spec.internalTrafficPolicy === 'Local' ? 'Local' : 'Cluster',
     affinity: spec.sessionAffinity === 'ClientIP',

@@ -33,6 +33,11 @@ export type CaptureFacts = {
   droppedByKernel?: number;
   /** Someone cut packets out (`...`, grep), or the file is damaged or ends inside a frame. */
   incomplete?: boolean;
+  /**
+   * What times count from, if not 1970: text has the time of day, and under -ttt or -ttttt the time since its own first
+   * packet, which no other capture shares. Known after the first `read`.
+   */
+  timeBase?: 'midnight' | 'start';
   /** A bit, 1 << Tunnel, for each kind of tunnel met at any depth. */
   tunnels?: number;
 };

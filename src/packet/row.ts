@@ -62,7 +62,10 @@ export const enum Flag {
   OuterFragment = 1 << 5,
   /** An ICMP error whose next row, flagged Quote, is the packet that it quotes. The two are never in separate batches. */
   Quoting = 1 << 6,
-  /** No frame of its own. Its Time, Position, Point and Frame are the error's. */
+  /**
+   * No frame of its own. Its Time, Position, Point and Frame are the error's.
+   * Text without -v gives only Src and Dst, and for "port unreachable" Proto and the destination port, without HasPorts.
+   */
   Quote = 1 << 7,
 
   // The direction, where the capture records it.
@@ -83,7 +86,7 @@ export const enum Flag {
   HasSeq = 1 << 18,
   HasAck = 1 << 19,
   HasTimestamps = 1 << 20,
-  /** Seq and Ack, where not 0, count from a start that is the same only within this capture and these ports. */
+  /** Seq and Ack, where neither 0 nor flagged as absolute, count from a start that is the same only within this capture and these ports. */
   RelativeSeq = 1 << 21,
 }
 

@@ -1,0 +1,131 @@
+// What tcpdump prints for IPv4, IPv6 and ARP.
+import {hasPorts, Proto, protocolNumber} from '../../base/protocols.ts';
+import {moveOutward} from '../../packet/frame.ts';
+import {ArpOperation} from '../../packet/network/arp.ts';
+import {Col, Flag} from '../../packet/row.ts';
+import {word} from './cursor.ts';
+import {readIcmp} from './icmp-text.ts';
+import type {Printed} from './printed.ts';
+import {readTransport} from './transport-text.ts';
+import {readIpTunnel} from './tunnel-text.ts';
+
+const VERSION = /IP6? +/y;
+const TRUNCATED = /truncated-ip6? - \d+ bytes missing! ?/y;
+const IPV4_FIELDS =
+  /\(tos \S+ (?:ttl +(\d+), )?id (\d+), offset (\d+), flags \[([^\]]*)\], proto:? [^(]*\((\d+)\), length:? (\d+)(.{0,400}?)\) (?=\S+ > )/y;
+const IPV6_FIELDS =
+  /\((?:class \w+, )?(?:flowlabel 0x(\w+), )?hlim (\d+), next-header:? [^(]*\((\d+)\),? payload length:? (\d+)\) /y;
+const ADDRESSES = /(\S+) > (\S+):(?: +|$)/y;
+/** After extension headers, ports are printed apart from the addresses. */
+const EXTENSION = /(?:HBH|DSTOPT) (?:\([^)]*\) ?)* *|(?:RT6|srcrt) \([^)]*\)+ *|AH\([^)]*\): */y;
+const FRAGMENT = /frag \((?:0x(\w+):)?(\d+)\|(\d+)\) ?/y;
+const LATE_PORTS = /([^\s.:]+) > ([^\s.:]+): +/y;
+/** A host name has dots too, so only what follows the addresses says whether they end in ports. */
+const PORTLESS =
+  /(?:\[[^\]]*icmp6[^\]]*\] )?(?:ICMP|IP6? |GREv|ESP\(|AH\(|igmp|VRRP|OSPF|PIM|ip-proto-|frag \(|HBH|DSTOPT|RT6|\(tos |\S+ > \S+: |(?:udp|tcp|icmp|sctp)$)/y;
+const NUMERIC_ENDPOINT = /^(?:\d+\.){4}/;
+const NUMERIC_HOST = /^(?:\d+\.){3}\d+$|^[^.]*$/;
+const LATER_FRAGMENT = /(?:ip-proto-(\d+)|(udp|tcp|icmp|sctp))$/y;
+const NAMED_PROTOCOL = /ESP|igmp|VRRP|OSPF|PIM/y;
+const ARP =
+  /(?:ARP, |arp )?(?:Ethernet \(len 6\), IPv4 \(len 4\), )?(?:(?:Request )?who-has (\S+) (?:\(.{0,60}?\) )?tell ([^\s,]+)|[Rr]eply (\S+) is-at )/y;
+
+/** Says whether it was understood. If it was not, the row is as it was. */
+export function readIp(printed: Printed, linkSaysIpv6: boolean): boolean {
+  const named6 = printed.text.startsWith('IP6', printed.at);
+  printed.skip(VERSION);
+  const truncated = printed.skip(TRUNCATED);
+  const v4 = printed.take(IPV4_FIELDS);
+  const v6 = v4 ? null : printed.take(IPV6_FIELDS);
+  const addresses = printed.take(ADDRESSES);
+  if (addresses === null) return false;
+  const [, src, dst] = addresses;
+
+  claim(printed);
+  if (truncated && printed.depth > 0 && !printed.quoted) printed.flag(Flag.OuterFragment);
+  if (named6 || linkSaysIpv6 || v6 || src.includes(':')) printed.flag(Flag.Ipv6);
+  printed.ipPayload = -1;
+  if (v4) readIpv4Fields(printed, v4);
+  if (v6) readIpv6Fields(printed, v6);
+
+  const ported = NUMERIC_ENDPOINT.test(src) || (!NUMERIC_HOST.test(src) && !printed.sees(PORTLESS));
+  const srcEnd = ported ? src.lastIndexOf('.') : src.length;
+  const dstEnd = ported ? dst.lastIndexOf('.') : dst.length;
+  printed.set(Col.Src, printed.hosts.key(src.slice(0, srcEnd)));
+  printed.set(Col.Dst, printed.hosts.key(dstEnd < 0 ? dst : dst.slice(0, dstEnd)));
+  if (ported) readTransport(printed, src.slice(srcEnd + 1), dst.slice(dstEnd + 1));
+  else readPortless(printed);
+  return true;
+}
+
+function claim(printed: Printed): void {
+  if (printed.depth > 0) moveOutward(printed.words, printed.row, printed.tunnel);
+  printed.flag(Flag.Decoded);
+}
+
+function readIpv4Fields(printed: Printed, [, ttl = '0', id, offset, flags, protocol, length, more]: string[]): void {
+  printed.set(Col.Ttl, word(ttl), Flag.HasTtl);
+  printed.set(Col.Id, word(id), Flag.HasId);
+  printed.set(Col.Length, word(length), Flag.HasLength);
+  printed.set(Col.Proto, word(protocol) % Proto.Arp);
+  if (!more.includes('options')) printed.ipPayload = word(length) - 20;
+  if (flags.includes('DF')) printed.flag(Flag.DontFragment);
+  if (offset !== '0') printed.set(Col.Seq, word(offset), Flag.LaterFragment | Flag.HasSeq);
+  else if (flags.includes('+')) printed.flag(Flag.FirstFragment);
+}
+
+function readIpv6Fields(printed: Printed, [, label = '0', hopLimit, next, length]: string[]): void {
+  printed.set(Col.Ttl, word(hopLimit), Flag.HasTtl);
+  printed.set(Col.Id, Number.parseInt(label, 16), Flag.HasId);
+  printed.set(Col.Proto, word(next) % Proto.Arp);
+  // A jumbogram's length is not in this field.
+  if (length === '0') return;
+  printed.set(Col.Length, word(length) + 40, Flag.HasLength);
+  printed.ipPayload = word(length);
+}
+
+function readPortless(printed: Printed): void {
+  readExtensions(printed);
+  const later = printed.take(LATER_FRAGMENT);
+  if (later) {
+    const protocol = (protocolNumber(later[1] ?? later[2]) ?? 0) % Proto.Arp;
+    // tcpdump would have decoded any of these, had it been the start of a packet.
+    const known = hasPorts(protocol) || protocol === Proto.Icmp || protocol === Proto.Ipip || protocol === Proto.Gre;
+    printed.set(Col.Proto, protocol, known ? Flag.LaterFragment : 0);
+  }
+  const ports = printed.take(LATE_PORTS);
+  if (ports) readTransport(printed, ports[1], ports[2]);
+  else if (!readIcmp(printed)) {
+    if (printed.ipPayload >= 0) printed.set(Col.Payload, printed.ipPayload, Flag.HasPayload);
+    const name = printed.take(NAMED_PROTOCOL)?.[0];
+    if (name) printed.set(Col.Proto, protocolNumber(name) ?? 0);
+    else readIpTunnel(printed);
+  }
+}
+
+function readExtensions(printed: Printed): void {
+  for (;;) {
+    const fragment = printed.take(FRAGMENT);
+    if (!fragment && !printed.skip(EXTENSION)) return;
+    printed.set(Col.Proto, 0);
+    printed.ipPayload = fragment ? word(fragment[3]) : -1;
+    if (!fragment) continue;
+    const [, id, offset] = fragment;
+    if (id) printed.set(Col.Id, Number.parseInt(id, 16), Flag.HasId);
+    if (offset === '0') printed.flag(Flag.FirstFragment);
+    else printed.set(Col.Seq, word(offset), Flag.LaterFragment | Flag.HasSeq);
+  }
+}
+
+/** A reply's target is not printed. */
+export function readArp(printed: Printed): boolean {
+  const found = printed.take(ARP);
+  if (found === null) return false;
+  const [, target, asker, owner] = found;
+  claim(printed);
+  printed.set(Col.Proto, Proto.Arp);
+  printed.set(Col.Kind, owner ? ArpOperation.Reply : ArpOperation.Request, Flag.HasKind);
+  printed.set(Col.Src, printed.hosts.key(owner ?? asker));
+  printed.set(Col.Dst, owner ? 0 : printed.hosts.key(target));
+  return true;
+}

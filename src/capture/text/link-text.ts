@@ -1,0 +1,51 @@
+// What -e prints, and what `-i any` does.
+import {Col, Flag} from '../../packet/row.ts';
+import type {InterfaceHint} from '../capture.ts';
+import {readArp, readIp} from './ip-text.ts';
+import type {Printed} from './printed.ts';
+
+const INTERFACE = /(?:(\S+) +)?(In|Out|[PBM]) +(?:ifindex (\d+) )?/y;
+const DIRECTIONS: Readonly<Record<string, number>> = {Out: Flag.Out, P: Flag.In | Flag.OtherHost};
+const OUI = '(?: \\(oui [^)]*\\))?';
+const TYPE = '(?:ethertype )?([\\w.-]+)(?: \\w+)?(?: \\(0x\\w+\\))?';
+const ETHERNET = new RegExp(`(\\S+)${OUI} > (\\S+)${OUI}, ${TYPE}, length \\d+: ?`, 'y');
+const COOKED = new RegExp(`(?:([\\da-f:]{17})${OUI} )?()${TYPE}, length \\d+: ?`, 'y');
+const VLAN = new RegExp(`vlan \\d+, p \\d, (?:DEI, )?${TYPE}, `, 'y');
+const SHIMS =
+  /(?:ip: |(?:MPLS )?\(label [^)]*\) |(?:AF|version 0, resource ID \d+, family) \w+ \(\d+\), length \d+: )+/y;
+const NOT_IP = /STP |LLDP|CDP|LACP|EAP|PPPoE|IS-IS|DTP|Loopback|RARP|ARP, |[\da-f:]{17} (?:\(oui [^)]*\) )?> /y;
+const MAC = /^[\da-f:]{17}$/;
+
+/** Reads the interface and direction that `-i any` puts first. */
+export function readInterface(printed: Printed): InterfaceHint | undefined {
+  if (printed.text.startsWith('IP ', printed.at)) return undefined;
+  const found = printed.take(INTERFACE);
+  if (found === null) return undefined;
+  const [, name, direction, index] = found;
+  printed.flag(DIRECTIONS[direction] ?? Flag.In);
+  const named = name === '?' ? undefined : name;
+  return index ? {name: named, index: Number(index)} : {name: named, mixed: named === undefined};
+}
+
+/** Reads a frame, with or without its link header. Says whether it was understood, as one that is not IP may be. */
+export function readFrame(printed: Printed): boolean {
+  if (printed.text.startsWith('IP', printed.at)) return readIp(printed, false);
+  const link = printed.take(ETHERNET) ?? printed.take(COOKED);
+  let type = link?.[3];
+  if (link) readMacs(printed, link[1], link[2]);
+  for (let tag = printed.take(VLAN); tag; tag = printed.take(VLAN)) type = tag[1];
+  printed.skip(SHIMS);
+  if (readArp(printed)) return true;
+  if (printed.sees(NOT_IP) || (type !== undefined && !/^(?:IPv|MPLS)/.test(type))) return true;
+  return readIp(printed, type === 'IPv6');
+}
+
+function readMacs(printed: Printed, src = '', dst = ''): void {
+  printed.srcMac = MAC.test(src) ? src : undefined;
+  printed.dstMac = dst === 'Broadcast' ? 'ff:ff:ff:ff:ff:ff' : MAC.test(dst) ? dst : undefined;
+  if (printed.depth > 0) return;
+  printed.set(Col.SrcMac, lastFourBytes(printed.srcMac));
+  printed.set(Col.DstMac, lastFourBytes(printed.dstMac));
+}
+
+const lastFourBytes = (mac = ''): number => Number.parseInt(mac.slice(6).replaceAll(':', ''), 16) | 0;

@@ -1,0 +1,84 @@
+// tcpdump prints a conversation's first packet with an ACK, and every SYN, as they are. It notes that packet's sequence
+// number and its acknowledgement less one, and subtracts them from all later packets with an ACK. This undoes that.
+import {TcpFlag} from '../../base/protocols.ts';
+import {Col, Flag} from '../../packet/row.ts';
+
+type Conversation = {
+  /** What is subtracted from the numbers of each side, where it was printed. */
+  readonly bases: [number | undefined, number | undefined];
+  /** `opening`: only a SYN so far. `noted`: the next packet will show whether anything is subtracted. */
+  state: 'opening' | 'noted' | 'relative' | 'absolute';
+};
+
+/** A random number is this close to another once in 2,000 times. */
+const NEAR = 2 ** 20;
+const isNear = (a: number, b: number): boolean => Math.abs((a - b) | 0) < NEAR;
+
+export class Sequences {
+  private readonly conversations = new Map<number, Conversation>();
+
+  /** `absolute`: whether -S is on, as far as is known. Conversations that show it correct it. */
+  constructor(private absolute: boolean) {}
+
+  /** Makes the printed numbers in a TCP row absolute where that can be done, and flags what they are. */
+  restore(words: Int32Array, row: number, seqPrinted: boolean): void {
+    const kind = words[row + Col.Kind];
+    const seq = seqPrinted ? words[row + Col.Seq] : undefined;
+    const ack = words[row + Col.Ack];
+    const from = endpointHash(words[row + Col.Src], words[row + Col.Ports] >>> 16);
+    const to = endpointHash(words[row + Col.Dst], words[row + Col.Ports] & 0xffff);
+    const own = from < to ? 0 : 1;
+    const peer = 1 - own;
+    const key = Math.min(from, to) * 2 ** 21 + Math.max(from, to);
+    let conversation = this.conversations.get(key);
+    if (conversation === undefined) {
+      conversation = {bases: [undefined, undefined], state: 'opening'};
+      this.conversations.set(key, conversation);
+    }
+    const {bases, state} = conversation;
+
+    let relative = false;
+    if (!(kind & TcpFlag.Ack)) {
+      if (kind & TcpFlag.Syn && state === 'opening') bases[own] = seq;
+    } else if (kind & TcpFlag.Syn || (state === 'opening' && this.looksAbsolute(kind, seq, ack, bases[peer]))) {
+      bases[own] = seq;
+      bases[peer] = (ack - 1) | 0;
+      conversation.state = 'noted';
+    } else {
+      if (state === 'opening') conversation.state = 'relative';
+      if (state === 'noted') conversation.state = this.judge(seq, ack, bases[own], bases[peer]);
+      relative = conversation.state === 'relative';
+    }
+
+    const ownBase = relative ? bases[own] : 0;
+    const peerBase = relative ? bases[peer] : 0;
+    if (seq !== undefined) {
+      words[row + Col.Seq] += ownBase ?? 0;
+      words[row + Col.Flags] |= ownBase === undefined ? Flag.RelativeSeq : Flag.HasSeq;
+    }
+    if (kind & TcpFlag.Ack) {
+      words[row + Col.Ack] += peerBase ?? 0;
+      words[row + Col.Flags] |= peerBase === undefined ? Flag.RelativeSeq : Flag.HasAck;
+    }
+  }
+
+  /** A paste may begin after the packet that tcpdump noted, and then its numbers are small. */
+  private looksAbsolute(kind: number, seq: number | undefined, ack: number, peerSyn: number | undefined): boolean {
+    if (this.absolute || (peerSyn !== undefined && ack === ((peerSyn + 1) | 0))) return true;
+    return !isNear(ack, 0) && (seq === undefined || !isNear(seq, 0) || (kind & TcpFlag.Rst) !== 0);
+  }
+
+  private judge(seq: number | undefined, ack: number, own?: number, peer?: number): 'absolute' | 'relative' {
+    const [printed, base] = peer !== undefined && !isNear(peer, 0) ? [ack, peer] : [seq, own];
+    if (printed !== undefined && base !== undefined && !isNear(base, 0)) {
+      this.absolute = Math.abs((printed - base) | 0) < Math.abs(printed);
+    }
+    return this.absolute ? 'absolute' : 'relative';
+  }
+}
+
+/** Differs for any two ports of one address. Two of these make a key of 53 bits. */
+function endpointHash(address: number, port: number): number {
+  const mixed = Math.imul(address, 0x9e3779b1);
+  return Math.imul((mixed ^ (mixed >>> 15)) + port, 0x85ebca6b) >>> 0;
+}

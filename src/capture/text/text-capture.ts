@@ -1,0 +1,77 @@
+import type {Capture, CaptureFacts} from '../capture.ts';
+import {type Origin, originOf, STAMP} from './clock.ts';
+import {readCommand} from './command.ts';
+import {LineStore} from './line-store.ts';
+import {BANNER, LineSorter, PACKET_START} from './lines.ts';
+import {textDetail} from './text-detail.ts';
+import {TextReader} from './text-reader.ts';
+
+/** The output of one tcpdump command. */
+export type TextSource = {
+  readonly file: string;
+  readonly size: number;
+  /** The command's words, if a prompt shows them. */
+  readonly command?: readonly string[];
+  readonly firstLine: number;
+  /** Batches of lines, one entry for each line of the file, rid of what pasting added around them. */
+  read(): Iterable<readonly string[]>;
+};
+
+/** What must be known before the first packet is read. */
+export type Dialect = {
+  readonly origin: Origin;
+  readonly absoluteSeq: boolean;
+  readonly ascii: boolean;
+  /** Lines that name no interface are of several. */
+  readonly mixed: boolean;
+};
+
+const HEAD_LINES = 200;
+
+export function looksLikeTcpdumpText(lines: readonly string[], command?: readonly string[]): boolean {
+  const words = command ?? [];
+  if (readCommand(words) && !words.some(word => /^-[a-zA-Z]*[wDh]$|^--(help|version)$/.test(word))) return true;
+  return lines.slice(0, HEAD_LINES).some(line => {
+    STAMP.lastIndex = 0;
+    PACKET_START.lastIndex = STAMP.test(line) ? STAMP.lastIndex : 0;
+    return PACKET_START.test(line) || (!command && BANNER.test(line) && /listening on|packets? captured/.test(line));
+  });
+}
+
+/** `interface` is the one that the banner or the command's -i names. */
+export function textCapture(source: TextSource): Capture & {interface?: string} {
+  const command = readCommand(source.command);
+  const head = headOf(source);
+  const sorter = new LineSorter(false);
+  Array.from(sorter.packets([head], 0));
+  const name = sorter.remarks.interface ?? command?.interface;
+  const dialect: Dialect = {
+    origin: originOf(command?.timeFlags, head),
+    absoluteSeq: command?.absoluteSeq ?? false,
+    ascii: command?.ascii ?? false,
+    mixed: name === undefined ? (sorter.remarks.cooked ?? false) : name === 'any',
+  };
+  const facts: CaptureFacts = {
+    ...(command?.filter && {filter: command.filter}),
+    ...(command?.sifted && {incomplete: true}),
+  };
+  let store: LineStore | undefined;
+  return {
+    file: source.file,
+    size: source.size,
+    interface: name,
+    facts,
+    open: context => new TextReader(source, dialect, facts, context),
+    detail(line, context) {
+      store ??= new LineStore(source.read());
+      const [packet] = new LineSorter(dialect.ascii).packets(store.from(line - source.firstLine), line);
+      return textDetail(packet ?? {line, lines: [], text: '', body: []}, context);
+    },
+  };
+}
+
+function headOf(source: TextSource): string[] {
+  const head: string[] = [];
+  for (const batch of source.read()) if (head.push(...batch.slice(0, HEAD_LINES)) >= HEAD_LINES) break;
+  return head;
+}

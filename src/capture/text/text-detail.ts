@@ -1,0 +1,141 @@
+import {parseAddress} from '../../base/address.ts';
+import {hasPorts, Proto, protocolName} from '../../base/protocols.ts';
+import {type Dns, dnsLabel} from '../../packet/application/dns.ts';
+import {httpLabel} from '../../packet/application/http.ts';
+import {MOST_ROWS_PER_FRAME} from '../../packet/decoder.ts';
+import type {Checksum, FrameDetail, Layer} from '../../packet/detail.ts';
+import {frameDetail} from '../../packet/frame-detail.ts';
+import {Col, Flag, TUNNEL_NAMES} from '../../packet/row.ts';
+import type {ReadContext} from '../capture.ts';
+import {Clock} from './clock.ts';
+import {HexDumps} from './hex-dump.ts';
+import {Hosts} from './hosts.ts';
+import type {PacketLines} from './lines.ts';
+import {readFrame, readInterface} from './link-text.ts';
+import {Printed} from './printed.ts';
+import {Sequences} from './sequences.ts';
+import {countsOnInner, judgePrinted, printedSum} from './text-checksum.ts';
+
+const QUESTION = / (\w+)(?: \(Q[MU]\))?\? (\S+?)\.?(?: |$)/;
+const RESPONSE = /: (?:\[[^\]]*\] )?\d+(?: ([A-Za-z]+))?[*|$-]* (?:.{0,400}? )?\d+\/\d+\/\d+(.*?)(?: (?:ns|ar): |$)/;
+const STATUSES: Readonly<Record<string, string>> = {FormErr: 'FORMERR', NotImp: 'NOTIMP'};
+const HTTP_START = /(?:GET|HEAD|POST|PUT|DELETE|CONNECT|OPTIONS|TRACE|PATCH) \S{1,2000} HTTP\/|HTTP\/1\.[01] \d{3}/;
+const TCP_HEADER_SIZES = Array.from({length: 11}, (_, words) => 20 + 4 * words);
+
+export function textDetail({text, lines, body}: PacketLines, context: ReadContext): FrameDetail {
+  const words = new Int32Array(MOST_ROWS_PER_FRAME * Col.Stride);
+  const printed = new Printed(words, new Hosts(context), new Sequences(true));
+  printed.start(text, 0);
+  new Clock('midnight').read(printed);
+  readInterface(printed);
+  readFrame(printed);
+  const {srcMac, dstMac} = printed;
+  const common = {bytes: null, linkType: null, wireLength: null, text: lines};
+
+  const dumped = body.length > 0 ? new HexDumps(context).improve(body, words, 0) : undefined;
+  if (dumped) {
+    const detail = frameDetail(dumped, context);
+    const {layers, label, dns, mss, checksum, outerChecksum} = detail;
+    const macs = {srcMac: srcMac ?? detail.srcMac, dstMac: dstMac ?? detail.dstMac};
+    return {...common, ...macs, layers, label, dns, mss, checksum, outerChecksum};
+  }
+
+  const own = words[Col.Flags] & Flag.Quoting ? text.slice(0, text.indexOf(' ICMP ') + 1 || undefined) : text;
+  const inner = own.slice(own.search(/ > \S+: (?!.* > \S+: )/));
+  const dns = words[Col.Proto] === Proto.Udp || / \(\d+\)$/.test(inner) ? printedDns(inner) : undefined;
+  const mss = /\bmss (\d+)/.exec(inner)?.[1];
+  return {
+    ...common,
+    srcMac,
+    dstMac,
+    layers: layersOf(words, inner, context),
+    dns,
+    label: dns ? dnsLabel(dns) : words[Col.Proto] === Proto.Tcp ? printedHttp([inner, ...body.slice(0, 3)]) : undefined,
+    mss: mss ? Number(mss) : undefined,
+    ...checksums(words, own, inner, context),
+  };
+}
+
+/** Without -vv a response does not repeat its question, and its name is left empty. */
+function printedDns(text: string): Dns | undefined {
+  const [, type, name] = QUESTION.exec(text) ?? [];
+  const response = RESPONSE.exec(text);
+  if (!response) return type ? {name, type, answers: []} : undefined;
+  const [, status = 'NOERROR', records] = response;
+  const found = [...records.matchAll(/ (A|AAAA) ([\da-f.:]+)/g)];
+  return {
+    name: name ?? '',
+    type: type ?? found[0]?.[1] ?? '',
+    answers: found.flatMap(record => parseAddress(record[2]) ?? []),
+    status: STATUSES[status] ?? status.toUpperCase(),
+  };
+}
+
+function printedHttp(lines: readonly string[]): string | undefined {
+  const line = lines.find(each => HTTP_START.test(each));
+  return line && httpLabel(line.slice(line.search(HTTP_START)));
+}
+
+function checksums(
+  words: Int32Array,
+  text: string,
+  innerText: string,
+  {addresses}: ReadContext,
+): {checksum: Checksum; outerChecksum: Checksum} {
+  const ends = (src: Col, dst: Col) => ({src: addresses.address(words[src]), dst: addresses.address(words[dst])});
+  const protocol = words[Col.Proto];
+  const headers = words[Col.Flags] & Flag.HasPayload ? (protocol === Proto.Tcp ? TCP_HEADER_SIZES : [8]) : [];
+  const inner = printedSum(innerText);
+  const lengths = headers.map(size => size + words[Col.Payload]);
+  const checksum = judgePrinted(inner, {...ends(Col.Src, Col.Dst), protocol, lengths});
+  if (words[Col.OuterPorts] === 0) return {checksum, outerChecksum: 'absent'};
+
+  const outerText = text.slice(0, text.search(/VXLAN|OTV|Geneve/));
+  const outer = printedSum(outerText);
+  if (checksum === 'offloaded' && countsOnInner(outer, inner)) return {checksum, outerChecksum: 'offloaded'};
+  const [, v6, length] = /(payload )?length:? (\d+)\)/.exec(outerText) ?? [];
+  const outerLengths = length ? [Number(length) - (v6 ? 0 : 20)] : [];
+  const pseudo = {...ends(Col.OuterSrc, Col.OuterDst), protocol: Proto.Udp, lengths: outerLengths};
+  return {checksum, outerChecksum: judgePrinted(outer, pseudo)};
+}
+
+function layersOf(words: Int32Array, text: string, {addresses}: ReadContext): Layer[] {
+  const flags = words[Col.Flags];
+  if (!(flags & Flag.Decoded)) return [];
+  const protocol = words[Col.Proto];
+  const layer = (name: string, fields: Record<string, string | number | false | undefined>): Layer => ({
+    name,
+    fields: Object.entries(fields).flatMap(([key, value]) =>
+      value === false || value === undefined ? [] : [[key, String(value)] as const],
+    ),
+  });
+  const known = (flag: Flag, column: Col): number | false => (flags & flag) !== 0 && words[column] >>> 0;
+  const ends = (src: Col, dst: Col) => ({
+    source: addresses.address(words[src]),
+    destination: words[dst] !== 0 && addresses.address(words[dst]),
+  });
+  if (protocol === Proto.Arp) return [layer('ARP', ends(Col.Src, Col.Dst))];
+
+  const tunnel = words[Col.Tunnel];
+  const outer = {...ends(Col.OuterSrc, Col.OuterDst), id: tunnel >>> 8};
+  const ported = hasPorts(protocol) && (flags & Flag.HasPorts) !== 0;
+  return [
+    ...(tunnel === 0 ? [] : [layer(TUNNEL_NAMES[tunnel & 0xff].toUpperCase(), outer)]),
+    layer(flags & Flag.Ipv6 ? 'IPv6' : 'IPv4', {
+      ...ends(Col.Src, Col.Dst),
+      length: known(Flag.HasLength, Col.Length),
+      id: known(Flag.HasId, Col.Id),
+      ttl: known(Flag.HasTtl, Col.Ttl),
+    }),
+    layer(protocolName(protocol).toUpperCase(), {
+      'source port': ported && words[Col.Ports] >>> 16,
+      'destination port': ported && words[Col.Ports] & 0xffff,
+      flags: /Flags \[([^\]]*)/.exec(text)?.[1],
+      'seq as printed': / seq ([\d:]+)/.exec(text)?.[1],
+      'ack as printed': / ack (\d+)/.exec(text)?.[1],
+      timestamp: known(Flag.HasTimestamps, Col.TsVal),
+      'timestamp echo': known(Flag.HasTimestamps, Col.TsEcr),
+      payload: known(Flag.HasPayload, Col.Payload),
+    }),
+  ];
+}

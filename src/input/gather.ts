@@ -121,6 +121,8 @@ function tunnelPortsOf({nodes}: Cluster): Map<number, Tunnel> {
 /** A terminal log counts once for each node and each interface in it. */
 function placementsOf(sites: readonly Site[], wantsCaptures: boolean): Evidence['placements'] {
   const placements = new Map<string, Evidence['placements'][number]>();
+  // A lone capture has nothing to be placed against.
+  if (sites.length === 1 && sites[0].members.length === 1) return [];
   for (const {name: node, members} of sites) {
     for (const {piece, interface: device, reason} of members) {
       const {file} = piece.input;

@@ -2,17 +2,20 @@ import {LIMITS} from '../base/limits.ts';
 import {UserError} from '../base/problem.ts';
 import {binaryCapture, isBinaryCapture} from '../capture/binary.ts';
 import type {Capture} from '../capture/capture.ts';
-import type {Dump} from '../state/dump.ts';
+import {looksLikeTcpdumpText, textCapture} from '../capture/text/text-capture.ts';
+import {type Dump, failureIn} from '../state/dump.ts';
+import type {Excerpt} from '../state/excerpt.ts';
 import {jsonDump} from '../state/json-dump.ts';
-import type {ProblemList} from '../state/problem-list.ts';
+import {ProblemList} from '../state/problem-list.ts';
 import {splitDumps} from '../state/split.ts';
-import {readText} from './body.ts';
+import {readPart, readText} from './body.ts';
 import type {InputFile} from './files.ts';
 import {whyNotText} from './foreign.ts';
 import {type Manifest, readManifest} from './manifest.ts';
 import {retinaCommand} from './retina.ts';
-import {checkLineLength} from './text/batches.ts';
+import {checkLineLength, lineBatches} from './text/batches.ts';
 import {cleanLines} from './text/clean.ts';
+import {parsePrompt} from './text/prompt.ts';
 import {type Section, splitSections} from './text/sections.ts';
 
 /** One capture or one dump, with what its surroundings say of where it was taken. */
@@ -20,6 +23,9 @@ export type Piece = {readonly input: InputFile; readonly section?: Section} & (
   | {readonly capture: Capture & {readonly interface?: string}; readonly dump?: undefined}
   | {readonly dump: Dump; readonly capture?: undefined}
 );
+
+/** Larger tcpdump text is read from disk as it is needed. */
+const MOST_LOADED_CAPTURE = 2 ** 22;
 
 /** Tells a file's kind by its content. Throws UserError if nothing in it can be used. */
 export function readPieces(input: InputFile, problems: ProblemList): Piece[] | Manifest {
@@ -29,6 +35,8 @@ export function readPieces(input: InputFile, problems: ProblemList): Piece[] | M
   if (command && head.length === 0) return [];
   const refusal = whyNotText(head);
   if (refusal) throw new UserError(refusal);
+  const streamed = body.size > MOST_LOADED_CAPTURE && streamedCapture(input);
+  if (streamed) return [streamed];
   if (body.size > LIMITS.dumpBytes)
     throw new UserError(`is larger than the limit of ${LIMITS.dumpBytes / 2 ** 20} MiB for a dump`);
   const text = readText(body);
@@ -56,15 +64,49 @@ function wholeJson(input: InputFile, text: string): Piece[] | undefined {
   }
 }
 
-const piecesOf = (input: InputFile, section: Section, problems: ProblemList): Piece[] =>
-  splitDumps(section.excerpt, problems).flatMap(dump => (dump.kind === 'tcpdump' ? [] : {input, section, dump}));
+function piecesOf(input: InputFile, section: Section, problems: ProblemList): Piece[] {
+  const {command, lines} = section.excerpt;
+  const ranTcpdump = command?.[0] === 'tcpdump';
+  if (ranTcpdump && failureIn(lines.filter(line => /^(?:\S*sh|tcpdump|sudo): /.test(line)))) return [];
+  // The payload of packets may look like any dump.
+  const dumps = ranTcpdump ? [] : splitDumps(section.excerpt, problems);
+  if (dumps.length === 0) dumps.push({kind: 'tcpdump', excerpt: section.excerpt});
+  return dumps.flatMap((dump): Piece[] => {
+    if (dump.kind !== 'tcpdump') return [{input, section, dump}];
+    return looksLikeTcpdumpText(dump.excerpt.lines, dump.excerpt.command)
+      ? [{input, section, capture: loadedCapture(dump.excerpt)}]
+      : [];
+  });
+}
+
+const loadedCapture = ({file, firstLine, lines, command}: Excerpt): Capture =>
+  textCapture({
+    file,
+    firstLine,
+    command,
+    size: lines.reduce((sum, line) => sum + line.length + 1, 0),
+    read: () => [lines],
+  });
+
+/** A log with a prompt in it may hold other commands too, so it is loaded if it can be. */
+function streamedCapture(input: InputFile): Piece | undefined {
+  const {file, body} = input;
+  const lines = cleanLines(readPart(body, 0, 2 ** 16).toString());
+  const prompt = parsePrompt(lines[0]);
+  if (body.size <= LIMITS.dumpBytes && lines.some(line => parsePrompt(line))) return undefined;
+  const dumps = splitDumps({file, firstLine: 1, lines: lines.slice(0, -1)}, new ProblemList());
+  if (dumps.some(({kind}) => kind !== 'tcpdump') || !looksLikeTcpdumpText(lines, prompt?.words)) return undefined;
+  return {
+    input,
+    capture: textCapture({file, size: body.size, firstLine: 1, command: prompt?.words, read: () => lineBatches(body)}),
+  };
+}
 
 function whyUnrecognised(lines: readonly string[]): string {
   const filled = lines.filter(line => line.trim() !== '');
   if (filled.length === 0) return 'is empty';
-  const failure =
-    filled.length < 6 && filled.find(line => /not found|denied|not permitted|No such|must be root|^error/i.test(line));
-  if (failure) return `holds only the message of a command that failed: ${failure.trim().slice(0, 200)}`;
+  const failure = failureIn(lines);
+  if (failure) return `holds only the message of a command that failed: ${failure.slice(0, 200)}`;
   if (/^\s*<(?:!doctype|html)/i.test(filled[0])) return 'is a web page; save the raw text instead';
   if (/^\{\s*"nftables"/.test(filled.slice(0, 2).join('')))
     return 'is JSON from nft -j; save nft list ruleset without -j';

@@ -21,3 +21,13 @@ export function retinaCommand(file: string): string[] | undefined {
 
 /** CAPTURE-NODE, of which only the other folders or the cluster's node names can tell where the node begins. */
 export const retinaLabel = (file: string): string | undefined => FOLDER.exec(file)?.[1];
+
+/** By label. The capture's name is what all labels share, short of the two words that a node's name has at least. */
+export function nodesOfRetina(files: readonly string[]): Map<string, string> {
+  const labels = [...new Set(files.flatMap(file => retinaLabel(file) ?? []))];
+  const words = labels.map(label => label.split('-'));
+  let shared = 0;
+  while (words.length > 1 && words.every(each => each.length > shared + 2 && each[shared] === words[0][shared]))
+    shared++;
+  return new Map(labels.map((label, index) => [label, words[index].slice(shared).join('-')]));
+}

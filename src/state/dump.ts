@@ -31,3 +31,11 @@ export function dedent(lines: readonly string[]): readonly string[] {
   }
   return lines.map(line => line.slice(shared));
 }
+
+const FAILURE = /not found|permission|not permitted|No such|cannot stat|must be root|syntax error|^error|^usage/i;
+
+/** The message of a command that printed little else. Its silence is then no evidence. */
+export function failureIn(lines: readonly string[]): string | undefined {
+  const filled = lines.slice(0, 20).filter(line => line.trim() !== '');
+  return filled.length < 6 ? filled.find(line => FAILURE.test(line))?.trim() : undefined;
+}

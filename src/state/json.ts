@@ -39,11 +39,9 @@ function lineOffsets(text: string, bracket: number): number[] {
   const opening = /^\[\s*?(\n[ \t]*\{)/.exec(text.slice(bracket, bracket + 200))?.[1];
   if (!opening) return [];
   const offsets: number[] = [];
-  let line = 0;
-  let counted = -1;
-  for (let at = text.indexOf(opening, bracket); at >= 0; at = text.indexOf(opening, at + 1)) {
-    for (; counted < at; line++) counted = text.indexOf('\n', counted + 1);
-    offsets.push(line);
+  const brace = opening.length - 1;
+  for (let at = text.indexOf('\n'), line = 1; at >= 0; at = text.indexOf('\n', at + 1), line++) {
+    if (text[at + brace] === '{' && at > bracket && text.startsWith(opening, at)) offsets.push(line);
   }
   return offsets;
 }

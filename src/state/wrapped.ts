@@ -4,7 +4,7 @@ import {isElision} from './rules/source.ts';
 const WIDTHS = {least: 60, usual: 80, most: 300};
 const MOST_EXAMINED = 50;
 /** What follows a whole line: an indented one, the end of a table or of a capture, or the payload that -A prints. */
-const NO_FRAGMENT = /^(?:$|\t|\s{4}|COMMIT$|\d+ packets? |[E`].*\.\.)/;
+const NO_FRAGMENT = /^(?:$|\t|\s{4}|COMMIT$|\d+ packets? |\d\d:\d\d:\d\d\.|[E`].*\.\.)/;
 
 /**
  * Joins lines that a terminal broke at its edge, leaving blank lines so that numbers hold. Text is taken to be wrapped
@@ -16,13 +16,15 @@ export function unwrapped(lines: readonly string[], isClaimed: (line: string) =>
   if (width < WIDTHS.least || width > WIDTHS.most) return lines;
   const isFragment = (line = ''): boolean =>
     !NO_FRAGMENT.test(line) && !NOISE.test(line) && !isElision(line) && !isClaimed(line.trim());
-  let [examined, broken] = [0, 0];
+  let [examined, claimed, broken] = [0, 0, 0];
   for (let index = 0; index < lines.length && examined < MOST_EXAMINED; index++) {
-    if (lines[index].length < width || !isClaimed(lines[index].trim())) continue;
+    if (lines[index].length < width) continue;
     examined++;
+    if (!isClaimed(lines[index].trim())) continue;
+    claimed++;
     if (isFragment(lines[index + 1])) broken++;
   }
-  if (broken < (width === WIDTHS.usual ? 1 : 2) || broken * 2 <= examined) return lines;
+  if (broken < (width === WIDTHS.usual ? 1 : 2) || broken * 2 <= claimed) return lines;
   const joined = [...lines];
   for (let index = lines.length - 2; index >= 0; index--) {
     // A space in the last column is lost in copying.

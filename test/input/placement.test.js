@@ -32,6 +32,18 @@ test('one node folder, with unusual interface names and folders for kinds of fil
   assert.deepEqual([nodesWithRules(evidence), evidence.placements], [['gw'], []]);
 });
 
+test('odd names of dumps do not break up a node, but two lists of addresses do', async () => {
+  const one = {
+    'worker/session.txt': SAMPLES.ipAddr,
+    'worker/rules-old.txt': SAMPLES.rules,
+    'worker/rules-new.txt': '-P FORWARD DROP',
+    'worker/routes': SAMPLES.ipRoute,
+  };
+  assert.deepEqual([...(await gather(one, Object.keys(one))).cluster.nodes.keys()], ['worker']);
+  const two = await gather(renamed({'all/left.txt': 'master/ip-addr.txt', 'all/right.txt': 'slave/ip-addr.txt'}));
+  assert.deepEqual([...two.cluster.nodes.keys()], ['left', 'right']);
+});
+
 test('arguments override all else, and a mistyped node gets a suggestion', async () => {
   process.chdir(TOUR);
   const evidence = await gatherEvidence(['.', 'edge/wan=master/wlo1.pcap', 'slvae=slave/ipset.txt']);

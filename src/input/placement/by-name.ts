@@ -2,8 +2,9 @@
 import type {KubeObjects} from '../../state/cluster.ts';
 import type {InputFile} from '../files.ts';
 import type {Piece} from '../pieces.ts';
-import {retinaLabel} from '../retina.ts';
+import {nodesOfRetina, retinaLabel} from '../retina.ts';
 import {type FileName, fallbackName, namedFolder, nameWithin, parseFileName} from './file-name.ts';
+import {findNodeFolders} from './node-folders.ts';
 import {Firmness, type Site} from './site.ts';
 
 type Verdict = {readonly name: string; readonly firmness: Firmness; readonly reason?: string};
@@ -16,7 +17,7 @@ const named = (name: string, reason?: string): Verdict => ({name, firmness: Firm
 export function placeByName(pieces: readonly Piece[], objects: KubeObjects, interfaces: ReadonlySet<string>): Site[] {
   const names = new Map(pieces.map(({input}) => [input, parseFileName(input.file, interfaces)]));
   const kubeNodes = new Set([...objects.nodes.map(node => node.name), ...objects.pods.flatMap(pod => pod.node ?? [])]);
-  const nodeFolders = findNodeFolders(names, kubeNodes);
+  const nodeFolders = findNodeFolders(pieces, names, kubeNodes);
   const hostsOf = new Map<InputFile, Set<string>>();
   for (const {input, section} of pieces)
     if (section?.host) hostsOf.set(input, (hostsOf.get(input) ?? new Set()).add(section.host));
@@ -30,10 +31,11 @@ export function placeByName(pieces: readonly Piece[], objects: KubeObjects, inte
       ? host
       : ([...known].find(name => name.split('.')[0] === host.split('.')[0] && !/^\d+\./.test(host)) ?? host);
   for (const hosts of hostsOf.values()) for (const host of hosts) known.add(asKnown(host));
-  const retinaNames = nodesOfRetina([...new Set(pieces.flatMap(({input}) => retinaLabel(input.file) ?? []))], known);
+  const retinaNames = nodesOfRetina(pieces.map(({input}) => input.file));
 
   function byTarget({section}: Piece): Verdict | undefined {
-    const target = section?.target;
+    const inPod = section?.host && !kubeNodes.has(section.host) && objects.pods.some(({name}) => name === section.host);
+    const target = section?.target ?? (inPod ? {kind: 'pod', name: section.host as string} : undefined);
     if (!target) return undefined;
     if (target.kind === 'host') return named(asKnown(target.name), `the command ran on ${target.name}`);
     const pod = objects.pods.find(({name}) => name === target.name);
@@ -48,36 +50,26 @@ export function placeByName(pieces: readonly Piece[], objects: KubeObjects, inte
     if (input.given) return named(input.given.node);
     const targeted = byTarget(piece);
     if (targeted) return targeted;
-    const retina = retinaNames.get(retinaLabel(input.file) ?? '');
-    if (retina) return named(retina);
+    const retina = retinaLabel(input.file);
+    if (retina) return named(nameWithin(retina, known) ?? retinaNames.get(retina) ?? retina);
     const folder = nodeFolders.get(namedFolder(input.file)?.path ?? '');
     const {stem, label} = names.get(input) as FileName;
     const host = section?.host && asKnown(section.host);
-    // A folder is the user's own word for a machine, whatever its prompt says, unless that is another known node.
+    // A folder is the user's own word for a machine, whatever its prompt says, unless that is another folder's node.
     const outranksFolder =
-      (hostsOf.get(input)?.size ?? 0) > 1 ||
-      (kubeNodes.has(host ?? '') && !kubeNodes.has(folder ?? '') && nodeFolders.size === 1);
+      (hostsOf.get(input)?.size ?? 0) > 1 || (host !== folder && [...nodeFolders.values()].includes(host ?? ''));
     if (host && (!folder || outranksFolder)) return named(host, 'its prompt names the node');
-    const captioned = section?.captions
-      .map(
-        text => nameWithin(text, known) ?? /\b[Oo]n (?:node |host )?[`*]*([a-z][\w.-]*\d\w*)[`*]*:?$/.exec(text)?.[1],
-      )
-      .find(Boolean);
-    if (captioned && !interfaces.has(captioned) && !parseFileName(captioned, interfaces).interface)
+    const captioned = section?.captions.map(text => nodeInCaption(text, known, interfaces)).find(Boolean);
+    if (captioned && (!folder || (nodeFolders.size === 1 && !kubeNodes.has(folder))))
       return named(captioned, 'the text above it names the node');
     const inName = nameWithin(stem, known);
     if (folder && (!inName || kubeNodes.has(folder) || !kubeNodes.has(inName))) return named(folder);
     if (inName) return named(inName, "the file's name has the node's name in it");
-    if (label)
-      return {
-        name: label,
-        firmness: Firmness.Label,
-        reason: "it is named after the file; nothing shows it to be another file's node",
-      };
+    if (label) return {name: label, firmness: Firmness.Label, reason: "by the file's name"};
     return {
       name: fallbackName(input.file),
       firmness: Firmness.Unnamed,
-      reason: 'the names of the files in its folder tell of one node',
+      reason: "no file's name in its folder tells of a second node",
     };
   }
 
@@ -95,8 +87,7 @@ export function placeByName(pieces: readonly Piece[], objects: KubeObjects, inte
     site.members.push({
       piece,
       role: fileName.role,
-      interface:
-        piece.capture && (device ?? (retinaNames.size > 0 && retinaLabel(piece.input.file) ? 'any' : fileName.stem)),
+      interface: piece.capture && (device ?? (retinaLabel(piece.input.file) ? 'any' : fileName.stem)),
       namesInterface: device !== undefined || !reason,
       reason,
     });
@@ -104,38 +95,10 @@ export function placeByName(pieces: readonly Piece[], objects: KubeObjects, inte
   return [...sites.values()];
 }
 
-/** By path. A folder is no node if it holds files of several, or is merely where some loose files lie. */
-function findNodeFolders(names: ReadonlyMap<InputFile, FileName>, kubeNodes: ReadonlySet<string>): Map<string, string> {
-  const folders = new Map<string, {name: string; wasFound: boolean; files: FileName[]}>();
-  for (const [{file, depth, given}, fileName] of names) {
-    const folder = given || retinaLabel(file) ? undefined : namedFolder(file);
-    if (!folder) continue;
-    const entry = folders.get(folder.path) ?? {name: folder.name, wasFound: depth > folder.levels, files: []};
-    folders.set(folder.path, entry);
-    entry.files.push(fileName);
-  }
-  const paths = [...folders.keys()];
-  const nodeFolders = new Map<string, string>();
-  for (const [path, {name, wasFound, files}] of folders) {
-    const labelled = files.filter(({label}) => label !== '' && label !== name);
-    const holdsSeveral = labelled.some(
-      a => a.role !== '' && labelled.some(b => b.role === a.role && b.label !== a.label),
-    );
-    const holdsFolders = paths.some(other => other.startsWith(`${path}/`));
-    const isOneOfSeveral = wasFound || folders.size > 1;
-    if (kubeNodes.has(name) || (!holdsSeveral && (holdsFolders ? wasFound : isOneOfSeveral || labelled.length === 0)))
-      nodeFolders.set(path, name);
-  }
-  return nodeFolders;
-}
-
-/** Takes the capture's name off CAPTURE-NODE: it is what all the folders share, short of a node's own first words. */
-function nodesOfRetina(labels: readonly string[], known: ReadonlySet<string>): Map<string, string> {
-  const words = labels.map(label => label.split('-'));
-  let shared = 0;
-  while (words.length > 1 && words.every(each => each.length > shared + 2 && each[shared] === words[0][shared]))
-    shared++;
-  return new Map(
-    labels.map((label, index) => [label, nameWithin(label, known) ?? words[index].slice(shared).join('-')]),
-  );
+/** From `On worker-2:`, or from a heading of a few words. Longer prose may name any node. */
+function nodeInCaption(text: string, known: ReadonlySet<string>, interfaces: ReadonlySet<string>): string | undefined {
+  const name = /\b[Oo]n (?:node |host )?[`*]*([a-z][\w.-]{0,80}\w)[`*]*:?$/.exec(text)?.[1];
+  if (name && known.has(name)) return name;
+  if (name && /\d/.test(name) && !parseFileName(name, interfaces).interface) return name;
+  return text.split(' ').length <= 3 && !/\bto\b/.test(text) ? nameWithin(text, known) : undefined;
 }

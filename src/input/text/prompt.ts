@@ -1,7 +1,7 @@
 import {startsWithAny} from '../../state/dialects/dialect.ts';
 import {type Command, isKnownCommand, parseCommand} from './command.ts';
 
-export type Prompt = Command & {readonly host?: string; readonly sure: boolean};
+export type Prompt = Command & {readonly host?: string; readonly lead: string; readonly sure: boolean};
 
 const HOST = String.raw`(?<host>[A-Za-z\d][\w.-]{0,80})`;
 const TEXT = '(?: (?<text>.*))?$';
@@ -32,7 +32,7 @@ const SHAPES: readonly {readonly shape: RegExp; readonly sure?: boolean}[] = [
 
 /** Spares the lines of a large dump from being tried against every shape. */
 const NEVER = startsWithAny(
-  /-A |:|\t\t|\d\d:\d\d:|add \S+ \S|(?:tcp|udp|ipv4) +\d|\[\d+:\d+] |inet6? |valid_lft|local \d/,
+  /-A |:|\t\t|\d\d:\d\d:|add \S+ \S|(?:tcp|udp|ipv4) +\d|\[\d+:\d+] |inet6? |valid_lft|local \d|Chain |pkts |target | *\d+[KMG]? +\d|-> /,
 );
 
 /** `earlier` holds the text of the prompts met so far, which are prompts again whatever follows them. */
@@ -48,7 +48,7 @@ export function parsePrompt(untrimmed: string, earlier = new Set<string>()): Pro
     const command = parseCommand(sure ? text : text.replace(/ (?:<?=+|-{3,}|#+)$/, ''));
     if (!sure && !isKnownCommand(command.words) && !earlier.has(lead)) continue;
     if (lead !== '') earlier.add(lead);
-    return {...command, host: host === 'localhost' ? undefined : host, sure};
+    return {...command, host: host === 'localhost' ? undefined : host, lead, sure};
   }
   return undefined;
 }

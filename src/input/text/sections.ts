@@ -20,6 +20,8 @@ const FENCE = /^\s*(?:`{3,}|~{3,})[\w -]*$/;
 export function splitSections(file: string, lines: string[]): Section[] {
   const sections: Section[] = [];
   let prompt: Prompt | undefined;
+  /** The command that opened a shell elsewhere, until its own prompt is back. */
+  let session: Prompt | undefined;
   let captions: string[] = [];
   let heading = '';
   let fenced = false;
@@ -55,7 +57,6 @@ export function splitSections(file: string, lines: string[]): Section[] {
         close(index);
         prompt = undefined;
       }
-      if (!fenced) heading = above.findLast(line => /^#+ /.test(line)) ?? heading;
       captions = fenced ? [] : [above.at(-1) ?? '', heading];
       fenced = !fenced;
       from = index + 1;
@@ -64,6 +65,7 @@ export function splitSections(file: string, lines: string[]): Section[] {
     const start = index;
     let next = parsePrompt(lines[index], earlier);
     if (!next) {
+      if (!fenced && lines[index][0] === '#') heading = lines[index];
       // Inline code around a whole paste leaves a backtick at its start and its end.
       if (hasTicks && /^`{0,3}[^`]+`{0,3}$/.test(lines[index])) lines[index] = lines[index].replaceAll('`', '');
       continue;
@@ -73,7 +75,9 @@ export function splitSections(file: string, lines: string[]): Section[] {
       typed = `${typed.slice(0, -1)} ${lines[++index].replace(/^> /, '')}`;
     if (index > start) next = parsePrompt(typed) ?? next;
     close(start);
-    prompt = next;
+    if (session?.lead === next.lead) session = undefined;
+    prompt = session && !next.host && !next.target ? {...next, target: session.target} : next;
+    if (next.target && /^(?:(?:ba|z|a)?sh)?$/.test(next.words.join(' '))) session = next;
     from = index + 1;
   }
   close(lines.length);

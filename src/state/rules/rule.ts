@@ -4,6 +4,7 @@ import type {Place} from '../../base/place.ts';
 // The one form that iptables, in every dialect, and nftables compile to. kernel/ evaluates it.
 
 export type Hook = 'PREROUTING' | 'INPUT' | 'FORWARD' | 'OUTPUT' | 'POSTROUTING';
+export const HOOKS: readonly Hook[] = ['PREROUTING', 'INPUT', 'FORWARD', 'OUTPUT', 'POSTROUTING'];
 
 /** Something that a rule can read. The comments give the type of its value. */
 export type Field =
@@ -96,6 +97,7 @@ export type ValueSet<Data = unknown> = {
 };
 
 export type SetEntry<Data = unknown> = {
+  /** Empty for the `*` of nftables, which every key falls under. */
   readonly key: readonly Value[];
   readonly data: Data;
   readonly text: string;

@@ -39,13 +39,14 @@ export class LazyChain<Source extends RuleSource = RuleSource> implements Chain 
   readonly sources: Source[] = [];
   partial = false;
   base: Chain['base'];
+  /** Set by the table that takes the chain in. */
+  compile!: (source: Source) => Rule;
   #rules: Rule[] | undefined;
 
   constructor(
     readonly name: string,
     readonly excerpt: Excerpt,
     readonly index: number,
-    public compile: (source: Source) => Rule,
   ) {}
 
   get place(): Place {

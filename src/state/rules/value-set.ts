@@ -53,7 +53,7 @@ export function indexEntries<Data>(entries: readonly SetEntry<Data>[]): ValueSet
         if (entry.key.every((value, at) => covers(value, key[at])) && (!best || isNarrower(entry, best))) best = entry;
       }
     }
-    return best;
+    return best ?? shapes.get(0)?.get('')?.[0];
   };
 }
 

@@ -1,7 +1,8 @@
 import type {Excerpt} from '../../excerpt.ts';
+import {HOOKS} from '../rule.ts';
 import {isElision, isFiltered, type ReadContext} from '../source.ts';
 import {readCall} from './call.ts';
-import {type Dialect, DumpedChain, HOOKS, isHook, type Piece, readPolicy} from './piece.ts';
+import {type Dialect, DumpedChain, isHook, type Piece, readPolicy} from './piece.ts';
 import {type Row, readRow, savedForm} from './row.ts';
 
 // iptables -L.

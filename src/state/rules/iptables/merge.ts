@@ -1,8 +1,8 @@
 import type {Family} from '../../../base/address.ts';
-import type {Hook, Rule, Table} from '../rule.ts';
+import {HOOKS, type Hook, type Rule, type Table} from '../rule.ts';
 import {placeOf, type ReadContext} from '../source.ts';
 import {ruleCompiler} from './compile.ts';
-import {type DumpedChain, type DumpedRule, HOOKS, type Piece} from './piece.ts';
+import type {DumpedChain, DumpedRule, Piece} from './piece.ts';
 import {hasAllHooks} from './placement.ts';
 
 const PRIORITIES = new Map([

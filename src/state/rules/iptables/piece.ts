@@ -1,9 +1,7 @@
 import type {Family} from '../../../base/address.ts';
 import type {Excerpt} from '../../excerpt.ts';
-import type {Hook, Rule, Table} from '../rule.ts';
+import {HOOKS, type Hook, type Table} from '../rule.ts';
 import {LazyChain, type RuleSource} from '../source.ts';
-
-export const HOOKS: readonly Hook[] = ['PREROUTING', 'INPUT', 'FORWARD', 'OUTPUT', 'POSTROUTING'];
 
 export const isHook = (name: string): name is Hook => HOOKS.includes(name as Hook);
 
@@ -20,16 +18,8 @@ export type Dialect = {
 
 export type DumpedRule = RuleSource & {readonly dialect: Dialect};
 
-const unplaced = (): Rule => {
-  throw new Error('a chain is compiled only once it is in a table');
-};
-
 export class DumpedChain extends LazyChain<DumpedRule> {
   policy: 'accept' | 'drop' | undefined;
-
-  constructor(name: string, excerpt: Excerpt, index: number) {
-    super(name, excerpt, index, unplaced);
-  }
 }
 
 /** Lines of one dump that belong to one table, which the dump may not name. */

@@ -1,9 +1,9 @@
 import {basename} from 'node:path';
 import type {Family} from '../../../base/address.ts';
-import type {Hook} from '../rule.ts';
+import {HOOKS, type Hook} from '../rule.ts';
 import {readCall} from './call.ts';
 import {TARGET_BY_NAME} from './extensions.ts';
-import {DumpedChain, HOOKS, isHook, type Piece} from './piece.ts';
+import {DumpedChain, isHook, type Piece} from './piece.ts';
 
 // Finds the table and the family of dumps that do not name them.
 

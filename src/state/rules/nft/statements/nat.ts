@@ -1,0 +1,72 @@
+import {addressAt, parsePrefix} from '../../../../base/address.ts';
+import type {Action, NatTo} from '../../rule.ts';
+import {Unreadable} from '../../steps.ts';
+import {known, readNatTo} from '../../values.ts';
+import type {Draft, Statement} from '../draft.ts';
+import {IPV4, IPV6, readKey} from '../selectors.ts';
+import {splitAt, type Tokens} from '../tokens.ts';
+
+function readTo(text: string): NatTo {
+  if (!text.includes('/')) return readNatTo(text);
+  const [, network = '', ports] = /^([^/]*\/\d+)(:[\d-]+)?$/.exec(text.replace(/[[\]]/g, '')) ?? [];
+  const prefix = known(parsePrefix(network), text, 'a prefix');
+  return {...readNatTo(ports ?? ''), address: addressAt(prefix.low), lastAddress: addressAt(prefix.high)};
+}
+
+/** In an inet table, NAT to an address is for packets of its family only. */
+function readFamily(draft: Draft): void {
+  if (draft.tokens.take('ip')) draft.need(IPV4);
+  else if (draft.tokens.take('ip6')) draft.need(IPV6);
+}
+
+function readsRandom(tokens: Tokens): boolean {
+  if (!/^(random|fully-random|persistent)$/.test(tokens.peek())) return false;
+  return tokens.commaList().some(flag => flag.endsWith('random'));
+}
+
+const translate =
+  (kind: 'DNAT' | 'SNAT' | 'MASQUERADE' | 'REDIRECT'): Statement =>
+  draft => {
+    const {tokens} = draft;
+    tokens.next();
+    readFamily(draft);
+    if (tokens.take('addr')) tokens.at += 2;
+    const hasTo = tokens.take('to');
+    if (!hasTo && (kind === 'DNAT' || kind === 'SNAT')) throw new Unreadable('it is not modelled');
+    if (!hasTo || /^[\d:[]|^[\da-f]+:/.test(tokens.peek())) {
+      const to = hasTo ? readTo(tokens.next()) : {};
+      draft.act({kind, to, randomPort: readsRandom(tokens)});
+      return;
+    }
+    const key = readKey(tokens);
+    if (!tokens.take('map')) throw new Unreadable('an address taken from the packet is not modelled');
+    draft.needAll(key);
+    // What holds for all entries stands behind them.
+    const start = tokens.at;
+    if (tokens.peek() === '{') tokens.block();
+    else tokens.next();
+    const ports = tokens.peek()[0] === ':' ? readNatTo(tokens.next()) : {};
+    const randomPort = readsRandom(tokens);
+    const end = tokens.at;
+    const readEntry = (words: readonly string[]): Action => {
+      const [[address = ''], [port] = []] = splitAt(words, '.');
+      return {kind, to: {...readTo(address), ...(port ? readNatTo(`:${port}`) : ports)}, randomPort};
+    };
+    tokens.at = start;
+    draft.act(draft.map(key, readEntry));
+    tokens.at = end;
+  };
+
+const tproxy: Statement = draft => {
+  draft.tokens.next();
+  readFamily(draft);
+  draft.act({kind: 'tproxy', to: readNatTo(draft.tokens.option('to') ?? '')});
+};
+
+export const natStatements: Record<string, Statement> = {
+  dnat: translate('DNAT'),
+  snat: translate('SNAT'),
+  masquerade: translate('MASQUERADE'),
+  redirect: translate('REDIRECT'),
+  tproxy,
+};

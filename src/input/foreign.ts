@@ -22,9 +22,7 @@ export function whyNotText(head: Buffer): string | undefined {
   if (head.length === 0) return 'is empty';
   const hex = head.toString('hex', 0, 16);
   const known = MAGIC.find(([magic]) => magic.test(hex))?.[1];
-  if (known || !head.includes(0)) return known;
-  if (head.indexOf('d4c3b2a102000400', 0, 'hex') > 0) {
-    return 'is a capture with text in front of it, as when a terminal mixes in tcpdump’s messages. Take it again with tcpdump -w FILE and copy the file, or use kubectl exec and ssh without -t';
-  }
-  return 'is binary, but neither pcap nor pcapng';
+  // A terminal log may hold a stray NUL.
+  const isBinary = head.includes(0) && head.filter(byte => byte < 7).length > Math.max(1, head.length / 100);
+  return known ?? (isBinary ? 'is binary, but neither pcap nor pcapng' : undefined);
 }

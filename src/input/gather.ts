@@ -91,7 +91,7 @@ function buildCluster(sites: readonly Site[], objects: KubeObjects, problems: Pr
   }
   const nodes = new Map([...dumpsOf.keys()].map(node => [node.name, node]));
   readCluster({nodes, objects}, dumpsOf, problems);
-  const cluster = {nodes, objects: renameKubeNodes(objects, matchKubeNodes({nodes, objects}, problems.report))};
+  const cluster = {nodes, objects: renameKubeNodes(objects, matchKubeNodes(sites, {nodes, objects}, problems.report))};
   warnOfMisplaced(sites, cluster, problems.report);
   return cluster;
 }

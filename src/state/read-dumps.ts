@@ -59,13 +59,17 @@ function readState(
   const command = excerpt.command?.join(' ') ?? '';
   const partial = isFiltered(excerpt) || /^(?:[ef]?grep|head|tail) /.test(command) || lines.some(isElision);
   const read = dialect.open(node, {command, partial, lines, resolveHost});
+  let lostData = false;
   for (let index = 0; index < lines.length; index++) {
     const line = lines[index].trim();
     if (line === '' || isElision(line) || NOISE.test(line)) continue;
     const place = {file, line: lineNumbers?.[index] ?? firstLine + index};
     const result = read(line, place);
-    if (result !== true) problems.skip(place, result || `not understood as output of ${dialect.name}`);
+    if (result === true) continue;
+    problems.skip(place, result || `not understood as output of ${dialect.name}`);
+    lostData ||= /[\d*xX][.:/]/.test(line);
   }
+  if (lostData) dialect.doubt?.(node);
 }
 
 function defer(node: NodeState, field: keyof NodeState, read: () => void): void {

@@ -204,6 +204,7 @@ const eachLine = change => text => text.split('\n').map(change).join('\n');
 const DAMAGE = {
   'no prompts between dumps': text => text,
   CRLF: text => text.replaceAll('\n', '\r\n'),
+  'a stray NUL': text => text.replace('eth0', 'et\0h0'),
   'a byte-order mark': text => `\ufeff${text}`,
   'colour inside words': text => text.replace(/\d+\.\d+\.\d+\.\d+/g, '\x1b[35m$&\x1b[0m'),
   'four spaces': eachLine(line => `    ${line}`),

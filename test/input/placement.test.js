@@ -139,6 +139,14 @@ test("kubectl's name for a node gives way to the user's", async () => {
   );
 });
 
+test('a prompt tells which of kubectl’s nodes a folder is', async () => {
+  const {cluster} = await gather({
+    'one/log': `root@worker-b:~# ip route\n${SAMPLES.ipRoute}`,
+    pods: SAMPLES.kubeTables,
+  });
+  assert.deepEqual([[...cluster.nodes.keys()], cluster.objects.pods[0].node], [['one'], 'one']);
+});
+
 test('a file given twice, or copied, is used once', async () => {
   const files = renamed({
     'a/eth0.pcap': 'master/wlo1.pcap',

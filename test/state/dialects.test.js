@@ -319,8 +319,19 @@ test('lines that are not understood are counted and located, and the rest is use
   const {node, problems} = await read(
     'default via 192.0.2.1 dev eth0\n96.*.*.0/24 dev eth1\n10.0.0.0/8 via X.X.X.X dev eth0\n10.1.0.0/16 dev eth2',
   );
-  assert.equal(node.routes.length, 2);
+  assert.deepEqual([node.routes.length, node.routesKnown], [2, 'some']);
   assert.deepEqual(problems, ['worker-a/dump.txt:2: 2 lines skipped (2, 3): not understood as output of ip route']);
+});
+
+test('a dump with a line that cannot be read no longer shows that something is absent', async () => {
+  const {node} = await read(
+    [SAMPLES.ipAddr, SAMPLES.ipRule, SAMPLES.ipvsList]
+      .join('\n')
+      .replaceAll('10.77.1.5', 'X.X.X.X')
+      .replace('192.0.2.99', '2a02:snip::')
+      .replace(':8080', ':?'),
+  );
+  assert.deepEqual([node.allAddressesKnown, node.routingRules, node.ipvsPartial], [false, undefined, true]);
 });
 
 test('what would mislead is refused with its cause', async () => {

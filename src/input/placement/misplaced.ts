@@ -12,7 +12,11 @@ import type {Member, Site} from './site.ts';
 const MOST_SEARCHED_LINES = 20_000;
 
 /** For each of kubectl's node names, the user's other name for that node. Warns where the names are crossed. */
-export function matchKubeNodes({nodes, objects}: Cluster, report: ReportProblem): Map<string, string> {
+export function matchKubeNodes(
+  sites: readonly Site[],
+  {nodes, objects}: Cluster,
+  report: ReportProblem,
+): Map<string, string> {
   const aliases = new Map<string, string>();
   const byAddress = new Map(
     objects.nodes.flatMap(node => node.addresses.map(address => [address, node.name] as const)),
@@ -22,7 +26,11 @@ export function matchKubeNodes({nodes, objects}: Cluster, report: ReportProblem)
   const kubeNames = new Set([...byAddress.values(), ...objects.pods.flatMap(pod => pod.node ?? [])]);
   for (const node of kubeNames.size > 0 ? nodes.values() : []) {
     const own = ownAddresses(node).filter(address => byAddress.has(address));
-    const spelledOut = [...kubeNames].filter(name => name.split('.')[0] === node.name);
+    const prompts = sites
+      .find(({name}) => name === node.name)
+      ?.members.map(({piece: {section}}) => !section?.target && section?.host);
+    const calledAs = new Set([node.name, ...(prompts ?? [])]);
+    const spelledOut = [...kubeNames].filter(name => calledAs.has(name) || calledAs.has(name.split('.')[0]));
     const name = own.length > 0 ? byAddress.get(own[0]) : spelledOut.length === 1 ? spelledOut[0] : undefined;
     if (!name || name === node.name || own.some(address => byAddress.get(address) === node.name)) continue;
     if (!nodes.has(name) && !kubeNames.has(node.name)) aliases.set(name, node.name);

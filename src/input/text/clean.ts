@@ -20,7 +20,7 @@ const REPAIRS: readonly Repair[] = [
   {signs: ['\x1b'], repair: line => stripVTControlCharacters(line.replace(/\x1b][^\x07\x1b]*(?:\x07|\x1b\\)/g, ''))},
   {signs: ['\r'], repair: line => line.split('\r').findLast(part => part !== '') ?? ''},
   {signs: ['\b'], repair: withoutErased},
-  {signs: ['\ufeff', '\u200b'], repair: line => line.replace(/[\ufeff\u200b]/g, '')},
+  {signs: ['\ufeff', '\u200b', '\0'], repair: line => line.replace(/[\ufeff\u200b\0]/g, '')},
   {signs: ['\u00a0', '\u202f'], repair: line => line.replace(/[\u00a0\u202f]/g, ' ')},
   {signs: ['“', '”', '‘', '’'], repair: line => line.replace(/[“”]/g, '"').replace(/[‘’]/g, "'")},
   {

@@ -27,6 +27,8 @@ export type Dialect = {
   readonly json?: {readonly claims: (item: Json) => boolean; readonly print: (item: Json) => string[]};
   /** The field that it fills, if that is often huge and seldom needed: it is then read on first use. */
   readonly deferred?: 'conntrack' | 'ipvsConnections';
+  /** Takes back the claim to know everything, after a line of data could not be read. */
+  readonly doubt?: (node: NodeState) => void;
   readonly open: (node: NodeState, source: Source) => LineReader;
 };
 

@@ -1,6 +1,6 @@
 import {inRange, type Prefix, parsePrefix} from '../../base/address.ts';
 import type {Place} from '../../base/place.ts';
-import type {Interface, InterfaceAddress} from '../node.ts';
+import type {Interface, InterfaceAddress, NodeState} from '../node.ts';
 
 const known = new WeakMap<Interface, Set<string>>();
 
@@ -37,3 +37,7 @@ const followsPrimary = (device: Interface, {address, length}: Prefix): boolean =
   length < 32 &&
   !address.includes(':') &&
   device.addresses.some(({prefix}) => prefix.length === length && inRange(prefix, address));
+
+export function doubtAddresses(node: NodeState): void {
+  node.allAddressesKnown = false;
+}

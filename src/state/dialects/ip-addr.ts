@@ -15,7 +15,7 @@ import {
   startsWithAny,
   wordsOf,
 } from './dialect.ts';
-import {addAddress} from './interface-address.ts';
+import {addAddress, doubtAddresses} from './interface-address.ts';
 
 const HEADER = /^(\d+): ([^\s:@]+)(?: state \w+ )?(?:@(\S+?))? ?: <([^>]*)>(.*)/;
 const ONE_LINE_ADDRESS = /^(\d+): ([^\s:@]+)\s+(inet6? .*)/;
@@ -44,6 +44,7 @@ export const ipAddr: Dialect = {
   name: 'ip addr',
   claims: startsWithAny(HEADER, ONE_LINE_ADDRESS, /valid_lft |link\/\w+(?: |$)|inet6? \S+ (?:\S+ ){0,6}scope \w/),
   json: {claims: item => 'ifname' in item && !('mac' in item), print},
+  doubt: doubtAddresses,
   open,
 };
 

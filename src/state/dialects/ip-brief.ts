@@ -1,6 +1,6 @@
 // ip -br addr and ip -br link.
 import {ADDRESS, type Dialect, interfaceOf, MAC, parseMac, wordsOf} from './dialect.ts';
-import {addAddress} from './interface-address.ts';
+import {addAddress, doubtAddresses} from './interface-address.ts';
 
 const ROW = new RegExp(
   String.raw`^[\w.@-]{1,32}\s+(?:UP|DOWN|UNKNOWN|LOWERLAYERDOWN|DORMANT)(?:\s*$|\s+(?:${ADDRESS}|${MAC}|<))`,
@@ -9,6 +9,7 @@ const ROW = new RegExp(
 export const ipBrief: Dialect = {
   name: 'ip -br',
   claims: ROW,
+  doubt: doubtAddresses,
   open(node, source) {
     let sawLoopback = false;
     return (line, place) => {

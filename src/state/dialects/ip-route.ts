@@ -3,7 +3,7 @@ import {parseAddress, parsePrefix} from '../../base/address.ts';
 import {type Json, objectOf, objectsOf} from '../json.ts';
 import type {NextHop} from '../node.ts';
 import {ADDRESS, after, type Dialect, parseCount, printFields, startsWithAny, wordsOf} from './dialect.ts';
-import {addRoute, knowRoutes} from './routes.ts';
+import {addRoute, doubtRoutes, knowRoutes} from './routes.ts';
 
 const DEAD_ENDS = 'blackhole|unreachable|prohibit|throw';
 const TYPES = `unicast|local|broadcast|multicast|anycast|${DEAD_ENDS}`;
@@ -22,6 +22,7 @@ export const ipRoute: Dialect = {
     'nexthop (?:via|dev) ',
   ),
   json: {claims: item => 'dst' in item && !('state' in item || 'priority' in item || 'mac' in item), print},
+  doubt: doubtRoutes,
   open(node, source) {
     const command = wordsOf(source.command.split(' | ')[0]);
     const asked = tableName(after(command, 'table') ?? after(command, 't') ?? 'main');

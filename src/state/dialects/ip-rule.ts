@@ -14,6 +14,9 @@ export const ipRule: Dialect = {
   name: 'ip rule',
   claims: RULE,
   json: {claims: item => 'priority' in item && 'src' in item, print},
+  doubt(node) {
+    node.routingRules = undefined;
+  },
   open(node, source) {
     const family = familyOfDump(source);
     // Some of the rules would route differently from all of them.

@@ -24,6 +24,9 @@ export const ipvsadm: Dialect = {
   name: 'ipvsadm',
   claims: startsWithAny(HEADER, SERVICE, SERVER, SAVED, TIMEOUTS),
   command: /^ipvsadm(?:-save| -n?Sn?| --save)(?: -n)?$/,
+  doubt(node) {
+    node.ipvsPartial = true;
+  },
   open,
 };
 

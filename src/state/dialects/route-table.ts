@@ -1,7 +1,7 @@
 // route, netstat -r and /proc/net/route. Headers come in any language, so rows are known by their shape.
 import {parseAddress, parsePrefix} from '../../base/address.ts';
 import {type Dialect, IPV4, startsWithAny, wordsOf} from './dialect.ts';
-import {addRoute, knowRoutes} from './routes.ts';
+import {addRoute, doubtRoutes, knowRoutes} from './routes.ts';
 
 const FOUR_ROW = new RegExp(String.raw`^\S+\s+\S+\s+${IPV4}\s+[UGHRDMAC!]+\s+[\d-]+\s+[\d-]+\s+[\d-]+\s+\S+$`);
 const SIX_ROW = /^\S{1,60}\/\d+\s+\S+\s+[UGHRDMAC!nef]+\s+-?\d+\s+\d+\s+\d+\s+\S+$/;
@@ -15,6 +15,7 @@ type Row = {target: string; gateway: string; rejects: boolean; metric: string; d
 export const routeTable: Dialect = {
   name: 'route',
   claims: startsWithAny(FOUR_ROW, SIX_ROW, PROC_ROW, TITLE, /Iface\s+Destination\s+Gateway/),
+  doubt: doubtRoutes,
   open(node, source) {
     knowRoutes(node, source.partial ? 'some' : 'main');
     // netstat has the MSS where route has the metric.

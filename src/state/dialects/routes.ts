@@ -17,3 +17,7 @@ export function addRoute(node: NodeState, route: Route, dump: object): void {
   seen.set(key, dump);
   node.routes?.push(route);
 }
+
+export function doubtRoutes(node: NodeState): void {
+  node.routesKnown = 'some';
+}

@@ -108,7 +108,5 @@ function whyUnrecognised(lines: readonly string[]): string {
   const failure = failureIn(lines);
   if (failure) return `holds only the message of a command that failed: ${failure.slice(0, 200)}`;
   if (/^\s*<(?:!doctype|html)/i.test(filled[0])) return 'is a web page; save the raw text instead';
-  if (/^\{\s*"nftables"/.test(filled.slice(0, 2).join('')))
-    return 'is JSON from nft -j; save nft list ruleset without -j';
   return 'holds no capture or dump that hopline reads';
 }

@@ -44,6 +44,7 @@ const json: Form = {
   holds: /^[\s\]}"]/,
   once: /^[[{]/,
   dump(excerpt, problems) {
+    if (isRulesDump(excerpt)) return {kind: 'rules', excerpt};
     const lines = excerpt.lines.map(line => (NOISE.test(line) ? '' : line));
     const start = lines.findIndex(line => JSON_START.test(line));
     const end = lines.findLastIndex(line => /^[[\]{}]/.test(line));

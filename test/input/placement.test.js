@@ -131,6 +131,27 @@ test('MACs place captures, and addresses name nodes', async () => {
   assert.deepEqual(pointsOf(evidence), ['a.pcap slave/wlo1', 'b.pcap master/wlo1', 'c.pcap slave/c']);
 });
 
+test('a capture of two nodes that talk only to each other is of neither, and says how to place it', async () => {
+  const {captures} = await gather(
+    renamed({'x.pcap': 'slave/flannel.1.pcap', 'master/addr': 'master/ip-addr.txt', 'slave/addr': 'slave/ip-addr.txt'}),
+  );
+  assert.deepEqual(
+    [captures[0].node, captures[0].reason],
+    ['x', "nothing ties it to a node's dumps; if it is from master, give it as master=x.pcap"],
+  );
+});
+
+test('an unusual interface is told from its node by the other names', async () => {
+  const evidence = await gather(
+    renamed({
+      'n1-eth0.pcap': 'master/wlo1.pcap',
+      'n1-overlay.pcap': 'master/flannel.1.pcap',
+      'n2-eth0.pcap': 'slave/wlo1.pcap',
+    }),
+  );
+  assert.deepEqual(pointsOf(evidence), ['n1-eth0.pcap n1/eth0', 'n1-overlay.pcap n1/overlay', 'n2-eth0.pcap n2/eth0']);
+});
+
 test("kubectl's name for a node gives way to the user's", async () => {
   const {cluster, problems} = await gather(renamed({'one/addr': 'master/ip-addr.txt', 'objects.json': 'kubectl.json'}));
   assert.deepEqual(

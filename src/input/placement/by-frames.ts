@@ -1,6 +1,5 @@
 // Places loose captures by what is in them.
 import type {Capture} from '../../capture/capture.ts';
-import {ownAddresses} from '../../state/names.ts';
 import type {NodeState} from '../../state/node.ts';
 import {type SampledFrame, sampleOf} from './sample.ts';
 import {capturesOf, Firmness, type Member, merge, type Site} from './site.ts';
@@ -63,45 +62,48 @@ function indexOwners(
     for (const {name, mac, kind} of node.interfaces.values())
       if (mac) claim(macTail(mac), site, kind === 'bridge' ? undefined : name);
     for (const {mac, master, permanent} of node.fdb ?? []) if (master && !permanent) claim(macTail(mac), site);
-    for (const address of ownAddresses(node)) claim(address, site);
+    for (const {kind, tunnel, addresses} of node.interfaces.values()) {
+      if (tunnel || kind === 'bridge' || kind === 'dummy') continue;
+      for (const {prefix, scope} of addresses) if (scope === 'global') claim(prefix.address, site);
+    }
   }
   owners.delete(0);
   return owners;
+}
+
+/** The MACs or addresses of a frame of which one must be the capturing node's, if it is no mere forwarder. */
+function ownEnds({macs, addresses, direction}: SampledFrame): readonly (number | string)[] {
+  if (direction === 'in') return [addresses[1]];
+  const ends = macs[0] ? macs : addresses;
+  return direction === 'out' ? [ends[0]] : ends;
 }
 
 function ownerOf(
   frames: readonly SampledFrame[],
   owners: ReadonlyMap<number | string, Owner | undefined>,
 ): Owner | undefined {
-  const tallies = new Map<Site, {frames: number; devices: Set<string | undefined>}>();
+  const tallies = new Map<Site, {frames: number; devices: Set<string | undefined>; ends: Set<number | string>}>();
   const unicast = frames.filter(
     ({macs, addresses}) => macs[1] !== -1 && !/^(?:22[4-9]\.|23\d\.|ff)/.test(addresses[1]),
   );
-  for (const {macs, addresses, direction} of unicast) {
-    const keys =
-      direction === 'in'
-        ? [addresses[1]]
-        : macs[0]
-          ? direction
-            ? [macs[0]]
-            : macs
-          : direction
-            ? [addresses[0]]
-            : addresses;
-    const found = keys.flatMap(key => owners.get(key) ?? []);
+  for (const ends of unicast.map(ownEnds)) {
+    const found = ends.flatMap(end => owners.get(end) ?? []);
     for (const site of new Set(found.map(owner => owner.site))) {
-      const tally = tallies.get(site) ?? {frames: 0, devices: new Set()};
+      const tally = tallies.get(site) ?? {frames: 0, devices: new Set(), ends: new Set()};
       tallies.set(site, tally);
       tally.frames++;
+      for (const end of ends) tally.ends.add(end);
       for (const owner of found) if (owner.site === site) tally.devices.add(owner.interface);
     }
   }
   const [best, second] = [...tallies].sort(([, a], [, b]) => b.frames - a.frames);
-  if (!best || best[1].frames === second?.[1].frames) return undefined;
-  // Frames that say which way they went need not all be the node's own: it forwards others.
-  const share = unicast.some(({direction}) => direction) ? (second ? Number.POSITIVE_INFINITY : 0) : LEAST_SHARE;
-  if (best[1].frames < share * unicast.length) return undefined;
-  return {site: best[0], interface: best[1].devices.size === 1 ? [...best[1].devices][0] : undefined};
+  if (!best) return undefined;
+  const [site, {frames: count, devices, ends}] = best;
+  if (unicast.some(({direction}) => direction)) return second ? undefined : {site};
+  // An address travels, so a far end sees it in every frame too. Only its owner sees it talk to several others.
+  const isTelling = unicast[0].macs[0] !== 0 || ends.size > 2;
+  if (!isTelling || count === second?.[1].frames || count < LEAST_SHARE * unicast.length) return undefined;
+  return {site, interface: devices.size === 1 ? [...devices][0] : undefined};
 }
 
 type Overlap = {readonly gaps: number[]; rewrapped: number};

@@ -16,6 +16,7 @@ const named = (name: string, reason?: string): Verdict => ({name, firmness: Firm
 
 export function placeByName(pieces: readonly Piece[], objects: KubeObjects, interfaces: ReadonlySet<string>): Site[] {
   const names = new Map(pieces.map(({input}) => [input, parseFileName(input.file, interfaces)]));
+  const labelsOfInterfaces = new Set([...names.values()].flatMap(each => (each.interface && each.label) || []));
   const kubeNodes = new Set([...objects.nodes.map(node => node.name), ...objects.pods.flatMap(pod => pod.node ?? [])]);
   const nodeFolders = findNodeFolders(pieces, names, kubeNodes);
   const hostsOf = new Map<InputFile, Set<string>>();
@@ -65,7 +66,14 @@ export function placeByName(pieces: readonly Piece[], objects: KubeObjects, inte
     const inName = nameWithin(stem, known);
     if (folder && (!inName || kubeNodes.has(folder) || !kubeNodes.has(inName))) return named(folder);
     if (inName) return named(inName, "the file's name has the node's name in it");
-    if (label) return {name: label, firmness: Firmness.Label, reason: "by the file's name"};
+    // Beside node1-eth0, the node of node1-uplink is plain to see.
+    const start = /^(.+)[-_.][a-z]\w\w+$/.exec(label)?.[1] ?? '';
+    if (label)
+      return {
+        name: labelsOfInterfaces.has(start) && !labelsOfInterfaces.has(label) ? start : label,
+        firmness: Firmness.Label,
+        reason: "by the file's name",
+      };
     return {
       name: fallbackName(input.file),
       firmness: Firmness.Unnamed,
@@ -84,10 +92,11 @@ export function placeByName(pieces: readonly Piece[], objects: KubeObjects, inte
     // In a node's folder a file is named after its interface, however unusual, unless a known one is part of the name.
     const isWholeName = !reason && fileName.label !== name && !interfaces.has(fileName.interface ?? '');
     const device = told ?? (isWholeName ? undefined : fileName.interface);
+    const rest = reason && fileName.stem.startsWith(name) ? fileName.stem.slice(name.length + 1) : fileName.stem;
     site.members.push({
       piece,
       role: fileName.role,
-      interface: piece.capture && (device ?? (retinaLabel(piece.input.file) ? 'any' : fileName.stem)),
+      interface: piece.capture && (device ?? (retinaLabel(piece.input.file) ? 'any' : rest || fileName.stem)),
       namesInterface: device !== undefined || !reason,
       reason,
     });

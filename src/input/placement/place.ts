@@ -28,7 +28,19 @@ export function placePieces(pieces: readonly Piece[], objects: KubeObjects, prob
     sites.filter(site => site.members.length > 0),
     problems,
   );
-  return sites.filter(site => site.members.length > 0);
+  const placed = sites.filter(site => site.members.length > 0);
+  pointOutUnusedState(placed);
+  return placed;
+}
+
+/** A capture that is a node of its own, beside a node with state and no capture, is likely to be of that node. */
+function pointOutUnusedState(sites: readonly Site[]): void {
+  const unused = sites.find(site => site.firmness === Firmness.Named && capturesOf(site).length === 0);
+  for (const {firmness, members} of unused ? sites : []) {
+    if (firmness === Firmness.Named || members.some(({piece}) => piece.dump)) continue;
+    for (const member of members)
+      member.reason = `nothing ties it to a node's dumps; if it is from ${unused?.name}, give it as ${unused?.name}=${member.piece.input.file}`;
+  }
 }
 
 /** The interfaces that some dumps show. The real reading comes later, and reports their problems. */

@@ -1,5 +1,6 @@
 import type {Command} from 'commander';
 import {defineCollect} from './collect.ts';
+import {defineFlows} from './flows.ts';
 
 /** Each declares its arguments and help, and imports its work only when it is run, so that start-up stays short. */
-export const COMMANDS: readonly ((program: Command) => void)[] = [defineCollect];
+export const COMMANDS: readonly ((program: Command) => void)[] = [defineCollect, defineFlows];

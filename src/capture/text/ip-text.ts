@@ -17,7 +17,7 @@ const IPV6_FIELDS =
   /\((?:class \w+, )?(?:flowlabel 0x(\w+), )?hlim (\d+), next-header:? [^(]*\((\d+)\),? payload length:? (\d+)\) /y;
 const ADDRESSES = /(\S+) > (\S+):(?: +|$)/y;
 /** After extension headers, ports are printed apart from the addresses. */
-const EXTENSION = /(?:HBH|DSTOPT) (?:\([^)]*\) ?)* *|(?:RT6|srcrt) \([^)]*\)+ *|AH\([^)]*\): */y;
+const EXTENSION = /(?:HBH|DSTOPT) (?:\([^)]*\) ?)* *|(?:RT6|srcrt) \([^)]*\)+ *|AH\(\S*\): */y;
 const FRAGMENT = /frag \((?:0x(\w+):)?(\d+)\|(\d+)\) ?/y;
 const LATE_PORTS = /([^\s.:]+) > ([^\s.:]+): +/y;
 /** A host name has dots too, so only what follows the addresses says whether they end in ports. */

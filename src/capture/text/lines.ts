@@ -118,7 +118,7 @@ export class LineSorter {
   private goesOn({text, body}: PacketLines, line: string): boolean {
     const {last} = this;
     if (body.length > 0 || text.length > LONGEST_TEXT) return false;
-    if (text.endsWith(')') && awaitsAddresses(text)) return /^\s*[^\s>]+ >/.test(line);
+    if (text.endsWith(')') && /^\s*[^\s>]+ >/.test(line) && awaitsAddresses(text)) return true;
     if (CARRIES_FRAME.test(text.slice(-20))) return startsWith(PACKET_START, line, 0) || CARRIED.test(line);
     if (text.endsWith(' sctp')) return /^\s*1\) /.test(line);
     return CARRIED.test(line) && CARRIES_PACKET.test(last) && /\((?:tos|label) |hlim /.test(text);

@@ -14,13 +14,12 @@ export type PseudoHeader = {
   readonly lengths: readonly number[];
 };
 
-const SUM =
-  /(\(correct\)|sum ok\])|(\[no cksum\])|cksum (?:0x)?([\da-f]+) (?:\(incorrect )?\(?-> ?(?:0x)?([\da-f]+)|bad udp cksum/;
+const SUM = /(\(correct\)|sum ok\])|(\[no cksum\])|cksum (?:0x)?([\da-f]+) (?:\(incorrect )?\(?-> ?(?:0x)?([\da-f]+)/;
 
 /** The first checksum that the text speaks of. */
 export function printedSum(text: string): PrintedSum {
-  const [found, correct, absent, stored, right] = SUM.exec(text) ?? [];
-  const verdict = correct ? 'correct' : absent ? 'absent' : found && stored ? 'wrong' : 'unknown';
+  const [, correct, absent, stored, right] = SUM.exec(text) ?? [];
+  const verdict = correct ? 'correct' : absent ? 'absent' : stored ? 'wrong' : 'unknown';
   return {verdict, stored: Number.parseInt(stored, 16), right: Number.parseInt(right, 16)};
 }
 
@@ -35,4 +34,4 @@ export function judgePrinted(sum: PrintedSum, {src, dst, protocol, lengths}: Pse
 
 /** Whether a tunnel's checksum will be right once the device has completed the one inside it. */
 export const countsOnInner = (outer: PrintedSum, inner: PrintedSum): boolean =>
-  fold(outer.stored + inner.right) === fold(outer.right + inner.stored);
+  outer.verdict === 'wrong' && fold(outer.stored + inner.right) === fold(outer.right + inner.stored);

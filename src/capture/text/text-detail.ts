@@ -17,7 +17,8 @@ import {Sequences} from './sequences.ts';
 import {countsOnInner, judgePrinted, printedSum} from './text-checksum.ts';
 
 const QUESTION = / (\w+)(?: \(Q[MU]\))?\? (\S+?)\.?(?: |$)/;
-const RESPONSE = /: (?:\[[^\]]*\] )?\d+(?: ([A-Za-z]+))?[*|$-]* (?:.{0,400}? )?\d+\/\d+\/\d+(.*?)(?: (?:ns|ar): |$)/;
+const RESPONSE =
+  /(?::|length \d+) (?:\[[^\]]*\] )?\d+(?: ([A-Za-z]+))?[*|$-]* (?:.{0,400}? )?\d+\/\d+\/\d+(.*?)(?: (?:ns|ar): |$)/;
 const STATUSES: Readonly<Record<string, string>> = {FormErr: 'FORMERR', NotImp: 'NOTIMP'};
 const HTTP_START = /(?:GET|HEAD|POST|PUT|DELETE|CONNECT|OPTIONS|TRACE|PATCH) \S{1,2000} HTTP\/|HTTP\/1\.[01] \d{3}/;
 const TCP_HEADER_SIZES = Array.from({length: 11}, (_, words) => 20 + 4 * words);

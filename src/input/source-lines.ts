@@ -5,16 +5,16 @@ import {lineBatches} from './text/batches.ts';
 
 /** Reads a file again when one of its lines is to be shown, and keeps the last stretch that it read. */
 export function sourceLines(files: readonly InputFile[]): Evidence['linesAround'] {
-  const bodies = new Map(files.flatMap(({file, body, head}) => (whyNotText(head) ? [] : [[file, body] as const])));
+  const inputs = new Map(files.map(input => [input.file, input]));
   const kept = new Map<string, {first: number; lines: string[]; reachesEnd: boolean}>();
   return ({file, line}, before, after) => {
-    const body = bodies.get(file);
-    if (!body) return [];
+    const input = inputs.get(file);
+    if (!input || whyNotText(input.head)) return [];
     const [from, to] = [Math.max(1, line - before), line + after];
     let stretch = kept.get(file);
     if (!stretch || from < stretch.first || (to >= stretch.first + stretch.lines.length && !stretch.reachesEnd)) {
       stretch = {first: 1, lines: [], reachesEnd: true};
-      for (const batch of lineBatches(body)) {
+      for (const batch of lineBatches(input.body)) {
         if (stretch.first + stretch.lines.length > to) {
           stretch.reachesEnd = false;
           break;

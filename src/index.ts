@@ -1,1 +1,2 @@
 export {UserError} from './base/problem.ts';
+export {type Branch, type Trace, type TraceQuery, type TraceStep, traceOf} from './trace/trace.ts';

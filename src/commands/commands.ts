@@ -1,6 +1,7 @@
 import type {Command} from 'commander';
 import {defineCollect} from './collect.ts';
 import {defineFlows} from './flows.ts';
+import {defineTrace} from './trace.ts';
 
 /** Each declares its arguments and help, and imports its work only when it is run, so that start-up stays short. */
-export const COMMANDS: readonly ((program: Command) => void)[] = [defineCollect, defineFlows];
+export const COMMANDS: readonly ((program: Command) => void)[] = [defineTrace, defineCollect, defineFlows];

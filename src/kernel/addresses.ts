@@ -49,15 +49,32 @@ function isFirstOnBridge(node: NodeState, address: Address): boolean {
   return !!route && isBridge(node, route.nextHops[0]?.device) && addressValue(address) === route.prefix.low + 1n;
 }
 
+/** A host sends what is for its own subnet straight to the owner of the address. */
+function cameStraight({node, header, iif}: Run, address: Address): boolean {
+  const route = longestMatch(node, 'main', address);
+  const hop = route?.nextHops[0];
+  if (!route || !iif || hop?.device !== iif || hop.via || isBridge(node, iif)) return false;
+  return address === header.dst && route.prefix.length > 0 && inRange(route.prefix, header.src);
+}
+
+/** The far end of the node's own tunnel packet, or a client whose request came in from elsewhere. */
+function isPeer({inner, iif, header, connection}: Run, address: Address): boolean {
+  if (inner) return iif === '' && address === header.dst;
+  const opener = connection.flow?.opening.steps.find(step => step.kind === 'tap');
+  return opener?.direction === 'in' && opener.interface !== 'lo' && address === opener.header.src;
+}
+
 export function isLocal(run: Run, address: Address): boolean {
   const {node} = run;
   return (
     knownLocal(run, address) ??
+    (isPeer(run, address) ? false : undefined) ??
     guessOnce(run, {
       key: `local ${address}`,
       usually:
         virtualAddresses(node).has(address) ||
         isFirstOnBridge(node, address) ||
+        cameStraight(run, address) ||
         (run.inner !== undefined && run.iif !== '' && address === run.header.dst),
       sentence: local =>
         `${address} is taken ${local ? '' : 'not '}to be an address of ${node.name}; \`ip addr\` would tell.`,

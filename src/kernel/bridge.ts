@@ -36,6 +36,12 @@ function allowsHairpin(run: Run, port: string | undefined): boolean {
   return run.node.interfaces.get(port ?? '')?.hairpin?.on ?? guess(run, {key: 'hairpin', usually: true, sentence});
 }
 
+function capturedPromiscuously(run: Run, bridge: string): boolean {
+  const sentence = (on: boolean): string =>
+    `The capture on ${bridge} is taken ${on ? '' : 'not '}to have made it promiscuous, which stands in for hairpin mode.`;
+  return isPromiscuous(run, bridge) && guess(run, {key: 'promiscuous', usually: false, sentence});
+}
+
 function passUp(run: Run, bridge: string, filtered: boolean): void {
   tap(run, bridge, 'in');
   if (filtered) routeInput(run);
@@ -48,7 +54,7 @@ function switchFrame(run: Run, bridge: string, from: string | undefined, filtere
   const port = toSender ? from : portOf(node, bridge, way.via ?? header.dst);
   if ((toSender || (port !== undefined && port === from)) && !allowsHairpin(run, from)) {
     // A promiscuous bridge hands a copy to the node, which routes it back.
-    if (node.interfaces.get(bridge)?.promiscuous) passUp(run, bridge, filtered);
+    if (node.interfaces.get(bridge)?.promiscuous || capturedPromiscuously(run, bridge)) passUp(run, bridge, filtered);
     else {
       const place = node.interfaces.get(from ?? '')?.hairpin?.place;
       drop(run, 'hairpin-off', {evidence: place ? [place] : [], subject: from});

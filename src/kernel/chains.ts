@@ -5,7 +5,7 @@ import {candidates} from './chain-index.ts';
 import {applyMark, markOf, settersFor} from './marks.ts';
 import {settle, test} from './matches.ts';
 import {bind} from './nat.ts';
-import {describeKey, hex, isObvious, type Reason, reasonFor} from './reasons.ts';
+import {describeKey, hex, isObvious, type Reason, reasonFor, UNSEEN_CHAIN} from './reasons.ts';
 import {assume, drop, guess, plan, type Run, record} from './run.ts';
 import {search} from './sets.ts';
 import type {RuleStep} from './walk.ts';
@@ -164,6 +164,7 @@ function perform(run: Run, frame: Frame, rule: Rule, first: readonly Match[]): v
       effects.push('unknown');
     } else {
       effects.push(describe(action));
+      if ('chain' in action && !frame.table.chains.has(action.chain)) reasons.push({text: UNSEEN_CHAIN});
       if (action.kind !== 'notrack') verdict = action;
       else if (!run.connection.state) run.connection = {...run.connection, state: CtState.Untracked};
     }

@@ -1,34 +1,32 @@
 import type {Address} from '../base/address.ts';
+import {usualKind} from '../state/implied.ts';
 import type {FdbEntry, Neighbour, NodeState, Setting, TunnelDevice} from '../state/node.ts';
 import {groupBy, memo} from './memo.ts';
 
-// Names decide only where no dump gives the kind of a device.
-const BRIDGE_NAME = /^(docker\d|cni\d|cni-podman|podman\d|cbr\d|br[-\d]|virbr\d|lx[cd]br\d|kube-bridge|weave$|bridge)/;
-const BOND_NAME = /^(bond|team|vrf)/;
+/** The last resort, for a device whose kind neither a dump nor a well-known name gives. */
 const TUNNEL_NAMES: readonly (readonly [RegExp, TunnelDevice['kind']])[] = [
-  [/^(tunl\d|ipip|flannel\.ipip|kube-tunnel)/, 'ipip'],
-  [/^flannel(-v6)?\.\d|vxlan/, 'vxlan'],
+  [/^ipip/, 'ipip'],
+  [/vxlan/, 'vxlan'],
   [/^gnv|genev/, 'geneve'],
-  [/^gre/, 'gre'],
+  [/^gre\d/, 'gre'],
 ];
 
-const mastersOf = memo((node: NodeState) => new Set([...node.interfaces.values()].map(device => device.master)));
 const neighboursOf = memo((node: NodeState) => groupBy(node.neighbours ?? [], entry => entry.address));
 const fdbOf = memo((node: NodeState) => groupBy(node.fdb ?? [], entry => entry.mac));
 
-export function isBridge(node: NodeState, name: string | undefined): name is string {
-  if (!name) return false;
-  const kind = node.interfaces.get(name)?.kind;
-  if (kind) return kind === 'bridge';
-  return BRIDGE_NAME.test(name) || (mastersOf(node).has(name) && !BOND_NAME.test(name));
-}
+/** A capture may name a device that no dump does. */
+const kindOf = (node: NodeState, name: string): string | undefined =>
+  node.interfaces.get(name)?.kind ?? usualKind(name);
+
+export const isBridge = (node: NodeState, name: string | undefined): name is string =>
+  !!name && kindOf(node, name) === 'bridge';
 
 export function tunnelOf(node: NodeState, name: string | undefined): TunnelDevice | undefined {
   if (!name) return undefined;
-  const device = node.interfaces.get(name);
-  if (device?.tunnel) return device.tunnel;
-  const known = TUNNEL_NAMES.find(([pattern, kind]) => (device?.kind ? device.kind === kind : pattern.test(name)));
-  return known && {kind: known[1]};
+  const known = node.interfaces.get(name)?.tunnel;
+  if (known) return known;
+  const kind = kindOf(node, name) ?? TUNNEL_NAMES.find(([shape]) => shape.test(name))?.[1];
+  return TUNNEL_NAMES.map(([, kind]) => ({kind})).find(tunnel => tunnel.kind === kind);
 }
 
 export const neighbourOf = (node: NodeState, address: Address, device: string): Neighbour | undefined =>

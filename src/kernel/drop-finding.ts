@@ -175,7 +175,7 @@ export function findingOfDrop(walk: Walk, names: Names): Finding {
     severity: 'fault',
     certainty: assumed ? 'likely' : 'shown',
     node: walk.node,
-    message: assumed ? `${message} This rests on an assumption: ${walk.assumptions.at(-1)}` : message,
+    message: assumed ? `${message} This rests on what the dumps leave open.` : message,
     fix,
     evidence: evidence.slice(0, MOST_PLACES),
   };

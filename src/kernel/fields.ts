@@ -17,7 +17,7 @@ const entry = (run: Run, read: (connection: Connection) => Reading): Reading =>
   hasEntry(run.connection) ? read(run.connection) : null;
 
 function addressType(run: Run, address: Address): Reading {
-  if (address === '') return 'local';
+  if (address === '') return run.iif === '' ? 'local' : 'unicast';
   const group = groupType(run.node, address);
   if (group) return group;
   const type = (): string => (isLocal(run, address) ? 'local' : 'unicast');

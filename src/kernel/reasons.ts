@@ -35,6 +35,8 @@ const STATES = [
   [CtState.Snat, 'SNAT'],
 ] as const;
 
+export const UNSEEN_CHAIN = 'the chain is in no dump';
+
 export const hex = (value: number): string => `0x${value.toString(16)}`;
 
 export const percent = (share: number): string => `${Number((share * 100).toPrecision(3))}%`;
@@ -51,7 +53,9 @@ function show(field: Field, value: Value): string {
 }
 
 function describeValue(run: Run, field: Field, values: readonly Value[]): string | undefined {
-  const scalar = FIELDS[field](run);
+  const reading = FIELDS[field](run);
+  // The match has been settled, so this repeats an assumption and makes none.
+  const scalar = typeof reading === 'function' ? reading() : reading;
   if (typeof scalar !== 'string' && typeof scalar !== 'number') return undefined;
   if (field === 'ctState')
     return `the connection is ${STATES.flatMap(([bit, name]) => (Number(scalar) & bit ? name : [])).join(', ')}`;

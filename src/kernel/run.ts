@@ -43,6 +43,7 @@ export type Assumption = {
   readonly key?: string;
   /** How many more with that key followed at once. */
   readonly repeats: number;
+  readonly doubted?: boolean;
 };
 
 /** An outcome still to be walked: the choices that lead to it from the start of its move. */
@@ -135,7 +136,7 @@ export function guess(run: Run, {key, usually, sentence, alwaysStated}: Question
     run.doubts = [...run.doubts, key];
   }
   const last = run.assumptions;
-  if (doubted || alwaysStated) assume(run, sentence(answer));
+  if (doubted || alwaysStated) run.assumptions = {head: {text: sentence(answer), repeats: 0, doubted}, tail: last};
   else if (last?.head.key === key) run.assumptions = {...last, head: {...last.head, repeats: last.head.repeats + 1}};
   else run.assumptions = {head: {text: sentence(answer), key, repeats: 0}, tail: last};
   return answer;

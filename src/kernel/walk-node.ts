@@ -124,6 +124,7 @@ export function walkNode(node: NodeState, arrival: Arrival, options: WalkOptions
       ctMark: (run.inner ?? run).connection.mark,
       assumptions: [...sentencesOf(run, matters), ...cutShort],
       doubts: run.doubts.length,
+      doubted: oldestFirst(run.assumptions).flatMap(({text, doubted}) => (doubted ? text : [])),
     }))
     .sort((a, b) => rounded(b) - rounded(a) || a.doubts - b.doubts);
 }

@@ -193,6 +193,8 @@ export type Walk = {
   readonly assumptions: readonly string[];
   /** How many of them go against the usual reading. */
   readonly doubts: number;
+  /** Those that do. */
+  readonly doubted?: readonly string[];
 };
 
 export type WalkOptions = {

@@ -1,0 +1,39 @@
+import {type Address, addressAt, familyOf} from '../base/address.ts';
+import type {Cluster} from '../state/cluster.ts';
+import {memo} from './memo.ts';
+import {longestMatch} from './route-table.ts';
+
+const MOST_PODS_TRIED = 64;
+
+/** For each node, an address in each of its pod ranges: of a pod if there is one, as plugins may ignore podCIDR. */
+export const podAddressesOf = memo(({objects}: Cluster): Map<string, Address[]> => {
+  const found = new Map<string, Address[]>();
+  const own = new Set(objects.nodes.flatMap(node => node.addresses));
+  for (const {node, hostNetwork, addresses} of objects.pods) {
+    if (!node || hostNetwork) continue;
+    const known = found.get(node) ?? [];
+    if (known.length < MOST_PODS_TRIED) found.set(node, [...known, ...addresses.filter(address => !own.has(address))]);
+  }
+  for (const {name, podRanges} of objects.nodes)
+    if (!found.get(name)?.length && objects.pods.length === 0)
+      found.set(
+        name,
+        podRanges.map(({low}) => addressAt(low + 2n)),
+      );
+  return found;
+});
+
+/** False where the network between the nodes routes to pods, as a cloud's does, and the default route is right. */
+export function nodesRoutePods(cluster: Cluster, like: Address): boolean {
+  const pods = [...podAddressesOf(cluster)];
+  return [...cluster.nodes.values()].some(node =>
+    pods.some(
+      ([owner, addresses]) =>
+        owner !== node.name &&
+        addresses.some(address => {
+          const route = familyOf(address) === familyOf(like) ? longestMatch(node, 'main', address) : undefined;
+          return route !== undefined && route.prefix.length > 0 && route.nextHops[0]?.via !== undefined;
+        }),
+    ),
+  );
+}

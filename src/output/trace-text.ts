@@ -1,0 +1,139 @@
+import chalk from 'chalk';
+import {formatPlace} from '../base/place.ts';
+import {printable} from '../base/printable.ts';
+import {groupBy} from '../kernel/memo.ts';
+import {percent} from '../kernel/reasons.ts';
+import type {Branch, Trace, TraceStep} from '../trace/trace.ts';
+import {findingLines, paragraph} from './finding-text.ts';
+
+type Numbered = Branch & {readonly number: number};
+
+const STAGE_WIDTH = 21;
+const MOST_ALIKE = 12;
+
+const STYLES: Readonly<Record<TraceStep['kind'], (text: string) => string>> = {
+  interface: chalk.cyan,
+  hook: chalk.dim,
+  rule: String,
+  miss: chalk.dim,
+  nat: chalk.yellow.bold,
+  route: String,
+  tunnel: chalk.magenta,
+  drop: chalk.red.bold,
+};
+
+const named = (name: string | null, address: string | null): string =>
+  name && address ? `${name} (${address})` : (name ?? address ?? '');
+
+function stepLines(step: TraceStep, previous: TraceStep | undefined, width: number): string[] {
+  const repeated = previous?.stage === step.stage && previous.node === step.node && step.kind !== 'interface';
+  const stage = repeated ? '' : printable(step.outer && step.kind !== 'tunnel' ? `outer ${step.stage}` : step.stage);
+  const lead = `  ${stage.padEnd(STAGE_WIDTH)} ${'  '.repeat(step.depth)}`;
+  const text = printable(step.text);
+  const because = printable(step.because.join(', '));
+  const place = step.place ? printable(formatPlace(step.place)) : '';
+  const beside =
+    because && lead.length + text.length + because.length + place.length + 4 <= width ? `  ${because}` : '';
+  const gap = ' '.repeat(Math.max(2, width - lead.length - text.length - beside.length - place.length));
+  const line = chalk.dim(lead) + STYLES[step.kind](text) + beside + (place && gap + chalk.dim(place));
+  return [
+    ...(previous?.node === step.node ? [] : [chalk.bold(printable(step.node))]),
+    line,
+    ...(because && !beside ? paragraph(' '.repeat(lead.length + 2), because, width) : []),
+  ];
+}
+
+const listing = (steps: readonly TraceStep[], width: number): string[] =>
+  steps.flatMap((step, index) => stepLines(step, steps[index - 1], width));
+
+function verdict({outcome, server, serverName, seenAs, node, findings}: Branch): string {
+  const fault = findings.find(({severity}) => severity === 'fault');
+  const to = named(serverName, server);
+  if (outcome === 'dropped' || outcome === 'refused')
+    return chalk.red(printable(`${outcome} on ${node}, on its way to ${to}: ${fault?.code}`));
+  const where = serverName?.startsWith('node') ? '' : ` on ${node}`;
+  const text =
+    outcome === 'delivered' ? `reaches ${to}${where}, as ${seenAs}` : `leaves ${node} for ${to}, as ${seenAs}`;
+  return printable(text) + (fault ? chalk.red(`: ${fault.code}`) : '');
+}
+
+const oddsOf = ({probability}: Pick<Branch, 'probability'>): string => (probability > 0 ? percent(probability) : 'or');
+
+/** Branches with one shape differ only in the endpoint, and in its node if that is another. */
+function shapeOf({request, reply, outcome, findings, probability, number}: Numbered): string {
+  const course = [...request, ...reply].map(({node, kind, stage}) => `${node === request[0].node} ${kind} ${stage}`);
+  return probability > 0 ? `${outcome} ${findings.map(({code}) => code)} ${course}` : String(number);
+}
+
+function summary(groups: readonly Numbered[][]): string[] {
+  const digits = String(groups.flat().length).length;
+  const row = (number: string, odds: string, text: string): string =>
+    `  ${chalk.bold(number.padStart(digits))}  ${odds.padStart(5)}  ${text}`;
+  return groups.flatMap(group => {
+    const rest = group.slice(MOST_ALIKE);
+    const like = chalk.dim(`  like ${group[0].number}`);
+    const share = percent(rest.reduce((sum, {probability}) => sum + probability, 0));
+    return [
+      ...group
+        .slice(0, MOST_ALIKE)
+        .map((branch, index) => row(String(branch.number), oddsOf(branch), verdict(branch) + (index > 0 ? like : ''))),
+      ...(rest.length > 0 ? [row('', share, `${rest.length} more endpoints${like}`)] : []),
+    ];
+  });
+}
+
+function commonStart([first, ...others]: readonly Branch[]): number {
+  const differs = (step: TraceStep, index: number): boolean =>
+    others.some(({request}) => JSON.stringify(request[index]) !== JSON.stringify(step));
+  return others.length > 0 ? Math.max(0, first.request.findIndex(differs)) : 0;
+}
+
+function ending(branch: Branch, width: number, said: readonly string[]): string[] {
+  const back =
+    branch.reply.length > 0 ? ['', chalk.bold.underline('the way back'), ...listing(branch.reply, width)] : [];
+  return [
+    ...back,
+    ...branch.findings.flatMap(finding => ['', ...findingLines(finding, width)]),
+    ...assumed(branch, width, said),
+  ];
+}
+
+function assumed({assumptions}: Pick<Branch, 'assumptions'>, width: number, said: readonly string[] = []): string[] {
+  const fresh = assumptions.filter(text => !said.includes(text));
+  const lines = fresh.flatMap((text, index) => paragraph(index === 0 ? 'assumed  - ' : '         - ', text, width));
+  return lines.length > 0 ? ['', ...lines] : [];
+}
+
+/** With `everyBranch`, branches that are like an earlier one are listed in full too. */
+export function traceText(trace: Trace, width: number, everyBranch: boolean): string {
+  const groups = [
+    ...groupBy(
+      trace.branches.map((branch, index) => ({...branch, number: index + 1})),
+      branch => (everyBranch ? branch.number : shapeOf(branch)),
+    ).values(),
+  ];
+  const ends = `${trace.protocol} ${named(trace.clientName, trace.client)} → ${named(trace.targetName, trace.target)}`;
+  const lines = [
+    chalk.bold(printable(ends)),
+    ...(trace.nodeReason ? [chalk.dim(printable(`starting on ${trace.node}, ${trace.nodeReason}`))] : []),
+    '',
+    ...summary(groups),
+  ];
+  const probable = groups.map(([first]) => first).filter(({probability}) => probability > 0);
+  const shared = commonStart(probable);
+  const everywhere = probable[0].assumptions.filter(text =>
+    probable.every(({assumptions}) => assumptions.includes(text)),
+  );
+  if (shared > 0) lines.push('', ...listing(probable[0].request.slice(0, shared), width));
+  for (const branch of probable) {
+    const title = `${chalk.bold.underline(`branch ${branch.number}`)}  ${oddsOf(branch)}  ${printable(named(branch.serverName, branch.server))}`;
+    lines.push('', ...(groups.flat().length > 1 ? [title] : []));
+    lines.push(...listing(branch.request.slice(shared), width), ...ending(branch, width, everywhere));
+  }
+  lines.push(...assumed({assumptions: everywhere}, width));
+  const doubtful = groups.flat().filter(({probability}) => probability === 0);
+  if (doubtful.length > 0) lines.push('');
+  for (const {number, doubts} of doubtful)
+    lines.push(...paragraph(`branch ${number} only if: `, doubts.join(' '), width));
+  return `${lines.join('\n')}\n`;
+}

@@ -1,0 +1,86 @@
+import {familyOf, formatEndpoint} from '../base/address.ts';
+import type {Finding} from '../base/finding.ts';
+import {distinctPlaces, type Place} from '../base/place.ts';
+import {bridgeNetfilterName} from '../kernel/devices.ts';
+import {findingOfDrop, headerOnArrival, objectName} from '../kernel/drop-finding.ts';
+import {nodesRoutePods} from '../kernel/pod-routes.ts';
+import type {Walk} from '../kernel/walk.ts';
+import {headerAfter, type Journey, lastOf, strayedFrom, type World} from './journeys.ts';
+
+type Words = Pick<Finding, 'code' | 'message' | 'fix'> & Partial<Pick<Finding, 'severity'>>;
+
+const likely = (walk: Walk, words: Words, evidence: (Place | undefined)[]): Finding => ({
+  severity: 'fault',
+  certainty: 'likely',
+  node: walk.node,
+  ...words,
+  evidence: distinctPlaces(evidence),
+});
+
+const routeOf = (walk: Walk) => walk.steps.filter(step => step.kind === 'route').findLast(step => !step.outer)?.route;
+
+function lossOf(world: World, journey: Journey): Finding | undefined {
+  const walk = lastOf(journey);
+  const {dst} = walk.header;
+  if (walk.ending.kind === 'dropped') return findingOfDrop(walk, world.names);
+  if (journey.circles) {
+    const message = `The packet for ${dst} goes round: ${journey.walks.map(({node}) => node).join(' → ')}.`;
+    const places = journey.walks.map(one => routeOf(one)?.place);
+    return likely(walk, {code: 'ttl-exceeded', message, fix: 'Correct one of these routes.'}, places);
+  }
+  const owner = strayedFrom(world, walk);
+  if (!owner || !nodesRoutePods(world.cluster, dst)) return undefined;
+  const message = `${walk.node} has no route to ${dst}, a pod on ${owner}, and sends the packet to its default gateway.`;
+  const fix = `Restart the network plugin on ${walk.node}, which adds the routes to other nodes.`;
+  return likely(walk, {code: 'missing-route', message, fix}, [routeOf(walk)?.place]);
+}
+
+/** Only what left by a route is judged: with nothing but rules, the next node may be the one that translates. */
+function untranslated({names}: World, walk: Walk): Finding | undefined {
+  const {protocol, dst, dport} = walk.header;
+  const match = dport === null || walk.ending.kind !== 'sent' ? undefined : names.serviceAt(protocol, dst, dport);
+  if (!match || match.as === 'NodePort' || match.as === 'external IP' || !routeOf(walk)) return undefined;
+  const marker = walk.steps.findLast(step => step.kind === 'rule' && step.effect.startsWith('mark'));
+  const message = `No rule on ${walk.node} translates ${formatEndpoint(dst, dport)}, the ${match.as} address of Service ${objectName(match.service)}, so the packet leaves the node still addressed to it.`;
+  const fix = 'See whether the source ranges admit the client; `hopline check` tells if the rules are out of date.';
+  const severity = match.as === 'ClusterIP' ? 'fault' : 'note';
+  const evidence = [routeOf(walk)?.place, marker?.kind === 'rule' ? marker.rule.place : undefined];
+  return likely(walk, {code: 'not-translated', severity, message, fix}, evidence);
+}
+
+function unmasqueraded({names}: World, walk: Walk): Finding | undefined {
+  const {src, dst} = headerAfter(walk);
+  const leaves = walk.ending.kind === 'sent' && !walk.ending.envelope && routeOf(walk);
+  if (!leaves || !names.nodeOfPodAddress(src) || names.nodeOfPodAddress(dst) || names.nodeAt(dst)) return undefined;
+  const message = `The packet leaves ${walk.node} with the pod's address ${src}; an answer needs a route from ${dst} to the pods.`;
+  return likely(walk, {code: 'no-masquerade', severity: 'note', message}, [routeOf(walk)?.place]);
+}
+
+function wrongSender({cluster}: World, request: Journey, reply: Journey): Finding | undefined {
+  const asked = headerOnArrival(request.walks[0]);
+  const walk = lastOf(reply);
+  const {src, sport} = walk.header;
+  // An answer that is still on its way to a node that translated the request may be put right there.
+  if ((src === asked.dst && sport === asked.dport) || walk.header.dst !== asked.src) return undefined;
+  if (walk.ending.kind === 'sent' && (walk.ending.envelope || !walk.ending.interface)) return undefined;
+  const name = bridgeNetfilterName(familyOf(src));
+  const setting = cluster.nodes.get(walk.node)?.sysctls.get(name);
+  const unfiltered = setting?.value === '0' && !walk.steps.some(step => step.kind === 'hook');
+  const cause = unfiltered
+    ? `it crosses the bridge while ${name} is 0`
+    : 'it does not pass the node that translated the request';
+  const message = `The answer goes to the client from ${formatEndpoint(src, sport)}, not from ${formatEndpoint(asked.dst, asked.dport)}: ${cause}.`;
+  const fix = unfiltered ? `modprobe br_netfilter; sysctl -w ${name}=1` : 'Masquerade the request on that node.';
+  return likely(walk, {code: 'reply-not-translated', message, fix}, [
+    unfiltered ? setting.place : routeOf(walk)?.place,
+  ]);
+}
+
+export function requestFinding(world: World, request: Journey): Finding | undefined {
+  return lossOf(world, request) ?? untranslated(world, lastOf(request)) ?? unmasqueraded(world, lastOf(request));
+}
+
+export function replyFinding(world: World, request: Journey, reply: Journey): Finding | undefined {
+  const loss = lossOf(world, reply);
+  return loss ? {...loss, message: `The answer is lost. ${loss.message}`} : wrongSender(world, request, reply);
+}

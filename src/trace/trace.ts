@@ -1,0 +1,125 @@
+import {formatEndpoint} from '../base/address.ts';
+import type {Finding, Translation} from '../base/finding.ts';
+import {protocolName} from '../base/protocols.ts';
+import {headerOnArrival, objectName} from '../kernel/drop-finding.ts';
+import {translationOf} from '../kernel/translations.ts';
+import type {Header, Walk} from '../kernel/walk.ts';
+import type {Cluster} from '../state/cluster.ts';
+import {Names} from '../state/names.ts';
+import {replyFinding, requestFinding} from './findings.ts';
+import {headerAfter, type Journey, journeyBack, journeysFrom, lastOf, type World} from './journeys.ts';
+import {startOf, type TraceQuery} from './start.ts';
+import {stepsOf, type TraceStep} from './steps.ts';
+
+export type {TraceQuery, TraceStep};
+
+export type Branch = {
+  /** 0 for the less likely reading of something that the dumps leave open. */
+  probability: number;
+  /** `left`: it goes out of the last node that has dumps. */
+  outcome: 'delivered' | 'left' | 'dropped' | 'refused';
+  /** The two ends after the last translation, or at the drop. */
+  server: string;
+  seenAs: string;
+  serverName: string | null;
+  /** The last node on the way. */
+  node: string;
+  translations: Translation[];
+  findings: Finding[];
+  assumptions: string[];
+  /** Those of them that go against the usual reading. */
+  doubts: string[];
+  request: TraceStep[];
+  /** Empty if there is no answer, or the dumps cannot tell where it comes in. */
+  reply: TraceStep[];
+};
+
+export type Trace = {
+  protocol: string;
+  client: string;
+  clientName: string | null;
+  /** Null for a headless Service. */
+  target: string | null;
+  targetName: string | null;
+  node: string;
+  /** Why that node, if it was inferred. */
+  nodeReason: string | null;
+  branches: Branch[];
+};
+
+const MOST_DOUBTFUL = 8;
+
+function nameAt({names}: World, address: string): string | null {
+  const [pod, node] = [names.podAt(address), names.nodeAt(address)];
+  if (pod) return `pod ${objectName(pod)}`;
+  return node ? `node ${node}` : null;
+}
+
+function targetName(world: World, {protocol, dst, dport}: Header): string | null {
+  const match = dport === null ? undefined : world.names.serviceAt(protocol, dst, dport);
+  return match ? `${match.as} of Service ${objectName(match.service)}` : nameAt(world, dst);
+}
+
+function outcomeOf({names}: World, {ending, header, node}: Walk): Branch['outcome'] {
+  if (ending.kind === 'dropped') return ending.answer ? 'refused' : 'dropped';
+  const toOwnPod = ending.kind === 'sent' && !ending.envelope && names.nodeOfPodAddress(header.dst) === node;
+  return ending.kind === 'delivered' || toOwnPod ? 'delivered' : 'left';
+}
+
+function branchOf(world: World, request: Journey, share: number): Branch {
+  const last = lastOf(request);
+  const header = headerAfter(last);
+  const finding = requestFinding(world, request);
+  const reply = finding ? undefined : journeyBack(world, request);
+  const steps = (journey: Journey | undefined): TraceStep[] =>
+    journey?.walks.flatMap(walk => stepsOf(walk, journey === request, !!world.misses)) ?? [];
+  return {
+    probability: request.probability * share,
+    outcome: outcomeOf(world, last),
+    server: formatEndpoint(header.dst, header.dport),
+    seenAs: formatEndpoint(header.src || '?', header.sport),
+    serverName: nameAt(world, header.dst),
+    node: last.node,
+    translations: request.walks.flatMap(({node, steps}) =>
+      steps.flatMap(step => (step.kind === 'nat' && !step.outer ? translationOf(node, step) : [])),
+    ),
+    findings: [finding ?? (reply && replyFinding(world, request, reply))].filter(found => found !== undefined),
+    assumptions: [...new Set([...request.walks, ...(reply?.walks ?? [])].flatMap(walk => walk.assumptions))],
+    doubts: request.walks.flatMap(walk => walk.doubted ?? []),
+    request: steps(request),
+    reply: steps(reply),
+  };
+}
+
+/** Keeps a journey of probability 0 only if it ends in a way that no other does. */
+function worthListing(journeys: readonly Journey[]): Journey[] {
+  const endOf = (journey: Journey): string => {
+    const {node, ending, header} = lastOf(journey);
+    return `${node} ${ending.kind} ${header.src} ${header.dst} ${header.dport}`;
+  };
+  const probable = journeys.filter(journey => journey.probability > 0);
+  const ends = new Set(probable.map(endOf));
+  const doubtful = journeys.filter(journey => !ends.has(endOf(journey)) && ends.add(endOf(journey)));
+  return [...probable, ...doubtful.slice(0, MOST_DOUBTFUL)];
+}
+
+/** What the saved state would do to the first packet of a new connection, and to its answer. Throws UserError. */
+export function traceOf(cluster: Cluster, query: TraceQuery): Trace {
+  const world = {cluster, names: new Names(cluster), misses: query.misses};
+  const {from, to, node, reason, arrivals} = startOf(cluster, world.names, query);
+  const journeys = worthListing(arrivals.flatMap(arrival => journeysFrom(world, {node, arrival})));
+  const header = headerOnArrival(journeys[0].walks[0]);
+  const headless = to.service?.clusterIps.length === 0;
+  return {
+    protocol: protocolName(header.protocol),
+    client: formatEndpoint(header.src || '?', header.sport),
+    clientName: from.label ?? nameAt(world, header.src),
+    target: headless ? null : formatEndpoint(header.dst, header.dport),
+    targetName: to.service
+      ? `${headless ? 'headless ' : ''}${to.label}`
+      : (targetName(world, header) ?? to.label ?? null),
+    node: node.name,
+    nodeReason: reason ?? null,
+    branches: journeys.map(journey => branchOf(world, journey, 1 / arrivals.length)),
+  };
+}

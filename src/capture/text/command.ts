@@ -9,6 +9,8 @@ export type TcpdumpCommand = {
   readonly timeFlags: number;
   readonly absoluteSeq: boolean;
   readonly ascii: boolean;
+  /** The packets went to a file, and are not printed. */
+  readonly silent: boolean;
   /** Packets were left out by a means that cannot be known: a filter in a file, or a pipe into grep. */
   readonly sifted: boolean;
 };
@@ -46,6 +48,7 @@ export function readCommand(words: readonly string[] = []): TcpdumpCommand | und
     timeFlags: tokens.filter(token => token.kind === 'option' && token.name === 't').length,
     absoluteSeq: 'S' in values || 'absolute-tcp-sequence-numbers' in values,
     ascii: 'A' in values,
+    silent: 'w' in values && !('print' in values),
     sifted: 'F' in values || all.slice(args.length).some(word => /^([ef]?grep|rg|awk|sed|tail)$/.test(word)),
   };
 }

@@ -1,5 +1,5 @@
 import {STAMP} from './clock.ts';
-import {rejoin, Wrapping} from './wrap.ts';
+import {innermost, rejoin, Wrapping} from './wrap.ts';
 
 /** All that tcpdump printed for one frame. */
 export type PacketLines = {
@@ -31,9 +31,9 @@ export const PACKET_START = new RegExp(
 );
 export const BANNER =
   /^\s*(?:tcpdump: |listening on \S+, link-type|reading from (?:pcap-ng )?file |dropped privs to |Warning: (?:interface names|assuming)|\(Promiscuous mode|\d+ packets? (?:captured|received by filter|dropped by))/;
-const ELISION = /^\s*(?:--|[[(<]? ?(?:\.{2,}|…+|(?:\. )+\.|snip(?:ped)?|truncated) ?[\])>]?)\s*$/i;
+const ELISION = /^\s*(?:--|[[(<]? ?(?:\.{2,}|…+|(?:\. )+\.|snip(?:ped)?|truncated) ?[\])>]?|(?:\.{3}|…) .{1,80})\s*$/i;
 const MARKUP = /\]\(http|\*\*|&gt;|\^C/;
-const ASCII_DUMP = /^(?:E\.|`)|\.\.[^.]{0,12}\.\./;
+const ASCII_DUMP = /^(?:E\.|`)|\.\.[^. ]{0,12}\.\./;
 const CARRIES_FRAME = /(?:instance|vni) \d+$/;
 const CARRIES_PACKET =
   /Geneve, |GREv|MPLS \(|\(label |NSH, |ICMP .{0,300}(?:unreachable|exceeded|redirect|problem|quench)/;
@@ -99,7 +99,7 @@ export class LineSorter {
     const {current, last} = this;
     const starts = startsWith(PACKET_START, line, 0);
     const open = current?.body.length === 0 && current.text.length < LONGEST_TEXT;
-    if (open && !starts && ASCII_DUMP.test(line)) {
+    if (current && !starts && ASCII_DUMP.test(line)) {
       this.ascii = true;
       this.attach(current, line);
     } else if (
@@ -109,19 +109,18 @@ export class LineSorter {
     ) {
       this.extend(current, line, rejoin(current.text, last, line));
     } else if (starts) this.begin(line, number, false);
-    else if (current && (/^\s|^0x[\da-f]{4}: /.test(line) || /HTTP, length: \d+$/.test(last)))
+    else if (current && (/^\s|^0x[\da-f]{4}: /.test(line) || current.text.includes('HTTP, length: ')))
       this.attach(current, line);
     else this.markUnread(number);
   }
 
   /** Whether tcpdump itself broke the line here, between two headers. */
   private goesOn({text, body}: PacketLines, line: string): boolean {
-    const {last} = this;
     if (body.length > 0 || text.length > LONGEST_TEXT) return false;
     if (text.endsWith(')') && /^\s*[^\s>]+ >/.test(line) && awaitsAddresses(text)) return true;
     if (CARRIES_FRAME.test(text.slice(-20))) return startsWith(PACKET_START, line, 0) || CARRIED.test(line);
     if (text.endsWith(' sctp')) return /^\s*1\) /.test(line);
-    return CARRIED.test(line) && CARRIES_PACKET.test(last) && /\((?:tos|label) |hlim /.test(text);
+    return CARRIED.test(line) && CARRIES_PACKET.test(innermost(text)) && /\((?:tos|label) |hlim /.test(text);
   }
 
   private begin(line: string, number: number, timed: boolean): void {

@@ -10,9 +10,10 @@ const OUI = '(?: \\(oui [^)]*\\))?';
 const TYPE = '(?:ethertype )?([\\w.-]+)(?: \\w+)?(?: \\(0x\\w+\\))?';
 const ETHERNET = new RegExp(`(\\S+)${OUI} > (\\S+)${OUI}, ${TYPE}, length \\d+: ?`, 'y');
 const COOKED = new RegExp(`(?:([\\da-f:]{17})${OUI} )?()${TYPE}, length \\d+: ?`, 'y');
+const QUIET_COOKED = /((?:[\da-f]{2}:){5}[\da-f]{2}) (?!>|\(oui)/y;
 const VLAN = new RegExp(`vlan \\d+, p \\d, (?:DEI, )?${TYPE}, `, 'y');
 const SHIMS =
-  /(?:ip: |(?:MPLS )?\(label [^)]*\) |(?:AF|version 0, resource ID \d+, family) \w+ \(\d+\), length \d+: )+/y;
+  /(?:ip: |(?:MPLS )?\(label \d+(?: \([^)]*\))?[^)]*\) |(?:AF|version 0, resource ID \d+, family) \w+ \(\d+\), length \d+: )+/y;
 const NOT_IP = /STP |LLDP|CDP|LACP|EAP|PPPoE|IS-IS|DTP|Loopback|RARP|ARP, |[\da-f:]{17} (?:\(oui [^)]*\) )?> /y;
 const MAC = /^[\da-f:]{17}$/;
 
@@ -30,7 +31,7 @@ export function readInterface(printed: Printed): InterfaceHint | undefined {
 /** Reads a frame, with or without its link header. Says whether it was understood, as one that is not IP may be. */
 export function readFrame(printed: Printed): boolean {
   if (printed.text.startsWith('IP', printed.at)) return readIp(printed, false);
-  const link = printed.take(ETHERNET) ?? printed.take(COOKED);
+  const link = printed.take(ETHERNET) ?? printed.take(COOKED) ?? printed.take(QUIET_COOKED);
   let type = link?.[3];
   if (link) readMacs(printed, link[1], link[2]);
   for (let tag = printed.take(VLAN); tag; tag = printed.take(VLAN)) type = tag[1];

@@ -28,14 +28,20 @@ export type Dialect = {
 
 const HEAD_LINES = 200;
 
-export function looksLikeTcpdumpText(lines: readonly string[], command?: readonly string[]): boolean {
-  const words = command ?? [];
-  if (readCommand(words) && !words.some(word => /^-[a-zA-Z]*[wDh]$|^--(help|version)$/.test(word))) return true;
-  return lines.slice(0, HEAD_LINES).some(line => {
-    STAMP.lastIndex = 0;
-    PACKET_START.lastIndex = STAMP.test(line) ? STAMP.lastIndex : 0;
-    return PACKET_START.test(line) || (!command && BANNER.test(line) && /listening on|packets? captured/.test(line));
-  });
+/** A tcpdump that ran and printed no packet counts, as evidence that there was none. One that failed does not. */
+export function looksLikeTcpdumpText(lines: readonly string[], words?: readonly string[]): boolean {
+  const command = readCommand(words);
+  const head = lines.slice(0, HEAD_LINES);
+  if (head.some(startsPacket)) return true;
+  if (command?.silent) return false;
+  const ran = head.some(line => BANNER.test(line) && /listening on|packets? captured/.test(line));
+  return ran || (command !== undefined && head.every(line => /^\s*(?:\^C)?$/.test(line)));
+}
+
+function startsPacket(line: string): boolean {
+  STAMP.lastIndex = 0;
+  PACKET_START.lastIndex = STAMP.test(line) ? STAMP.lastIndex : 0;
+  return PACKET_START.test(line);
 }
 
 /** `interface` is the one that the banner or the command's -i names. */

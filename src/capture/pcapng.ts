@@ -66,7 +66,7 @@ export class PcapngRecords extends Records {
   private readonly sections: Section[] = [];
   private readonly clocks: Clock[] = [];
   private readonly snapLengths: number[] = [];
-  private readonly filters = new Set<string | undefined>();
+  private readonly filters = new Set<string>();
   private readonly drops = new Map<number, number>();
   /** Every declaration before this position has been read. */
   private known = 0;
@@ -153,9 +153,15 @@ export class PcapngRecords extends Records {
 
     // The first byte says whether the rest is an expression or compiled code.
     const filter = option(Option.Filter, 2);
-    this.filters.add(filter && bytes[filter] === 0 ? text(filter, 1) : undefined);
-    const expressions = [...this.filters].filter(Boolean);
-    this.filter = expressions.length > 1 ? expressions.map(each => `(${each})`).join(' and ') : expressions[0];
+    if (filter && bytes[filter] === 0) this.addFilter(text(filter, 1));
+  }
+
+  /** Facts are of the whole file, so only what every interface's filter lets through is sure to be in it. */
+  private addFilter(expression: string): void {
+    if (expression === '' || this.filters.has(expression)) return;
+    if (this.filters.size === 1) this.filter = `(${this.filter})`;
+    this.filter = this.filters.size === 0 ? expression : `${this.filter} and (${expression})`;
+    this.filters.add(expression);
   }
 
   private readStatistics(at: number, end: number): void {

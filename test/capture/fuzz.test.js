@@ -73,7 +73,7 @@ test('the text reader takes any damage to real text', needs('tcpdump'), () => {
   fc.assert(property, runs);
 });
 
-test('lines at the length limit end, whatever they repeat', {timeout: 60_000}, () => {
+test('lines at the length limit end, whatever they repeat', () => {
   const starts = ['', '09:15:02.100200 ', '09:15:02.100200 IP a.1 > b.2: ', '09:15:02.100200 IP a > b: '];
   const units = [
     ' ',

@@ -89,6 +89,18 @@ test('state resolves host names', () => {
   });
 });
 
+test('a name is not given an address of the other family', () => {
+  const {rows} = readText(`${T} IP6 localhost.1 > worker-b.2: UDP, length 3`, undefined, {
+    resolveHost: () => '192.0.2.12',
+  });
+  has(rows[0], {src: '::1', dst: 'worker-b'});
+});
+
+test('interface names that may be those of another machine are doubted', () => {
+  const {problems} = readText(`Warning: interface names might be incorrect\n${T} eth0  In  IP ${SYN}`);
+  assert.match(problems[0].message, /give the file itself/);
+});
+
 test('a port name that is not known is reported, and no number is made up', () => {
   const {rows, problems} = readText(`${T} IP a.no-such-service > b.80: UDP, length 3`);
   assert.equal(rows[0].sport, undefined);
@@ -155,6 +167,7 @@ test('the command settles what relative times count from', () => {
   assert.deepEqual(column(text, 'time', 'tcpdump -tttn'), [0, 10, 30]);
   assert.deepEqual(column(text, 'time', 'tcpdump -ttttt'), [0, 10, 20]);
   assert.equal(readText(text).facts.timeBase, 'start');
+  assert.match(readText(text).problems[0].message, /If it was -ttt/);
 });
 
 test('the command, the banner and the trailer are evidence', () => {

@@ -78,7 +78,7 @@ export function readIcmp(printed: Printed): boolean {
   const {id, seq, mtu, target} = groups;
   if (id) printed.set(Col.Ports, word(id) * 0x10001, Flag.HasPorts);
   if (seq ?? mtu) printed.set(Col.Seq, word(seq ?? mtu), Flag.HasSeq);
-  if (target) printed.set(Col.Seq, printed.hosts.key(target), Flag.HasSeq);
+  if (target) printed.set(Col.Seq, printed.host(target), Flag.HasSeq);
   const printedSize = printed.take(SIZE)?.[1];
   const size = printedSize ? word(printedSize) : printed.ipPayload;
   if (size >= ICMP_HEADER) printed.set(Col.Payload, size - ICMP_HEADER, Flag.HasPayload);
@@ -105,7 +105,7 @@ function readQuote(printed: Printed, {host, protocol, port}: Record<string, stri
   if (!(printed.sees(QUOTE) && readIp(printed, false)) && host) {
     printed.flag(Flag.Decoded | (words[error + Col.Flags] & Flag.Ipv6));
     printed.set(Col.Src, words[error + Col.Dst]);
-    printed.set(Col.Dst, hosts.key(host));
+    printed.set(Col.Dst, printed.host(host));
     if (protocol) printed.set(Col.Proto, (protocolNumber(protocol) ?? 0) % Proto.Arp);
     if (port) printed.set(Col.Ports, Math.max(0, hosts.port(port)));
   }

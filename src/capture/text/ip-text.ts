@@ -51,8 +51,8 @@ export function readIp(printed: Printed, linkSaysIpv6: boolean): boolean {
   const ported = NUMERIC_ENDPOINT.test(src) || (!NUMERIC_HOST.test(src) && !printed.sees(PORTLESS));
   const srcEnd = ported ? src.lastIndexOf('.') : src.length;
   const dstEnd = ported ? dst.lastIndexOf('.') : dst.length;
-  printed.set(Col.Src, printed.hosts.key(src.slice(0, srcEnd)));
-  printed.set(Col.Dst, printed.hosts.key(dstEnd < 0 ? dst : dst.slice(0, dstEnd)));
+  printed.set(Col.Src, printed.host(src.slice(0, srcEnd)));
+  printed.set(Col.Dst, printed.host(dstEnd < 0 ? dst : dst.slice(0, dstEnd)));
   if (ported) readTransport(printed, src.slice(srcEnd + 1), dst.slice(dstEnd + 1));
   else readPortless(printed);
   return true;
@@ -125,7 +125,7 @@ export function readArp(printed: Printed): boolean {
   claim(printed);
   printed.set(Col.Proto, Proto.Arp);
   printed.set(Col.Kind, owner ? ArpOperation.Reply : ArpOperation.Request, Flag.HasKind);
-  printed.set(Col.Src, printed.hosts.key(owner ?? asker));
-  printed.set(Col.Dst, owner ? 0 : printed.hosts.key(target));
+  printed.set(Col.Src, printed.host(owner ?? asker));
+  printed.set(Col.Dst, owner ? 0 : printed.host(target));
   return true;
 }

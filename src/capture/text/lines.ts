@@ -15,6 +15,8 @@ export type PacketLines = {
 export type Remarks = {
   interface?: string;
   cooked?: boolean;
+  /** The line on which tcpdump warns that it names interfaces as the machine that read the file does. */
+  foreignNames?: number;
   dropped?: number;
   captured?: number;
   elided?: boolean;
@@ -87,7 +89,7 @@ export class LineSorter {
       this.begin(line, number, true);
     } else if (current && this.goesOn(current, line)) this.extend(current, line, `${current.text} ${line.trim()}`);
     else if (current && line.startsWith('\t') && !startsWith(PACKET_START, line, 0)) this.attach(current, line);
-    else if (BANNER.test(line)) this.readBanner(line);
+    else if (BANNER.test(line)) this.readBanner(line, number);
     else if (line.trim() === '') return;
     else if (current && this.ascii && (this.timed || !startsWith(PACKET_START, line, 0))) this.attach(current, line);
     else if (ELISION.test(line)) this.elide();
@@ -146,12 +148,13 @@ export class LineSorter {
     this.current = undefined;
   }
 
-  private readBanner(line: string): void {
+  private readBanner(line: string, number: number): void {
     const {remarks} = this;
     const [, count, what] = /^\s*(\d+) packets? (\w+)/.exec(line) ?? [];
     if (what === 'dropped') remarks.dropped = (remarks.dropped ?? 0) + Number(count);
     if (what === 'captured') remarks.captured = (remarks.captured ?? 0) + Number(count);
     remarks.interface ??= /listening on ([^\s,]+),/.exec(line)?.[1];
+    if (line.includes('interface names might be')) remarks.foreignNames = number;
     remarks.cooked ||= line.includes('LINUX_SLL');
     this.current = undefined;
   }

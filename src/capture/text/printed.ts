@@ -1,4 +1,4 @@
-import {Col} from '../../packet/row.ts';
+import {Col, Flag} from '../../packet/row.ts';
 import {Cursor} from './cursor.ts';
 import type {Hosts} from './hosts.ts';
 import type {Sequences} from './sequences.ts';
@@ -44,6 +44,11 @@ export class Printed extends Cursor {
   set(column: Col, value: number, known = 0): void {
     this.words[this.row + column] = value;
     this.words[this.row + Col.Flags] |= known;
+  }
+
+  /** The key of a host of the current packet. */
+  host(name: string): number {
+    return this.hosts.key(name, this.get(Col.Flags) & Flag.Ipv6 ? 6 : 4);
   }
 
   flag(flags: number): void {

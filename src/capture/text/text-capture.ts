@@ -20,6 +20,8 @@ export type TextSource = {
 /** What must be known before the first packet is read. */
 export type Dialect = {
   readonly origin: Origin;
+  /** No command says how times were printed. */
+  readonly originGuessed: boolean;
   readonly absoluteSeq: boolean;
   readonly ascii: boolean;
   /** Lines that name no interface are of several. */
@@ -53,6 +55,7 @@ export function textCapture(source: TextSource): Capture & {interface?: string} 
   const name = sorter.remarks.interface ?? command?.interface;
   const dialect: Dialect = {
     origin: originOf(command?.timeFlags, head),
+    originGuessed: !command?.timeFlags,
     absoluteSeq: command?.absoluteSeq ?? false,
     ascii: command?.ascii ?? false,
     mixed: name === undefined ? (sorter.remarks.cooked ?? false) : name === 'any',

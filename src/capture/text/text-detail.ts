@@ -1,7 +1,7 @@
 import {parseAddress} from '../../base/address.ts';
 import {hasPorts, Proto, protocolName} from '../../base/protocols.ts';
 import {type Dns, dnsLabel} from '../../packet/application/dns.ts';
-import {httpLabel} from '../../packet/application/http.ts';
+import {findHttpLabel} from '../../packet/application/http.ts';
 import {MOST_ROWS_PER_FRAME} from '../../packet/decoder.ts';
 import type {Checksum, FrameDetail, Layer} from '../../packet/detail.ts';
 import {frameDetail} from '../../packet/frame-detail.ts';
@@ -20,7 +20,6 @@ const QUESTION = / (\w+)(?: \(Q[MU]\))?\? (\S+?)\.?(?: |$)/;
 const RESPONSE =
   /(?::|length \d+) (?:\[[^\]]*\] )?\d+(?: ([A-Za-z]+))?[*|$-]* (?:.{0,400}? )?\d+\/\d+\/\d+(.*?)(?: (?:ns|ar): |$)/;
 const STATUSES: Readonly<Record<string, string>> = {FormErr: 'FORMERR', NotImp: 'NOTIMP'};
-const HTTP_START = /(?:GET|HEAD|POST|PUT|DELETE|CONNECT|OPTIONS|TRACE|PATCH) \S{1,2000} HTTP\/|HTTP\/1\.[01] \d{3}/;
 const TCP_HEADER_SIZES = Array.from({length: 11}, (_, words) => 20 + 4 * words);
 
 export function textDetail({text, lines, body}: PacketLines, context: ReadContext): FrameDetail {
@@ -42,7 +41,7 @@ export function textDetail({text, lines, body}: PacketLines, context: ReadContex
   }
 
   const own = words[Col.Flags] & Flag.Quoting ? text.slice(0, text.indexOf(' ICMP ') + 1 || undefined) : text;
-  const inner = own.slice(own.search(/ > \S+: (?!.* > \S+: )/));
+  const inner = own.slice([...own.matchAll(/ > \S+: /g)].at(-1)?.index);
   const dns = words[Col.Proto] === Proto.Udp || / \(\d+\)$/.test(inner) ? printedDns(inner) : undefined;
   const mss = /\bmss (\d+)/.exec(inner)?.[1];
   return {
@@ -51,7 +50,11 @@ export function textDetail({text, lines, body}: PacketLines, context: ReadContex
     dstMac,
     layers: layersOf(words, inner, context),
     dns,
-    label: dns ? dnsLabel(dns) : words[Col.Proto] === Proto.Tcp ? printedHttp([inner, ...body.slice(0, 3)]) : undefined,
+    label: dns
+      ? dnsLabel(dns)
+      : words[Col.Proto] === Proto.Tcp
+        ? findHttpLabel([inner, ...body.slice(0, 3)].join('\n'))
+        : undefined,
     mss: mss ? Number(mss) : undefined,
     ...checksums(words, own, inner, context),
   };
@@ -70,11 +73,6 @@ function printedDns(text: string): Dns | undefined {
     answers: found.flatMap(record => parseAddress(record[2]) ?? []),
     status: STATUSES[status] ?? status.toUpperCase(),
   };
-}
-
-function printedHttp(lines: readonly string[]): string | undefined {
-  const line = lines.find(each => HTTP_START.test(each));
-  return line && httpLabel(line.slice(line.search(HTTP_START)));
 }
 
 function checksums(

@@ -80,15 +80,32 @@ export class TextReader implements RowReader {
   }
 
   private finish(): void {
-    const {facts, context, printed, frames} = this;
-    const {file, size} = this.source;
-    const {dropped, captured = 0, elided, unread, firstUnread} = this.sorter.remarks;
+    const {facts, printed, frames} = this;
+    const {dropped, captured = 0, elided} = this.sorter.remarks;
     this.ended = true;
-    this.progress = size;
+    this.progress = this.source.size;
     if (frames === 0) this.pointOf(undefined);
     facts.tunnels = printed.tunnelsSeen | this.dumps.decoder.frame.tunnelsSeen;
     if (dropped !== undefined) facts.droppedByKernel = dropped;
     if (elided || captured > frames) facts.incomplete = true;
+    this.reportDoubts();
+  }
+
+  private reportDoubts(): void {
+    const {context, printed, frames, dialect} = this;
+    const {file} = this.source;
+    const {unread, firstUnread, foreignNames} = this.sorter.remarks;
+    if (foreignNames !== undefined) {
+      const message =
+        'the interface names are right only if tcpdump read this file on the node. If not, give the file itself.';
+      context.report({file, line: foreignNames, message});
+    }
+    // Two times read the same either way, and many gaps do not all grow by chance.
+    if (dialect.origin === 'first' && dialect.originGuessed && frames > 2 && frames < 7) {
+      const message =
+        'times are taken to count from the first packet (-ttttt). If it was -ttt, put the command above them.';
+      context.report({file, message});
+    }
     if (unread > 0) {
       const lines = firstUnread.toSorted((a, b) => a - b);
       const where = `lines ${lines.join(', ')}${unread > lines.length ? ' and more' : ''}`;

@@ -38,7 +38,7 @@ const TYPES: Readonly<Record<number, string>> = {
   65: 'HTTPS',
   255: 'ANY',
 };
-export const DNS_STATUSES = ['NOERROR', 'FORMERR', 'SERVFAIL', 'NXDOMAIN', 'NOTIMP', 'REFUSED'];
+const DNS_STATUSES = ['NOERROR', 'FORMERR', 'SERVFAIL', 'NXDOMAIN', 'NOTIMP', 'REFUSED'];
 const RESPONSE = 0x8000;
 const OPCODE = 0x7800;
 const POINTER = 0xc0;

@@ -1,12 +1,17 @@
 // RFC 9112, sections 3 and 4.
-const REQUEST = /^((?:GET|HEAD|POST|PUT|DELETE|CONNECT|OPTIONS|TRACE|PATCH) [!-~]+)/;
-const STATUS = /^(HTTP\/1\.[01] \d{3})/;
+const METHOD = '(?:GET|HEAD|POST|PUT|DELETE|CONNECT|OPTIONS|TRACE|PATCH)';
+const STATUS = 'HTTP/1\\.[01] \\d{3}';
+const START = new RegExp(`^(?:${METHOD} [!-~]+|${STATUS})`);
+const WHOLE_LINE = new RegExp(`${METHOD} \\S{1,2000} HTTP/|${STATUS}`);
 
 /** No more of a payload than this is looked at. */
 export const HTTP_LABEL_BYTES = 120;
 
 /** `GET /path` or `HTTP/1.1 200`, if the text starts as an HTTP message does. */
-export function httpLabel(text: string): string | undefined {
-  const start = text.slice(0, HTTP_LABEL_BYTES);
-  return (REQUEST.exec(start) ?? STATUS.exec(start))?.[1];
+export const httpLabel = (text: string): string | undefined => START.exec(text.slice(0, HTTP_LABEL_BYTES))?.[0];
+
+/** The same for a message that starts anywhere in the text. */
+export function findHttpLabel(text: string): string | undefined {
+  const start = text.search(WHOLE_LINE);
+  return start < 0 ? undefined : httpLabel(text.slice(start));
 }

@@ -1,7 +1,8 @@
 import type {Command} from 'commander';
+import {defineCheck} from './check.ts';
 import {defineCollect} from './collect.ts';
 import {defineFlows} from './flows.ts';
 import {defineTrace} from './trace.ts';
 
 /** Each declares its arguments and help, and imports its work only when it is run, so that start-up stays short. */
-export const COMMANDS: readonly ((program: Command) => void)[] = [defineTrace, defineCollect, defineFlows];
+export const COMMANDS: readonly ((program: Command) => void)[] = [defineTrace, defineCheck, defineCollect, defineFlows];

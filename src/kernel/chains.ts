@@ -6,7 +6,7 @@ import {applyMark, markOf, settersFor} from './marks.ts';
 import {settle, test} from './matches.ts';
 import {bind} from './nat.ts';
 import {describeKey, hex, isObvious, type Reason, reasonFor, UNSEEN_CHAIN} from './reasons.ts';
-import {assume, drop, guess, plan, type Run, record} from './run.ts';
+import {assume, assumeRules, drop, guess, plan, type Run, record} from './run.ts';
 import {search} from './sets.ts';
 import type {RuleStep} from './walk.ts';
 
@@ -94,9 +94,9 @@ function scan(run: Run, start: Frame): void {
     else perform(run, after, rule, matches);
     return;
   }
-  if (start.chain.partial)
-    assume(run, `The dump may not show all of ${start.chain.name}; rules that it lacks are taken not to match.`);
-  leave(run, {...start, markedBy});
+  const {chain} = start;
+  if (!chain.partial || returnsUnseen(run, start, `The dump may not show all of ${chain.name}; the rest`))
+    leave(run, {...start, markedBy});
 }
 
 function leave(run: Run, {caller, base, table, markedBy}: Frame): void {
@@ -112,9 +112,9 @@ function lookUpAction(run: Run, {key, map, name}: Action & {kind: 'map'}, reason
   const found = map && search(run, key, map);
   const label = name && !name.startsWith('{') ? `the map ${name}` : 'the map';
   if (!found || found.blind || (!found.entry && map.partial))
-    assume(run, `The dumps do not tell whether ${label} has an entry for the packet; it is taken to have none.`);
+    assumeRules(run, `The dumps do not tell whether ${label} has an entry for the packet; it is taken to have none.`);
   if (!found) return undefined;
-  const text = `${describeKey(key, found)} is ${found.entry ? '' : 'not '}in ${label}`;
+  const text = run.brief ? '' : `${describeKey(key, found)} is ${found.entry ? '' : 'not '}in ${label}`;
   reasons.push({text, entry: found.entry?.place});
   return found.entry?.data;
 }
@@ -147,7 +147,7 @@ function perform(run: Run, frame: Frame, rule: Rule, first: readonly Match[]): v
   let matches = first;
   let missed = false;
   for (let index = 0; !verdict && !missed; ) {
-    for (const match of matches) {
+    for (const match of run.brief ? [] : matches) {
       if (!isObvious(match)) reasons.push(reasonFor(run, match, true));
       markedBy = [...markedBy, ...settersFor(run, match)];
     }
@@ -160,10 +160,10 @@ function perform(run: Run, frame: Frame, rule: Rule, first: readonly Match[]): v
       credits.push(applyMark(run, action));
       effects.push(`${action.target === 'mark' ? 'mark' : 'connection mark'} ${hex(markOf(run, action.target))}`);
     } else if (action.kind === 'unknown') {
-      assume(run, `A rule in ${frame.chain.name} is taken to let the packet go on, because ${action.why}.`);
+      assumeRules(run, `A rule in ${frame.chain.name} is taken to let the packet go on, because ${action.why}.`);
       effects.push('unknown');
     } else {
-      effects.push(describe(action));
+      effects.push(run.brief ? action.kind : describe(action));
       if ('chain' in action && !frame.table.chains.has(action.chain)) reasons.push({text: UNSEEN_CHAIN});
       if (action.kind !== 'notrack') verdict = action;
       else if (!run.connection.state) run.connection = {...run.connection, state: CtState.Untracked};
@@ -204,7 +204,8 @@ function obey(run: Run, frame: Frame, verdict: Action, via: RuleStep[], markedBy
       const chain = table.chains.get(verdict.chain);
       const caller = verdict.kind === 'jump' ? frame : frame.caller;
       if (!chain) {
-        if (returnsUnseen(run, frame, verdict.chain)) leave(run, {...frame, caller});
+        if (returnsUnseen(run, frame, `The chain ${verdict.chain} of table ${table.name} is in no dump, and`))
+          leave(run, {...frame, caller});
       } else if (via.length > LIMITS.ruleNesting || frame.chains.includes(chain.name)) {
         const loop = frame.chains.includes(chain.name);
         const detail = loop ? `${chain.name} leads back to itself` : `chains nest deeper than ${LIMITS.ruleNesting}`;
@@ -217,10 +218,11 @@ function obey(run: Run, frame: Frame, verdict: Action, via: RuleStep[], markedBy
   }
 }
 
-function returnsUnseen(run: Run, {table, base}: Frame, name: string): boolean {
-  const sentence = (returns: boolean): string =>
-    `The chain ${name} of table ${table.name} is in no dump, and is taken to ${returns ? 'return' : 'accept'}.`;
-  if (base.base?.type !== 'nat') return guess(run, {key: `chain ${name}`, usually: true, sentence, alwaysStated: true});
+/** Rules that no dump shows return, or in the other reading accept. */
+function returnsUnseen(run: Run, {base}: Frame, subject: string): boolean {
+  const sentence = (returns: boolean): string => `${subject} is taken to ${returns ? 'return' : 'accept'}.`;
+  run.blind = true;
+  if (base.base?.type !== 'nat') return guess(run, {key: subject, usually: true, sentence, alwaysStated: true});
   assume(run, sentence(true));
   return true;
 }

@@ -3,6 +3,7 @@ import type {Finding} from '../base/finding.ts';
 import {distinctPlaces} from '../base/place.ts';
 import {protocolName} from '../base/protocols.ts';
 import type {Names, ServiceMatch} from '../state/names.ts';
+import {UNSEEN_CHAIN} from './reasons.ts';
 import {MOST_PLACES, placesOf} from './translations.ts';
 import type {Drop, DropCause, Header, Walk} from './walk.ts';
 
@@ -167,9 +168,8 @@ export function findingOfDrop(walk: Walk, names: Names): Finding {
     ...entries,
     ...placesOf([drop.markedBy, drop.via], MOST_PLACES - 4),
   ]);
-  // What is assumed about something else, such as the port of a tunnel, takes nothing from a line that drops the packet.
-  const open = walk.doubts > 0 || (walk.assumptions.length > 0 && (drop.cause === 'policy' || !!drop.table?.caveat));
-  const assumed = open || drop.via.some(step => step.because.some(text => text.endsWith('(assumed)')));
+  const assumed =
+    drop.contested || walk.steps.some(step => step.kind === 'rule' && step.because.includes(UNSEEN_CHAIN));
   return {
     code,
     severity: 'fault',

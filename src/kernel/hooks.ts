@@ -7,7 +7,7 @@ import {ipvsReply, ipvsRequest} from './ipvs.ts';
 import {memo} from './memo.ts';
 import {bindingAt, rebind, sideAt} from './nat.ts';
 import {routeOutput} from './routing.ts';
-import {assume, guessOnce, type Move, plan, type Run, record} from './run.ts';
+import {assumeRules, guessOnce, type Move, plan, type Run, record} from './run.ts';
 
 type Station = 'conntrack' | 'nat' | 'ipvsReply' | 'ipvsRequest';
 type Attached = {readonly table: Table; readonly chain: Chain; readonly priority: number};
@@ -46,7 +46,7 @@ export function chainsAt(node: NodeState, hook: Hook, family: Family): Attached[
     .sort((a, b) => a.priority - b.priority || rank(a) - rank(b));
 }
 
-function missingRules({name: node, rules}: NodeState, hook: Hook, family: Family): string[] {
+function missingRules({name: node, rules}: NodeState, hook: Hook, family: Family, unfiltered: boolean): string[] {
   if (rules.completeFamilies.includes(family)) return [];
   const tables = rules.tables.filter(table => table.families.includes(family));
   const cure = `\`${family === 4 ? 'iptables' : 'ip6tables'}-save\` would tell`;
@@ -54,7 +54,7 @@ function missingRules({name: node, rules}: NodeState, hook: Hook, family: Family
   if (tables.some(table => table.backend === 'nftables')) return [];
   return EXPECTED[hook].flatMap(name => {
     const shown = tables.filter(table => table.name === name);
-    if (shown.some(table => table.whole || table.chains.has(hook))) return [];
+    if ((unfiltered && name !== 'nat') || shown.some(table => table.whole || table.chains.has(hook))) return [];
     const what = shown.length > 0 ? `${name} ${hook}` : `the ${name} table`;
     return `No dump shows ${what} of ${node}, which is taken to be empty; ${cure}.`;
   });
@@ -101,10 +101,10 @@ function filter({table, chain}: Attached): Move {
   return chain.base?.type === 'route' ? run => rerouting(run, next => next.mark, [move]) : move;
 }
 
-function movesAt(node: NodeState, hook: Hook, family: Family): Move[] {
-  const attached = chainsAt(node, hook, family);
+function movesAt(node: NodeState, hook: Hook, family: Family, unfiltered: boolean): Move[] {
+  const attached = chainsAt(node, hook, family).filter(({chain}) => !unfiltered || chain.base?.type === 'nat');
   const natChains = attached.filter(({chain}) => chain.base?.type === 'nat');
-  const missing = missingRules(node, hook, family);
+  const missing = missingRules(node, hook, family, unfiltered);
   const stations: Record<Station, Move> = {
     conntrack: run => {
       run.connection = tracked(run.connection);
@@ -118,7 +118,7 @@ function movesAt(node: NodeState, hook: Hook, family: Family): Move[] {
     ...Object.entries(STATIONS[hook]).map(([name, priority]) => ({priority, move: stations[name as Station]})),
   ];
   return [
-    ...missing.map(text => (run: Run) => assume(run, text)),
+    ...missing.map(text => (run: Run) => assumeRules(run, text)),
     ...moves.sort((a, b) => a.priority - b.priority).map(({move}) => move),
   ];
 }
@@ -129,8 +129,10 @@ const plansOf = memo((_node: NodeState) => new Map<string, Move[]>());
 export function passHook(run: Run, hook: Hook, ...after: Move[]): void {
   const family = familyOf(run.header.dst);
   const plans = plansOf(run.node);
-  const moves = plans.get(hook + family) ?? movesAt(run.node, hook, family);
-  plans.set(hook + family, moves);
+  const {unfiltered = false} = run.options;
+  const key = hook + family + unfiltered;
+  const moves = plans.get(key) ?? movesAt(run.node, hook, family, unfiltered);
+  plans.set(key, moves);
   run.hook = hook;
   record(run, {kind: 'hook', hook});
   plan(run, ...moves, ...after);

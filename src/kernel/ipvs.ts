@@ -6,7 +6,7 @@ import {bindingsOf, isReply} from './connection.ts';
 import {memo} from './memo.ts';
 import {rebind, vetDestination} from './nat.ts';
 import {routeOutput} from './routing.ts';
-import {assume, draw, drop, guess, plan, type Run, record} from './run.ts';
+import {assumeRules, draw, drop, guess, plan, type Run, record} from './run.ts';
 import {mayLeave, output} from './send.ts';
 import {encapsulate} from './tunnels.ts';
 import {findService, namedServices, serviceLabel} from './virtual-services.ts';
@@ -16,7 +16,8 @@ const poolOf = memo((service: VirtualService) => {
   // Round robin looks at a weight only to see whether it is zero.
   const weigh = (server: RealServer): number => (service.scheduler === 'rr' ? 1 : server.weight);
   const total = servers.reduce((sum, server) => sum + weigh(server), 0);
-  return {servers, share: (server: RealServer): number => weigh(server) / total};
+  const share = (position: number): number => weigh(servers[position]) / total;
+  return {servers, positions: [...servers.keys()], share, label: `${serviceLabel(service)}, ${service.scheduler}`};
 });
 
 function serviceByName(run: Run): VirtualService | undefined {
@@ -27,6 +28,7 @@ function serviceByName(run: Run): VirtualService | undefined {
   const ownName = isLoopback(header.dst) ? 'localhost' : host(node.name);
   const own = named.find(service => host(service.address) === ownName);
   if (own) return own;
+  run.blind = true;
   const others = named.filter(service => host(service.address) !== 'localhost');
   const fits = (server: RealServer): boolean => options.acceptsDestination?.(server.address, server.port) ?? true;
   const service = others.find(({servers}) => servers.some(fits)) ?? others[0];
@@ -42,7 +44,10 @@ function noteMissingTable(run: Run): void {
     ? knownLocal(run, header.dst)
     : devicesWith(node, header.dst).includes('kube-ipvs0');
   if (expected)
-    assume(run, `IPVS is taken to have no service at ${header.dst}, as no dump shows one; \`ipvsadm -Ln\` would tell.`);
+    assumeRules(
+      run,
+      `IPVS is taken to have no service at ${header.dst}, as no dump shows one; \`ipvsadm -Ln\` would tell.`,
+    );
 }
 
 /** Unless the server is the node itself, IPVS takes the packet out of its hook and sends it anew. */
@@ -63,20 +68,20 @@ function transmit(run: Run, server: Pick<RealServer, 'address' | 'method'>): voi
 }
 
 function schedule(run: Run, service: VirtualService): void {
-  const {servers, share} = poolOf(service);
+  const {servers, positions, share, label} = poolOf(service);
   if (servers.length === 0) {
     const lack = service.servers.length > 0 ? 'only real servers of weight 0' : 'no real server';
     const detail = `the IPVS service ${serviceLabel(service)} has ${lack}`;
     drop(run, 'ipvs-no-server', {answer: 'icmp-port-unreachable', evidence: [service.place], hook: run.hook, detail});
     return;
   }
-  const server = draw(run, servers, share);
+  const position = draw(run, positions, share);
+  const server = servers[position];
   if (server.method === 'nat') {
     const before = run.header;
     run.header = {...before, dst: server.address, dport: server.port || before.dport};
     run.connection = {...run.connection, translated: run.header};
-    vetDestination(run);
-    if (run.ending) return;
+
     record(run, {
       kind: 'nat',
       hook: run.hook,
@@ -88,11 +93,12 @@ function schedule(run: Run, service: VirtualService): void {
       place: server.place,
       via: [],
       markedBy: [],
-      detail: `${serviceLabel(service)}, ${service.scheduler}, ${servers.indexOf(server) + 1} of ${servers.length}`,
+      detail: `${label}, ${position + 1} of ${servers.length}`,
       service,
     });
+    vetDestination(run);
   } else record(run, {kind: 'dispatch', service, server});
-  transmit(run, server);
+  if (!run.ending) transmit(run, server);
 }
 
 export function ipvsRequest(run: Run): void {

@@ -1,5 +1,5 @@
-import {inRange} from '../base/address.ts';
 import type {Field, Match, Operand, Value, ValueSet} from '../state/rules/rule.ts';
+import {covers} from '../state/rules/value-set.ts';
 import {FIELDS, holdsClientPort, type Scalar} from './fields.ts';
 import {notePortBounds} from './port-classes.ts';
 import {draw, guess, guessOnce, type Run} from './run.ts';
@@ -10,13 +10,6 @@ export type Result = boolean | (() => boolean);
 
 /** The ports that a client's kernel picks from, unless told otherwise. */
 const EPHEMERAL = {first: 32768, count: 28232};
-
-export function covers(value: Value, scalar: Scalar): boolean {
-  if (typeof value !== 'object') return value === scalar;
-  if ('low' in value) return typeof scalar === 'string' && inRange(value, scalar);
-  if ('from' in value) return typeof scalar === 'number' && value.from <= scalar && scalar <= value.to;
-  return typeof scalar === 'string' && scalar.startsWith(value.startsWith);
-}
 
 export const settle = (result: Result): boolean => (typeof result === 'function' ? result() : result);
 

@@ -52,7 +52,8 @@ function choosePort({port, lastPort = port}: NatTo, random: boolean, now: number
 /** Ends a run whose new destination is not the one that captures show. IPVS may still take it further. */
 export function vetDestination(run: Run): void {
   const {header, options, inner} = run;
-  if (!inner && options.acceptsDestination?.(header.dst, header.dport) === false) run.ending = 'unwanted';
+  if (run.brief) run.ending = 'settled';
+  else if (!inner && options.acceptsDestination?.(header.dst, header.dport) === false) run.ending = 'unwanted';
 }
 
 /** Makes the connection's binding for one end. A binding that changes nothing leaves no step. */

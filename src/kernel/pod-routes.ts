@@ -1,12 +1,14 @@
 import {type Address, addressAt, familyOf} from '../base/address.ts';
 import type {Cluster} from '../state/cluster.ts';
+import {subnetOf} from './addresses.ts';
+import {isBridge} from './devices.ts';
 import {memo} from './memo.ts';
 import {longestMatch} from './route-table.ts';
 
 const MOST_PODS_TRIED = 64;
 
 /** For each node, an address in each of its pod ranges: of a pod if there is one, as plugins may ignore podCIDR. */
-export const podAddressesOf = memo(({objects}: Cluster): Map<string, Address[]> => {
+export const podAddressesOf = memo(({objects, nodes}: Cluster): Map<string, Address[]> => {
   const found = new Map<string, Address[]>();
   const own = new Set(objects.nodes.flatMap(node => node.addresses));
   for (const {node, hostNetwork, addresses} of objects.pods) {
@@ -20,6 +22,21 @@ export const podAddressesOf = memo(({objects}: Cluster): Map<string, Address[]> 
         name,
         podRanges.map(({low}) => addressAt(low + 2n)),
       );
+  if (found.size > 0) return found;
+  for (const node of nodes.values()) {
+    const bridges = [...node.interfaces.values()].filter(({name}) => isBridge(node, name));
+    const used = bridges.filter(({name}) =>
+      [...node.interfaces.values()].some(({master, kind}) => master === name && kind === 'veth'),
+    );
+    const own = used.flatMap(({addresses}) => addresses.filter(({scope}) => scope === 'global'));
+    const alone = own.filter(({prefix}) =>
+      [...nodes.values()].every(other => other === node || !subnetOf(other, prefix.address)),
+    );
+    found.set(
+      node.name,
+      alone.map(({prefix}) => addressAt(prefix.high - 1n)),
+    );
+  }
   return found;
 });
 

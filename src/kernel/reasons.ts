@@ -2,8 +2,9 @@ import {addressAt, formatPrefix, type Prefix} from '../base/address.ts';
 import type {Place} from '../base/place.ts';
 import {protocolName} from '../base/protocols.ts';
 import {CtState, type Field, type Match, type Operand, type Value} from '../state/rules/rule.ts';
+import {covers} from '../state/rules/value-set.ts';
 import {FIELDS, type Scalar} from './fields.ts';
-import {covers, setOf} from './matches.ts';
+import {setOf} from './matches.ts';
 import type {Run} from './run.ts';
 import {type Search, search} from './sets.ts';
 

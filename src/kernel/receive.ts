@@ -32,6 +32,10 @@ export const lookUpInput = (run: Run): Lookup => lookUp(run, {header: run.header
 export function routeInput(run: Run): void {
   const found = lookUpInput(run);
   const local = endsHere(found);
+  if (run.brief && !local) {
+    run.ending = 'settled';
+    return;
+  }
   const bar = local ? undefined : forwardingBar(run.node, familyOf(run.header.dst), run.iif);
   if (bar) drop(run, 'forwarding-off', {evidence: [bar.place], subject: bar.name});
   else if (follow(run, found, run.header.dst) && acceptsSource(run)) plan(run, local ? input : forward);

@@ -1,7 +1,8 @@
-import {type Address, type Family, familyOf, inRange} from '../base/address.ts';
+import {type Address, addressValue, type Family, familyOf, inRange} from '../base/address.ts';
 import {formatPlace, type Place} from '../base/place.ts';
-import type {NodeState, Route, RoutingRule} from '../state/node.ts';
+import type {Neighbour, NodeState, Route, RoutingRule} from '../state/node.ts';
 import {groupType, isLocal, selectAddress, subnetOf} from './addresses.ts';
+import {isBridge, tunnelOf} from './devices.ts';
 import {notePortBounds} from './port-classes.ts';
 import {hasTable, longestMatch, tableName} from './route-table.ts';
 import {assume, draw, drop, guess, type Run, record, type Way} from './run.ts';
@@ -10,7 +11,13 @@ import type {Header} from './walk.ts';
 type Query = {readonly header: Header; readonly mark: number; readonly iif: string | undefined};
 
 /** `type` is that of a route, `none` if there is none, or `unknown`. */
-export type Lookup = {readonly type: string; readonly route?: Route; readonly rule?: Place; readonly device?: string};
+export type Lookup = {
+  readonly type: string;
+  readonly route?: Route;
+  readonly rule?: Place;
+  readonly device?: string;
+  readonly via?: Address;
+};
 
 type Policy = Omit<RoutingRule, 'place'> & {readonly place?: Place};
 
@@ -83,7 +90,21 @@ export function lookUp(run: Run, query: Query): Lookup {
   }
   if (node.routesKnown !== 'some' && hasTable(node, 'main', familyOf(dst))) return {type: 'none'};
   const device = subnetOf(node, dst)?.device.name;
-  return {type: device ? 'unicast' : 'unknown', device};
+  if (device) return {type: 'unicast', device};
+  const peer = tunnelNeighbourFor(node, dst);
+  return peer ? {type: 'unicast', device: peer.device, via: peer.address} : {type: 'unknown'};
+}
+
+/** An overlay has a static neighbour in the subnet of each other node, and those are as large as the node's own. */
+function tunnelNeighbourFor(node: NodeState, dst: Address): Neighbour | undefined {
+  const bridges = [...node.interfaces.values()].filter(({name}) => isBridge(node, name));
+  const sizes = bridges.flatMap(({addresses}) => addresses.map(({prefix}) => prefix.high - prefix.low));
+  return node.neighbours?.find(
+    ({address, device, state}) =>
+      state === 'PERMANENT' &&
+      tunnelOf(node, device) &&
+      sizes.some(hostBits => (addressValue(address) | hostBits) === (addressValue(dst) | hostBits)),
+  );
 }
 
 /** The route that an answer to the packet would take. */
@@ -100,7 +121,7 @@ export const endsHere = ({type}: Lookup): boolean => ['local', 'broadcast', 'mul
 function wayOf(run: Run, found: Lookup): Way {
   const {route, rule} = found;
   if (endsHere(found)) return {local: true, route, rule};
-  if (!route?.nextHops.length) return {local: false, route, device: found.device};
+  if (!route?.nextHops.length) return {local: false, route, device: found.device, via: found.via};
   const total = route.nextHops.reduce((sum, hop) => sum + hop.weight, 0);
   const {device, via} = draw(run, route.nextHops, hop => (total ? hop.weight / total : 1 / route.nextHops.length));
   return {local: false, route, rule, device, via};
@@ -118,8 +139,9 @@ export function follow(run: Run, found: Lookup, address: Address): boolean {
     });
     return false;
   }
-  if (found.type === 'unknown')
-    assume(run, `No dump shows the route of ${node.name} to ${address}; \`ip route\` would tell.`);
+  const cure = `\`ip ${familyOf(address) === 6 ? '-6 ' : ''}route\` would tell`;
+  if (found.type === 'unknown') assume(run, `No dump shows the route of ${node.name} to ${address}; ${cure}.`);
+  else if (found.via) assume(run, `${address} is taken to be routed via ${found.via} on ${found.device}; ${cure}.`);
   else if (node.routesKnown === 'some' && found.route?.prefix.length === 0)
     assume(run, `The routes of ${node.name} are cut short; ${address} is taken to have none but the default.`);
   run.way = wayOf(run, found);

@@ -39,8 +39,10 @@ export type Question = {
 
 export type Assumption = {
   readonly text: string;
-  /** Of a question that is left unsaid if it turns out not to matter. */
+  /** Of the question, if it answers one. */
   readonly key?: string;
+  /** False: left unsaid if the question turns out not to matter. */
+  readonly stated: boolean;
   /** How many more with that key followed at once. */
   readonly repeats: number;
   readonly doubted?: boolean;
@@ -53,6 +55,8 @@ export type Fork = {readonly choices: readonly number[]; readonly doubt?: string
 export type Run = {
   readonly node: NodeState;
   readonly options: WalkOptions;
+  /** It ends once the destination is settled, and gives no reasons. */
+  readonly brief: boolean;
   /** The outermost packet. */
   header: Header;
   connection: Connection;
@@ -74,10 +78,12 @@ export type Run = {
   assumptions: List<Assumption>;
   answers: List<{readonly key: string; readonly answer: boolean}>;
   probability: number;
+  /** It has passed a place where the dumps lack rules. */
+  blind: boolean;
   /** The keys of the questions that it answered against the usual reading. */
   doubts: readonly string[];
-  /** `unwanted`: `acceptsDestination` turned it down. */
-  ending: Ending | 'unwanted' | undefined;
+  /** `unwanted`: `acceptsDestination` turned it down. `settled`: the end of a brief run. */
+  ending: Ending | 'unwanted' | 'settled' | undefined;
   /** Within one move: the choices to repeat, those made so far, and the outcomes that were passed by. */
   script: readonly number[];
   choices: readonly number[];
@@ -108,7 +114,12 @@ export function drop(run: Run, cause: DropCause, particulars: Partial<Drop> = {}
 
 /** States an assumption that has no other reading to walk. */
 export function assume(run: Run, text: string): void {
-  run.assumptions = {head: {text, repeats: 0}, tail: run.assumptions};
+  run.assumptions = {head: {text, stated: true, repeats: 0}, tail: run.assumptions};
+}
+
+export function assumeRules(run: Run, text: string): void {
+  run.blind = true;
+  assume(run, text);
 }
 
 function decide(run: Run, outcomes: number, doubt?: string): number {
@@ -129,6 +140,7 @@ export function draw<Outcome>(run: Run, outcomes: readonly Outcome[], share: (ou
 
 /** This run takes one reading of the question, and another run the other. */
 export function guess(run: Run, {key, usually, sentence, alwaysStated}: Question): boolean {
+  if (run.brief) return usually;
   const doubted = decide(run, 2, key) === 1;
   const answer = usually !== doubted;
   if (doubted) {
@@ -136,9 +148,10 @@ export function guess(run: Run, {key, usually, sentence, alwaysStated}: Question
     run.doubts = [...run.doubts, key];
   }
   const last = run.assumptions;
-  if (doubted || alwaysStated) run.assumptions = {head: {text: sentence(answer), repeats: 0, doubted}, tail: last};
-  else if (last?.head.key === key) run.assumptions = {...last, head: {...last.head, repeats: last.head.repeats + 1}};
-  else run.assumptions = {head: {text: sentence(answer), key, repeats: 0}, tail: last};
+  const stated = doubted || !!alwaysStated;
+  if (!stated && last?.head.key === key && !last.head.stated)
+    run.assumptions = {...last, head: {...last.head, repeats: last.head.repeats + 1}};
+  else run.assumptions = {head: {text: sentence(answer), key, stated, repeats: 0, doubted}, tail: last};
   return answer;
 }
 

@@ -48,6 +48,7 @@ function filterReversePath(run: Run, filter: NamedSetting): void {
 /** The kernel's fib_validate_source, which IPv6 lacks. Drops the packet and returns false if it fails. */
 export function acceptsSource(run: Run): boolean {
   if (familyOf(run.header.dst) === 6 || !run.iif || run.iif === 'lo' || !run.header.src) return true;
+  if (run.options.unfiltered) return true;
   rejectMartian(run);
   const filter = inForce(run, 'rp_filter');
   if (!run.ending && isOn(filter)) filterReversePath(run, filter);

@@ -12,13 +12,13 @@ import {longestMatch} from './route-table.ts';
 import {oldestFirst, plan, type Run} from './run.ts';
 import {originate} from './send.ts';
 import {outerConnection} from './tunnels.ts';
-import type {Arrival, Ending, Header, Step, Walk, WalkOptions} from './walk.ts';
+import type {Arrival, Drop, Ending, Header, Step, Walk, WalkOptions} from './walk.ts';
 
 /** The interface that leads to an address, and so the one that its packets should come in by. */
 export const interfaceTowards = (node: NodeState, address: Address): string | undefined =>
   longestMatch(node, 'main', address)?.nextHops[0]?.device ?? subnetOf(node, address)?.device.name;
 
-function begin(node: NodeState, arrival: Arrival, options: WalkOptions): Run {
+export function begin(node: NodeState, arrival: Arrival, options: WalkOptions, brief = false): Run {
   const {header} = arrival;
   const envelope = tunnelOf(node, arrival.interface ?? undefined) ? undefined : arrival.envelope;
   const connection = connectionOf(header, arrival.flow);
@@ -29,6 +29,7 @@ function begin(node: NodeState, arrival: Arrival, options: WalkOptions): Run {
   const run: Run = {
     node,
     options: own && src ? {...options, localAddresses: new Set([...(options.localAddresses ?? []), src])} : options,
+    brief,
     header: carried?.outer ?? header,
     connection: carried ? outerConnection(carried, connection) : connection,
     inner: carried && {header, connection, envelope: carried},
@@ -47,6 +48,7 @@ function begin(node: NodeState, arrival: Arrival, options: WalkOptions): Run {
     assumptions: undefined,
     answers: undefined,
     probability: 1,
+    blind: false,
     doubts: [],
     ending: undefined,
     script: [],
@@ -58,9 +60,8 @@ function begin(node: NodeState, arrival: Arrival, options: WalkOptions): Run {
 }
 
 /** A drop in one iptables back end is invisible to whoever lists the other, so it matters what the other says. */
-function endingOf(run: Run): Ending {
-  const ending = run.ending as Ending;
-  if (ending.kind !== 'dropped' || !ending.table || ending.table.backend === 'nftables') return ending;
+function withOtherBackend(run: Run, ending: Drop): Drop {
+  if (!ending.table || ending.table.backend === 'nftables') return ending;
   const family = familyOf(run.header.dst);
   const other = run.node.rules.tables.find(
     ({backend, families}) => backend !== 'nftables' && backend !== ending.table?.backend && families.includes(family),
@@ -91,7 +92,7 @@ function signaturesOf(run: Run, steps: readonly Step[]): {outcome: string; cours
 }
 
 function sentencesOf(run: Run, matters: ReadonlySet<string>): string[] {
-  const stated = oldestFirst(run.assumptions).filter(({key}) => key === undefined || matters.has(key));
+  const stated = oldestFirst(run.assumptions).filter(({key, stated}) => stated || matters.has(key ?? ''));
   return [...new Set(stated.map(({text, repeats}) => (repeats ? `${text} So for ${repeats} more like it.` : text)))];
 }
 
@@ -100,7 +101,8 @@ function sentencesOf(run: Run, matters: ReadonlySet<string>): string[] {
  * an assumption is left unsaid if its other reading changes nothing.
  */
 export function walkNode(node: NodeState, arrival: Arrival, options: WalkOptions = {}): Walk[] {
-  const {ended, unexplored: matters, complete} = explore(begin(node, arrival, options));
+  const {ended, unexplored, complete} = explore(begin(node, arrival, options));
+  const matters = new Set(unexplored);
   const fewestDoubts = new Map<string, number>();
   const distinct = new Map<string, {run: Run; steps: Step[]; probability: number}>();
   for (const run of ended) {
@@ -113,6 +115,13 @@ export function walkNode(node: NodeState, arrival: Arrival, options: WalkOptions
     else distinct.set(outcome, {run, steps, probability: run.probability});
   }
   const cutShort = complete ? [] : [`The rules of ${node.name} have too many random outcomes; only some are followed.`];
+  const passing = new Set(ended.flatMap(run => ((run.ending as Ending).kind === 'dropped' ? [] : run.doubts)));
+  const endingOf = (run: Run): Ending => {
+    const ending = run.ending as Ending;
+    if (ending.kind !== 'dropped') return ending;
+    const open = oldestFirst(run.assumptions).some(({key}) => key && (passing.has(key) || unexplored.has(key)));
+    return {...withOtherBackend(run, ending), contested: open || run.doubts.length > 0};
+  };
   const rounded = (walk: Walk): number => Number(walk.probability.toPrecision(4));
   return [...distinct.values()]
     .map(({run, steps, probability}) => ({
@@ -124,6 +133,7 @@ export function walkNode(node: NodeState, arrival: Arrival, options: WalkOptions
       ctMark: (run.inner ?? run).connection.mark,
       assumptions: [...sentencesOf(run, matters), ...cutShort],
       doubts: run.doubts.length,
+      blind: run.blind,
       doubted: oldestFirst(run.assumptions).flatMap(({text, doubted}) => (doubted ? text : [])),
     }))
     .sort((a, b) => rounded(b) - rounded(a) || a.doubts - b.doubts);

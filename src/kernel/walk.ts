@@ -166,6 +166,8 @@ export type Drop = {
   readonly detail?: string;
   /** The interface, or the sysctl, that a fix would change. */
   readonly subject?: string;
+  /** Another reading of an assumption lets the packet pass. */
+  readonly contested?: boolean;
   /** Of a rule or a policy. */
   readonly table?: Table;
   /** The node's other iptables back end, if it would have let the packet pass. */
@@ -195,6 +197,8 @@ export type Walk = {
   readonly doubts: number;
   /** Those that do. */
   readonly doubted?: readonly string[];
+  /** It passed a place where the dumps lack rules. */
+  readonly blind?: boolean;
 };
 
 export type WalkOptions = {
@@ -208,4 +212,6 @@ export type WalkOptions = {
   readonly localAddresses?: ReadonlySet<Address>;
   /** The UDP port of VXLAN as captures show it, for devices whose dump does not. */
   readonly vxlanPort?: number;
+  /** Leave out every chain but those of NAT, and the check of the source, to see where a packet would be sent. */
+  readonly unfiltered?: boolean;
 };

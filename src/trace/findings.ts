@@ -19,7 +19,7 @@ const likely = (walk: Walk, words: Words, evidence: (Place | undefined)[]): Find
 
 const routeOf = (walk: Walk) => walk.steps.filter(step => step.kind === 'route').findLast(step => !step.outer)?.route;
 
-function lossOf(world: World, journey: Journey): Finding | undefined {
+export function lossOf(world: World, journey: Journey): Finding | undefined {
   const walk = lastOf(journey);
   const {dst} = walk.header;
   if (walk.ending.kind === 'dropped') return findingOfDrop(walk, world.names);

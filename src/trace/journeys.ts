@@ -1,13 +1,13 @@
 import {Proto, TcpFlag} from '../base/protocols.ts';
 import {nextArrival} from '../kernel/next-arrival.ts';
 import {nodesRoutePods} from '../kernel/pod-routes.ts';
-import type {Arrival, Header, Walk} from '../kernel/walk.ts';
+import type {Arrival, Header, Walk, WalkOptions} from '../kernel/walk.ts';
 import {walkNode} from '../kernel/walk-node.ts';
 import type {Cluster} from '../state/cluster.ts';
 import type {Names} from '../state/names.ts';
 import type {NodeState} from '../state/node.ts';
 
-export type World = {readonly cluster: Cluster; readonly names: Names; readonly misses?: boolean};
+export type World = {readonly cluster: Cluster; readonly names: Names; readonly options: WalkOptions};
 
 /** One packet's walks, node after node. */
 export type Journey = {readonly walks: readonly Walk[]; readonly probability: number; readonly circles?: boolean};
@@ -38,13 +38,17 @@ function nextStop(world: World, walk: Walk): Stop | undefined {
   const header = headerAfter(walk);
   const next = nextArrival(cluster, {...walk, header});
   if (next) return next;
+  // With no route to go by, a packet for another node's pod is taken to get there.
+  const home = walk.ending.kind === 'sent' && !walk.ending.interface && world.names.nodeOfPodAddress(header.dst);
+  const host = home && home !== walk.node && cluster.nodes.get(home);
+  if (host) return {node: host, arrival: {header}};
   const node = cluster.nodes.get(strayedFrom(world, walk) ?? '');
   return node && !nodesRoutePods(cluster, header.dst) ? {node, arrival: {header}} : undefined;
 }
 
-function walksAt({cluster, misses}: World, {node, arrival}: Stop): Walk[] {
+function walksAt({cluster, options}: World, {node, arrival}: Stop): Walk[] {
   const localAddresses = new Set(cluster.objects.nodes.find(({name}) => name === node.name)?.addresses);
-  return walkNode(node, arrival, {explainMisses: misses, localAddresses});
+  return walkNode(node, arrival, {...options, localAddresses});
 }
 
 const repeats = (walks: readonly Walk[], walk: Walk): boolean =>

@@ -72,7 +72,7 @@ function branchOf(world: World, request: Journey, share: number): Branch {
   const finding = requestFinding(world, request);
   const reply = finding ? undefined : journeyBack(world, request);
   const steps = (journey: Journey | undefined): TraceStep[] =>
-    journey?.walks.flatMap(walk => stepsOf(walk, journey === request, !!world.misses)) ?? [];
+    journey?.walks.flatMap(walk => stepsOf(walk, journey === request, !!world.options.explainMisses)) ?? [];
   return {
     probability: request.probability * share,
     outcome: outcomeOf(world, last),
@@ -105,7 +105,7 @@ function worthListing(journeys: readonly Journey[]): Journey[] {
 
 /** What the saved state would do to the first packet of a new connection, and to its answer. Throws UserError. */
 export function traceOf(cluster: Cluster, query: TraceQuery): Trace {
-  const world = {cluster, names: new Names(cluster), misses: query.misses};
+  const world = {cluster, names: new Names(cluster), options: {explainMisses: query.misses}};
   const {from, to, node, reason, arrivals} = startOf(cluster, world.names, query);
   const journeys = worthListing(arrivals.flatMap(arrival => journeysFrom(world, {node, arrival})));
   const header = headerOnArrival(journeys[0].walks[0]);

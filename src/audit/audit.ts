@@ -1,0 +1,63 @@
+import type {Finding} from '../base/finding.ts';
+import {UserError} from '../base/problem.ts';
+import type {Cluster} from '../state/cluster.ts';
+import {Names} from '../state/names.ts';
+import {type Check, type Context, findingOf} from './check.ts';
+import {endpointDrift} from './endpoint-drift.ts';
+import {ipsetDrift} from './ipset-drift.ts';
+import {podNetwork} from './pod-network.ts';
+import {bridgeNetfilter, conntrackTable, forwarding} from './settings.ts';
+import {shadowedDnat} from './shadowed-dnat.ts';
+import {sourceRanges} from './source-ranges.ts';
+import {staleServices} from './stale-services.ts';
+import {tunnelMtu} from './tunnel-mtu.ts';
+import {twoBackends} from './two-backends.ts';
+
+export type Audit = {
+  /** Faults first. */
+  findings: Finding[];
+  /** What the input does not allow to be checked, on which nodes (none: on any), and what that would need. */
+  unchecked: {what: string; needs: string; nodes: string[]}[];
+  nodes: string[];
+  services: number;
+};
+
+/** What breaks most comes first. */
+const CHECKS: readonly Check[] = [
+  forwarding,
+  podNetwork,
+  conntrackTable,
+  bridgeNetfilter,
+  tunnelMtu,
+  twoBackends,
+  sourceRanges,
+  shadowedDnat,
+  endpointDrift,
+  staleServices,
+  ipsetDrift,
+];
+
+/** What is wrong in the saved state. Throws UserError if there is none of any node. */
+export function auditOf(cluster: Cluster): Audit {
+  if (cluster.nodes.size === 0)
+    throw new UserError('found no state of a node; save at least `iptables-save`, `ip -d addr` and `ip route`');
+  const findings: Finding[] = [];
+  const unchecked = new Map<string, Audit['unchecked'][number]>();
+  const context: Context = {
+    cluster,
+    names: new Names(cluster),
+    report: report => findings.push(findingOf(report)),
+    skip(what, needs, node) {
+      const gap = unchecked.get(what + needs) ?? {what, needs, nodes: []};
+      unchecked.set(what + needs, gap);
+      if (node && !gap.nodes.includes(node.name)) gap.nodes.push(node.name);
+    },
+  };
+  for (const check of CHECKS) check(context);
+  return {
+    findings: findings.sort((a, b) => Number(a.severity === 'note') - Number(b.severity === 'note')),
+    unchecked: [...unchecked.values()],
+    nodes: [...cluster.nodes.keys()],
+    services: cluster.objects.services.length,
+  };
+}

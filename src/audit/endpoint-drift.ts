@@ -1,0 +1,134 @@
+import {formatEndpoint} from '../base/address.ts';
+import {hasAddress} from '../kernel/addresses.ts';
+import {type Destinations, destinationsOf} from '../kernel/destinations.ts';
+import type {NatStep} from '../kernel/walk.ts';
+import type {Backend} from '../state/cluster.ts';
+import type {NodeState} from '../state/node.ts';
+import {type Check, type Context, doorOf, knock, listOf} from './check.ts';
+import {
+  admittedClient,
+  backendsOf,
+  describeFrontend,
+  type Frontend,
+  frontendsOf,
+  inService,
+  KUBECTL,
+  resync,
+} from './frontends.ts';
+
+const SAMPLE = 32;
+
+const leadsTo = ({after}: NatStep, {address, port}: Backend): boolean => after.dport === port && after.dst === address;
+const endOfStep = ({after}: NatStep): string => formatEndpoint(after.dst, after.dport);
+const endOfBackend = ({address, port}: Backend): string => formatEndpoint(address, port);
+
+function probe({cluster}: Context, node: NodeState, frontend: Frontend): Destinations {
+  const door = doorOf(cluster, node, frontend.family);
+  const {port, address = door.address, number} = frontend;
+  return destinationsOf(node, knock(door, port.protocol, address, number, admittedClient(frontend)), door.own);
+}
+
+/** The sets of endpoints that kube-proxy may rightly use, the usual one first. */
+function choicesFor(node: NodeState, frontend: Frontend, backends: readonly Backend[]): Backend[][] {
+  const {service, as} = frontend;
+  const all = inService(backends);
+  const policy = as === 'ClusterIP' ? service.internalPolicy : service.externalPolicy;
+  if (policy === 'Cluster' && !service.abridged) return [all];
+  const local = inService(backends.filter(backend => backend.node === node.name));
+  if (service.abridged || backends.some(backend => backend.node === undefined)) return [all, local];
+  // IPVS mode may fall back on all endpoints. An admitted client may be a pod, and old versions exempt external IPs.
+  const lenient = (local.length === 0 && node.ipvs?.length) || as === 'external IP' || admittedClient(frontend);
+  return lenient ? [local, all] : [local];
+}
+
+function agree(steps: readonly NatStep[], backends: readonly Backend[]): boolean {
+  if (steps.length === backends.length && steps.every((step, index) => leadsTo(step, backends[index]))) return true;
+  const [have, want] = [new Set(steps.map(endOfStep)), new Set(backends.map(endOfBackend))];
+  return have.size === want.size && [...have].every(end => want.has(end));
+}
+
+function reportDifferences(
+  context: Context,
+  node: NodeState,
+  frontend: Frontend,
+  steps: readonly NatStep[],
+  wanted: Backend[],
+  said: Set<string>,
+): void {
+  const have = new Map(steps.map(step => [endOfStep(step), step]));
+  const want = new Map(wanted.map(backend => [endOfBackend(backend), backend]));
+  const common = {code: 'drift', node: node.name, fix: resync(node.name)};
+  const name = describeFrontend(frontend);
+  // The addresses of one Service port share their endpoints, so a wrong one is one difference.
+  const isNew = (end: string): boolean => {
+    const key = `${frontend.service.namespace}/${frontend.service.name}:${frontend.port.name} ${end}`;
+    return !said.has(key) && !!said.add(key);
+  };
+  if (have.size === 0) {
+    const message = `Nothing on ${node.name} translates ${name}, which should lead to ${listOf([...want.keys()])}.`;
+    context.report({...common, message, evidence: [frontend.service.place, wanted[0]?.place]});
+    return;
+  }
+  const stale = [...have].filter(([end]) => !want.has(end));
+  for (const [end, {place}] of stale) {
+    const message = `${node.name} sends ${name} to ${end}, which is not an endpoint that it should use.`;
+    if (isNew(end)) context.report({...common, message, evidence: [place, frontend.service.place]});
+  }
+  for (const [end, {place}] of want) {
+    if (have.has(end) || !isNew(end)) continue;
+    const open = stale.length === 0 ? ' That is right only if topology-aware routing keeps it out.' : '';
+    const message = `${node.name} never sends ${name} to its endpoint ${end}.${open}`;
+    context.report({
+      ...common,
+      certainty: open ? 'likely' : 'shown',
+      message,
+      evidence: [place, steps[0].service?.place ?? steps[0].via.at(-2)?.rule.place],
+    });
+  }
+}
+
+/** A userspace proxy has every Service sent to a port of its own, and picks the endpoint itself. */
+function hasUserspaceProxy(context: Context, node: NodeState, frontends: readonly Frontend[]): boolean {
+  const sample = frontends.filter(({as}) => as === 'ClusterIP').slice(0, SAMPLE);
+  const relayed = sample.filter(frontend => {
+    const [step, ...others] = probe(context, node, frontend).steps;
+    if (!step || others.length > 0 || backendsOf(frontend)?.some(backend => leadsTo(step, backend))) return false;
+    return (
+      step.type === 'REDIRECT' || hasAddress(node, step.after.dst) || context.names.nodeAt(step.after.dst) === node.name
+    );
+  });
+  return relayed.length * 2 > sample.length;
+}
+
+function compareNode(context: Context, node: NodeState, frontends: readonly Frontend[]): void {
+  if (!frontends.some(frontend => probe(context, node, frontend).steps.length > 0)) {
+    const dumps =
+      '`iptables-save`, `nft list ruleset` or `ipvsadm -Ln` with the rules of kube-proxy: none here translates a Service';
+    context.skip('Services against rules', dumps, node);
+    return;
+  }
+  const userspace = hasUserspaceProxy(context, node, frontends);
+  const said = new Set<string>();
+  for (const frontend of frontends) {
+    const backends = backendsOf(frontend);
+    if (!backends) continue;
+    const {steps, blind} = probe(context, node, frontend);
+    const choices = choicesFor(node, frontend, backends);
+    if ((userspace && steps.length > 0) || choices.some(choice => agree(steps, choice))) continue;
+    if (blind)
+      context.skip(
+        'some Services',
+        `whole dumps: \`ip${frontend.family === 6 ? '6' : ''}tables-save\`, \`nft list ruleset\`, \`ipvsadm -Ln\``,
+        node,
+      );
+    else reportDifferences(context, node, frontend, steps, choices[0], said);
+  }
+}
+
+/** Walks a packet to each address of each Service, and compares where it is sent with the endpoints. */
+export const endpointDrift: Check = context => {
+  const {cluster} = context;
+  const frontends = frontendsOf(cluster);
+  if (frontends.every(({service}) => !service.backends)) context.skip('Services against rules', KUBECTL);
+  else for (const node of cluster.nodes.values()) compareNode(context, node, frontends);
+};

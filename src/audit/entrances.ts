@@ -1,0 +1,95 @@
+import type {Address, Family} from '../base/address.ts';
+import type {Place} from '../base/place.ts';
+import {chainsAt} from '../kernel/hooks.ts';
+import {memo} from '../kernel/memo.ts';
+import type {NodeState} from '../state/node.ts';
+import type {Action, Chain, Field, Match, Rule, Table, Value} from '../state/rules/rule.ts';
+
+/** A rule or a map entry in the NAT of incoming packets that singles out a port, with or without an address. */
+export type Entrance = {
+  readonly table: Table;
+  readonly family: Family;
+  readonly protocol: number;
+  readonly address: Address | undefined;
+  /** The first and last of each range. */
+  readonly ports: readonly number[];
+  readonly rule: Rule;
+  readonly action: Action;
+  readonly place: Place;
+};
+
+const isOn = (match: Match, field: Field): match is Match & {kind: 'is'} =>
+  match.kind === 'is' && !match.negated && 'field' in match.operand && match.operand.field === field;
+
+function valuesIn(match: Match, field: Field): readonly Value[] | undefined {
+  if (isOn(match, field)) return match.values;
+  return match.kind === 'all' && !match.negated ? match.of.map(part => valuesIn(part, field)).find(Boolean) : undefined;
+}
+
+export function valuesOf(rule: Rule, field: Field): readonly Value[] | undefined {
+  for (const step of rule.steps) {
+    const values = 'match' in step ? valuesIn(step.match, field) : undefined;
+    if (values) return values;
+  }
+  return undefined;
+}
+
+export function lastAction({steps}: Rule): Action | undefined {
+  const step = steps.at(-1);
+  return step && 'action' in step ? step.action : undefined;
+}
+
+function entrance(
+  from: Pick<Entrance, 'table' | 'family' | 'rule' | 'action' | 'place'>,
+  read: (field: Field) => readonly Value[] | undefined,
+): Entrance | undefined {
+  const [protocol] = read('protocol') ?? [];
+  const [address] = read('daddr') ?? [];
+  const ports: number[] = [];
+  for (const value of read('dport') ?? [])
+    if (typeof value === 'number') ports.push(value);
+    else if (typeof value === 'object' && 'from' in value) ports.push(value.from, value.to);
+  if (typeof protocol !== 'number' || ports.length === 0 || (address !== undefined && typeof address !== 'string'))
+    return undefined;
+  const {table, family, rule, action, place} = from;
+  return {table, family, rule, action, place, protocol, address, ports};
+}
+
+function listsBelow(table: Table, family: Family, base: Chain): Entrance[][] {
+  const lists: Entrance[][] = [];
+  const chains = new Set([base]);
+  for (const chain of chains) {
+    const own: Entrance[] = [];
+    lists.push(own);
+    for (const rule of chain.rules) {
+      const action = lastAction(rule);
+      if (action?.kind === 'map') {
+        const fields = action.key.map(operand => ('field' in operand ? operand.field : undefined));
+        const entries = (action.map?.entries ?? []).flatMap(({key, data, place}) => {
+          const read = (field: Field) =>
+            fields.includes(field) ? [key[fields.indexOf(field)]] : valuesOf(rule, field);
+          return entrance({table, family, rule, action: data, place}, read) ?? [];
+        });
+        lists.push(entries);
+      } else if (action) {
+        const found = entrance({table, family, rule, action, place: rule.place}, field => valuesOf(rule, field));
+        const next =
+          'chain' in action && !found && !valuesOf(rule, 'daddr')?.some(value => typeof value === 'string')
+            ? table.chains.get(action.chain)
+            : undefined;
+        if (found) own.push(found);
+        if (next) chains.add(next);
+      }
+    }
+  }
+  return lists.filter(list => list.length > 0);
+}
+
+/** One list for each chain or map that has any. */
+export const entrancesOf = memo((node: NodeState): Entrance[][] =>
+  ([4, 6] as const).flatMap(family =>
+    chainsAt(node, 'PREROUTING', family).flatMap(({table, chain}) =>
+      chain.base?.type === 'nat' ? listsBelow(table, family, chain) : [],
+    ),
+  ),
+);

@@ -1,0 +1,98 @@
+import type {Family} from '../base/address.ts';
+import {objectName} from '../kernel/drop-finding.ts';
+import type {NodeState} from '../state/node.ts';
+import type {Ipset, SetEntry} from '../state/rules/rule.ts';
+import {type Check, type Context, doorOf} from './check.ts';
+import {describeFrontend, type Frontend, frontendsOf, hasAllServices, KUBECTL, rangesOf, resync} from './frontends.ts';
+import {PROXY_SETS, type ProxySet, type Site} from './proxy-sets.ts';
+
+const LONGEST_NAME = 31;
+
+const textOf = (entry: SetEntry): string => entry.text.split(' ', 1)[0];
+
+function compareSet(
+  context: Context,
+  node: NodeState,
+  set: Ipset,
+  model: ProxySet,
+  frontends: readonly Frontend[],
+  site: Site,
+): void {
+  const common = {code: 'drift', node: node.name, fix: resync(node.name)};
+  if (set.type !== model.type && !set.partial) {
+    const message = `The set ${set.name} on ${node.name} is of type ${set.type}, which cannot hold entries of kube-proxy's type ${model.type}.`;
+    context.report({...common, message, fix: 'Destroy the set, and restart kube-proxy.', evidence: [set.place]});
+    return;
+  }
+  const {compared = (text: string): string => text} = model;
+  const have = new Set(set.entries.map(entry => compared(textOf(entry))));
+  const allowed = new Set<string>();
+  for (const frontend of frontends) {
+    for (const {text, optional} of model.members(frontend, site)) {
+      if (have.has(text)) allowed.add(text);
+      else if (optional) continue;
+      else if (set.partial)
+        context.skip(`what ${set.name} lacks`, 'a whole `ipset save` with no unreadable line', node);
+      else if (!allowed.has(text)) {
+        allowed.add(text);
+        const message = `The set ${set.name} on ${node.name} lacks ${text}, for Service ${objectName(frontend.service)}, so ${model.lack}.`;
+        context.report({...common, message, evidence: [set.place, frontend.service.place]});
+      }
+    }
+  }
+  const stale = set.entries.filter(entry => !allowed.has(compared(textOf(entry))));
+  if (stale.length === 0) return;
+  if (!hasAllServices(context.cluster) || frontends.some(({service}) => service.abridged || !service.backends)) {
+    context.skip('stale ipset entries', `the Services of all namespaces: ${KUBECTL}`, node);
+    return;
+  }
+  for (const entry of stale) {
+    const message = `The set ${set.name} on ${node.name} holds ${textOf(entry)}, which no Service calls for.`;
+    context.report({...common, message, evidence: [entry.place]});
+  }
+}
+
+/** A `hash:…net` set takes no prefix of length 0, so a firewalled Service that admits everyone admits no one. */
+function reportZeroRanges(context: Context, node: NodeState, firewalled: Ipset, frontends: readonly Frontend[]): void {
+  for (const frontend of frontends) {
+    const zero = rangesOf(frontend).find(range => range.length === 0);
+    const entry = zero && firewalled.find([frontend.address ?? '', frontend.port.protocol, frontend.number]);
+    if (!zero || !entry) continue;
+    context.report({
+      code: 'drift',
+      node: node.name,
+      message: `The source range ${zero.address}/0 of ${describeFrontend(frontend)} is invalid in a set of type hash:ip,port,net, so ${node.name} does not admit its clients.`,
+      fix: 'Remove loadBalancerSourceRanges from the Service, which then admits everyone.',
+      evidence: [entry.place, frontend.service.place],
+    });
+  }
+}
+
+function compareFamily(context: Context, node: NodeState, prefix: string): void {
+  const {cluster} = context;
+  const setNamed = (name: string): Ipset | undefined => node.rules.ipsets.get((prefix + name).slice(0, LONGEST_NAME));
+  // A single-stack IPv6 proxy of old uses the plain names.
+  const family: Family = prefix === 'KUBE-6-' ? 6 : (setNamed('CLUSTER-IP')?.family ?? 4);
+  const frontends = frontendsOf(cluster).filter(frontend => frontend.family === family);
+  const site = {
+    node: node.name,
+    address: doorOf(cluster, node, family).address,
+    has: (name: string) => !!setNamed(name),
+  };
+  for (const model of PROXY_SETS) {
+    const set = setNamed(model.name);
+    if (set) compareSet(context, node, set, model, frontends, site);
+  }
+  const firewalled = setNamed('LOAD-BALANCER-FW');
+  if (firewalled) reportZeroRanges(context, node, firewalled, frontends);
+}
+
+export const ipsetDrift: Check = context => {
+  if (context.cluster.objects.services.length === 0) return;
+  for (const node of context.cluster.nodes.values()) {
+    // With an empty IPVS table, the sets are left over from another mode, and nothing reads them.
+    if (node.ipvs?.length === 0) continue;
+    if (node.ipvs && node.rules.ipsets.size === 0) context.skip("kube-proxy's ipsets", '`ipset save`', node);
+    for (const prefix of ['KUBE-', 'KUBE-6-']) compareFamily(context, node, prefix);
+  }
+};

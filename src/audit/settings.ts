@@ -1,0 +1,64 @@
+import {type Family, familyOf} from '../base/address.ts';
+import {subnetOf} from '../kernel/addresses.ts';
+import {bridgeNetfilterName, forwardingBar, isBridge, settingOf} from '../kernel/devices.ts';
+import {podAddressesOf} from '../kernel/pod-routes.ts';
+import {longestMatch} from '../kernel/route-table.ts';
+import type {Cluster} from '../state/cluster.ts';
+import type {NodeState} from '../state/node.ts';
+import type {Check} from './check.ts';
+
+const NEARLY_FULL = 0.9;
+const FILLING = 0.75;
+
+const podsOn = (cluster: Cluster, node: NodeState, family: Family) =>
+  (podAddressesOf(cluster).get(node.name) ?? []).filter(address => familyOf(address) === family);
+
+export const forwarding: Check = ({cluster, report, skip}) => {
+  for (const node of cluster.nodes.values()) {
+    if (node.sysctls.size === 0) skip('forwarding, bridge netfilter and the conntrack table', '`sysctl net`', node);
+    for (const family of [4, 6] as const) {
+      const bar = podsOn(cluster, node, family).length > 0 ? forwardingBar(node, family) : undefined;
+      if (!bar) continue;
+      const message = `${bar.name} is 0 on ${node.name}, so nothing from elsewhere reaches its pods, and they reach nothing else.`;
+      report({code: 'forwarding-off', node: node.name, message, fix: `sysctl -w ${bar.name}=1`, evidence: [bar.place]});
+    }
+  }
+};
+
+export const bridgeNetfilter: Check = ({cluster, report}) => {
+  for (const node of cluster.nodes.values()) {
+    for (const family of [4, 6] as const) {
+      const setting = settingOf(node, bridgeNetfilterName(family));
+      const bridge = podsOn(cluster, node, family)
+        .map(
+          address => longestMatch(node, 'main', address)?.nextHops[0]?.device ?? subnetOf(node, address)?.device.name,
+        )
+        .find(device => isBridge(node, device));
+      if (setting?.value !== '0' || !bridge) continue;
+      report({
+        code: 'bridge-netfilter-off',
+        node: node.name,
+        message: `${setting.name} is 0 on ${node.name}. When a pod on ${bridge} calls a Service and gets another pod there, the answer crosses the bridge with its NAT not undone.`,
+        fix: `sysctl -w ${setting.name}=1`,
+        evidence: [setting.place],
+      });
+    }
+  }
+};
+
+export const conntrackTable: Check = ({cluster, report}) => {
+  for (const node of cluster.nodes.values()) {
+    const [count, max] = ['count', 'max'].map(name => settingOf(node, `net.netfilter.nf_conntrack_${name}`));
+    const used = count ? Number(count.value) : (node.conntrack?.length ?? 0);
+    const share = used / Number(max?.value);
+    if (!max || !Number.isFinite(share) || share < FILLING) continue;
+    report({
+      code: 'conntrack-full',
+      severity: share < NEARLY_FULL ? 'note' : 'fault',
+      node: node.name,
+      message: `The conntrack table of ${node.name} holds ${used} of ${max.value} entries. Once it is full, new connections are dropped.`,
+      fix: `sysctl -w ${max.name}=${Math.max(Number(max.value) * 2, 2 ** 17)}`,
+      evidence: [max.place, count?.place],
+    });
+  }
+};

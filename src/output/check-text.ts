@@ -1,0 +1,38 @@
+import chalk from 'chalk';
+import type {Audit} from '../audit/audit.ts';
+import {listOf} from '../audit/check.ts';
+import {printable} from '../base/printable.ts';
+import {groupBy} from '../kernel/memo.ts';
+import {findingLines, paragraph} from './finding-text.ts';
+
+const MOST_ALIKE = 10;
+
+const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
+
+export function checkText({findings, unchecked, nodes, services}: Audit, width: number): string {
+  const lines: string[] = [];
+  for (const [first, ...others] of groupBy(findings, ({code, node}) => `${code} ${node}`).values()) {
+    for (const finding of [first, ...others.slice(0, MOST_ALIKE - 1)])
+      lines.push(
+        ...findingLines(finding === first || finding.fix !== first.fix ? finding : {...finding, fix: undefined}, width),
+        '',
+      );
+    const hidden = others.length + 1 - MOST_ALIKE;
+    if (hidden > 0)
+      lines.push(chalk.dim(printable(`and ${hidden} more of ${first.code} on ${first.node}; --json lists all`)), '');
+  }
+  for (const {what, needs, nodes: where} of unchecked)
+    lines.push(
+      ...paragraph(
+        'not checked  ',
+        `${what}${where.length > 0 ? ` on ${listOf(where)}` : ''}; that needs ${needs}`,
+        width,
+      ),
+    );
+  const faults = findings.filter(({severity}) => severity === 'fault').length;
+  const notes = findings.length > faults ? ` and ${counted(findings.length - faults, 'note')}` : '';
+  const verdict = faults > 0 ? chalk.red.bold(counted(faults, 'fault')) : chalk.green.bold('No fault');
+  const scope = counted(nodes.length, 'node') + (services > 0 ? ` and ${counted(services, 'Service')}` : '');
+  lines.push(...(unchecked.length > 0 ? [''] : []), `${verdict}${notes} found in ${scope}.`);
+  return `${lines.join('\n')}\n`;
+}

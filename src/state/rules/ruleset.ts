@@ -5,7 +5,7 @@ import {readCall} from './iptables/call.ts';
 import {isIptablesLine, readIptables} from './iptables/tables.ts';
 import {isNftLine, listedByNft, readNft} from './nft/tables.ts';
 import type {Ruleset, Table} from './rule.ts';
-import type {ReadContext} from './source.ts';
+import {mendWarnings, type ReadContext} from './source.ts';
 
 type Tool = 'iptables' | 'ipset' | 'nft';
 
@@ -47,7 +47,7 @@ function completed(table: Table, ofNft: Table | undefined): Table {
 
 /** Reads all the rule dumps of one node. Rules and members are compiled on first use, so `skip` may be called later. */
 export function readRuleset(excerpts: readonly Excerpt[], context: ReadContext): Ruleset {
-  const of = (tool: Tool): Excerpt[] => excerpts.filter(excerpt => toolOf(excerpt) === tool);
+  const of = (tool: Tool): Excerpt[] => excerpts.filter(excerpt => toolOf(excerpt) === tool).map(mendWarnings);
   const iptables = readIptables(of('iptables'), context);
   const nft = readNft(of('nft'), context);
   const twins = new Map(iptables.tables.map(table => [table, nft.tables.find(other => isSameTable(table, other))]));

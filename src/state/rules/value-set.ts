@@ -1,7 +1,10 @@
 import {inRange} from '../../base/address.ts';
+import type {Place} from '../../base/place.ts';
 import type {SetEntry, Value, ValueSet} from './rule.ts';
 
 type Key = readonly (string | number)[];
+
+const FEW_ENTRIES = 8;
 
 export function covers(value: Value, actual: string | number): boolean {
   if (typeof value !== 'object') return value === actual;
@@ -10,18 +13,31 @@ export function covers(value: Value, actual: string | number): boolean {
   return 'low' in value ? inRange(value, actual) : actual.startsWith(value.startsWith);
 }
 
-function width(value: Value): bigint | number {
+export function width(value: Value): bigint | number {
   if (typeof value !== 'object') return 0;
   if ('from' in value) return value.to - value.from;
   return 'low' in value ? value.high - value.low : 1 / (1 + value.startsWith.length);
 }
 
 function isNarrower(entry: SetEntry, other: SetEntry): boolean {
+  if (entry.key.length !== other.key.length) return other.key.length === 0;
   for (const [at, value] of entry.key.entries()) {
     const [mine, theirs] = [width(value), width(other.key[at])];
     if (mine < theirs || mine > theirs) return mine < theirs;
   }
   return false;
+}
+
+function narrowest<Data>(
+  entries: readonly SetEntry<Data>[],
+  key: Key,
+  sofar?: SetEntry<Data>,
+): SetEntry<Data> | undefined {
+  let best = sofar;
+  for (const entry of entries) {
+    if (entry.key.every((value, at) => covers(value, key[at])) && (!best || isNarrower(entry, best))) best = entry;
+  }
+  return best;
 }
 
 /** A shape has one bit for each position of a key that holds a range. Entries are hashed by their other positions. */
@@ -49,9 +65,7 @@ export function indexEntries<Data>(entries: readonly SetEntry<Data>[]): ValueSet
   return (key: Key) => {
     let best: SetEntry<Data> | undefined;
     for (const [shape, buckets] of shapes) {
-      for (const entry of buckets.get(hashOf(key, shape)) ?? []) {
-        if (entry.key.every((value, at) => covers(value, key[at])) && (!best || isNarrower(entry, best))) best = entry;
-      }
+      best = narrowest(buckets.get(hashOf(key, shape)) ?? [], key, best);
     }
     return best ?? shapes.get(0)?.get('')?.[0];
   };
@@ -65,23 +79,36 @@ export function once<T>(make: () => T): () => T {
   };
 }
 
+type Members<Data> = Pick<ValueSet<Data>, 'entries' | 'partial'>;
+
 /** A set whose members are read when they are first needed, and indexed when they are first searched. */
-export function lazySet<Data>(
-  head: Pick<ValueSet, 'name' | 'type' | 'place'>,
-  read: () => Pick<ValueSet<Data>, 'entries' | 'partial'>,
-): ValueSet<Data> {
-  const members = once(read);
-  const search = once(() => indexEntries(members().entries));
-  return {
-    name: head.name,
-    type: head.type,
-    place: head.place,
-    get partial() {
-      return members().partial;
-    },
-    get entries() {
-      return members().entries;
-    },
-    find: key => search()(key),
-  };
+export class LazySet<Data> implements ValueSet<Data> {
+  #search: ValueSet<Data>['find'] | undefined;
+
+  constructor(
+    readonly name: string,
+    readonly type: string,
+    readonly place: Place,
+    private members: Members<Data> | (() => Members<Data>),
+  ) {}
+
+  get partial(): boolean {
+    return this.read().partial;
+  }
+
+  get entries(): readonly SetEntry<Data>[] {
+    return this.read().entries;
+  }
+
+  find(key: Key): SetEntry<Data> | undefined {
+    // Most are the handful of choices in one rule, for which an index costs more than it saves.
+    if (this.entries.length <= FEW_ENTRIES) return narrowest(this.entries, key);
+    this.#search ??= indexEntries(this.entries);
+    return this.#search(key);
+  }
+
+  private read(): Members<Data> {
+    if (typeof this.members === 'function') this.members = this.members();
+    return this.members;
+  }
 }

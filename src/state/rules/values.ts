@@ -41,23 +41,21 @@ export function readAddresses(text: string): Value {
   return prefix.low === prefix.high ? prefix.address : prefix;
 }
 
+function readSpan<End>(text: string, read: (end: string) => End): [first?: End, last?: End] {
+  const dash = text.indexOf('-');
+  if (dash < 0) return text === '' ? [] : [read(text)];
+  const [first, last] = [read(text.slice(0, dash)), read(text.slice(dash + 1))];
+  return first === last ? [first] : [first, last];
+}
+
 /** `A`, `A:P`, `A-B:P-Q`, `[A]:P`, `[A]-[B]:P`, `:P`, or an IPv6 address without brackets. */
 export function readNatTo(text: string): NatTo {
   const colon = text.lastIndexOf(':');
   const hasPort = colon >= 0 && (text[colon - 1] === ']' || text.indexOf(':') === colon);
   const hosts = hasPort ? text.slice(0, colon) : text;
-  const to: {-readonly [Key in keyof NatTo]: NatTo[Key]} = {};
-  if (hosts !== '') {
-    const [first, last] = (hosts[0] === '[' ? hosts.replace(/[[\]]/g, '') : hosts).split('-');
-    to.address = readAddress(first);
-    if (last !== undefined && last !== first) to.lastAddress = readAddress(last);
-  }
-  if (hasPort) {
-    const [first, last] = text.slice(colon + 1).split('-');
-    to.port = readPort(first);
-    if (last !== undefined && last !== first) to.lastPort = readPort(last);
-  }
-  return to;
+  const [address, lastAddress] = readSpan(hosts[0] === '[' ? hosts.replace(/[[\]]/g, '') : hosts, readAddress);
+  const [port, lastPort] = readSpan(hasPort ? text.slice(colon + 1) : '', readPort);
+  return {address, lastAddress, port, lastPort};
 }
 
 export type Names = ReadonlyMap<string, number>;

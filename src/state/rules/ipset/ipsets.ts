@@ -3,7 +3,7 @@ import type {Excerpt} from '../../excerpt.ts';
 import type {Ipset, IpsetDimension, SetEntry} from '../rule.ts';
 import {placeOf, type ReadContext} from '../source.ts';
 import {reasonOf} from '../steps.ts';
-import {indexEntries, lazySet, once} from '../value-set.ts';
+import {indexEntries, LazySet, once, width} from '../value-set.ts';
 import {readSetDumps, type SetDump} from './dump.ts';
 import {dimensionsOf, hasFlag, readKey, typeOfMember} from './members.ts';
 
@@ -37,12 +37,18 @@ function compileSet(dump: SetDump, type: string, dimensions: IpsetDimension[], c
     return {entries, partial};
   });
   const search = once(() => indexEntries([...members().entries, ...exceptions]));
+  const networks = once(() =>
+    indexEntries([...members().entries, ...exceptions].map(entry => ({...entry, key: [entry.key[0]]}))),
+  );
   const markMask = headerOption(dump, 'markmask');
   const find: Ipset['find'] = key => {
     const entry = search()(markMask ? [key[0], (Number(key[1]) & Number(markMask)) >>> 0] : key);
-    return entry && !exceptions.has(entry) ? entry : undefined;
+    if (!entry || exceptions.has(entry)) return undefined;
+    // The kernel stops at the narrowest network that holds the address, even if only with other interfaces.
+    const network = dimensions.includes('interface') ? networks()([key[0]]) : undefined;
+    return network && width(network.key[0]) < width(entry.key[0]) ? undefined : entry;
   };
-  const set = lazySet({name, type, place: placeOf(excerpt, dump.index)}, members);
+  const set = new LazySet(name, type, placeOf(excerpt, dump.index), members);
   return Object.assign(set, {family: familyOfSet(dump, dimensions), dimensions, find});
 }
 
@@ -51,7 +57,7 @@ function compileList(dump: SetDump, sets: ReadonlyMap<string, Ipset>): Ipset {
   const named = dump.members.map(member => sets.get(member.text.split(' ')[0]));
   const dimensions = named.find(set => set !== undefined)?.dimensions ?? ['address'];
   const alike = named.filter((set): set is Ipset => set?.dimensions.join() === dimensions.join());
-  const list = lazySet({name: dump.name, type: 'list:set', place: placeOf(dump.excerpt, dump.index)}, () => ({
+  const list = new LazySet(dump.name, 'list:set', placeOf(dump.excerpt, dump.index), () => ({
     entries: alike.flatMap(set => set.entries),
     partial: dump.cut || alike.length < named.length || alike.some(set => set.partial),
   }));

@@ -13,7 +13,11 @@ export type MayBeChain = (name: string) => boolean;
 const COMMENT = '-m comment --comment ';
 const MOST_REMEMBERED = 4096;
 
-const byName = (options: readonly Option[]): Options => new Map(options.map(option => [option.name, option]));
+export const byName = (all: readonly Option[]): Options => ({
+  all,
+  get: name => all.find(option => option.name === name),
+  has: name => all.some(option => option.name === name),
+});
 
 const owns = (extension: MatchExtension, option: Option): boolean => Object.hasOwn(extension.options, option.name);
 
@@ -66,6 +70,7 @@ export function ruleCompiler(
   mayBeChain: MayBeChain,
 ): (text: string, from: number) => CompiledRule {
   const remembered = new Map<string, Step[]>();
+  let lastComment = {clause: '', said: ''};
   const stepsOf = (clause: string): Step[] => {
     const letter = clause[1];
     if (letter === 'j' || letter === 'g') {
@@ -74,6 +79,8 @@ export function ruleCompiler(
         return [{action: {kind: letter === 'j' ? 'jump' : 'goto', chain}}];
       }
     }
+    // A single address seldom recurs.
+    if (clause.endsWith('/32') || clause.startsWith('-j DNAT')) return compileClause(clause, context);
     let steps = remembered.get(clause);
     if (!steps) {
       steps = compileClause(clause, context);
@@ -85,7 +92,7 @@ export function ruleCompiler(
 
   return (text, from) => {
     const steps: Step[] = [];
-    let target: Step[] = [];
+    let target: Step[] | undefined;
     let comment: string | undefined;
     let packets: number | undefined;
     for (const clause of splitClauses(text, from)) {
@@ -94,13 +101,14 @@ export function ruleCompiler(
       else {
         const isComment = clause.startsWith(COMMENT);
         if (isComment) {
-          const said = unquote(clause.slice(COMMENT.length));
+          if (clause !== lastComment.clause) lastComment = {clause, said: unquote(clause.slice(COMMENT.length))};
+          const {said} = lastComment;
           comment = comment === undefined ? said : `${comment}; ${said}`;
         }
         if (!isComment || clause.includes(' --', COMMENT.length)) for (const step of stepsOf(clause)) steps.push(step);
       }
     }
-    for (const step of target) steps.push(step);
+    for (const step of target ?? []) steps.push(step);
     return {steps: certainFirst(steps), comment, packets};
   };
 }

@@ -7,7 +7,11 @@ import {readNumber} from '../values.ts';
 export type Option = {readonly name: string; readonly value: string; readonly negated: boolean; readonly text: string};
 
 /** The options that follow one `-m` or `-j`, by name. */
-export type Options = ReadonlyMap<string, Option>;
+export type Options = {
+  readonly all: readonly Option[];
+  get(name: string): Option | undefined;
+  has(name: string): boolean;
+};
 
 /** How `iptables -L` words something, and the same in the words of `iptables-save`, with `$1` as in `replace`. */
 export type Wording = readonly [listed: RegExp, saved: string | ((...groups: string[]) => string)];

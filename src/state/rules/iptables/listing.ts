@@ -2,7 +2,8 @@ import type {Excerpt} from '../../excerpt.ts';
 import {HOOKS} from '../rule.ts';
 import {isElision, isFiltered, type ReadContext} from '../source.ts';
 import {readCall} from './call.ts';
-import {type Dialect, DumpedChain, isHook, type Piece, readPolicy} from './piece.ts';
+import type {Dialect} from './dialect.ts';
+import {DumpedChain, isHook, type Piece, readPolicy} from './piece.ts';
 import {type Row, readRow, savedForm} from './row.ts';
 
 // iptables -L.
@@ -90,7 +91,7 @@ export function readListing(excerpt: Excerpt, context: ReadContext): Piece[] {
       }
       dialect ??= rowOf(text).interfaces ? VERBOSE : BRIEF;
       if (dialect === BRIEF) piece.dialect = BRIEF;
-      chain.sources.push({text, index, excerpt, dialect});
+      chain.add({text, index, excerpt, dialect});
     } else {
       if (!isElision(text)) context.skip(excerpt, index);
       // After the blank line that ends a chain, what is left out is other chains.

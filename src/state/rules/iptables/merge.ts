@@ -26,7 +26,7 @@ export const isWhole = (piece: Piece): boolean =>
 /** The same chains with as many rules each, which holds across dialects and counters. */
 export const haveSameShape = (piece: Piece, other: Piece): boolean =>
   piece.chains.size === other.chains.size &&
-  [...piece.chains].every(([name, chain]) => other.chains.get(name)?.sources.length === chain.sources.length);
+  [...piece.chains].every(([name, chain]) => other.chains.get(name)?.length === chain.length);
 
 /** A chain that is shown in full replaces other views of it. Fragments of one chain add up. */
 function mergeChains(pieces: readonly Piece[]): Map<string, DumpedChain> {
@@ -42,12 +42,11 @@ function mergeChains(pieces: readonly Piece[]): Map<string, DumpedChain> {
       const isSameDump = held?.excerpt === chain.excerpt && piece.mixed;
       if (held && (isSameDump || (held.partial && chain.partial))) {
         held.policy ??= chain.policy;
-        for (const source of chain.sources)
-          if (isSameDump || !seen.has(ruleOf(source, name))) held.sources.push(source);
+        for (const source of chain.sources()) if (isSameDump || !seen.has(ruleOf(source, name))) held.add(source);
       } else if (!held || !chain.partial) {
         chains.set(name, chain);
       }
-      if (chain.partial) for (const source of chain.sources) seen.add(ruleOf(source, name));
+      if (chain.partial) for (const source of chain.sources()) seen.add(ruleOf(source, name));
     }
   }
   return chains;

@@ -27,7 +27,7 @@ export const hasAllHooks = (piece: Piece, table: string): boolean =>
 function targetsOf(piece: Piece): Set<string> {
   const targets = new Set<string>();
   for (const chain of piece.chains.values()) {
-    for (const {dialect, text} of chain.sources) targets.add(dialect.target(text) ?? '');
+    for (const {dialect, text} of chain.sources()) targets.add(dialect.target(text) ?? '');
   }
   return targets;
 }
@@ -57,10 +57,10 @@ function possibleTables(piece: Piece): string[] {
 /** One piece for each rule, since two tables may have chains of one name. */
 function separate(piece: Piece): Piece[] {
   return [...piece.chains.values()].flatMap(chain =>
-    (chain.sources.length > 0 ? chain.sources : [undefined]).map(source => {
+    (chain.length > 0 ? [...chain.sources()] : [undefined]).map(source => {
       const single = new DumpedChain(chain.name, chain.excerpt, chain.index);
       Object.assign(single, {partial: chain.partial, policy: chain.policy});
-      if (source) single.sources.push(source);
+      if (source) single.add(source);
       return {...piece, intact: false, chains: new Map([[chain.name, single]])};
     }),
   );
@@ -118,7 +118,7 @@ function placeInTables(found: readonly Piece[]): Piece[] {
 
 function familyShown(piece: Piece): Family | undefined {
   for (const chain of piece.chains.values()) {
-    for (const {dialect, text} of chain.sources) {
+    for (const {dialect, text} of chain.sources()) {
       const family = dialect.family(text);
       if (family) return family;
     }

@@ -1,6 +1,7 @@
 import type {Excerpt} from '../../excerpt.ts';
 import {isElision, isFiltered, type ReadContext} from '../source.ts';
-import {type Dialect, DumpedChain, type Piece, readPolicy} from './piece.ts';
+import {nameEnd, nameStart, SAVED} from './dialect.ts';
+import {DumpedChain, type Piece, readPolicy} from './piece.ts';
 
 // iptables-save and iptables -S.
 
@@ -13,36 +14,17 @@ export const isSaveLine = (line: string): boolean =>
     line.trim().replace(MARGIN, ''),
   );
 
-const nameStart = (text: string): number => (text[0] === '[' ? text.indexOf(' -A ') + 4 : 3);
-
-function nameEnd(text: string, start: number): number {
-  const space = text.indexOf(' ', start);
-  return space < 0 ? text.length : space;
-}
-
-const withoutComments = (text: string): string => text.replace(/"(?:[^"\\]|\\.){0,512}"/g, '');
-
-const SAVED: Dialect = {
-  exactness: 3,
-  saved: text => ({
-    text,
-    from: nameEnd(text, nameStart(text)) + 1,
-    packets: text[0] === '[' ? Number.parseInt(text.slice(1), 10) : undefined,
-  }),
-  target: text => / -[jg] (\S+)/.exec(withoutComments(text))?.[1],
-  family(text) {
-    const bare = withoutComments(text);
-    if (/ \d+\.\d+\.\d+\.\d|icmp-type| icmp-/.test(bare)) return 4;
-    return /::|(?::[\da-f]{1,4}){7}|icmp6|ipv6-icmp/.test(bare) ? 6 : undefined;
-  },
-};
-
 /** Version 1.8.8 was the first to tag the nft back end, and before 1.8 there was no other. */
 function backendOf(banner: string): Piece['backend'] {
   if (/nf_tables|xtables-save|-nft-save/.test(banner)) return 'iptables-nft';
   const [, minor, patch] = / v1\.(\d+)\.(\d+)/.exec(banner) ?? [];
   const isLegacy = banner.includes('legacy') || Number(minor) !== 8 || Number(patch) >= 8;
   return minor && isLegacy ? 'iptables-legacy' : undefined;
+}
+
+function splitRules(text: string): string[] {
+  const starts = [...text.matchAll(/"(?:[^"\\]|\\.){0,512}"|(?<= {2})-A /g)].filter(([found]) => found === '-A ');
+  return [0, ...starts.map(start => start.index)].map((from, at) => text.slice(from, starts[at]?.index).trim());
 }
 
 class SaveReader {
@@ -81,10 +63,10 @@ class SaveReader {
   }
 
   private refuse(text: string, index: number): void {
-    const last = this.chain?.sources.at(-1);
+    const last = this.chain?.length ? this.chain.source(this.chain.length - 1) : undefined;
     if (last?.index === index - 1 && (/(^| )(-[a-z]|--[a-z-]+) /.test(text) || last.text.length % 20 === 0)) {
       // Half a rule would match more than the whole one.
-      this.chain?.sources.pop();
+      this.chain?.removeLast();
       this.context.skip(this.excerpt, last.index, 'the rule seems to be wrapped over two lines; join them');
     }
     this.context.skip(this.excerpt, index);
@@ -143,15 +125,16 @@ class SaveReader {
 
   private addRules(text: string, index: number): void {
     const start = nameStart(text);
-    const name = text.slice(start, nameEnd(text, start));
+    const end = nameEnd(text, start);
+    const name = text.slice(start, end);
     if (this.chain?.name !== name) this.chain = this.chainNamed(name, index);
     if (this.gap) this.chain.partial = true;
     this.gap = false;
     // A terminal that pads its lines with spaces runs them together when they are copied.
-    const next = text.indexOf('  -A ');
-    if (next < 0 || text.slice(0, next).split('"').length % 2 === 0) {
-      this.chain.sources.push({text, index, excerpt: this.excerpt, dialect: SAVED});
-    } else for (const part of text.split(/(?<= ) (?=-A )/)) this.addRules(part.trim(), index);
+    const parts = text.includes('A ', end) && text.includes('  -A ') ? splitRules(text) : undefined;
+    if (parts && parts.length > 1) for (const part of parts) this.addRules(part, index);
+    else if (text === this.excerpt.lines[index]) this.chain.addLine(index);
+    else this.chain.add({text, index, excerpt: this.excerpt, dialect: SAVED});
   }
 
   private chainNamed(name: string, index: number): DumpedChain {
@@ -174,7 +157,7 @@ export function readSaved(excerpt: Excerpt, context: ReadContext): Piece[] {
   for (let index = 0; index < lines.length; index++) reader.read(lines[index].trim(), index);
   reader.close();
   for (const {chains} of reader.gapped) {
-    for (const chain of chains.values()) chain.partial ||= chain.sources.length === 0;
+    for (const chain of chains.values()) chain.partial ||= chain.length === 0;
   }
   return reader.pieces;
 }

@@ -27,7 +27,8 @@ function readDump(excerpt: Excerpt, context: ReadContext): Dump {
   const pieces = (first && isListingLine(first) ? readListing : readSaved)(excerpt, context);
   let legacyWarning = -1;
   let incompatible = false;
-  for (const [index, line] of excerpt.lines.entries()) {
+  for (let index = 0; index < excerpt.lines.length; index++) {
+    const line = excerpt.lines[index];
     if (line[0] !== '#') continue;
     if (/tables-legacy tables present/.test(line)) legacyWarning = index;
     if (/^# Table .* (is incompatible|contains incompatible)/.test(line)) {

@@ -44,7 +44,7 @@ export function unquote(word: string): string {
 export function readOptions(clause: string): Option[] {
   const options: {-readonly [Key in keyof Option]: Option[Key]}[] = [];
   let bang = false;
-  for (let at = 0, end = 0; at < clause.length; at = end + 1) {
+  for (let at = 0, start = 0, end = 0; at < clause.length; at = end + 1) {
     end = wordEnd(clause, at);
     const word = clause.slice(at, end);
     if (word === '') continue;
@@ -52,11 +52,12 @@ export function readOptions(clause: string): Option[] {
     if (word === '!') bang = true;
     else if (word.charCodeAt(0) === DASH && last?.text !== '--comment') {
       const name = word.slice(word.charCodeAt(1) === DASH ? 2 : 1);
-      options.push({name, value: '', negated: bang, text: bang ? `! ${word}` : word});
+      start = bang ? clause.lastIndexOf('!', at) : at;
+      options.push({name, value: '', negated: bang, text: clause.slice(start, end)});
     } else if (last) {
       // Before version 1.4.3, the `!` stood behind the option.
       last.negated ||= bang;
-      last.text += bang ? ` ! ${word}` : ` ${word}`;
+      last.text = clause.slice(start, end);
       last.value += last.value === '' ? unquote(word) : ` ${unquote(word)}`;
     } else options.push({name: '', value: word, negated: false, text: word});
     if (word !== '!') bang = false;

@@ -2,7 +2,7 @@ import type {Family} from '../../../base/address.ts';
 import type {Place} from '../../../base/place.ts';
 import type {Action, Match, SetEntry, ValueSet} from '../rule.ts';
 import type {Step} from '../steps.ts';
-import {lazySet} from '../value-set.ts';
+import {LazySet} from '../value-set.ts';
 import {type DataReader, readElements} from './elements.ts';
 import {IPV4, IPV6, type Selector} from './selectors.ts';
 import type {Tokens} from './tokens.ts';
@@ -44,14 +44,12 @@ export class Draft {
 
   /** Reads `{ … }`. */
   entries<Data>(key: readonly Selector[], readData: DataReader<Data>): SetEntry<Data>[] {
-    const entries: SetEntry<Data>[] = [];
     const types = key.map(selector => selector.type);
-    readElements(this.tokens.block(), types, readData, this.place, entries);
-    return entries;
+    return readElements(this.tokens.block(), types, readData, this.place);
   }
 
   anonymous<Data>(entries: SetEntry<Data>[]): ValueSet<Data> {
-    return lazySet({name: '', type: 'anonymous', place: this.place}, () => ({entries, partial: false}));
+    return new LazySet('', 'anonymous', this.place, {entries, partial: false});
   }
 
   /** Reads `@name` or `{ … }`. A verdict map is shared; others are read anew for what the rule does with them. */

@@ -10,6 +10,10 @@ export type DumpedRule = RuleSource & {readonly innerChain?: string};
 export class DumpedChain extends LazyChain<DumpedRule> {
   /** Its `type … hook …` line. */
   hook: RuleSource | undefined;
+
+  protected sourceAt(index: number): DumpedRule {
+    return {text: this.excerpt.lines[index].trim(), index, excerpt: this.excerpt};
+  }
 }
 
 export type DumpedSet = {
@@ -145,7 +149,8 @@ class DumpReader {
         text += ` ${more}`;
         open += openBraces(more);
       }
-      chain.sources.push({text, index, excerpt});
+      if (last === index) chain.addLine(index);
+      else chain.add({text, index, excerpt});
       return last;
     }
     return index;
@@ -164,7 +169,7 @@ class DumpReader {
       return;
     }
     const innerChain = `{line ${this.excerpt.firstLine + index}}`;
-    chain.sources.push({text, index, excerpt: this.excerpt, innerChain});
+    chain.add({text, index, excerpt: this.excerpt, innerChain});
     this.openChain(innerChain, index);
   }
 }

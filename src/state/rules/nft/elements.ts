@@ -2,7 +2,7 @@ import type {Place} from '../../../base/place.ts';
 import type {Action, SetEntry, Value} from '../rule.ts';
 import {Unreadable} from '../steps.ts';
 import type {Datatype} from './datatypes.ts';
-import {joinTokens, splitAt, unquote} from './tokens.ts';
+import {splitAt, unquote} from './tokens.ts';
 
 /** Reads what follows the colon of a map's element. Null leaves the element out. */
 export type DataReader<Data> = (words: readonly string[]) => Data | null;
@@ -30,18 +30,17 @@ function readElementKey(words: readonly string[], types: readonly Datatype[]): V
   });
 }
 
-/** Reads `KEY [: DATA], …` into `entries`. */
+/** Reads `KEY [: DATA], …`. */
 export function readElements<Data>(
   tokens: readonly string[],
   types: readonly Datatype[],
   readData: DataReader<Data>,
   place: Place,
-  entries: SetEntry<Data>[],
-): void {
-  for (const words of splitAt(tokens, ',')) {
-    if (words.length === 0) continue;
+): SetEntry<Data>[] {
+  const entries = splitAt(tokens, ',').map(words => {
     const colon = words.indexOf(':');
-    const data = readData(colon < 0 ? [] : words.slice(colon + 1));
-    if (data !== null) entries.push({key: readElementKey(words, types), data, text: joinTokens(words), place});
-  }
+    const data = words.length > 0 ? readData(colon < 0 ? [] : words.slice(colon + 1)) : null;
+    return data === null ? null : {key: readElementKey(words, types), data, text: words.join(' '), place};
+  });
+  return entries.every(entry => entry !== null) ? entries : entries.filter(entry => entry !== null);
 }

@@ -1,7 +1,7 @@
 import type {SetEntry, ValueSet} from '../rule.ts';
 import {placeOf, type ReadContext} from '../source.ts';
 import {reasonOf} from '../steps.ts';
-import {lazySet} from '../value-set.ts';
+import {LazySet} from '../value-set.ts';
 import {type Datatype, datatypeNamed} from './datatypes.ts';
 import type {DumpedSet} from './dump.ts';
 import {type DataReader, readElements} from './elements.ts';
@@ -21,7 +21,7 @@ function keyTypes({type, byExample}: DumpedSet): Datatype[] {
 
 export function compileSet<Data>(dump: DumpedSet, readData: DataReader<Data>, context: ReadContext): ValueSet<Data> {
   const {name, type, excerpt} = dump;
-  return lazySet({name, type, place: placeOf(excerpt, dump.index)}, () => {
+  return new LazySet(name, type, placeOf(excerpt, dump.index), () => {
     const entries: SetEntry<Data>[] = [];
     if (type === '') return {entries, partial: true};
     const types = keyTypes(dump);
@@ -29,7 +29,7 @@ export function compileSet<Data>(dump: DumpedSet, readData: DataReader<Data>, co
     for (const {text, index} of dump.lines) {
       try {
         const tokens = tokenize(text).filter(token => token !== '}' && token !== ';');
-        readElements(tokens, types, readData, placeOf(excerpt, index), entries);
+        for (const entry of readElements(tokens, types, readData, placeOf(excerpt, index))) entries.push(entry);
       } catch (error) {
         context.skip(excerpt, index, reasonOf(error));
         partial = true;

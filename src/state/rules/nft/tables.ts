@@ -94,8 +94,7 @@ function buildTable(dump: DumpedTable, families: Family[], context: ReadContext)
     if (!chain.hook || dump.dormant) continue;
     chain.base = readBase(chain.hook.text);
     if (chain.base) baseChains.push(chain);
-    else if (chain.sources.length > 0)
-      context.skip(chain.excerpt, chain.hook.index, 'chains on this hook are not walked');
+    else if (chain.length > 0) context.skip(chain.excerpt, chain.hook.index, 'chains on this hook are not walked');
   }
   return {
     name: dump.name,
@@ -133,7 +132,7 @@ export function readNft(excerpts: readonly Excerpt[], context: ReadContext): {ta
   const tables = [...merged.values()].flatMap(dump => {
     const families = FAMILIES.get(dump.family);
     if (families) return buildTable(dump, families, context);
-    if ([...dump.chains.values()].some(chain => chain.sources.length > 0)) {
+    if ([...dump.chains.values()].some(chain => chain.length > 0)) {
       context.skip(
         dump.excerpt,
         dump.index,

@@ -1,7 +1,7 @@
 import {addressValue} from '../../../../base/address.ts';
 import type {Field, Test, Value} from '../../rule.ts';
 import type {ReadContext} from '../../source.ts';
-import {hidden, is, Unreadable} from '../../steps.ts';
+import {hidden, is, isAmong, Unreadable} from '../../steps.ts';
 import {readAddresses, readProtocol} from '../../values.ts';
 import type {MatchExtension, OptionReader} from '../extension.ts';
 
@@ -40,11 +40,11 @@ export const isInterface = (field: Field, name: string): Test =>
 
 const address =
   (field: Field): OptionReader =>
-  (value, _, context) => ({
-    kind: 'is',
-    operand: {field},
-    values: value.split(',').map(part => readHosts(part, context)),
-  });
+  (value, _, context) =>
+    isAmong(
+      field,
+      value.includes(',') ? value.split(',').map(part => readHosts(part, context)) : [readHosts(value, context)],
+    );
 
 const protocol: OptionReader = value => (/^(0|all|ip)$/.test(value) ? undefined : is('protocol', readProtocol(value)));
 

@@ -1,5 +1,5 @@
 import type {Field, Test, Value} from '../../rule.ts';
-import {combine, hidden, is, isMasked} from '../../steps.ts';
+import {combine, hidden, is, isAmong, isMasked} from '../../steps.ts';
 import {numberRange, readBits, readPort, TCP_FLAGS} from '../../values.ts';
 import {type MatchExtension, not} from '../extension.ts';
 
@@ -10,7 +10,8 @@ function readPortRange(text: string): Value {
 
 export const ports =
   (field: Field) =>
-  (value: string): Test => ({kind: 'is', operand: {field}, values: value.split(',').map(readPortRange)});
+  (value: string): Test =>
+    isAmong(field, value.split(',').map(readPortRange));
 
 function tcpFlags(value: string): Test {
   const [mask, set = ''] = value.split(' ');

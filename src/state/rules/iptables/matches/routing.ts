@@ -1,11 +1,11 @@
-import {is, toMatch} from '../../steps.ts';
+import {is, isAmong, toMatch} from '../../steps.ts';
 import {type MatchExtension, not, type OptionReader, qualifiers} from '../extension.ts';
 
 const addressType =
   (field: 'saddrType' | 'daddrType'): OptionReader =>
   (value, options) => {
     const limit = options.has('limit-iface-in') ? 'OnIif' : options.has('limit-iface-out') ? 'OnOif' : '';
-    return {kind: 'is', operand: {field: `${field}${limit}`}, values: value.toLowerCase().split(',')};
+    return isAmong(`${field}${limit}`, value.toLowerCase().split(','));
   };
 
 export const addrtype: MatchExtension = {

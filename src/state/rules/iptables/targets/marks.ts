@@ -19,8 +19,8 @@ export function setMark(target: 'mark' | 'ctMark', operation: string, argument: 
 }
 
 function setMarks(target: 'mark' | 'ctMark', options: Options): Action[] {
-  if (options.size === 0) throw new Unreadable('the dump does not show the mark');
-  return [...options.values()].map(option => setMark(target, option.name, option.value));
+  if (options.all.length === 0) throw new Unreadable('the dump does not show the mark');
+  return options.all.map(option => setMark(target, option.name, option.value));
 }
 
 const SETTING: Wording[] = [

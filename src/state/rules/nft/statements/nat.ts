@@ -45,12 +45,13 @@ const translate =
     const start = tokens.at;
     if (tokens.peek() === '{') tokens.block();
     else tokens.next();
-    const ports = tokens.peek()[0] === ':' ? readNatTo(tokens.next()) : {};
+    const ports: NatTo = tokens.peek()[0] === ':' ? readNatTo(tokens.next()) : {};
     const randomPort = readsRandom(tokens);
     const end = tokens.at;
     const readEntry = (words: readonly string[]): Action => {
       const [[address = ''], [port] = []] = splitAt(words, '.');
-      return {kind, to: {...readTo(address), ...(port ? readNatTo(`:${port}`) : ports)}, randomPort};
+      const {port: first, lastPort} = port ? readNatTo(`:${port}`) : ports;
+      return {kind, to: {...readTo(address), port: first, lastPort}, randomPort};
     };
     tokens.at = start;
     draft.act(draft.map(key, readEntry));

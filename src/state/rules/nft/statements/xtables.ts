@@ -1,3 +1,4 @@
+import {byName} from '../../iptables/compile.ts';
 import {TARGET_BY_NAME} from '../../iptables/extensions.ts';
 import {harmless} from '../../iptables/targets/others.ts';
 import {hidden, toMatch, unknownAction} from '../../steps.ts';
@@ -17,6 +18,6 @@ export const xt: Statement = draft => {
     if (!ALWAYS_MATCH.has(name)) draft.steps.push({match: toMatch(hidden(false, why), `xt match ${name}`)});
     return;
   }
-  const plain = PLAIN_TARGETS.has(name) ? TARGET_BY_NAME.get(name)?.compile(new Map(), name) : undefined;
+  const plain = PLAIN_TARGETS.has(name) ? TARGET_BY_NAME.get(name)?.compile(byName([]), name) : undefined;
   for (const action of plain ?? [unknownAction(why)]) draft.act(action);
 };

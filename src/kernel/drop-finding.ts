@@ -13,6 +13,8 @@ type Words = Pick<Finding, 'code' | 'message' | 'fix'>;
 /** How kube-proxy labels the rule, the rule that sets the drop mark, or the map, for a Service without endpoints. */
 const NO_ENDPOINTS = /(?:([\w.-]+\/[\w.-]+)\S* )?has no (local )?endpoints|@no-endpoint-/;
 
+const LOCAL_FIX = 'Send to a node that runs one of its pods, or set the traffic policy to Cluster.';
+
 export const objectName = ({namespace, name}: {namespace?: string; name: string}): string =>
   namespace ? `${namespace}/${name}` : name;
 
@@ -54,7 +56,7 @@ function noEndpoints(known: Case): Words | undefined {
     return {
       code,
       message: `${service} has a Local traffic policy and no endpoint on this node, so ${effect}.`,
-      fix: 'Send to a node that runs one of its pods, or set the traffic policy to Cluster.',
+      fix: LOCAL_FIX,
     };
   if (!lack && match?.service.backends && !match.service.abridged)
     return {
@@ -156,6 +158,26 @@ function describePacket(walk: Walk, drop: Drop): string {
   const {protocol, src, dst, dport} = walk.header;
   const inner = `${protocolName(protocol)} from ${src || walk.node} to ${formatEndpoint(dst, dport)}`;
   return drop.outer ? `the tunnel packet that carries ${inner}` : inner;
+}
+
+/**
+ * IPVS mode may send a Local Service's traffic to another node's pod when this node has none. It does not masquerade
+ * that traffic, so the answer bypasses this node. Undefined for any other walk.
+ */
+export function findingOfLocalFallback(walk: Walk, names: Names): Finding | undefined {
+  const [step, ...others] = walk.steps.filter(one => one.kind === 'nat').filter(one => !one.outer);
+  if (!step?.service || others.length > 0 || step.before.dport === null) return undefined;
+  const match = names.serviceAt(step.before.protocol, step.before.dst, step.before.dport);
+  if (!match || lackOf(match, walk) !== 'local') return undefined;
+  return {
+    code: 'no-endpoints',
+    severity: 'fault',
+    certainty: 'shown',
+    node: walk.node,
+    message: `Service ${objectName(match.service)} has a Local traffic policy and no endpoint on ${walk.node}. IPVS sends the packet on to ${walk.header.dst} with the client's own address, so the answer does not come back through this node.`,
+    fix: LOCAL_FIX,
+    evidence: distinctPlaces([step.service.place, step.place, match.service.place]),
+  };
 }
 
 /** Why a walk that ends in `dropped` does so. */

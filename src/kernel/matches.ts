@@ -1,3 +1,4 @@
+import {familyOf} from '../base/address.ts';
 import type {Field, Match, Operand, Value, ValueSet} from '../state/rules/rule.ts';
 import {covers} from '../state/rules/value-set.ts';
 import {FIELDS, holdsClientPort, type Scalar} from './fields.ts';
@@ -39,6 +40,10 @@ function withoutValue(field: Field, values: readonly Value[]): boolean | undefin
   return share === 0 || share === 1 ? share === 1 : undefined;
 }
 
+const lacksMangle = ({node: {rules}, header}: Run): boolean =>
+  !rules.completeFamilies.includes(familyOf(header.dst)) &&
+  !rules.tables.some(({name, backend}) => name === 'mangle' || backend === 'nftables');
+
 function testValue(run: Run, match: Match & {kind: 'is'}, chain: string): Result {
   const {operand, values, negated} = match;
   if ('modulus' in operand) {
@@ -57,6 +62,8 @@ function testValue(run: Run, match: Match & {kind: 'is'}, chain: string): Result
   };
   const reading = FIELDS[field](run);
   if (reading === null) return false;
+  if (field === 'ctMark' && reading === 0 && !negated && !judge(0) && lacksMangle(run))
+    return open(run, match, chain, false, 'no dump shows the mangle table, where connection marks are set');
   return typeof reading === 'function' ? () => settle(judge(reading())) : judge(reading);
 }
 

@@ -1,5 +1,5 @@
 import {familyOf} from '../base/address.ts';
-import {hasPorts, isIcmp} from '../base/protocols.ts';
+import {hasPorts} from '../base/protocols.ts';
 import type {Field, Ipset, Operand, SetEntry, Value, ValueSet} from '../state/rules/rule.ts';
 import {FIELDS, holdsClientPort, type Scalar} from './fields.ts';
 import {memo} from './memo.ts';
@@ -59,13 +59,14 @@ export function search<Data>(run: Run, operands: readonly Operand[], set: ValueS
   return key.includes(undefined) ? {key, blind: true} : {key, blind: false, entry: set.find(key as Scalar[])};
 }
 
+const protocolsIn = memo((set: Ipset) => new Set(set.entries.map(({key}) => key[set.dimensions.indexOf('port')])));
+
 /** What `--match-set NAME src,dst` reads. Null if the packet cannot be in the set, undefined if nothing tells. */
 export function ipsetKey(run: Run, set: Ipset, sides: readonly ('src' | 'dst')[]): Operand[] | null | undefined {
   const {protocol, dst} = run.header;
   if (sides.length < set.dimensions.length || (set.family ?? familyOf(dst)) !== familyOf(dst)) return null;
   if (set.dimensions.includes('mac')) return undefined;
-  if (set.dimensions.includes('port') && !hasPorts(protocol))
-    return isIcmp(protocol) && !set.entries.some(entry => entry.key.includes(protocol)) ? null : undefined;
+  if (set.dimensions.includes('port') && !hasPorts(protocol)) return protocolsIn(set).has(protocol) ? undefined : null;
   return set.dimensions.flatMap((dimension, index) => {
     const [address, port, device]: Field[] =
       sides[index] === 'src' ? ['saddr', 'sport', 'iif'] : ['daddr', 'dport', 'oif'];

@@ -2,7 +2,7 @@ import {familyOf, formatEndpoint} from '../base/address.ts';
 import type {Finding} from '../base/finding.ts';
 import {distinctPlaces, type Place} from '../base/place.ts';
 import {bridgeNetfilterName} from '../kernel/devices.ts';
-import {findingOfDrop, headerOnArrival, objectName} from '../kernel/drop-finding.ts';
+import {findingOfDrop, findingOfLocalFallback, headerOnArrival, objectName} from '../kernel/drop-finding.ts';
 import {nodesRoutePods} from '../kernel/pod-routes.ts';
 import type {Walk} from '../kernel/walk.ts';
 import {headerAfter, type Journey, lastOf, strayedFrom, type World} from './journeys.ts';
@@ -82,5 +82,7 @@ export function requestFinding(world: World, request: Journey): Finding | undefi
 
 export function replyFinding(world: World, request: Journey, reply: Journey): Finding | undefined {
   const loss = lossOf(world, reply);
-  return loss ? {...loss, message: `The answer is lost. ${loss.message}`} : wrongSender(world, request, reply);
+  if (loss) return {...loss, message: `The answer is lost. ${loss.message}`};
+  const wrong = wrongSender(world, request, reply);
+  return wrong && (findingOfLocalFallback(request.walks[0], world.names) ?? wrong);
 }

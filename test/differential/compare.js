@@ -1,0 +1,105 @@
+import {mkdirSync, mkdtempSync, rmSync, writeFileSync} from 'node:fs';
+import {tmpdir} from 'node:os';
+import {join} from 'node:path';
+import {formatEndpoint} from '../../src/base/address.ts';
+import {formatProblem} from '../../src/base/problem.ts';
+import {gatherEvidence} from '../../src/input/gather.ts';
+import {walkNode} from '../../src/kernel/walk-node.ts';
+
+async function readRouter(log) {
+  const folder = mkdtempSync(join(tmpdir(), 'hopline-differential-'));
+  try {
+    mkdirSync(join(folder, 'router'));
+    writeFileSync(join(folder, 'router', 'terminal.txt'), log);
+    const {cluster, problems} = await gatherEvidence([folder], {captures: false});
+    return {node: cluster.nodes.get('router'), problems};
+  } finally {
+    rmSync(folder, {recursive: true});
+  }
+}
+
+function headerOf({protocol, src, dst, sport, dport, ttl, tcpFlags, icmpType}) {
+  const length = (dst.includes(':') ? 40 : 20) + ({6: 20, 17: 12}[protocol] ?? 8);
+  return {protocol, src, dst, sport, dport, ttl, tcpFlags, icmpType, length};
+}
+
+const describe = ({protocol, src, sport, dst, dport, ttl}) =>
+  `${protocol} ${formatEndpoint(src, sport)} > ${formatEndpoint(dst, dport)} ttl ${ttl}`;
+
+const describeSeen = seen => (seen ? `${seen.interface ?? 'delivered'} ${describe(seen)}` : 'dropped');
+
+/** In the words of `describeSeen`. A source port that the model leaves to chance is taken from the kernel. */
+function describeWalk({ending, header}, seen) {
+  if (ending.kind === 'dropped') return 'dropped';
+  return describeSeen({...header, sport: header.sport ?? seen?.sport ?? null, interface: ending.interface});
+}
+
+const matchedRules = walk => walk.steps.filter(step => step.kind === 'rule' && step.matched).map(step => step.rule);
+
+/** Where chance leaves several walks that end as the packet did, a rule's count lies between their least and most. */
+function count(bounds, walks) {
+  const lists = walks.map(matchedRules);
+  for (const rule of new Set(lists.flat())) {
+    const times = lists.map(list => list.filter(each => each === rule).length);
+    const [least, most] = bounds.get(rule) ?? [0, 0];
+    bounds.set(rule, [least + Math.min(...times), most + Math.max(...times)]);
+  }
+}
+
+function explain(sent, turn, seen, walks) {
+  const steps = walk => walk.steps.flatMap(step => step.rule?.text ?? step.hook ?? []);
+  return [
+    `packet ${turn + 1} of its flow, from ${sent.interface ?? 'the router'}: ${describe(sent)}`,
+    `  kernel: ${describeSeen(seen)}`,
+    ...walks.flatMap(walk => [
+      `  model:  ${describeWalk(walk, seen)} ${walk.ending.cause ?? ''} (probability ${walk.probability})`,
+      ...[...steps(walk), ...walk.assumptions].map(text => `    ${text}`),
+    ]),
+  ].join('\n');
+}
+
+/**
+ * Walks every packet through the model that hopline reads from the log. A packet agrees if a walk that the model takes
+ * to be possible ends as it did. A rule agrees if its counter is the number of times that those walks matched it.
+ */
+export async function compare({exchanges, log}) {
+  const {node, problems} = await readRouter(log);
+  const disagreements = [];
+  const tally = {packets: 0, dropped: 0, translated: 0, byChance: 0, rules: 0, matches: 0};
+  const bounds = new Map();
+  for (const exchange of exchanges) {
+    let openings = [undefined];
+    for (const [turn, {sent, seen}] of exchange.entries()) {
+      const direction = turn === 1 ? 'reply' : 'original';
+      const walks = openings.flatMap(opening => {
+        const flow = opening && {state: 'established', direction, opening};
+        return walkNode(node, {header: headerOf(sent), interface: sent.interface, flow}).map(walk => ({
+          ...walk,
+          opening,
+        }));
+      });
+      const possible = walks.filter(walk => walk.probability > 0);
+      const fitting = possible.filter(walk => describeWalk(walk, seen) === describeSeen(seen));
+      if (fitting.length === 0) {
+        disagreements.push(explain(sent, turn, seen, walks));
+        break;
+      }
+      count(bounds, fitting);
+      // The connection's mark lasts from packet to packet.
+      openings = fitting.map(walk => ({...(walk.opening ?? walk), ctMark: walk.ctMark}));
+      tally.packets++;
+      tally.dropped += Number(!seen);
+      tally.translated += Number(fitting[0].steps.some(step => step.kind === 'nat' || step.kind === 'rebind'));
+      tally.byChance += Number(possible.length > 1);
+    }
+  }
+  const rules = node.rules.tables.flatMap(table => [...table.chains.values()].flatMap(chain => chain.rules));
+  // After a packet has gone another way, the counters would only repeat that.
+  for (const rule of disagreements.length > 0 ? [] : rules.filter(each => each.packets !== undefined)) {
+    const [least, most] = bounds.get(rule) ?? [0, 0];
+    tally.rules++;
+    tally.matches += rule.packets;
+    if (rule.packets < least || rule.packets > most) disagreements.push(`the model counts ${least} for: ${rule.text}`);
+  }
+  return {tally, disagreements: [...problems.map(formatProblem), ...disagreements]};
+}

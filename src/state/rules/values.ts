@@ -17,7 +17,7 @@ export function readNumber(text: string): number {
 }
 
 export function readPort(text: string): number {
-  const port = /^\d+$/.test(text) ? Number(text) : portNumber(text);
+  const port = /^\d+$/.test(text) ? Number(text) : portNumber(text.replaceAll('"', ''));
   return known(port !== undefined && port <= 0xffff ? port : undefined, text, 'a port');
 }
 
@@ -42,8 +42,8 @@ export function readAddresses(text: string): Value {
 }
 
 function readSpan<End>(text: string, read: (end: string) => End): [first?: End, last?: End] {
-  const dash = text.indexOf('-');
-  if (dash < 0) return text === '' ? [] : [read(text)];
+  const dash = text[0] === '"' ? -1 : text.indexOf('-');
+  if (dash < 0) return [read(text)];
   const [first, last] = [read(text.slice(0, dash)), read(text.slice(dash + 1))];
   return first === last ? [first] : [first, last];
 }
@@ -53,8 +53,10 @@ export function readNatTo(text: string): NatTo {
   const colon = text.lastIndexOf(':');
   const hasPort = colon >= 0 && (text[colon - 1] === ']' || text.indexOf(':') === colon);
   const hosts = hasPort ? text.slice(0, colon) : text;
-  const [address, lastAddress] = readSpan(hosts[0] === '[' ? hosts.replace(/[[\]]/g, '') : hosts, readAddress);
-  const [port, lastPort] = readSpan(hasPort ? text.slice(colon + 1) : '', readPort);
+  const [address, lastAddress] = hosts
+    ? readSpan(hosts[0] === '[' ? hosts.replace(/[[\]]/g, '') : hosts, readAddress)
+    : [];
+  const [port, lastPort] = hasPort ? readSpan(text.slice(colon + 1), readPort) : [];
   return {address, lastAddress, port, lastPort};
 }
 

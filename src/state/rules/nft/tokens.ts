@@ -1,6 +1,7 @@
 import {Unreadable} from '../steps.ts';
 
-const TOKEN = /"[^"]*"|[{}(),;]|@[^\s{}(),;":]+|[^\s{}(),;"]+/g;
+/** `nft -S` prints the port of an address as a name in quotes. */
+const TOKEN = /"[^"]*"|[{}(),;]|@[^\s{}(),;":]+|[^\s{}(),;"]+(?:(?<=:)"[^"]*")?/g;
 
 export const tokenize = (text: string): string[] => text.match(TOKEN) ?? [];
 

@@ -8,34 +8,34 @@ import {bind} from './nat.ts';
 import {describeKey, hex, isObvious, type Reason, reasonFor, UNSEEN_CHAIN} from './reasons.ts';
 import {assume, assumeRules, drop, guess, plan, type Run, record} from './run.ts';
 import {search} from './sets.ts';
-import type {RuleStep} from './walk.ts';
+import type {Drop, RuleStep} from './walk.ts';
 
-/** A position in a chain. */
+/** A chain that the packet is in. */
 type Frame = {
   readonly table: Table;
   readonly base: Chain;
   readonly chain: Chain;
   readonly rules: readonly Rule[];
-  readonly index: number;
   /** Where RETURN leads. */
-  readonly caller: Frame | undefined;
+  readonly caller: Position | undefined;
   readonly chains: readonly string[];
   readonly via: readonly RuleStep[];
-  /** The rules whose marks let the packet get this far. */
-  readonly markedBy: readonly RuleStep[];
 };
+
+/** `markedBy` are the rules whose marks let the packet get this far. */
+type Position = {readonly frame: Frame; readonly index: number; readonly markedBy: readonly RuleStep[]};
 
 const FINAL = new Set<Action['kind']>(['drop', 'reject', 'DNAT', 'SNAT', 'MASQUERADE', 'REDIRECT']);
 
 /** Takes the packet through a base chain. The run goes on with its agenda unless the chain drops it. */
 export function enter(run: Run, table: Table, base: Chain): void {
   const rules = candidates(run, base);
-  const start = {index: 0, caller: undefined, chains: [base.name], via: [], markedBy: []};
-  resume(run, {table, base, chain: base, rules, ...start});
+  const frame = {table, base, chain: base, rules, caller: undefined, chains: [base.name], via: []};
+  resume(run, {frame, index: 0, markedBy: []});
 }
 
-function resume(run: Run, frame: Frame): void {
-  plan(run, next => scan(next, frame));
+function resume(run: Run, position: Position): void {
+  plan(run, next => scan(next, position));
 }
 
 /** The first match that fails, trying those that need no draw or assumption first. */
@@ -77,29 +77,29 @@ function recordRule(run: Run, frame: Frame, rule: Rule, reasons: readonly Reason
 }
 
 /** Goes through rules until one matches, or a choice is made: a move is replayed for each outcome, so it must be short. */
-function scan(run: Run, start: Frame): void {
+function scan(run: Run, start: Position): void {
+  const {frame} = start;
+  const {rules, chain} = frame;
   let {markedBy} = start;
-  for (let index = start.index; index < start.rules.length; index++) {
-    const rule = start.rules[index];
+  for (let index = start.index; index < rules.length; index++) {
+    const rule = rules[index];
     const matches = leadingMatches(rule, 0);
-    const failed = firstFailure(run, matches, start.chain.name, matches.length < rule.steps.length);
+    const failed = firstFailure(run, matches, chain.name, matches.length < rule.steps.length);
     if (failed) {
-      if (run.options.explainMisses) recordRule(run, start, rule, [reasonFor(run, failed, false)]);
-      const setters = settersFor(run, failed);
-      if (setters.length > 0) markedBy = [...markedBy, ...setters];
+      if (run.options.explainMisses) recordRule(run, frame, rule, [reasonFor(run, failed, false)]);
+      if (run.markers.length > 0) markedBy = [...markedBy, ...settersFor(run, failed)];
       if (run.choices.length === 0) continue;
     }
-    const after = {...start, index: index + 1, markedBy};
+    const after = {frame, index: index + 1, markedBy};
     if (failed) resume(run, after);
     else perform(run, after, rule, matches);
     return;
   }
-  const {chain} = start;
-  if (!chain.partial || returnsUnseen(run, start, `The dump may not show all of ${chain.name}; the rest`))
-    leave(run, {...start, markedBy});
+  if (!chain.partial || returnsUnseen(run, frame, `The dump may not show all of ${chain.name}; the rest`))
+    leave(run, frame, frame.caller, markedBy);
 }
 
-function leave(run: Run, {caller, base, table, markedBy}: Frame): void {
+function leave(run: Run, {base, table}: Frame, caller: Position | undefined, markedBy: readonly RuleStep[]): void {
   if (caller) resume(run, caller);
   else if (base.base?.policy === 'drop')
     drop(run, 'policy', {evidence: [base.place], markedBy, hook: run.hook, table, subject: base.name});
@@ -137,12 +137,13 @@ function applies(run: Run, {table, chain}: Frame, action: Action): boolean {
   return guess(run, {key: `caveat ${table.name} ${chain.name}`, usually: true, sentence});
 }
 
-/** Runs the rest of a rule whose first matches hold. `frame` is already past it. */
-function perform(run: Run, frame: Frame, rule: Rule, first: readonly Match[]): void {
+/** Runs the rest of a rule whose first matches hold. `after` is the next rule. */
+function perform(run: Run, after: Position, rule: Rule, first: readonly Match[]): void {
+  const {frame} = after;
   const reasons: Reason[] = [];
   const effects: string[] = [];
   const credits: ((steps: readonly RuleStep[]) => void)[] = [];
-  let {markedBy} = frame;
+  let {markedBy} = after;
   let verdict: Action | undefined;
   let matches = first;
   let missed = false;
@@ -173,25 +174,32 @@ function perform(run: Run, frame: Frame, rule: Rule, first: readonly Match[]): v
   }
   if (missed && effects.length === 0) {
     if (run.options.explainMisses) recordRule(run, frame, rule, reasons.slice(-1));
-    resume(run, frame);
+    resume(run, after);
     return;
   }
   const via = [...frame.via, recordRule(run, frame, rule, reasons, effects.join(', '))];
   for (const credit of credits) credit(via);
-  if (verdict) obey(run, frame, verdict, via, markedBy);
-  else resume(run, frame);
+  if (verdict) obey(run, after, verdict, via, markedBy);
+  else resume(run, after);
 }
 
-function obey(run: Run, frame: Frame, verdict: Action, via: RuleStep[], markedBy: readonly RuleStep[]): void {
-  const {table} = frame;
-  const blame = {evidence: [via[via.length - 1].rule.place], via, markedBy, hook: run.hook, table};
+function obey(run: Run, after: Position, verdict: Action, via: RuleStep[], markedBy: readonly RuleStep[]): void {
+  const {frame} = after;
+  const {table, base} = frame;
+  const blame = (): Partial<Drop> => ({
+    evidence: [via[via.length - 1].rule.place],
+    via,
+    markedBy,
+    hook: run.hook,
+    table,
+  });
   switch (verdict.kind) {
     case 'return':
-      leave(run, frame);
+      leave(run, frame, frame.caller, after.markedBy);
       break;
     case 'drop':
     case 'reject':
-      drop(run, 'rule', {...blame, answer: verdict.kind === 'reject' ? verdict.with : undefined});
+      drop(run, 'rule', {...blame(), answer: verdict.kind === 'reject' ? verdict.with : undefined});
       break;
     case 'DNAT':
     case 'SNAT':
@@ -202,17 +210,21 @@ function obey(run: Run, frame: Frame, verdict: Action, via: RuleStep[], markedBy
     case 'jump':
     case 'goto': {
       const chain = table.chains.get(verdict.chain);
-      const caller = verdict.kind === 'jump' ? frame : frame.caller;
+      const caller = verdict.kind === 'jump' ? after : frame.caller;
       if (!chain) {
         if (returnsUnseen(run, frame, `The chain ${verdict.chain} of table ${table.name} is in no dump, and`))
-          leave(run, {...frame, caller});
+          leave(run, frame, caller, after.markedBy);
       } else if (via.length > LIMITS.ruleNesting || frame.chains.includes(chain.name)) {
         const loop = frame.chains.includes(chain.name);
         const detail = loop ? `${chain.name} leads back to itself` : `chains nest deeper than ${LIMITS.ruleNesting}`;
-        drop(run, 'chain-loop', {...blame, detail});
+        drop(run, 'chain-loop', {...blame(), detail});
       } else {
         const chains = [...frame.chains, chain.name];
-        resume(run, {...frame, chain, rules: candidates(run, chain), index: 0, caller, chains, via, markedBy});
+        resume(run, {
+          frame: {table, base, chain, rules: candidates(run, chain), caller, chains, via},
+          index: 0,
+          markedBy,
+        });
       }
     }
   }

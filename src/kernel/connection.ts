@@ -14,8 +14,8 @@ export type Connection = {
   /** CtStatus bits. */
   readonly status: number;
   readonly mark: number;
-  /** Whether NAT has had its one turn at each end of this packet. */
-  readonly done: Readonly<Record<Side, boolean>>;
+  /** The CtStatus bits of the ends of this packet at which NAT has had its one turn. */
+  readonly done: number;
 };
 
 const STATES = {established: CtState.Established, related: CtState.Related, invalid: CtState.Invalid};
@@ -38,7 +38,7 @@ export function connectionOf(header: Header, flow?: Arrival['flow']): Connection
     translated,
     status: bindings.reduce((bits, step) => (step.by === 'rule' ? bits | statusOf(sideOf(step)) : bits), seen),
     mark: flow?.opening.ctMark ?? 0,
-    done: {src: false, dst: false},
+    done: 0,
   };
 }
 

@@ -1,7 +1,9 @@
-import type {Run} from './run.ts';
+import {copyOf, type Run} from './run.ts';
 
 /** How many moves all runs with no, one and two doubts may take together. Runs with more are not followed. */
 const MOVES_BY_DOUBTS = [2_000_000, 50_000, 5_000];
+
+const NONE: readonly number[] = [];
 
 export type Exploration = {
   /** Those with fewer doubts first. */
@@ -18,7 +20,7 @@ export function explore(start: Run): Exploration {
   const ended: Run[] = [];
   const unexplored = new Set<string>();
   let complete = true;
-  waiting[0].push({run: start});
+  waiting[0].push({run: copyOf(start)});
 
   for (const [doubts, queue] of waiting.entries()) {
     let movesLeft = MOVES_BY_DOUBTS[doubts];
@@ -29,16 +31,19 @@ export function explore(start: Run): Exploration {
         continue;
       }
       while (!run.ending && run.agenda) {
-        const before = {...run};
+        const before = copyOf(run);
         const move = run.agenda.head;
         run.agenda = run.agenda.tail;
         move(run);
         movesLeft--;
         for (let fork = run.forks; fork; fork = fork.tail) {
-          const other = {run: {...before, script: fork.head.choices}, doubt: fork.head.doubt ?? doubt};
+          const other = {run: fork.tail ? copyOf(before) : before, doubt: fork.head.doubt ?? doubt};
+          other.run.script = fork.head.choices;
           waiting[fork.head.doubt === undefined ? doubts : doubts + 1]?.push(other);
         }
-        if (run.choices.length > 0) Object.assign(run, {script: [], choices: [], forks: undefined});
+        run.script = NONE;
+        run.choices = NONE;
+        run.forks = undefined;
       }
       if (run.ending !== 'unwanted') ended.push(run);
     }

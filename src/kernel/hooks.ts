@@ -2,7 +2,7 @@ import {type Family, familyOf} from '../base/address.ts';
 import type {NodeState} from '../state/node.ts';
 import type {Chain, Hook, Table} from '../state/rules/rule.ts';
 import {enter} from './chains.ts';
-import {hasEntry, tracked} from './connection.ts';
+import {hasEntry, statusOf, tracked} from './connection.ts';
 import {ipvsReply, ipvsRequest} from './ipvs.ts';
 import {memo} from './memo.ts';
 import {bindingAt, rebind, sideAt} from './nat.ts';
@@ -80,10 +80,10 @@ function rerouting(run: Run, watched: (run: Run) => unknown, moves: readonly Mov
 
 /** All NAT chains share one turn, which ends with the first binding. Later packets follow that binding instead. */
 function nat(run: Run, chains: readonly Attached[]): void {
-  const side = sideAt(run);
-  if (!hasEntry(run.connection) || run.connection.done[side]) return;
+  const side = statusOf(sideAt(run));
+  if (!hasEntry(run.connection) || run.connection.done & side) return;
   const finish: Move = next => {
-    next.connection = {...next.connection, done: {...next.connection.done, [side]: true}};
+    next.connection = {...next.connection, done: next.connection.done | side};
   };
   const binding = bindingAt(run);
   const moves: Move[] = run.connection.flow
@@ -91,7 +91,7 @@ function nat(run: Run, chains: readonly Attached[]): void {
     : inNatOrder(run, chains).map(
         ({table, chain}) =>
           next =>
-            next.connection.done[side] || enter(next, table, chain),
+            next.connection.done & side || enter(next, table, chain),
       );
   rerouting(run, next => next.header.dst, [...moves, finish]);
 }

@@ -3,7 +3,7 @@ import type {RealServer, VirtualService} from '../state/node.ts';
 import {CtState} from '../state/rules/rule.ts';
 import {devicesWith, isLocal, isLoopback, knownLocal} from './addresses.ts';
 import {bindingsOf, isReply} from './connection.ts';
-import {memo} from './memo.ts';
+import {memoIfLarge} from './memo.ts';
 import {rebind, vetDestination} from './nat.ts';
 import {routeOutput} from './routing.ts';
 import {assumeRules, draw, drop, guess, plan, type Run, record} from './run.ts';
@@ -11,14 +11,17 @@ import {mayLeave, output} from './send.ts';
 import {encapsulate} from './tunnels.ts';
 import {findService, namedServices, serviceLabel} from './virtual-services.ts';
 
-const poolOf = memo((service: VirtualService) => {
-  const servers = service.servers.filter(server => server.weight > 0);
-  // Round robin looks at a weight only to see whether it is zero.
-  const weigh = (server: RealServer): number => (service.scheduler === 'rr' ? 1 : server.weight);
-  const total = servers.reduce((sum, server) => sum + weigh(server), 0);
-  const share = (position: number): number => weigh(servers[position]) / total;
-  return {servers, positions: [...servers.keys()], share, label: `${serviceLabel(service)}, ${service.scheduler}`};
-});
+const poolOf = memoIfLarge(
+  ({servers}: VirtualService) => servers.length,
+  service => {
+    const servers = service.servers.filter(server => server.weight > 0);
+    // Round robin looks at a weight only to see whether it is zero.
+    const weigh = (server: RealServer): number => (service.scheduler === 'rr' ? 1 : server.weight);
+    const total = servers.reduce((sum, server) => sum + weigh(server), 0);
+    const share = (position: number): number => weigh(servers[position]) / total;
+    return {servers, positions: [...servers.keys()], share, label: `${serviceLabel(service)}, ${service.scheduler}`};
+  },
+);
 
 function serviceByName(run: Run): VirtualService | undefined {
   const {node, header, options} = run;

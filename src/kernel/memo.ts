@@ -7,6 +7,17 @@ export function memo<Key extends object, Value>(build: (key: Key) => Value): (ke
   };
 }
 
+const SMALL = 16;
+
+/** The same for large keys only. A cluster has tens of thousands of small ones, and weak references slow the collector. */
+export function memoIfLarge<Key extends object, Value>(
+  sizeOf: (key: Key) => number,
+  build: (key: Key) => Value,
+): (key: Key) => Value {
+  const remembered = memo(build);
+  return key => (sizeOf(key) > SMALL ? remembered(key) : build(key));
+}
+
 export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) => Key): Map<Key, Item[]> {
   const groups = new Map<Key, Item[]>();
   for (const item of items) {

@@ -16,6 +16,9 @@ const PORT = {src: 'sport', dst: 'dport'} as const;
 
 export const sideAt = ({hook}: Run): Side => (hook === 'PREROUTING' || hook === 'OUTPUT' ? 'dst' : 'src');
 
+const withEnd = (header: Header, side: Side, address: Address, port: number | null): Header =>
+  side === 'src' ? {...header, src: address, sport: port} : {...header, dst: address, dport: port};
+
 const addressOf = (device: string | undefined): string => `the address of ${device ?? 'the interface'}`;
 
 function masqueradeAddress({node, way, header, oif}: Run): Choice {
@@ -66,15 +69,19 @@ export function bind(run: Run, action: NatAction, via: readonly RuleStep[], mark
   const port = ported ? choosePort(to, randomPort, before[PORT[side]]) : before[PORT[side]];
   const ports = ported && to.port !== undefined && to.lastPort ? {from: to.port, to: to.lastPort} : undefined;
   if (ports && side === 'src') notePortBounds(run.node, [ports.from, ports.to + 1]);
-  const after = {...before, [side]: address ?? before[side], [PORT[side]]: port};
+  const after = withEnd(before, side, address ?? before[side], port);
   const changed = address !== before[side] || port !== before[PORT[side]] || (ported && randomPort);
-  const {status, done} = run.connection;
+  const {flow, state, original, status, mark, done} = run.connection;
   run.header = after;
+  const bit = statusOf(side);
   run.connection = {
-    ...run.connection,
+    flow,
+    state,
+    original,
     translated: after,
-    status: changed ? status | statusOf(side) : status,
-    done: {...done, [side]: true},
+    status: changed ? status | bit : status,
+    mark,
+    done: done | bit,
   };
   if (!changed) return;
   const addressKnown = address !== undefined;
@@ -105,7 +112,7 @@ export function rebind(run: Run, of: NatStep): void {
   const model: Header = reply ? of.before : of.after;
   const before = run.header;
   const keepsPort = !hasPorts(before.protocol) || of.before[PORT[bound]] === of.after[PORT[bound]];
-  run.header = {...before, [side]: model[bound], [PORT[side]]: keepsPort ? before[PORT[side]] : model[PORT[bound]]};
+  run.header = withEnd(before, side, model[bound], keepsPort ? before[PORT[side]] : model[PORT[bound]]);
   record(run, {kind: 'rebind', hook: run.hook, of, before, after: run.header});
 }
 

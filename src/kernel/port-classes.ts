@@ -8,7 +8,15 @@ const PORTS = 2 ** 16;
 const boundsOf = memo((_node: NodeState) => new Set<number>());
 let revision = 0;
 
-export function notePortBounds(node: NodeState, bounds: Iterable<number>): void {
+/** Long lists come from caches, and are the same each time. */
+const notedLists = memo((_node: NodeState) => new WeakSet<readonly number[]>());
+const LONG_LIST = 256;
+
+export function notePortBounds(node: NodeState, bounds: readonly number[]): void {
+  if (bounds.length > LONG_LIST) {
+    if (notedLists(node).has(bounds)) return;
+    notedLists(node).add(bounds);
+  }
   const known = boundsOf(node);
   const before = known.size;
   for (const bound of bounds) known.add(bound);

@@ -90,6 +90,37 @@ export type Run = {
   forks: List<Fork>;
 };
 
+/** Spelled out, because a walk copies its run at every move, and a spread is several times slower. */
+export const copyOf = (run: Run): Run => ({
+  node: run.node,
+  options: run.options,
+  brief: run.brief,
+  header: run.header,
+  connection: run.connection,
+  inner: run.inner,
+  mark: run.mark,
+  markers: run.markers,
+  hook: run.hook,
+  iif: run.iif,
+  oif: run.oif,
+  portIn: run.portIn,
+  portOut: run.portOut,
+  bridged: run.bridged,
+  handledByIpvs: run.handledByIpvs,
+  way: run.way,
+  agenda: run.agenda,
+  steps: run.steps,
+  assumptions: run.assumptions,
+  answers: run.answers,
+  probability: run.probability,
+  blind: run.blind,
+  doubts: run.doubts,
+  ending: run.ending,
+  script: run.script,
+  choices: run.choices,
+  forks: run.forks,
+});
+
 /** Puts moves ahead of all that is planned. */
 export function plan(run: Run, ...moves: Move[]): void {
   for (let index = moves.length - 1; index >= 0; index--) run.agenda = {head: moves[index], tail: run.agenda};

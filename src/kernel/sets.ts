@@ -2,31 +2,42 @@ import {familyOf} from '../base/address.ts';
 import {hasPorts} from '../base/protocols.ts';
 import type {Field, Ipset, Operand, SetEntry, Value, ValueSet} from '../state/rules/rule.ts';
 import {FIELDS, holdsClientPort, type Scalar} from './fields.ts';
-import {memo} from './memo.ts';
+import {memo, memoIfLarge} from './memo.ts';
 import {notePortBounds} from './port-classes.ts';
 import {draw, type Run} from './run.ts';
 
 /** The numbers at which membership of the values changes. */
-export const boundsOf = (values: readonly Value[]): number[] =>
-  values.flatMap(value => {
-    if (typeof value === 'number') return [value, value + 1];
-    return typeof value === 'object' && 'from' in value ? [value.from, value.to + 1] : [];
-  });
+export function boundsOf(values: readonly Value[]): number[] {
+  const bounds: number[] = [];
+  for (const value of values)
+    if (typeof value === 'number') bounds.push(value, value + 1);
+    else if (typeof value === 'object' && 'from' in value) bounds.push(value.from, value.to + 1);
+  return bounds;
+}
 
 type Span = {readonly first: number; readonly count: number};
 
 /** Cuts the outcomes of `numgen` or `jhash` into stretches that the bounds treat alike. */
 export function spansOf(modulus: number, offset: number, bounds: readonly number[]): Span[] {
   const end = offset + modulus;
-  const cuts = [...new Set([offset, ...bounds.filter(bound => offset < bound && bound < end)])].sort((a, b) => a - b);
-  return cuts.map((first, index) => ({first, count: (cuts[index + 1] ?? end) - first}));
+  const spans: Span[] = [];
+  let first = offset;
+  for (const cut of [...bounds, end].sort((a, b) => a - b)) {
+    if (cut <= first || cut > end) continue;
+    spans.push({first, count: cut - first});
+    first = cut;
+  }
+  return spans;
 }
 
-const cachesOf = memo((_set: ValueSet) => ({bounds: [] as number[][], spans: new Map<Operand, Span[]>()}));
+const cachesOf = memoIfLarge(
+  (set: ValueSet) => set.entries.length,
+  (): {bounds: number[][]; draw?: {operand: Operand; spans: Span[]}} => ({bounds: []}),
+);
 
 function boundsAt(set: ValueSet, position: number): number[] {
   const {bounds} = cachesOf(set);
-  bounds[position] ??= [...new Set(boundsOf(set.entries.map(entry => entry.key[position])))];
+  bounds[position] ??= boundsOf(set.entries.map(entry => entry.key[position]));
   return bounds[position];
 }
 
@@ -35,10 +46,10 @@ export const masked = (value: Scalar, mask: number | undefined): Scalar =>
 
 function readPart(run: Run, operand: Operand, set: ValueSet, position: number): Scalar | null | undefined {
   if ('modulus' in operand) {
-    const {spans} = cachesOf(set);
-    const outcomes = spans.get(operand) ?? spansOf(operand.modulus, operand.offset, boundsAt(set, position));
-    spans.set(operand, outcomes);
-    return draw(run, outcomes, span => span.count / operand.modulus).first;
+    const cache = cachesOf(set);
+    if (cache.draw?.operand !== operand)
+      cache.draw = {operand, spans: spansOf(operand.modulus, operand.offset, boundsAt(set, position))};
+    return draw(run, cache.draw.spans, span => span.count / operand.modulus).first;
   }
   if (holdsClientPort(run, operand.field)) notePortBounds(run.node, boundsAt(set, position));
   const reading = FIELDS[operand.field](run);

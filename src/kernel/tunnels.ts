@@ -2,7 +2,7 @@ import {type Address, familyOf} from '../base/address.ts';
 import type {Place} from '../base/place.ts';
 import {Proto} from '../base/protocols.ts';
 import type {NodeState, TunnelDevice} from '../state/node.ts';
-import {CtState} from '../state/rules/rule.ts';
+import {CtState, CtStatus} from '../state/rules/rule.ts';
 import {type Connection, connectionOf} from './connection.ts';
 import {fdbEntriesOf, neighbourOf, tunnelOf} from './devices.ts';
 import {receive} from './receive.ts';
@@ -30,7 +30,7 @@ export const overheadOf = (kind: Kind, peer: Address): number => KINDS[kind].hea
 export function outerConnection({kind, outer}: Envelope, inner: Connection): Connection {
   const connection = connectionOf(outer);
   if (!inner.flow || KINDS[kind].protocol === Proto.Udp) return connection;
-  return {...connection, state: CtState.Established, done: {src: true, dst: true}};
+  return {...connection, state: CtState.Established, done: CtStatus.Snat | CtStatus.Dnat};
 }
 
 function portOfTunnel(run: Run, device: string, {kind, port}: TunnelDevice): number | null {

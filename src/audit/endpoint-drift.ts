@@ -1,4 +1,4 @@
-import {formatEndpoint} from '../base/address.ts';
+import {familyOf, formatEndpoint} from '../base/address.ts';
 import {hasAddress} from '../kernel/addresses.ts';
 import {type Destinations, destinationsOf} from '../kernel/destinations.ts';
 import type {NatStep} from '../kernel/walk.ts';
@@ -100,13 +100,34 @@ function hasUserspaceProxy(context: Context, node: NodeState, frontends: readonl
   return relayed.length * 2 > sample.length;
 }
 
-function compareNode(context: Context, node: NodeState, frontends: readonly Frontend[]): void {
-  if (!frontends.some(frontend => probe(context, node, frontend).steps.length > 0)) {
-    const dumps =
-      '`iptables-save`, `nft list ruleset` or `ipvsadm -Ln` with the rules of kube-proxy: none here translates a Service';
-    context.skip('Services against rules', dumps, node);
+function anyTranslation(context: Context, node: NodeState, frontends: readonly Frontend[]): NatStep | undefined {
+  for (const frontend of frontends) {
+    const [step] = probe(context, node, frontend).steps;
+    if (step) return step;
+  }
+  return undefined;
+}
+
+/** A node that translates no Service is at fault only if it has the kind of dump in which another node does. */
+function reportIdle(context: Context, node: NodeState, elsewhere: NatStep | undefined): void {
+  const inIptables = elsewhere?.via[0]?.table === 'nat' && node.rules.completeFamilies.includes(familyOf(elsewhere.after.dst));
+  const inIpvs = elsewhere?.by === 'ipvs' && node.ipvs && !node.ipvsPartial;
+  if (!elsewhere || !(inIptables || inIpvs)) {
+    const dumps = "`iptables-save`, `nft list ruleset` or `ipvsadm -Ln` with kube-proxy's rules";
+    context.skip('Services against rules', `${dumps}: none here translates a Service`, node);
     return;
   }
+  context.report({
+    code: 'drift',
+    certainty: 'likely',
+    node: node.name,
+    message: `${node.name} translates no Service at all, although other nodes do.`,
+    fix: `See that kube-proxy runs on ${node.name}, and that the dump is of the back end that it writes to.`,
+    evidence: [node.rules.tables[0]?.place, elsewhere.place],
+  });
+}
+
+function compareNode(context: Context, node: NodeState, frontends: readonly Frontend[]): void {
   const userspace = hasUserspaceProxy(context, node, frontends);
   const said = new Set<string>();
   for (const frontend of frontends) {
@@ -129,6 +150,13 @@ function compareNode(context: Context, node: NodeState, frontends: readonly Fron
 export const endpointDrift: Check = context => {
   const {cluster} = context;
   const frontends = frontendsOf(cluster);
-  if (frontends.every(({service}) => !service.backends)) context.skip('Services against rules', KUBECTL);
-  else for (const node of cluster.nodes.values()) compareNode(context, node, frontends);
+  if (frontends.every(({service}) => !service.backends)) {
+    context.skip('Services against rules', KUBECTL);
+    return;
+  }
+  const examples = new Map([...cluster.nodes.values()].map(node => [node, anyTranslation(context, node, frontends)]));
+  for (const [node, example] of examples) {
+    if (example) compareNode(context, node, frontends);
+    else reportIdle(context, node, [...examples.values()].find(Boolean));
+  }
 };

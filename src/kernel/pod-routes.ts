@@ -1,4 +1,4 @@
-import {type Address, addressAt, familyOf} from '../base/address.ts';
+import {type Address, addressAt, type Family, familyOf} from '../base/address.ts';
 import type {Cluster} from '../state/cluster.ts';
 import {subnetOf} from './addresses.ts';
 import {isBridge} from './devices.ts';
@@ -40,17 +40,18 @@ export const podAddressesOf = memo(({objects, nodes}: Cluster): Map<string, Addr
   return found;
 });
 
+const routedFamiliesOf = memo((cluster: Cluster): Set<Family> => {
+  const families = new Set<Family>();
+  for (const [owner, addresses] of podAddressesOf(cluster)) {
+    for (const node of cluster.nodes.values()) {
+      for (const address of node.name === owner ? [] : addresses) {
+        const route = families.has(familyOf(address)) ? undefined : longestMatch(node, 'main', address);
+        if (route?.prefix.length && route.nextHops[0]?.via) families.add(familyOf(address));
+      }
+    }
+  }
+  return families;
+});
+
 /** False where the network between the nodes routes to pods, as a cloud's does, and the default route is right. */
-export function nodesRoutePods(cluster: Cluster, like: Address): boolean {
-  const pods = [...podAddressesOf(cluster)];
-  return [...cluster.nodes.values()].some(node =>
-    pods.some(
-      ([owner, addresses]) =>
-        owner !== node.name &&
-        addresses.some(address => {
-          const route = familyOf(address) === familyOf(like) ? longestMatch(node, 'main', address) : undefined;
-          return route !== undefined && route.prefix.length > 0 && route.nextHops[0]?.via !== undefined;
-        }),
-    ),
-  );
-}
+export const nodesRoutePods = (cluster: Cluster, like: Address): boolean => routedFamiliesOf(cluster).has(familyOf(like));

@@ -5,6 +5,7 @@ import type {NodeState, TunnelDevice} from '../state/node.ts';
 import {CtState, CtStatus} from '../state/rules/rule.ts';
 import {type Connection, connectionOf} from './connection.ts';
 import {fdbEntriesOf, neighbourOf, tunnelOf} from './devices.ts';
+import {memo} from './memo.ts';
 import {receive} from './receive.ts';
 import {defaultRoute} from './route-table.ts';
 import {devicesOf, lookUpReverse} from './routing.ts';
@@ -99,12 +100,12 @@ export function encapsulate(run: Run, device: string, tunnel: TunnelDevice): voi
   leaveBy(run, underlay);
 }
 
-function tunnelsOfKind(node: NodeState, kind: Kind): [string, TunnelDevice][] {
-  return [...node.interfaces.keys()].flatMap(name => {
+const tunnelsOf = memo((node: NodeState) =>
+  [...node.interfaces.keys()].flatMap((name): [string, TunnelDevice][] => {
     const tunnel = tunnelOf(node, name);
-    return tunnel?.kind === kind ? [[name, tunnel] as [string, TunnelDevice]] : [];
-  });
-}
+    return tunnel ? [[name, tunnel]] : [];
+  }),
+);
 
 function takes(tunnel: TunnelDevice, {kind, vni, outer}: Envelope): boolean {
   const agree = (own: unknown, sent: unknown): boolean => !own || !sent || own === sent;
@@ -115,7 +116,7 @@ function takes(tunnel: TunnelDevice, {kind, vni, outer}: Envelope): boolean {
 export function decapsulate(run: Run, inner: NonNullable<Run['inner']>): void {
   const {node} = run;
   const envelope = envelopeOf(run) ?? inner.envelope;
-  const all = tunnelsOfKind(node, envelope.kind);
+  const all = tunnelsOf(node).filter(([, {kind}]) => kind === envelope.kind);
   const fitting = all.filter(([, tunnel]) => takes(tunnel, envelope));
   if (all.length > 0 && fitting.length === 0 && node.allAddressesKnown) {
     const evidence = all.slice(0, 4).flatMap(([name]) => node.interfaces.get(name)?.place ?? []);

@@ -110,7 +110,8 @@ function anyTranslation(context: Context, node: NodeState, frontends: readonly F
 
 /** A node that translates no Service is at fault only if it has the kind of dump in which another node does. */
 function reportIdle(context: Context, node: NodeState, elsewhere: NatStep | undefined): void {
-  const inIptables = elsewhere?.via[0]?.table === 'nat' && node.rules.completeFamilies.includes(familyOf(elsewhere.after.dst));
+  const inIptables =
+    elsewhere?.via[0]?.table === 'nat' && node.rules.completeFamilies.includes(familyOf(elsewhere.after.dst));
   const inIpvs = elsewhere?.by === 'ipvs' && node.ipvs && !node.ipvsPartial;
   if (!elsewhere || !(inIptables || inIpvs)) {
     const dumps = "`iptables-save`, `nft list ruleset` or `ipvsadm -Ln` with kube-proxy's rules";

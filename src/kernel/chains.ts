@@ -69,6 +69,7 @@ function recordRule(run: Run, frame: Frame, rule: Rule, reasons: readonly Reason
     matched: effect !== undefined,
     because: reasons.map(reason => reason.text),
     entry: reasons.findLast(reason => reason.entry)?.entry,
+    failed: reasons[0]?.failed,
     effect: effect ?? '',
     mark: run.mark,
   };
@@ -86,7 +87,8 @@ function scan(run: Run, start: Position): void {
     const matches = leadingMatches(rule, 0);
     const failed = firstFailure(run, matches, chain.name, matches.length < rule.steps.length);
     if (failed) {
-      if (run.options.explainMisses) recordRule(run, frame, rule, [reasonFor(run, failed, false)]);
+      if (run.options.explainMisses)
+        recordRule(run, frame, rule, [{...reasonFor(run, failed, false), failed: failed.text}]);
       if (run.markers.length > 0) markedBy = [...markedBy, ...settersFor(run, failed)];
       if (run.choices.length === 0) continue;
     }

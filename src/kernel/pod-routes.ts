@@ -54,4 +54,5 @@ const routedFamiliesOf = memo((cluster: Cluster): Set<Family> => {
 });
 
 /** False where the network between the nodes routes to pods, as a cloud's does, and the default route is right. */
-export const nodesRoutePods = (cluster: Cluster, like: Address): boolean => routedFamiliesOf(cluster).has(familyOf(like));
+export const nodesRoutePods = (cluster: Cluster, like: Address): boolean =>
+  routedFamiliesOf(cluster).has(familyOf(like));

@@ -8,7 +8,7 @@ import {setOf} from './matches.ts';
 import type {Run} from './run.ts';
 import {type Search, search} from './sets.ts';
 
-export type Reason = {readonly text: string; readonly entry?: Place};
+export type Reason = {readonly text: string; readonly entry?: Place; readonly failed?: string};
 
 const NAMES: Partial<Record<Field, string>> = {
   saddr: 'source',

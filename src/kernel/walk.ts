@@ -58,6 +58,8 @@ export type RuleStep = {
   readonly matched: boolean;
   /** In an operator's words, why it matched or which match failed: "port 8086 is in the set KUBE-NODE-PORT-TCP". */
   readonly because: readonly string[];
+  /** The text of the match that failed. */
+  readonly failed?: string;
   /** The set or map entry that it matched by. */
   readonly entry?: Place;
   /** What it did: "jump KUBE-SVC-X", "mark 0x4000", "ACCEPT". */

@@ -34,12 +34,13 @@ function stepLines(step: TraceStep, previous: TraceStep | undefined, width: numb
   const place = step.place ? printable(formatPlace(step.place)) : '';
   const beside =
     because && lead.length + text.length + because.length + place.length + 4 <= width ? `  ${because}` : '';
-  const gap = ' '.repeat(Math.max(2, width - lead.length - text.length - beside.length - place.length));
-  const line = chalk.dim(lead) + STYLES[step.kind](text) + beside + (place && gap + chalk.dim(place));
+  const room = width - lead.length - text.length - beside.length - place.length;
+  const fits = place !== '' && room >= 2;
   return [
     ...(previous?.node === step.node ? [] : [chalk.bold(printable(step.node))]),
-    line,
+    chalk.dim(lead) + STYLES[step.kind](text) + beside + (fits ? ' '.repeat(room) + chalk.dim(place) : ''),
     ...(because && !beside ? paragraph(' '.repeat(lead.length + 2), because, width) : []),
+    ...(place && !fits ? [chalk.dim(place.padStart(width))] : []),
   ];
 }
 
@@ -50,7 +51,11 @@ function verdict({outcome, server, serverName, seenAs, node, findings}: Branch):
   const fault = findings.find(({severity}) => severity === 'fault');
   const to = named(serverName, server);
   if (outcome === 'dropped' || outcome === 'refused')
-    return chalk.red(printable(`${outcome} on ${node}, on its way to ${to}: ${fault?.code}`));
+    return chalk.red(
+      printable(
+        `${fault?.certainty === 'likely' ? 'by the partial dumps, ' : ''}${outcome} on ${node}, on its way to ${to}: ${fault?.code}`,
+      ),
+    );
   const where = serverName?.startsWith('node') ? '' : ` on ${node}`;
   const text =
     outcome === 'delivered' ? `reaches ${to}${where}, as ${seenAs}` : `leaves ${node} for ${to}, as ${seenAs}`;

@@ -59,10 +59,14 @@ function routeLine({local, route, device, via}: Step & {kind: 'route'}): Line {
 function lineOf(node: string, step: Exclude<Step, {kind: 'tap' | 'hook'}>): Line {
   switch (step.kind) {
     case 'rule': {
-      const {matched, effect, because, rule, chains} = step;
+      const {matched, failed, effect, because, rule, chains} = step;
       const common = {stage: `${step.hook} ${step.table}`, because, depth: chains.length - 1, place: rule.place};
       if (matched) return {...common, kind: 'rule', text: effect || 'counted or logged'};
-      return {...common, kind: 'miss', text: rule.comment ? `no match ("${rule.comment}")` : 'no match'};
+      const reasons = [
+        ...because.filter(text => text !== `fails ${failed}`),
+        ...(rule.comment ? [`"${rule.comment}"`] : []),
+      ];
+      return {...common, kind: 'miss', text: failed ? `fails ${failed}` : 'no match', because: reasons};
     }
     case 'nat': {
       const {from, to} = translationOf(node, step);

@@ -172,7 +172,7 @@ export function findingOfLocalFallback(walk: Walk, names: Names): Finding | unde
   return {
     code: 'no-endpoints',
     severity: 'fault',
-    certainty: 'shown',
+    certainty: walk.blind ? 'likely' : 'shown',
     node: walk.node,
     message: `Service ${objectName(match.service)} has a Local traffic policy and no endpoint on ${walk.node}. IPVS sends the packet on to ${walk.header.dst} with the client's own address, so the answer does not come back through this node.`,
     fix: LOCAL_FIX,

@@ -102,6 +102,8 @@ export const FIELDS: Readonly<Record<Field, (run: Run) => Reading>> = {
   reversePathLoose: run => reversePath(run, false),
 };
 
+export const isPort = (field: Field): boolean => /[sd]port$/i.test(field);
+
 export function holdsClientPort(run: Run, field: Field): boolean {
   if (field === 'ctOriginalSport' || field === 'ctReplyDport') return true;
   return !run.inner && field === (isReply(run.connection) ? 'dport' : 'sport');

@@ -1,16 +1,13 @@
 import {familyOf} from '../base/address.ts';
 import type {Field, Match, Operand, Value, ValueSet} from '../state/rules/rule.ts';
 import {covers} from '../state/rules/value-set.ts';
-import {FIELDS, holdsClientPort, type Scalar} from './fields.ts';
+import {FIELDS, holdsClientPort, isPort, type Scalar} from './fields.ts';
 import {notePortBounds} from './port-classes.ts';
 import {draw, guess, guessOnce, type Run} from './run.ts';
-import {boundsOf, ipsetKey, masked, search, spansOf} from './sets.ts';
+import {boundsOf, EPHEMERAL, ipsetKey, masked, search, spansOf} from './sets.ts';
 
 /** A function draws or assumes the result. It is called only if the other matches of the rule leave it to this one. */
 export type Result = boolean | (() => boolean);
-
-/** The ports that a client's kernel picks from, unless told otherwise. */
-const EPHEMERAL = {first: 32768, count: 28232};
 
 export const settle = (result: Result): boolean => (typeof result === 'function' ? result() : result);
 
@@ -35,7 +32,7 @@ const shareOf = (values: readonly Value[], first: number, count: number): number
 /** What can be said of a field whose value is unknown. */
 function withoutValue(field: Field, values: readonly Value[]): boolean | undefined {
   if (/^(physdev|[io]if)/.test(field) && values.every(value => value === '')) return false;
-  if (!/[sd]port$/i.test(field)) return undefined;
+  if (!isPort(field)) return undefined;
   const share = shareOf(values, EPHEMERAL.first, EPHEMERAL.count);
   return share === 0 || share === 1 ? share === 1 : undefined;
 }
@@ -84,7 +81,11 @@ function testSet(run: Run, match: Match & {kind: 'inSet' | 'inIpset'}, chain: st
     const sentence = (holds: boolean): string =>
       `The set ${match.name} is in no dump, so \`${match.text}\` is taken ${holds ? '' : 'not '}to match; \`${command}\` would tell.`;
     const question = {key: `${match.text} ${run.header.src} ${run.header.dst}`, usually: false, sentence};
-    return () => guessOnce(run, {...question, alwaysStated: true});
+    return () => {
+      // Sets decide marks and drops. Where a Service leads is still worth comparing without them.
+      run.blind ||= !run.brief;
+      return guessOnce(run, {...question, alwaysStated: true});
+    };
   }
   if (key === null) return match.negated;
   const judge = (): Result => {

@@ -4,6 +4,7 @@ import type {NodeState} from '../state/node.ts';
 import {hasAddress, selectAddress, subnetOf} from './addresses.ts';
 import {isBridge, tunnelOf} from './devices.ts';
 import {defaultRoute, longestMatch} from './route-table.ts';
+import {asReceivedBy} from './tunnels.ts';
 import type {Arrival, Envelope, Walk} from './walk.ts';
 import {interfaceTowards} from './walk-node.ts';
 
@@ -63,7 +64,7 @@ export function nextArrival(cluster: Cluster, walk: Walk): {node: NodeState; arr
     }
     const outer = {...envelope.outer, src: envelope.outer.src || addressOfNode(cluster, sender, own), dst: own};
     const device = subnetOf(node, own)?.device.name ?? defaultRoute(node, familyOf(own))?.nextHops[0]?.device;
-    return {node, arrival: {header, envelope: {...envelope, outer}, interface: device}};
+    return {node, arrival: {header, envelope: asReceivedBy(node, {...envelope, outer}), interface: device}};
   }
   // What a node hands to a bridge or a pod's own link is not for another node, whose docker0 may have the same address.
   const link = sender.interfaces.get(ending.interface ?? '');
@@ -71,5 +72,14 @@ export function nextArrival(cluster: Cluster, walk: Walk): {node: NodeState; arr
   const owners = [nextHop ?? dst, dst].map(address => owns(cluster, address));
   const listed: Test = node => objectOf(cluster, node)?.addresses.includes(dst);
   const node = first(inward ? [listed] : owners);
-  return node && {node, arrival: {header, envelope, interface: comesBy(node, envelope?.outer.src ?? header.src)}};
+  return (
+    node && {
+      node,
+      arrival: {
+        header,
+        envelope: envelope && asReceivedBy(node, envelope),
+        interface: comesBy(node, envelope?.outer.src ?? header.src),
+      },
+    }
+  );
 }

@@ -98,7 +98,11 @@ export function lookUp(run: Run, query: Query): Lookup {
 /** An overlay has a static neighbour in the subnet of each other node, and those are as large as the node's own. */
 function tunnelNeighbourFor(node: NodeState, dst: Address): Neighbour | undefined {
   const bridges = [...node.interfaces.values()].filter(({name}) => isBridge(node, name));
-  const sizes = bridges.flatMap(({addresses}) => addresses.map(({prefix}) => prefix.high - prefix.low));
+  const sizes = bridges
+    .flatMap(({addresses}) => addresses)
+    .flatMap(({scope, prefix}) =>
+      scope === 'global' && familyOf(prefix.address) === familyOf(dst) ? prefix.high - prefix.low : [],
+    );
   return node.neighbours?.find(
     ({address, device, state}) =>
       state === 'PERMANENT' &&

@@ -1,10 +1,13 @@
 import {familyOf} from '../base/address.ts';
 import {hasPorts} from '../base/protocols.ts';
 import type {Field, Ipset, Operand, SetEntry, Value, ValueSet} from '../state/rules/rule.ts';
-import {FIELDS, holdsClientPort, type Scalar} from './fields.ts';
+import {FIELDS, holdsClientPort, isPort, type Scalar} from './fields.ts';
 import {memo, memoIfLarge} from './memo.ts';
 import {notePortBounds} from './port-classes.ts';
 import {draw, type Run} from './run.ts';
+
+/** A port that is not known is taken to be one of these, which a client's kernel picks from unless told otherwise. */
+export const EPHEMERAL = {first: 32768, count: 28232};
 
 /** The numbers at which membership of the values changes. */
 export function boundsOf(values: readonly Value[]): number[] {
@@ -37,7 +40,7 @@ const cachesOf = memoIfLarge(
 
 function boundsAt(set: ValueSet, position: number): number[] {
   const {bounds} = cachesOf(set);
-  bounds[position] ??= boundsOf(set.entries.map(entry => entry.key[position]));
+  bounds[position] ??= boundsOf(set.entries.map(entry => entry.key[position])).sort((a, b) => a - b);
   return bounds[position];
 }
 
@@ -54,6 +57,8 @@ function readPart(run: Run, operand: Operand, set: ValueSet, position: number): 
   if (holdsClientPort(run, operand.field)) notePortBounds(run.node, boundsAt(set, position));
   const reading = FIELDS[operand.field](run);
   const value = typeof reading === 'function' ? reading() : reading;
+  if (value === undefined && isPort(operand.field) && (boundsAt(set, position).at(-1) ?? 0) <= EPHEMERAL.first)
+    return null;
   return value === null || value === undefined ? value : masked(value, operand.mask);
 }
 

@@ -85,7 +85,8 @@ export function encapsulate(run: Run, device: string, tunnel: TunnelDevice): voi
     ttl: kind === 'ipip' ? header.ttl : 64,
     length: header.length && header.length + overheadOf(kind, dst),
   };
-  const envelope = {kind, outer, vni, innerMac: peer.mac, innerMacFrom: peer.macFrom};
+  const portAssumed = outer.dport !== null && !tunnel.port && !(kind === 'vxlan' && run.options.vxlanPort);
+  const envelope = {kind, outer, vni, portAssumed, innerMac: peer.mac, innerMacFrom: peer.macFrom};
   record(run, {kind: 'encapsulate', device, envelope, evidence: peer.evidence});
   Object.assign(run, {header: outer, connection: outerConnection(envelope, connection), bridged: false});
   Object.assign(run, {inner: {header, connection, envelope}, iif: '', portIn: '', portOut: '', handledByIpvs: false});
@@ -111,6 +112,13 @@ function takes(tunnel: TunnelDevice, {kind, vni, outer}: Envelope): boolean {
   const agree = (own: unknown, sent: unknown): boolean => !own || !sent || own === sent;
   const fromPeer = kind === 'vxlan' || agree(tunnel.remote, outer.src);
   return fromPeer && agree(tunnel.vni, vni) && agree(tunnel.port, outer.dport);
+}
+
+/** Both ends of a tunnel use one port, so the receiver's is a better guess than the usual one. */
+export function asReceivedBy(node: NodeState, envelope: Envelope): Envelope {
+  const blank = {...envelope, outer: {...envelope.outer, dport: null}};
+  const own = tunnelsOf(node).find(([, tunnel]) => tunnel.kind === envelope.kind && takes(tunnel, blank))?.[1];
+  return envelope.portAssumed && own?.port ? {...envelope, outer: {...envelope.outer, dport: own.port}} : envelope;
 }
 
 export function decapsulate(run: Run, inner: NonNullable<Run['inner']>): void {

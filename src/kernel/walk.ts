@@ -27,6 +27,8 @@ export type Envelope = {
   readonly kind: TunnelDevice['kind'];
   readonly outer: Header;
   readonly vni?: number;
+  /** No dump of the sender shows the port in `outer`. */
+  readonly portAssumed?: boolean;
   readonly innerMac?: string;
   /** The sender's neighbour entry that gave `innerMac`. */
   readonly innerMacFrom?: Place;

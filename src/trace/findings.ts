@@ -19,10 +19,15 @@ const likely = (walk: Walk, words: Words, evidence: (Place | undefined)[]): Find
 
 const routeOf = (walk: Walk) => walk.steps.filter(step => step.kind === 'route').findLast(step => !step.outer)?.route;
 
-export function lossOf(world: World, journey: Journey): Finding | undefined {
+/** `earlier` are the walks of the request, if the journey is its answer's. */
+export function lossOf(world: World, journey: Journey, earlier: readonly Walk[] = []): Finding | undefined {
   const walk = lastOf(journey);
   const {dst} = walk.header;
-  if (walk.ending.kind === 'dropped') return findingOfDrop(walk, world.names);
+  if (walk.ending.kind === 'dropped') {
+    // Rules that no dump shows may have changed the packet on its way here.
+    const open = [...earlier, ...journey.walks.slice(0, -1)].some(({blind, doubts}) => blind || doubts > 0);
+    return findingOfDrop({...walk, ending: {...walk.ending, contested: open || walk.ending.contested}}, world.names);
+  }
   if (journey.circles) {
     const message = `The packet for ${dst} goes round: ${journey.walks.map(({node}) => node).join(' → ')}.`;
     const places = journey.walks.map(one => routeOf(one)?.place);
@@ -81,7 +86,7 @@ export function requestFinding(world: World, request: Journey): Finding | undefi
 }
 
 export function replyFinding(world: World, request: Journey, reply: Journey): Finding | undefined {
-  const loss = lossOf(world, reply);
+  const loss = lossOf(world, reply, request.walks);
   if (loss) return {...loss, message: `The answer is lost. ${loss.message}`};
   const wrong = wrongSender(world, request, reply);
   return wrong && (findingOfLocalFallback(request.walks[0], world.names) ?? wrong);

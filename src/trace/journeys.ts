@@ -1,4 +1,5 @@
 import {Proto, TcpFlag} from '../base/protocols.ts';
+import {headerOnArrival} from '../kernel/drop-finding.ts';
 import {nextArrival} from '../kernel/next-arrival.ts';
 import {nodesRoutePods} from '../kernel/pod-routes.ts';
 import type {Arrival, Header, Walk, WalkOptions} from '../kernel/walk.ts';
@@ -79,7 +80,7 @@ function firstStopBack({cluster, names}: World, last: Walk): Stop | undefined {
   const header = answerTo(headerAfter(last));
   const node = cluster.nodes.get(last.node);
   const {ending} = last;
-  if (!node || header.dst === '' || ending.kind === 'dropped') return undefined;
+  if (!node || ending.kind === 'dropped') return undefined;
   if (ending.kind === 'delivered') return {node, arrival: {header, interface: null}};
   const behindNode = names.nodeOfPodAddress(header.src) === node.name;
   const toNode = names.nodeAt(header.dst) === node.name;
@@ -90,7 +91,8 @@ function firstStopBack({cluster, names}: World, last: Walk): Stop | undefined {
 /** The most probable way of the answer to a request. */
 export function journeyBack(world: World, request: Journey): Journey | undefined {
   const walks: Walk[] = [];
-  let stop = request.circles ? undefined : firstStopBack(world, lastOf(request));
+  const anonymous = request.walks.some(walk => headerAfter(walk).src === '' || headerOnArrival(walk).src === '');
+  let stop = request.circles || anonymous ? undefined : firstStopBack(world, lastOf(request));
   while (stop) {
     const {node, arrival} = stop;
     const opening = request.walks.findLast(walk => walk.node === node.name);

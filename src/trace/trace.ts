@@ -95,7 +95,10 @@ function branchOf(world: World, request: Journey, share: number): Branch {
 function worthListing(journeys: readonly Journey[]): Journey[] {
   const endOf = (journey: Journey): string => {
     const {node, ending, header} = lastOf(journey);
-    return `${node} ${ending.kind} ${header.src} ${header.dst} ${header.dport}`;
+    const rules = journey.walks.flatMap(({steps}) =>
+      steps.flatMap(step => (step.kind === 'nat' ? step.place.line : [])),
+    );
+    return `${node} ${ending.kind} ${header.src} ${header.dst} ${header.dport} ${rules}`;
   };
   const probable = journeys.filter(journey => journey.probability > 0);
   const ends = new Set(probable.map(endOf));

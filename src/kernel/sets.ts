@@ -33,13 +33,13 @@ export function spansOf(modulus: number, offset: number, bounds: readonly number
   return spans;
 }
 
-const cachesOf = memoIfLarge(
+const boundsByPosition = memoIfLarge(
   (set: ValueSet) => set.entries.length,
-  (): {bounds: number[][]; draw?: {operand: Operand; spans: Span[]}} => ({bounds: []}),
+  (): number[][] => [],
 );
 
 function boundsAt(set: ValueSet, position: number): number[] {
-  const {bounds} = cachesOf(set);
+  const bounds = boundsByPosition(set);
   bounds[position] ??= boundsOf(set.entries.map(entry => entry.key[position])).sort((a, b) => a - b);
   return bounds[position];
 }
@@ -49,10 +49,8 @@ export const masked = (value: Scalar, mask: number | undefined): Scalar =>
 
 function readPart(run: Run, operand: Operand, set: ValueSet, position: number): Scalar | null | undefined {
   if ('modulus' in operand) {
-    const cache = cachesOf(set);
-    if (cache.draw?.operand !== operand)
-      cache.draw = {operand, spans: spansOf(operand.modulus, operand.offset, boundsAt(set, position))};
-    return draw(run, cache.draw.spans, span => span.count / operand.modulus).first;
+    const spans = spansOf(operand.modulus, operand.offset, boundsAt(set, position));
+    return draw(run, spans, span => span.count / operand.modulus).first;
   }
   if (holdsClientPort(run, operand.field)) notePortBounds(run.node, boundsAt(set, position));
   const reading = FIELDS[operand.field](run);
@@ -62,6 +60,15 @@ function readPart(run: Run, operand: Operand, set: ValueSet, position: number): 
   return value === null || value === undefined ? value : masked(value, operand.mask);
 }
 
+const firstOfSequence = memoIfLarge(
+  (set: ValueSet) => set.entries.length,
+  ({entries}) =>
+    entries.every(({key}, index) => key[0] === Number(entries[0].key[0]) + index) ? entries[0]?.key[0] : undefined,
+);
+
+const hasEachNumber = (set: ValueSet, {modulus, offset}: {modulus: number; offset: number}): boolean =>
+  set.entries.length === modulus && firstOfSequence(set) === offset;
+
 export type Search<Data> = {
   readonly entry?: SetEntry<Data>;
   readonly key: readonly (Scalar | null | undefined)[];
@@ -70,6 +77,12 @@ export type Search<Data> = {
 };
 
 export function search<Data>(run: Run, operands: readonly Operand[], set: ValueSet<Data>): Search<Data> {
+  const [first] = operands;
+  // A table for load balancing, with one entry for each number, needs no search: the draw picks the entry.
+  if (operands.length === 1 && 'modulus' in first && hasEachNumber(set, first)) {
+    const entry = draw(run, set.entries, () => 1 / first.modulus);
+    return {key: entry.key as Scalar[], blind: false, entry};
+  }
   const key = operands.map((operand, position) => readPart(run, operand, set, position));
   if (key.includes(null) || set.entries.length === 0) return {key, blind: false};
   return key.includes(undefined) ? {key, blind: true} : {key, blind: false, entry: set.find(key as Scalar[])};

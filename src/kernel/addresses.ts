@@ -91,16 +91,34 @@ export function groupType(node: NodeState, address: Address): string | undefined
   return last || address === '255.255.255.255' ? 'broadcast' : undefined;
 }
 
+type Source = {readonly address: Address; readonly device: string};
+
+/** RFC 6724: the destination itself, else the address that shares most with it, of the interface if that has any. */
+function selectIpv6(node: NodeState, own: Interface, destination: Address): Source | undefined {
+  const usable = ownedBy(node).filter(({scope, prefix}) => scope === 'global' && familyOf(prefix.address) === 6);
+  const onDevice = usable.filter(({device}) => device === own);
+  const unshared = ({prefix}: Owned): number =>
+    Math.max((addressValue(prefix.address) ^ addressValue(destination)).toString(2).length, 128 - prefix.length);
+  const candidates = onDevice.length > 0 || !node.allAddressesKnown ? onDevice : usable;
+  if (isLoopback(destination)) return {address: destination, device: 'lo'};
+  const best =
+    usable.find(({prefix}) => prefix.address === destination) ??
+    candidates.reduce<Owned | undefined>((a, b) => (a && unshared(a) <= unshared(b) ? a : b), undefined);
+  return best && {address: best.prefix.address, device: best.device.name};
+}
+
 /** The kernel's inet_select_addr: what MASQUERADE takes, and the node's own packets where the route names no source. */
 export function selectAddress(
   node: NodeState,
   device: string | undefined,
-  nextHop: Address,
-): {readonly address: Address; readonly device: string} | undefined {
+  destination: Address,
+  nextHop = destination,
+): Source | undefined {
   const own = device === undefined ? undefined : node.interfaces.get(device);
   if (!own) return undefined;
+  if (familyOf(destination) === 6) return selectIpv6(node, own, destination);
   const usable = ({scope, secondary, prefix}: InterfaceAddress): boolean =>
-    scope === 'global' && !secondary && familyOf(prefix.address) === familyOf(nextHop);
+    scope === 'global' && !secondary && familyOf(prefix.address) === 4;
   const candidates = own.addresses.filter(usable);
   const best = candidates.find(({prefix}) => inRange(prefix, nextHop)) ?? candidates[0];
   if (best) return {address: best.prefix.address, device: own.name};

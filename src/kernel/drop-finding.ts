@@ -151,6 +151,10 @@ const WORDS: Readonly<Record<DropCause, (known: Case) => Words>> = {
     'wrong-mac',
     () => "Restart the network plugin on both nodes, to renew the sender's neighbour and FDB entries.",
   ),
+  'masquerade-moved': plain(
+    'masquerade-moved',
+    () => 'Route all packets of a connection alike, by its connection mark.',
+  ),
   'chain-loop': plain('chain-loop', () => 'The kernel does not load such rules. Save them again, with one command.'),
 };
 

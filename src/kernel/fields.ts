@@ -52,9 +52,9 @@ function icmpType({header, connection}: Run): Reading {
   return header.icmpType ?? (isReply(connection) ? reply : request);
 }
 
-function reversePath(run: Run, strict: boolean): Reading {
+function reversePath(run: Run, strict: boolean, mark: number): Reading {
   if (run.iif === 'lo') return 1;
-  const back = lookUpReverse(run, run.mark);
+  const back = lookUpReverse(run, mark);
   if (back.type === 'unknown' || (strict && run.iif === undefined)) return undefined;
   return Number(back.type === 'unicast' && (!strict || devicesOf(back).includes(run.iif)));
 }
@@ -77,6 +77,10 @@ export const FIELDS: Readonly<Record<Field, (run: Run) => Reading>> = {
   tcpFlags,
   icmpType,
   icmpCode: run => (isIcmp(run.header.protocol) ? (run.header.icmpCode ?? 0) : null),
+  icmpTypeAndCode: run => {
+    const type = icmpType(run);
+    return typeof type === 'number' ? (type << 8) | (run.header.icmpCode ?? 0) : type;
+  },
   ttl: run => run.header.ttl,
   tos: () => undefined,
   length: run => run.header.length,
@@ -98,8 +102,10 @@ export const FIELDS: Readonly<Record<Field, (run: Run) => Reading>> = {
   bridged: run => Number(run.bridged),
   ipvs: run => Number(run.handledByIpvs),
   laterFragment: () => 0,
-  reversePath: run => reversePath(run, true),
-  reversePathLoose: run => reversePath(run, false),
+  reversePath: run => reversePath(run, true, 0),
+  reversePathLoose: run => reversePath(run, false, 0),
+  reversePathByMark: run => reversePath(run, true, run.mark),
+  reversePathLooseByMark: run => reversePath(run, false, run.mark),
 };
 
 export const isPort = (field: Field): boolean => /[sd]port$/i.test(field);

@@ -4,7 +4,7 @@ import type {Action, NatTo} from '../state/rules/rule.ts';
 import {selectAddress} from './addresses.ts';
 import {bindingsOf, isReply, type Side, sideOf, statusOf} from './connection.ts';
 import {notePortBounds} from './port-classes.ts';
-import {assume, type Run, record} from './run.ts';
+import {assume, drop, type Run, record} from './run.ts';
 import {findService} from './virtual-services.ts';
 import type {Header, NatStep, RuleStep} from './walk.ts';
 
@@ -22,7 +22,7 @@ const withEnd = (header: Header, side: Side, address: Address, port: number | nu
 const addressOf = (device: string | undefined): string => `the address of ${device ?? 'the interface'}`;
 
 function masqueradeAddress({node, way, header, oif}: Run): Choice {
-  const chosen = selectAddress(node, oif, way.via ?? header.dst);
+  const chosen = selectAddress(node, oif, header.dst, way.via);
   if (!chosen || chosen.device === oif) return {address: chosen?.address, detail: addressOf(oif)};
   return {address: chosen.address, detail: `${addressOf(chosen.device)}, as ${oif} has none`};
 }
@@ -104,8 +104,21 @@ export function bind(run: Run, action: NatAction, via: readonly RuleStep[], mark
   if (side === 'dst' && addressKnown && !to.lastAddress && !findService(run)) vetDestination(run);
 }
 
+/** Drops a later packet that leaves by another interface than the one whose address MASQUERADE took. */
+function leavesMasquerade(run: Run, of: NatStep): boolean {
+  if (of.type !== 'MASQUERADE' || isReply(run.connection) || run.inner) return false;
+  const steps = run.connection.flow?.opening.steps ?? [];
+  const route = steps.slice(0, steps.indexOf(of)).findLast(step => step.kind === 'route');
+  const first = route?.local ? 'lo' : route?.device;
+  if (!first || !run.oif || first === run.oif) return false;
+  const detail = `its connection was masqueraded on ${first}, but this packet is routed out of ${run.oif}`;
+  drop(run, 'masquerade-moved', {evidence: [of.place], detail});
+  return true;
+}
+
 /** Applies a binding of the first packet to a later one, or backwards to a reply. */
 export function rebind(run: Run, of: NatStep): void {
+  if (leavesMasquerade(run, of)) return;
   const bound = sideOf(of);
   const reply = isReply(run.connection);
   const side = reply === (bound === 'src') ? 'dst' : 'src';

@@ -34,7 +34,7 @@ export function addressOfNode(cluster: Cluster, node: NodeState, like: Address):
   const family = familyOf(like);
   const hop = defaultRoute(node, family)?.nextHops[0];
   const listed = objectOf(cluster, node)?.addresses.find(address => familyOf(address) === family);
-  return listed ?? selectAddress(node, hop?.device, hop?.via ?? like)?.address ?? '';
+  return listed ?? selectAddress(node, hop?.device, like, hop?.via)?.address ?? '';
 }
 
 /** The known node that a walk which ends in `sent` reaches next, and how the packet comes to it. */

@@ -21,6 +21,8 @@ export type Lookup = {
 
 type Policy = Omit<RoutingRule, 'place'> & {readonly place?: Place};
 
+const REFUSING = ['blackhole', 'unreachable', 'prohibit'];
+
 const DEFAULT_RULES: readonly Policy[] = ['local', 'main', 'default'].map((target, priority) => ({
   priority,
   not: false,
@@ -70,7 +72,9 @@ function lookUpTable(run: Run, rule: Policy, address: Address): Lookup | undefin
       run,
       `Routing table ${table} (${formatPlace(rule.place)}) is taken to be empty; \`ip route show table all\` would tell.`,
     );
-  if (!route || route.type === 'throw' || route.prefix.length <= (rule.suppressPrefixLength ?? -1)) return undefined;
+  if (!route || route.type === 'throw') return undefined;
+  // A route that refuses the packet ends the lookup before it can be suppressed.
+  if (!REFUSING.includes(route.type) && route.prefix.length <= (rule.suppressPrefixLength ?? -1)) return undefined;
   return {type: route.type, route, rule: usual ? undefined : rule.place};
 }
 
@@ -112,9 +116,9 @@ function tunnelNeighbourFor(node: NodeState, dst: Address): Neighbour | undefine
 }
 
 /** The route that an answer to the packet would take. */
-export function lookUpReverse(run: Run, mark: number): Lookup {
+export function lookUpReverse(run: Run, mark: number, iif = 'lo'): Lookup {
   const {src, dst, sport, dport} = run.header;
-  return lookUp(run, {header: {...run.header, src: dst, dst: src, sport: dport, dport: sport}, mark, iif: 'lo'});
+  return lookUp(run, {header: {...run.header, src: dst, dst: src, sport: dport, dport: sport}, mark, iif});
 }
 
 export const devicesOf = ({route, device}: Lookup): (string | undefined)[] =>
@@ -134,7 +138,7 @@ function wayOf(run: Run, found: Lookup): Way {
 /** Sets the packet on the way that a lookup found, or drops it and returns false. */
 export function follow(run: Run, found: Lookup, address: Address): boolean {
   const {node} = run;
-  if (['none', 'blackhole', 'unreachable', 'prohibit'].includes(found.type)) {
+  if (found.type === 'none' || REFUSING.includes(found.type)) {
     const none = found.type === 'none';
     drop(run, none ? 'no-route' : 'blackhole', {
       answer: found.type === 'blackhole' ? undefined : `icmp-${none ? 'net-unreachable' : found.type}`,
@@ -160,5 +164,5 @@ export const routeOutput = (run: Run, dst = run.header.dst): boolean =>
 /** The source that the node gives to a packet of its own, once that is routed. Empty if no dump tells. */
 export function sourceFor({node, way, header}: Run): Address {
   if (way.local) return header.dst;
-  return way.route?.source ?? selectAddress(node, way.device, way.via ?? header.dst)?.address ?? '';
+  return way.route?.source ?? selectAddress(node, way.device, header.dst, way.via)?.address ?? '';
 }

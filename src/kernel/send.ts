@@ -1,21 +1,36 @@
-import {familyOf} from '../base/address.ts';
+import {type Address, familyOf} from '../base/address.ts';
+import {selectAddress} from './addresses.ts';
 import {isBridge, portOf, tunnelOf} from './devices.ts';
 import {passHook} from './hooks.ts';
 import {input} from './receive.ts';
 import {routeOutput, sourceFor} from './routing.ts';
 import {drop, envelopeOf, plan, type Run, record, tap} from './run.ts';
+import {keepLoopbackIn} from './source-check.ts';
 import {encapsulate} from './tunnels.ts';
 
 const deviceOf = ({way}: Run): string | undefined => (way.local ? 'lo' : way.device);
 
+function takeSource(run: Run, src: Address): void {
+  run.header = {...run.header, src};
+  if (!run.connection.flow) run.connection = {...run.connection, original: run.header, translated: run.header};
+}
+
+/** Routing rules may select on the source that is chosen. IPv4 always routes again with it, IPv6 only after a failure. */
+function routeWithoutSource(run: Run): boolean {
+  const {node, header, steps} = run;
+  const isIpv4 = familyOf(header.dst) === 4;
+  const routed = routeOutput(run);
+  if (routed) takeSource(run, sourceFor(run));
+  if (routed !== isIpv4 || !node.routingRules?.some(rule => rule.from?.length)) return routed;
+  if (!routed) takeSource(run, selectAddress(node, 'lo', header.dst)?.address ?? '');
+  run.steps = steps;
+  run.ending = undefined;
+  return routeOutput(run);
+}
+
 /** A packet of the node's own: routed first, and given a source if it has none. */
 export function originate(run: Run): void {
-  if (!routeOutput(run)) return;
-  if (run.header.src === '') {
-    run.header = {...run.header, src: sourceFor(run)};
-    if (!run.connection.flow) run.connection = {...run.connection, original: run.header, translated: run.header};
-  }
-  plan(run, output);
+  if (run.header.src === '' ? routeWithoutSource(run) : routeOutput(run)) plan(run, keepLoopbackIn, output);
 }
 
 /** The rules of OUTPUT see the interface of the first route, even after one of them has changed it. */

@@ -1,5 +1,5 @@
 import {familyOf} from '../base/address.ts';
-import {hasPorts} from '../base/protocols.ts';
+import {hasPorts, isIcmp} from '../base/protocols.ts';
 import type {Field, Ipset, Operand, SetEntry, Value, ValueSet} from '../state/rules/rule.ts';
 import {FIELDS, holdsClientPort, isPort, type Scalar} from './fields.ts';
 import {memo, memoIfLarge} from './memo.ts';
@@ -95,13 +95,14 @@ export function ipsetKey(run: Run, set: Ipset, sides: readonly ('src' | 'dst')[]
   const {protocol, dst} = run.header;
   if (sides.length < set.dimensions.length || (set.family ?? familyOf(dst)) !== familyOf(dst)) return null;
   if (set.dimensions.includes('mac')) return undefined;
-  if (set.dimensions.includes('port') && !hasPorts(protocol)) return protocolsIn(set).has(protocol) ? undefined : null;
+  if (set.dimensions.includes('port') && !hasPorts(protocol) && !isIcmp(protocol))
+    return protocolsIn(set).has(protocol) ? undefined : null;
   return set.dimensions.flatMap((dimension, index) => {
     const [address, port, device]: Field[] =
       sides[index] === 'src' ? ['saddr', 'sport', 'iif'] : ['daddr', 'dport', 'oif'];
     const fields: Record<string, Field[]> = {
       address: [address],
-      port: ['protocol', port],
+      port: ['protocol', isIcmp(protocol) ? 'icmpTypeAndCode' : port],
       barePort: [port],
       interface: [device],
       mark: ['mark'],

@@ -7,8 +7,8 @@ import {drop, type Run} from './run.ts';
 const STRICT = '1';
 
 /** Of the value for all devices and that for the one the packet came in by, the higher counts. */
-function inForce({node, iif}: Run, name: string): NamedSetting | undefined {
-  const [all, own] = [deviceSetting(node, 'all', name), deviceSetting(node, iif, name)];
+function inForce({node, iif}: Run, name: string, device = iif): NamedSetting | undefined {
+  const [all, own] = [deviceSetting(node, 'all', name), deviceSetting(node, device, name)];
   return Number(own?.value ?? -1) > Number(all?.value ?? -1) ? own : all;
 }
 
@@ -28,9 +28,20 @@ function rejectMartian(run: Run): void {
   }
 }
 
+/** An IPv4 packet from a loopback address gets no route through another device. */
+export function keepLoopbackIn(run: Run): void {
+  const {header, way} = run;
+  if (way.local || !way.device || !header.src.startsWith('127.')) return;
+  const localnet = inForce(run, 'route_localnet', way.device);
+  const detail = `it is from ${header.src} but would leave by ${way.device}`;
+  if (localnet?.value === '0') drop(run, 'martian', {evidence: [localnet.place], detail, subject: localnet.name});
+}
+
 function filterReversePath(run: Run, filter: NamedSetting): void {
   const {node, header, iif} = run;
-  const back = lookUpReverse(run, isOn(inForce(run, 'src_valid_mark')) ? run.mark : 0);
+  // The answer to a forwarded packet would come in by the interface that this one leaves by.
+  const mark = isOn(inForce(run, 'src_valid_mark')) ? run.mark : 0;
+  const back = lookUpReverse(run, mark, run.way.local ? 'lo' : run.way.device);
   const devices = devicesOf(back);
   if (back.type === 'unknown' || back.type === 'local' || devices.includes(iif)) return;
   // Loose mode is as strict as the other on a device that has no address.

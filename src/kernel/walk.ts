@@ -152,6 +152,7 @@ export type DropCause =
   | 'mtu'
   | 'no-tunnel-peer'
   | 'wrong-mac'
+  | 'masquerade-moved'
   | 'chain-loop';
 
 export type Drop = {

@@ -6,7 +6,7 @@ import {formatProblem} from '../../src/base/problem.ts';
 import {gatherEvidence} from '../../src/input/gather.ts';
 import {walkNode} from '../../src/kernel/walk-node.ts';
 
-async function readRouter(log) {
+export async function readRouter(log) {
   const folder = mkdtempSync(join(tmpdir(), 'hopline-differential-'));
   try {
     mkdirSync(join(folder, 'router'));

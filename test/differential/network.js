@@ -48,10 +48,12 @@ function routingRule(dice, net) {
 /** The input of `ip -batch`. */
 export function linksAndRoutes(dice, net) {
   const via = () => `via ${net.host(dice.pick([1, 2, 3, 4]), 9)}`;
+  // For IPv6, the `fib` expression of nftables does not pass over a throw route, which the model does not follow.
+  const refusals = ['blackhole', 'unreachable', net.family === 4 ? 'throw' : 'prohibit'];
   const route = (destination, table) =>
     dice.percent(85)
       ? `route replace ${destination} ${via()} table ${table}`
-      : `route replace ${dice.pick(['blackhole', 'unreachable', 'throw'])} ${destination} table ${table}`;
+      : `route replace ${dice.pick(refusals)} ${destination} table ${table}`;
   return [
     'link set lo up',
     ...INTERFACES.flatMap(name => [

@@ -63,7 +63,7 @@ function natTarget({dice, net, hook}, ported) {
     if (dice.percent(25)) return `REDIRECT${toPorts(PORTS)}`;
     return `DNAT --to-destination ${withPort(dice.pick(net.all), PORTS)}`;
   }
-  if (hook === 'POSTROUTING' && dice.percent(50)) return `MASQUERADE${toPorts([20000, '39000-41000'])}`;
+  if (hook === 'POSTROUTING' && dice.percent(50)) return `MASQUERADE${toPorts(CLIENT_PORTS)}`;
   return `SNAT --to-source ${withPort(dice.pick(net.all), CLIENT_PORTS)}`;
 }
 
@@ -81,6 +81,17 @@ function target(scene, protocol, chains) {
   if (table === 'nat' && scene.hook === 'PREROUTING' && dice.percent(15)) {
     // No flow has this destination already, so the draw always shows.
     return `-m statistic --mode random --probability 0.5 -j DNAT --to-destination ${scene.net.host(dice.pick([2, 8]), 7)}`;
+  }
+  if (
+    table === 'nat' &&
+    scene.hook === 'POSTROUTING' &&
+    scene.natIsLast &&
+    /tcp|udp/.test(protocol) &&
+    dice.percent(15)
+  ) {
+    // No later rule sees the port that the kernel draws, which the model cannot know. It has no ICMP identifier either.
+    const ports = protocol === 'udp' ? '--to-ports 39000-41000' : '--random-fully';
+    return `-m addrtype ! --dst-type LOCAL -j MASQUERADE ${ports}`;
   }
   if (table === 'nat' && dice.percent(50)) return `-j ${natTarget(scene, protocol === 'tcp' || protocol === 'udp')}`;
   if (table === 'raw' && scene.untracks && dice.percent(40)) return `-j ${dice.pick(['NOTRACK', 'CT --notrack'])}`;

@@ -12,8 +12,8 @@ import {randomNftTable} from './random-nftables.js';
 const FLOWS = 30;
 
 /**
- * Keeps the kernel's own answers (resets, ICMP errors) from the rules under test, and makes it track connections even
- * if none of those rules asks for that. It is deleted before the dump.
+ * Keeps the kernel's own answers (resets, ICMP errors, MLD) from the rules under test, and makes it track connections even
+ * if none of those rules asks for that.
  */
 const SILENCER = [
   'table inet silencer {',
@@ -27,9 +27,9 @@ const feed = (command, lines) => `${command} <<'END'\n${lines.join('\n')}\nEND`;
 export function planTrial(seed) {
   const dice = diceOf(seed);
   const net = networkOf(dice.pick([4, 4, 6]));
-  const common = {dice, net, untracks: dice.percent(20)};
   const [ip, iptables] = net.family === 4 ? ['ip', 'iptables'] : ['ip -6', 'ip6tables'];
   const kind = dice.pick(['iptables', 'iptables', 'nftables', 'nftables', 'both']);
+  const common = {dice, net, untracks: dice.percent(20), natIsLast: kind === 'iptables'};
   // Each table is in one back end only: no dump shows which of two would run first.
   const backends = dice.some(['nft', 'legacy'], 2);
   const tables = Object.keys(TABLES)
@@ -74,9 +74,7 @@ export function planTrial(seed) {
     turns: common.untracks ? 1 : 3,
     flows: Array.from({length: FLOWS}, () => randomFlow(dice, net)),
     setup: setup.join('\n'),
-    dump: ['nft delete table inet silencer', ...commands.map(each => `echo "root@router:~# ${each}"; ${each}`)].join(
-      '\n',
-    ),
+    dump: [...commands.map(each => `echo "root@router:~# ${each}"; ${each}`)].join('\n'),
   };
 }
 

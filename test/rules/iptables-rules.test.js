@@ -20,7 +20,7 @@ const SAVED = `
   -m conntrack ! --ctstate RELATED,ESTABLISHED,DNAT => !ctState&0x106=1-
   -m conntrack ! --ctorigdst 10.0.0.1 => ctState&0xe=1- !ctOriginalDaddr=10.0.0.1
   -m addrtype ! --src-type LOCAL --limit-iface-out => !saddrTypeOnOif=local
-  -m rpfilter --validmark --invert -j DROP => !reversePath=1 drop
+  -m rpfilter --validmark --invert -j DROP => !reversePathByMark=1 drop
   -m physdev ! --physdev-is-in --physdev-out veth+ => !all(!physdevIn=) physdevOut=veth*
   -m ipvs --vproto 6 --vaddr 10.0.0.1 --vport 80 => ipvs=1 protocol=6 ctOriginalDaddr=10.0.0.1 ctOriginalDport=80
   -m ipvs ! --ipvs => !ipvs=1

@@ -27,6 +27,7 @@ export type Field =
   | 'tcpFlags'
   | 'icmpType'
   | 'icmpCode'
+  | 'icmpTypeAndCode' // a byte each, which to an ipset is the port
   | 'ttl'
   | 'tos'
   | 'length' // of the IP packet
@@ -52,7 +53,9 @@ export type Field =
   | 'ipvs' // IPVS has handled the packet
   | 'laterFragment'
   | 'reversePath' // the route back to the source leaves by iif
-  | 'reversePathLoose'; // there is any route back
+  | 'reversePathLoose' // there is any route back
+  | 'reversePathByMark' // the same two, routed with the packet's mark
+  | 'reversePathLooseByMark';
 
 export const enum CtState {
   Invalid = 1,

@@ -79,15 +79,18 @@ for (const direction of ['Original', 'Reply'] as const) {
   }
 }
 
-// Routes are taken to be the same for every mark.
 for (const mark of ['', ' . mark']) {
   for (const side of ['saddr', 'daddr'] as const) {
     define(`fib ${side}${mark} type`, `${side}Type`, types.addressType);
     define(`fib ${side}${mark} . iif type`, `${side}TypeOnIif`, types.addressType);
     define(`fib ${side}${mark} . oif type`, `${side}TypeOnOif`, types.addressType);
   }
-  define(`fib saddr${mark} . iif oif, fib saddr${mark} . iif check`, 'reversePath', types.presence);
-  define(`fib saddr${mark} oif, fib saddr${mark} check`, 'reversePathLoose', types.presence);
+  define(
+    `fib saddr${mark} . iif oif, fib saddr${mark} . iif check`,
+    `reversePath${mark ? 'ByMark' : ''}`,
+    types.presence,
+  );
+  define(`fib saddr${mark} oif, fib saddr${mark} check`, `reversePathLoose${mark ? 'ByMark' : ''}`, types.presence);
 }
 
 const MOST_WORDS = 7;

@@ -26,7 +26,11 @@ export const rpfilter: MatchExtension = {
   names: ['rpfilter'],
   options: qualifiers('loose validmark accept-local invert'),
   whole: (options, text) =>
-    toMatch(is(options.has('loose') ? 'reversePathLoose' : 'reversePath', 1), text, options.has('invert')),
+    toMatch(
+      is(`reversePath${options.has('loose') ? 'Loose' : ''}${options.has('validmark') ? 'ByMark' : ''}`, 1),
+      text,
+      options.has('invert'),
+    ),
   listed: [
     [/rpfilter/, '-m rpfilter'],
     [/(loose|validmark|accept-local|invert)/, '--$1'],

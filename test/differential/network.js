@@ -31,7 +31,7 @@ export function networkOf(family) {
   };
 }
 
-function routingRule(dice, net) {
+function routingRule(dice, net, mayPassOver) {
   const selectors = [
     () => `fwmark ${dice.pick(MARKS)}`,
     () => dice.pick(MARKS.map(mark => `fwmark ${mark}/${mark}`)),
@@ -41,15 +41,17 @@ function routingRule(dice, net) {
     () => `iif ${dice.pick(INTERFACES)} ipproto tcp dport ${dice.pick(PORTS)}`,
   ];
   const action = dice.percent(85) ? `lookup ${dice.pick([100, 101])}` : dice.pick(['blackhole', 'prohibit']);
-  const suppress = action.startsWith('lookup') && dice.percent(15) ? ' suppress_prefixlength 0' : '';
+  const suppress = mayPassOver && action.startsWith('lookup') && dice.percent(15) ? ' suppress_prefixlength 0' : '';
   return `${dice.percent(10) ? 'not ' : ''}${dice.pick(selectors)()} ${action}${suppress}`;
 }
 
 /** The input of `ip -batch`. */
-export function linksAndRoutes(dice, net) {
+export function linksAndRoutes({dice, net, iptablesOnly}) {
   const via = () => `via ${net.host(dice.pick([1, 2, 3, 4]), 9)}`;
-  // For IPv6, the `fib` expression of nftables does not pass over a throw route, which the model does not follow.
-  const refusals = ['blackhole', 'unreachable', net.family === 4 ? 'throw' : 'prohibit'];
+  // In recent kernels, nftables' `fib` does not pass over IPv6 routes that are thrown or suppressed, as routing does.
+  // The model has only routing's way, so the two are not tried together.
+  const mayPassOver = net.family === 4 || iptablesOnly;
+  const refusals = ['blackhole', 'unreachable', mayPassOver ? 'throw' : 'prohibit'];
   const route = (destination, table) =>
     dice.percent(85)
       ? `route replace ${destination} ${via()} table ${table}`
@@ -66,7 +68,7 @@ export function linksAndRoutes(dice, net) {
     ...(dice.percent(90) ? [`route add default ${via()}`] : []),
     route(net.prefix(8), 'main'),
     ...[100, 101].flatMap(table => dice.some(['default', ...net.prefixes], 3).map(to => route(to, table))),
-    ...dice.times(0, 3, at => `rule add priority ${100 + at} ${routingRule(dice, net)}`),
+    ...dice.times(0, 3, at => `rule add priority ${100 + at} ${routingRule(dice, net, mayPassOver)}`),
   ];
 }
 

@@ -85,7 +85,7 @@ function target(scene, protocol, chains) {
   if (
     table === 'nat' &&
     scene.hook === 'POSTROUTING' &&
-    scene.natIsLast &&
+    scene.iptablesOnly &&
     /tcp|udp/.test(protocol) &&
     dice.percent(15)
   ) {

@@ -29,7 +29,7 @@ export function planTrial(seed) {
   const net = networkOf(dice.pick([4, 4, 6]));
   const [ip, iptables] = net.family === 4 ? ['ip', 'iptables'] : ['ip -6', 'ip6tables'];
   const kind = dice.pick(['iptables', 'iptables', 'nftables', 'nftables', 'both']);
-  const common = {dice, net, untracks: dice.percent(20), natIsLast: kind === 'iptables'};
+  const common = {dice, net, untracks: dice.percent(20), iptablesOnly: kind === 'iptables'};
   // Each table is in one back end only: no dump shows which of two would run first.
   const backends = dice.some(['nft', 'legacy'], 2);
   const tables = Object.keys(TABLES)
@@ -44,7 +44,7 @@ export function planTrial(seed) {
   const setup = [
     feed('nft -f -', SILENCER),
     `sysctl -qw ${settings.join(' ')}`,
-    feed(`${ip} -batch -`, linksAndRoutes(dice, net)),
+    feed(`${ip} -batch -`, linksAndRoutes(common)),
     ...(tools.length > 0 ? [feed('ipset restore -exist', randomIpsets(dice, net))] : []),
     ...tools.map(tool =>
       feed(

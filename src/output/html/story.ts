@@ -1,0 +1,54 @@
+import {formatEndpoint} from '../../base/address.ts';
+import type {Finding} from '../../base/finding.ts';
+import {formatPlace} from '../../base/place.ts';
+import type {Connection, Story, Timeline} from '../../explain/report.ts';
+import type {Evidence} from '../../input/evidence.ts';
+import {ladderMarkup} from './ladder.ts';
+import {html, type Markup} from './markup.ts';
+import {quote} from './quote.ts';
+
+const SERVERS_SHOWN = 8;
+const PLACES_SHOWN = 8;
+
+export const milliseconds = (microseconds: number): string => `${Number((microseconds / 1000).toPrecision(3))} ms`;
+
+export const counted = (count: number, noun: string): string =>
+  `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
+
+export const endsOf = ({protocol, original: {src, sport, dst, dport}}: Connection): string =>
+  `${protocol} ${formatEndpoint(src, sport)} → ${formatEndpoint(dst, dport)}`;
+
+export const verdictOf = ({hasFault, example}: Story, {verdict}: Timeline): Markup =>
+  html`<span class="${hasFault ? 'fault' : example.outcome === 'answered' ? 'good' : 'dim'}">${verdict}</span>`;
+
+export const findingTitle = ({severity, certainty, code, node}: Finding): string =>
+  `${certainty === 'likely' && severity === 'fault' ? 'likely ' : ''}${severity}: ${code}${node ? ` on ${node}` : ''}`;
+
+export function findingMarkup(finding: Finding, evidence: Evidence, footer?: Markup): Markup {
+  const [first, ...others] = finding.evidence
+    .slice(0, PLACES_SHOWN)
+    .map(place => html`<div><code class="place">${formatPlace(place)}</code>${quote(evidence, place)}</div>`);
+  return html`<div class="finding ${finding.severity}"><h3>${findingTitle(finding)}</h3><p>${finding.message}</p>${first}
+${others.length > 0 && html`<details><summary class="dim">more evidence</summary>${others}</details>`}
+${finding.fix && html`<p><b>Fix:</b> ${finding.fix}</p>`}${footer}</div>`;
+}
+
+function groupMarkup({members, latency, servers}: Story): Markup {
+  const times = latency && Object.entries(latency).map(([name, value]) => `${name} ${milliseconds(value)}`);
+  const spread = servers.slice(0, SERVERS_SHOWN).map(([endpoint, count]) => `${endpoint} × ${count}`);
+  const more = servers.length > SERVERS_SHOWN && ` and ${servers.length - SERVERS_SHOWN} more`;
+  return html`<p class="dim">One of ${counted(members.length, 'connection')} that went this way.
+${times && `Latency: ${times.join(', ')}.`} ${servers.length > 1 && html`Servers: ${spread.join(', ')}${more}.`}</p>`;
+}
+
+export function storyMarkup(story: Story, timeline: Timeline, number: number, evidence: Evidence): Markup {
+  const {example} = story;
+  const {clientName, targetName, arrival, sections} = timeline;
+  const names = [clientName && `from ${clientName}`, targetName && `to ${targetName}`].filter(Boolean).join(' ');
+  return html`<article class="story" id="story-${number}">
+<h3>${number}. ${endsOf(example)} · ${verdictOf(story, timeline)}</h3>
+<p>${[names, arrival].filter(Boolean).join('; ')}</p>${story.members.length > 1 && groupMarkup(story)}
+${ladderMarkup(sections, evidence)}
+${example.findings.map(finding => findingMarkup(finding, evidence))}
+${example.open.map(text => html`<p class="dim">Open: ${text}</p>`)}</article>\n`;
+}

@@ -9,15 +9,16 @@ const inet = (prefix, device) => [`    inet ${prefix} scope global ${device}`, F
 
 const local = (address, device) => `local ${address} dev ${device} table local proto kernel scope host src ${address} `;
 
+export const bridgePort = (index, name, mac) => [
+  link(index, `${name}@if2`, 1450, mac, 'master cni0 '),
+  '    veth ',
+  '    bridge_slave state forwarding priority 32 cost 2 hairpin on guard off learning on flood on ',
+];
+
 export function networkDumps({nodes, services, client}, node, hasIpvs) {
   const {address, network, mac} = node;
   const peers = nodes.filter(peer => peer !== node);
   const virtual = hasIpvs ? services.map(service => service.address) : [];
-  const clientPort = [
-    link(6, 'veth0c11e470@if2', 1450, mac(4), 'master cni0 '),
-    '    veth ',
-    '    bridge_slave state forwarding priority 32 cost 2 hairpin on guard off learning on flood on ',
-  ];
   const dummy = [
     '5: kube-ipvs0: <BROADCAST,NOARP> mtu 1500 qdisc noop state DOWN group default ',
     `    link/ether ${mac(5)} brd ff:ff:ff:ff:ff:ff promiscuity 0  allmulti 0 minmtu 0 maxmtu 0 `,
@@ -35,7 +36,7 @@ export function networkDumps({nodes, services, client}, node, hasIpvs) {
       `    vxlan id 1 local ${address} dev eth0 srcport 0 0 dstport 8472 nolearning ttl auto ageing 300 udpcsum `,
       inet(`${network}.0.0/32`, 'flannel.1'),
       hasIpvs ? dummy : [],
-      client.node === node ? clientPort : [],
+      client.node === node ? bridgePort(6, 'veth0c11e470', mac(4)) : [],
     ],
     'ip-route.txt': [
       'default via 192.168.56.1 dev eth0 ',

@@ -1,0 +1,144 @@
+import type {Finding} from '../base/finding.ts';
+import type {Connection, HopLine, Section, StepLine, Timeline} from '../explain/report.ts';
+import {findingBody, findingHeading} from './finding-lines.ts';
+import {Lanes} from './lanes.ts';
+import {fit, gap, type Line, rule, span, widthOf, wrap, wrapBeside} from './line.ts';
+import {type Drawn, List} from './list.ts';
+import type {Context} from './page.ts';
+import {type Rung, rungsOf} from './rungs.ts';
+import {duration, endpoint, OUTCOME_STYLES, shortPlace} from './words.ts';
+
+export type LadderItem = Rung | {readonly finding: Finding} | {readonly open: string};
+
+const TIME_WIDTH = 9;
+const DELAY_WIDTH = 10;
+const DELAY_COLUMN_FROM = 120;
+
+/** A connection's packets on their way across the lanes, and then what was found. */
+export class Ladder {
+  readonly list: List<LadderItem>;
+  private readonly timeline: Timeline;
+  private readonly lanes: Lanes;
+  private readonly interfaceWidth: number;
+
+  /** With `only`, that one packet; otherwise those that tell the connection's story. */
+  constructor(
+    private readonly context: Context,
+    readonly connection: Connection,
+    only?: Section,
+  ) {
+    this.timeline = connection.timeline();
+    const sections = only ? [only] : this.timeline.sections;
+    this.lanes = new Lanes([...this.timeline.sections, ...sections]);
+    const rungs = sections.flatMap(section => rungsOf(section, this.lanes));
+    const names = rungs.map(({line}) => (line.kind === 'hop' ? span(line.sighting.point.interface).width : 0));
+    this.interfaceWidth = Math.max(0, ...names);
+    const remarks = [...connection.findings.map(finding => ({finding})), ...connection.open.map(open => ({open}))];
+    this.list = new List<LadderItem>(only ? rungs : [...rungs, ...remarks]);
+    this.list.select(item => 'mark' in item && item.mark.style === 'fault');
+  }
+
+  heightAt(width: number): number {
+    return this.list.items.reduce((sum, item) => {
+      const {above = [], lines} = this.drawItem(item, width - 1);
+      return sum + above.length + lines.length;
+    }, this.heading(width).length);
+  }
+
+  draw(width: number, height: number, focused: boolean): Line[] {
+    const heading = this.heading(width);
+    const rows = this.list.draw(width, height - heading.length, (item, room) => this.drawItem(item, room), focused);
+    return [...heading, ...rows];
+  }
+
+  private layout(width: number): {margin: number; pitch: number; textWidth: number} {
+    const margin = TIME_WIDTH + 1 + (width >= DELAY_COLUMN_FROM ? DELAY_WIDTH : 0);
+    const pitch = this.lanes.pitchFor(Math.max(width * 0.25, (width - margin) * 0.5 - 12));
+    return {margin, pitch, textWidth: width - margin - this.lanes.widthAt(pitch)};
+  }
+
+  private heading(width: number): Line[] {
+    const {protocol, original, outcome} = this.connection;
+    const {verdict, targetName, arrival} = this.timeline;
+    const client = endpoint(this.context, protocol, original.src, original.sport);
+    const target = endpoint(this.context, protocol, original.dst, original.dport);
+    const title = [span(`${protocol} ${client} → ${target}`, 'bold'), gap(2), span(verdict, OUTCOME_STYLES[outcome])];
+    const {margin, pitch} = this.layout(width - 1);
+    const about = [targetName, arrival].filter(text => text !== undefined);
+    const shown = about.join(': ').length < width ? about.join(': ') : about[about.length - 1];
+    return [
+      ...(widthOf(title) + 3 <= width ? [rule(title, width)] : wrap([span('─ ', 'dim'), ...title], width, 2)),
+      ...(shown ? wrap([gap(2), span(shown, 'dim')], width, 2) : []),
+      ...this.lanes
+        .heading(pitch)
+        .map((line, row) => [
+          ...fit([span(row === 0 ? 'ms'.padStart(TIME_WIDTH + 1) : '', 'dim')], margin + 1),
+          ...line,
+        ]),
+    ];
+  }
+
+  private drawItem(item: LadderItem, width: number): Drawn {
+    if ('finding' in item)
+      return {above: [[]], lines: [findingHeading(item.finding), ...findingBody(item.finding, width)]};
+    if ('open' in item) return {lines: wrap([span('open  ', 'note'), span(item.open)], width, 6)};
+    const {line, mark, opens} = item;
+    const {margin, pitch, textWidth} = this.layout(width);
+    const delay = delayOf(item);
+    const inMargin = width >= DELAY_COLUMN_FROM;
+    const time = line.kind === 'hop' && line.ms !== null ? `${line.estimated ? '~' : ''}${line.ms.toFixed(3)}` : '';
+    const times = [span(time.padStart(TIME_WIDTH)), span(inMargin ? delay.padStart(DELAY_WIDTH) : '', 'dim')];
+    const texts =
+      line.kind === 'hop'
+        ? this.hopText(line, !item.previous, inMargin ? '' : delay, textWidth)
+        : stepText(line, textWidth);
+    const heading = opens && [span(opens.title, 'bold'), gap(2), span(opens.summary)];
+    return {
+      above: heading && [heading],
+      lines: texts.map((text, row) => [
+        ...fit(row === 0 ? times : [], margin),
+        ...this.lanes.rails(pitch, row === 0 ? mark : undefined),
+        ...text,
+      ]),
+    };
+  }
+
+  private hopText(hop: HopLine, first: boolean, delay: string, width: number): Line[] {
+    const {sighting, changed, remark} = hop;
+    const where = [
+      ...fit([span(sighting.point.interface, 'lane')], this.interfaceWidth + 1),
+      span((sighting.direction ?? '').padEnd(4), 'dim'),
+    ];
+    const ends = [
+      span(hop.src, changed.src ? 'changed' : 'plain'),
+      span(' → '),
+      span(hop.dst, changed.dst ? 'changed' : 'plain'),
+    ];
+    const parts = [
+      ...(first || changed.src || changed.dst ? [ends] : []),
+      ...(remark ? [[span(remark, /^(into|out of) /.test(remark) ? 'tunnel' : 'dim')]] : []),
+    ];
+    const right = delay ? [span(delay, 'dim')] : [];
+    const whole = [...where, ...parts.flatMap(part => [gap(1), ...part, gap(1)]).slice(0, -1)];
+    if (widthOf(whole) + delay.length + (delay ? 1 : 0) <= width) return wrapBeside(whole, right, width);
+    return [...wrapBeside(where, right, width), ...parts.flatMap(part => wrap([gap(2), ...part], width, 2))];
+  }
+}
+
+function delayOf({line, previous}: Rung): string {
+  if (line.kind !== 'hop' || line.ms === null || !previous || previous.ms === null) return '';
+  return `${line.ms < previous.ms ? '' : '+'}${duration((line.ms - previous.ms) * 1000)}`;
+}
+
+function stepText({kind, label, text, place, reasons}: StepLine, width: number): Line[] {
+  const style = kind === 'drop' || kind === 'lost' ? 'fault' : kind === 'nat' || kind === 'relay' ? 'nat' : 'dim';
+  const head = [span(label && `${label} `, style), span(text, style === 'dim' ? 'dim' : 'plain')];
+  // A narrow ladder leaves the places to the walk, which Enter opens.
+  const cited = width >= 70;
+  return [
+    ...wrapBeside(head, cited || style !== 'dim' ? shortPlace(place) : [], width, 2),
+    ...reasons.flatMap(reason =>
+      wrapBeside([gap(2), span(reason.text, 'dim')], cited ? shortPlace(reason.place) : [], width, 2),
+    ),
+  ];
+}

@@ -1,0 +1,73 @@
+import type {Point} from '../capture/points.ts';
+import type {Section} from '../explain/report.ts';
+import {groupBy} from '../kernel/memo.ts';
+import {fit, gap, type Line, type Style, span} from './line.ts';
+
+type Lane = Pick<Point, 'node' | 'interface'>;
+
+/** What one row draws over the rails: a sign on a lane, and perhaps the arrow that leads there. */
+export type Mark = {
+  readonly lane: number;
+  readonly sign: string;
+  readonly style: Style;
+  readonly from?: number;
+  readonly stroke?: '─' | '═' | '╌';
+};
+
+const WIDEST = 13;
+const NAMED_FROM = 8;
+
+/** One rail for each interface, in the order of travel, with those of a node side by side. */
+export class Lanes {
+  private readonly lanes: readonly Lane[];
+
+  constructor(sections: readonly Section[]) {
+    const points = sections.flatMap(({lines, byClient}) =>
+      (byClient ? lines : lines.toReversed()).flatMap(line => (line.kind === 'hop' ? [line.sighting.point] : [])),
+    );
+    const distinct = [...groupBy(points, point => `${point.node}/${point.interface}`).values()].map(([point]) => point);
+    this.lanes = [...groupBy(distinct, point => point.node).values()].flat();
+  }
+
+  indexOf(point: Lane): number {
+    return this.lanes.findIndex(lane => lane.node === point.node && lane.interface === point.interface);
+  }
+
+  /** The lane of a node that is nearest to another lane; that lane itself if the node has none. */
+  nearest(node: string | null, to: number): number {
+    const own = this.lanes.flatMap((lane, index) => (lane.node === node ? [index] : []));
+    return own.sort((a, b) => Math.abs(a - to) - Math.abs(b - to))[0] ?? to;
+  }
+
+  /** Columns from one rail to the next, if all have to fit in `room`. */
+  pitchFor(room: number): number {
+    const pitch = Math.min(WIDEST, Math.floor(room / Math.max(1, this.lanes.length)));
+    return pitch >= NAMED_FROM ? pitch : Math.max(2, Math.min(pitch, 4));
+  }
+
+  widthAt(pitch: number): number {
+    return this.lanes.length * pitch;
+  }
+
+  /** The nodes, and the interfaces if there is room for their names. */
+  heading(pitch: number): Line[] {
+    const nodes = [...groupBy(this.lanes, lane => lane.node)].flatMap(([node, {length}], index, all) => {
+      const name = [span(node, 'bold')];
+      return index === all.length - 1 ? name : [...fit(name, length * pitch - 1), gap(1)];
+    });
+    const interfaces = this.lanes.flatMap(lane => [...fit([span(lane.interface, 'lane')], pitch - 1), gap(1)]);
+    return pitch >= NAMED_FROM ? [nodes, interfaces] : [nodes];
+  }
+
+  rails(pitch: number, mark?: Mark): Line {
+    const rails = '│'.padEnd(pitch).repeat(this.lanes.length);
+    if (!mark || rails === '') return [span(rails, 'dim')];
+    const {lane, sign, style, from = lane, stroke = '─'} = mark;
+    const shaft = stroke.repeat(Math.max(0, Math.abs(lane - from) * pitch - 2));
+    const [leftTail, rightTail] = stroke === '═' ? '╞╡' : '├┤';
+    const rightwards = `${leftTail}${shaft}►${sign}`;
+    const drawing = from === lane ? sign : from < lane ? rightwards : `${sign}◄${shaft}${rightTail}`;
+    const start = Math.min(lane, from) * pitch;
+    return [span(rails.slice(0, start), 'dim'), span(drawing, style), span(rails.slice(start + drawing.length), 'dim')];
+  }
+}

@@ -1,0 +1,80 @@
+import {formatProblem} from '../../base/problem.ts';
+import type {Clock} from '../../correlate/clocks.ts';
+import type {Report} from '../../explain/report.ts';
+import type {NodeState} from '../../state/node.ts';
+import {fit, gap, type Line, rule, type Style, span, wrap} from '../line.ts';
+import {count, duration} from '../words.ts';
+
+const LABEL_WIDTH = 11;
+
+function clockText({node, reference, offset, low, high}: Clock, clocks: readonly Clock[]): string {
+  if (node === reference) {
+    const isUsed = clocks.some(other => other.reference === node && other.node !== node);
+    return isUsed || clocks.length === 1 ? 'the reference' : 'no packet ties it to another node';
+  }
+  const sign = offset < 0 ? -1 : 1;
+  const [least, most] = [low * sign, high * sign].sort((a, b) => a - b);
+  const bounds = Number.isFinite(high - low)
+    ? `between ${duration(least)} and ${duration(most)}`
+    : 'from packets in one direction only';
+  return `${duration(offset * sign)} ${sign < 0 ? 'behind' : 'ahead of'} ${reference} (${bounds})`;
+}
+
+function stateText(state: NodeState | undefined): string {
+  if (!state) return 'none';
+  const sizes: [number | undefined, string][] = [
+    [state.rules.tables.length, 'rule table'],
+    [state.rules.ipsets.size, 'ipset'],
+    [state.ipvs?.length, 'IPVS service'],
+    [state.interfaces.size, 'interface'],
+    [state.routes?.length, 'route'],
+    [state.conntrack?.length, 'tracked connection'],
+    [state.sysctls.size, 'sysctl'],
+  ];
+  return sizes.flatMap(([size, noun]) => (size ? [count(size, noun)] : [])).join(', ') || 'none';
+}
+
+/** Per node: where it was captured, its clock, and which state is there and which is missing. */
+export function overviewLines({evidence, points, clocks, missing}: Report, width: number): Line[] {
+  const labelled = (label: string, texts: readonly Line[], style: Style = 'dim'): Line[] =>
+    texts.flatMap((text, index) =>
+      wrap([...fit([span(index === 0 ? `  ${label}` : '', style)], LABEL_WIDTH), ...text], width, LABEL_WIDTH + 2),
+    );
+  const plain = (text: string): Line => [span(text)];
+  const nodes = new Set([...points.map(({point}) => point.node), ...evidence.cluster.nodes.keys()]);
+  const ofNode = (node: string): Line[] => {
+    const captures = points
+      .filter(({point}) => point.node === node)
+      .map(({point, frames}) => [
+        ...fit([span(point.interface, 'lane')], 16),
+        span(count(frames, 'frame').padStart(16)),
+        gap(2),
+        span(point.placed.capture.file.split('/').slice(-2).join('/'), 'dim'),
+      ]);
+    const placed = evidence.placements.filter(placement => placement.node === node);
+    return [
+      rule([span(node, 'bold')], width),
+      ...labelled('captures', captures.length > 0 ? captures : [plain('none')]),
+      ...labelled(
+        'clock',
+        clocks.filter(clock => clock.node === node).map(clock => plain(clockText(clock, clocks))),
+      ),
+      ...labelled('state', [plain(stateText(evidence.cluster.nodes.get(node)))]),
+      ...labelled(
+        'placed',
+        placed.map(({file, reason}) => plain(`${file}: ${reason}`)),
+      ),
+      ...labelled(
+        'missing',
+        missing.filter(gaps => gaps.node === node).flatMap(({commands}) => commands.map(plain)),
+        'note',
+      ),
+      [],
+    ];
+  };
+  const problems = evidence.problems.flatMap(problem => wrap([gap(2), span(formatProblem(problem))], width, 4));
+  return [
+    ...(problems.length > 0 ? [rule([span('warnings', 'note')], width), ...problems, []] : []),
+    ...[...nodes].flatMap(ofNode),
+  ];
+}

@@ -1,0 +1,133 @@
+import type {Connection, Report, Story} from '../../explain/report.ts';
+import type {Action, Hint} from '../keys.ts';
+import {Ladder} from '../ladder.ts';
+import {fit, gap, type Line, span} from '../line.ts';
+import {List, overPreview} from '../list.ts';
+import type {Context, Host, Page} from '../page.ts';
+import {duration, endpoint, OUTCOME_STYLES} from '../words.ts';
+import {ConnectionPage} from './connection.ts';
+
+/** A story, or with `id` one of its connections. */
+type Entry = {readonly story: Story; readonly id?: number};
+
+const WIDE_FROM = 140;
+
+/** Stories, faults first, over the ladder of the selected one. */
+export class StoriesPage implements Page {
+  private readonly list = new List<Entry>([]);
+  /** By their first connection, which outlasts the snapshots of a live capture. */
+  private readonly unfolded = new Set<number>();
+  private context: Context;
+
+  constructor(report: Report, host: Host) {
+    this.context = {report, host};
+    this.listEntries();
+  }
+
+  get title(): string {
+    return this.list.position;
+  }
+
+  /** A cursor that was moved stays on its story. */
+  show(report: Report): void {
+    const followed = this.list.index > 0 ? this.list.selected : undefined;
+    this.context = {...this.context, report};
+    this.listEntries();
+    this.list.select(({story, id}) => id === followed?.id && story.members[0] === followed?.story.members[0]);
+  }
+
+  draw(width: number, height: number): Line[] {
+    const {selected, items} = this.list;
+    if (!selected) return [[], [span('  No connections.', 'dim')]];
+    const titles = ['', 'OUTCOME', 'COUNT', 'PROTO', 'CLIENT', 'TARGET', 'LATENCY', 'FINDING', 'SERVER'];
+    return overPreview(
+      height,
+      items.length + 1,
+      rows => [
+        [
+          gap(1),
+          ...columns(
+            titles.map(title => [span(title, 'dim')]),
+            width - 1,
+          ),
+        ],
+        ...this.list.draw(width, rows - 1, (entry, room) => ({lines: [columns(this.cells(entry, room), room)]})),
+      ],
+      rows => new Ladder(this.context, this.connectionOf(selected)).draw(width, rows, false),
+    );
+  }
+
+  act(action: Action): void {
+    const {selected} = this.list;
+    if (!selected) return;
+    const {story} = selected;
+    if (action === 'open' || action === 'packets') {
+      const page = new ConnectionPage(this.context, this.connectionOf(selected));
+      this.context.host.push(page);
+      if (action === 'packets') page.act(action);
+    } else if (action === 'left' || (action === 'right' && selected.id === undefined && story.members.length > 1)) {
+      this.unfolded[action === 'right' ? 'add' : 'delete'](story.members[0]);
+      this.listEntries();
+      this.list.select(entry => entry.story === story);
+    } else this.list.move(action);
+  }
+
+  hints(): Hint[] {
+    const members = this.list.selected?.story.members;
+    if (!members) return [];
+    const fold: Hint = this.unfolded.has(members[0]) ? ['left', 'fold'] : ['right', 'unfold'];
+    return [['open', 'ladder'], ...(members.length > 1 ? [fold] : [])];
+  }
+
+  private listEntries(): void {
+    const entries: Entry[] = [];
+    for (const story of this.context.report.stories) {
+      entries.push({story});
+      if (this.unfolded.has(story.members[0])) for (const id of story.members) entries.push({story, id});
+    }
+    this.list.items = entries;
+  }
+
+  private connectionOf({story, id}: Entry): Connection {
+    return id === undefined ? story.example : this.context.report.connection(id);
+  }
+
+  private cells(entry: Entry, width: number): Line[] {
+    const {story} = entry;
+    const {protocol, original, final, outcome, findings, latency} = this.connectionOf(entry);
+    const isGroup = entry.id === undefined && story.members.length > 1;
+    const named = (address: string, port: number | null): string => endpoint(this.context, protocol, address, port);
+    const typical = isGroup ? (story.latency?.median ?? null) : latency;
+    const tail = isGroup && story.latency && width >= WIDE_FROM ? `  p99 ${duration(story.latency.p99)}` : '';
+    const servers = isGroup && story.servers.length > 1 ? story.servers.slice(0, 8) : undefined;
+    const translated = final.dst !== original.dst || final.dport !== original.dport;
+    const fold = this.unfolded.has(story.members[0]) ? '▾' : '▸';
+    return [
+      [span(isGroup ? fold : entry.id === undefined ? '' : '·', 'dim')],
+      [span(outcome, OUTCOME_STYLES[outcome])],
+      [span(entry.id === undefined ? String(story.members.length).padStart(5) : '')],
+      [span(protocol, 'dim')],
+      [span(named(original.src, entry.id === undefined ? null : original.sport))],
+      [span(named(original.dst, original.dport), 'bold')],
+      [span(typical === null ? '' : duration(typical).padStart(8)), span(tail, 'dim')],
+      findings.map(({code, severity}, index) => span(index > 0 ? `, ${code}` : code, severity)),
+      [
+        span(
+          servers?.map(([server, share]) => `${server} ×${share}`).join('  ') ??
+            (translated ? named(final.dst, final.dport) : ''),
+          'dim',
+        ),
+      ],
+    ];
+  }
+}
+
+/** A narrow screen has one last column: the finding if there is one, or else the latency. */
+function columns(cells: readonly Line[], width: number): Line {
+  const [latency, finding] = cells.slice(6);
+  const isWide = width >= WIDE_FROM;
+  const name = isWide ? Math.min(34, Math.floor((width - 75) / 3)) : Math.floor((width - 43) / 2);
+  const widths = [1, 8, 5, 5, name, name, ...(isWide ? [21, 26, width - 2 * name - 75] : [width - 2 * name - 25])];
+  const shown = isWide ? cells : [...cells.slice(0, 6), finding.length > 0 ? finding : latency];
+  return shown.flatMap((cell, index) => [gap(index > 0 ? 1 : 0), ...fit(cell, widths[index])]);
+}

@@ -1,0 +1,119 @@
+import type {Place} from '../../base/place.ts';
+import type {Evidence} from '../../input/evidence.ts';
+import type {Walk} from '../../kernel/walk.ts';
+import {excerpt} from '../excerpt.ts';
+import type {Action, Hint} from '../keys.ts';
+import {filled, fit, gap, type Line, rule, type Style, sideBySide, span, wrap, wrapBeside} from '../line.ts';
+import {type Drawn, List} from '../list.ts';
+import type {Page} from '../page.ts';
+import {type Fold, foldedRows, type WalkRow} from '../walk-rows.ts';
+import {count} from '../words.ts';
+
+type Item = WalkRow | Fold | {readonly assumption: string};
+
+const STAGE_WIDTH = 19;
+const SIDE_BY_SIDE_FROM = 170;
+
+const STYLES: Readonly<Record<WalkRow['kind'], Style>> = {
+  interface: 'lane',
+  hook: 'dim',
+  rule: 'plain',
+  miss: 'dim',
+  nat: 'nat',
+  route: 'plain',
+  tunnel: 'tunnel',
+  drop: 'fault',
+};
+
+/** A packet's way through one node, rule by rule, with the dump at the selected one. */
+export class WalkPage implements Page {
+  readonly title: string;
+  private readonly folded: readonly Item[];
+  private readonly unfolded = new Set<Fold>();
+  private readonly list: List<Item>;
+
+  constructor(
+    private readonly evidence: Evidence,
+    private readonly walk: Walk,
+    at: Place | undefined,
+  ) {
+    this.title = `rules on ${walk.node}`;
+    this.folded = [...foldedRows(walk), ...walk.assumptions.map(assumption => ({assumption}))];
+    this.list = new List(this.folded);
+    this.list.select(
+      item =>
+        'kind' in item && (at ? item.place?.line === at.line && item.place.file === at.file : item.kind === 'drop'),
+    );
+  }
+
+  draw(width: number, height: number, focused = true): Line[] {
+    const {selected} = this.list;
+    const place = selected && ('rows' in selected ? selected.rows[0].place : 'place' in selected && selected.place);
+    const dump = (columns: number, rows: number): Line[] =>
+      place ? excerpt(this.evidence, place, columns, rows) : [rule([], columns)];
+    const steps = (columns: number, rows: number): Line[] => [
+      rule([span(`through ${this.walk.node}`, 'bold')], columns),
+      ...filled(
+        this.list.draw(columns, rows - 1, (item, room) => this.drawItem(item, room), focused),
+        rows - 1,
+      ),
+    ];
+    if (width >= SIDE_BY_SIDE_FROM) {
+      const left = Math.floor(width * 0.55);
+      return sideBySide(steps(left, height), left, dump(width - left - 3, height));
+    }
+    const below = Math.floor(height / 3);
+    return [...steps(width, height - below), ...dump(width, below)];
+  }
+
+  act(action: Action): void {
+    const {selected} = this.list;
+    const folds = this.folded.filter(item => 'rows' in item);
+    const fold = folds.find(item => item === selected || item.rows.some(row => row === selected));
+    if (action === 'unfold') this.setOpen(folds, this.unfolded.size < folds.length, fold);
+    else if (fold && action === 'open') this.setOpen([fold], !this.unfolded.has(fold), fold);
+    else if (fold && (action === 'left' || action === 'right')) this.setOpen([fold], action === 'right', fold);
+    else this.list.move(action);
+  }
+
+  hints(): Hint[] {
+    const {selected} = this.list;
+    const onFold: Hint[] =
+      selected && 'rows' in selected ? [['open', this.unfolded.has(selected) ? 'fold' : 'unfold']] : [];
+    return [...onFold, ['down', 'next rule'], ['unfold', 'all rules']];
+  }
+
+  private setOpen(folds: readonly Fold[], open: boolean, near: Fold | undefined): void {
+    const stay = near ?? this.list.selected;
+    for (const fold of folds) this.unfolded[open ? 'add' : 'delete'](fold);
+    this.list.items = this.folded.flatMap(item =>
+      'rows' in item && this.unfolded.has(item) ? [item, ...item.rows] : item,
+    );
+    this.list.select(item => item === stay);
+  }
+
+  private drawItem(item: Item, width: number): Drawn {
+    if ('assumption' in item)
+      return {lines: wrap([...fit([span('assumed', 'note')], STAGE_WIDTH), span(item.assumption)], width, STAGE_WIDTH)};
+    const {stage, outer, kind, depth} = 'rows' in item ? item.rows[0] : item;
+    const indent = STAGE_WIDTH + Math.min(depth, 6);
+    const lead = fit([span(outer && kind !== 'tunnel' ? `outer ${stage}` : stage, 'dim')], indent - 1);
+    if ('rows' in item)
+      return {lines: [[...lead, gap(1), span(`${this.unfolded.has(item) ? '▾' : '▸'} ${foldText(item)}`, 'dim')]]};
+    const text = [
+      ...lead,
+      gap(item.idle ? 3 : 1),
+      span(item.chain ? `${item.chain}  ` : '', item.idle ? 'dim' : 'bold'),
+      span(item.text, item.idle ? 'dim' : STYLES[kind]),
+      span(item.because.length > 0 ? `  ${item.because.join(', ')}` : '', 'dim'),
+    ];
+    const mark = item.mark === undefined ? [] : [span(`mark=0x${item.mark.toString(16)}`, 'changed')];
+    return {lines: wrapBeside(text, mark, width, indent + 2)};
+  }
+}
+
+function foldText({rows}: Fold): string {
+  const misses = rows.filter(({kind}) => kind === 'miss').length;
+  const chains = [...new Set(rows.map(({chain}) => chain))].slice(0, 6).join(', ');
+  return `${misses > 0 ? `${count(misses, 'rule')} did not match` : `${count(rows.length, 'rule')} changed nothing`} in ${chains}`;
+}

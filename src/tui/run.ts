@@ -1,0 +1,53 @@
+import {openSync} from 'node:fs';
+import {setImmediate} from 'node:timers/promises';
+import {ReadStream} from 'node:tty';
+import chalk from 'chalk';
+import {UserError} from '../base/problem.ts';
+import type {Report} from '../explain/report.ts';
+import {Screen} from './screen.ts';
+import {Ui} from './ui.ts';
+
+export type ReportSource = {
+  readonly live: boolean;
+  /** Calls `report` once for files, and with each new snapshot for a live capture. `signal` fires when the user quits. */
+  start(listener: {progress(share: number): void; report(report: Report): void}, signal: AbortSignal): Promise<void>;
+};
+
+function openKeyboard(): ReadStream {
+  if (process.stdin.isTTY) return process.stdin;
+  try {
+    return new ReadStream(openSync('/dev/tty', 'r'));
+  } catch {
+    throw new UserError('there is no terminal to read keys from; `hopline explain` prints the timeline instead');
+  }
+}
+
+/** Resolves once the user has quit and the source has stopped. The terminal is restored on any exit. */
+export async function runUi(source: ReportSource): Promise<void> {
+  // React picks its build when it is loaded, and the one for development is several times slower.
+  process.env.NODE_ENV = 'production';
+  if (process.env.NO_COLOR) chalk.level = 0;
+  const {mount} = await import('./app.tsx');
+  const keyboard = openKeyboard();
+  const ui = new Ui(source.live);
+  const screen = new Screen(process.stdout);
+  const quit = new AbortController();
+  const app = mount(ui, screen, keyboard);
+  const ended = app.waitUntilExit();
+  const listener = {
+    progress: (share: number) => ui.setProgress(share),
+    report: (report: Report) => ui.setReport(report),
+  };
+  // The first frame is painted before the source can keep the event loop busy.
+  const work = setImmediate().then(() => source.start(listener, quit.signal));
+  try {
+    await Promise.race([ended, work.then(() => ended)]);
+  } finally {
+    app.unmount();
+    if (keyboard !== process.stdin) keyboard.destroy();
+    quit.abort();
+  }
+  await work.catch(error => {
+    if (error?.name !== 'AbortError') throw error;
+  });
+}

@@ -1,0 +1,53 @@
+import type {HopLine, Section, StepLine} from '../explain/report.ts';
+import type {Lanes, Mark} from './lanes.ts';
+import type {Style} from './line.ts';
+
+/** One row of a ladder. The first of a packet carries its section, for the heading. */
+export type Rung = {
+  readonly line: HopLine | StepLine;
+  readonly mark: Mark;
+  readonly opens?: Section;
+  /** The packet's hop before. */
+  readonly previous?: HopLine;
+};
+
+const SIGNS: Readonly<Record<StepLine['kind'], readonly [sign: string, style: Style]>> = {
+  nat: ['◆', 'nat'],
+  undo: ['◇', 'note'],
+  route: ['│', 'dim'],
+  lookup: ['│', 'dim'],
+  relay: ['◆', 'nat'],
+  drop: ['✕', 'fault'],
+  lost: ['✕', 'fault'],
+};
+
+function hopMark({sighting}: HopLine, previous: HopLine | undefined, lanes: Lanes): Mark {
+  const before = previous?.sighting;
+  const crosses = before?.point.node !== sighting.point.node;
+  const tunnelled = crosses ? before?.tunnel || sighting.tunnel : before?.tunnel && sighting.tunnel;
+  return {
+    lane: lanes.indexOf(sighting.point),
+    sign: sighting.tunnel ? '■' : '●',
+    style: tunnelled || sighting.tunnel ? 'tunnel' : 'lane',
+    from: before && lanes.indexOf(before.point),
+    stroke: tunnelled ? '═' : '─',
+  };
+}
+
+function stepMark({kind, node}: StepLine, near: HopLine | undefined, lanes: Lanes): Mark {
+  const [sign, style] = SIGNS[kind];
+  const from = near ? lanes.indexOf(near.sighting.point) : 0;
+  const lane = lanes.nearest(node, from);
+  return style === 'fault' ? {lane, sign, style, from, stroke: '╌'} : {lane, sign, style};
+}
+
+export function rungsOf(section: Section, lanes: Lanes): Rung[] {
+  const firstHop = section.lines.find(line => line.kind === 'hop');
+  let last: HopLine | undefined;
+  return section.lines.map((line, index) => {
+    const previous = last;
+    if (line.kind === 'hop') last = line;
+    const mark = line.kind === 'hop' ? hopMark(line, previous, lanes) : stepMark(line, previous ?? firstHop, lanes);
+    return {line, mark, previous, opens: index === 0 ? section : undefined};
+  });
+}

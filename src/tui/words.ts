@@ -1,0 +1,32 @@
+import {type Address, formatEndpoint} from '../base/address.ts';
+import type {Place} from '../base/place.ts';
+import type {Outcome} from '../explain/report.ts';
+import {type Line, type Style, span} from './line.ts';
+import type {Context} from './page.ts';
+
+export const OUTCOME_STYLES: Readonly<Record<Outcome, Style>> = {
+  answered: 'good',
+  refused: 'fault',
+  lost: 'fault',
+  stalled: 'fault',
+  unknown: 'dim',
+};
+
+export const count = (number: number, noun: string): string =>
+  `${number.toLocaleString('en')} ${noun}${number === 1 ? '' : 's'}`;
+
+export function duration(microseconds: number): string {
+  const size = Math.abs(microseconds);
+  if (size < 999.5) return `${Math.round(microseconds)} µs`;
+  return size < 999_950 ? `${(microseconds / 1e3).toFixed(1)} ms` : `${(microseconds / 1e6).toFixed(2)} s`;
+}
+
+export function endpoint({report, host}: Context, protocol: string, address: Address, port: number | null): string {
+  const name = host.showsNames ? report.nameOf(protocol, address, port, true) : undefined;
+  if (name === undefined) return formatEndpoint(address, port);
+  return port === null ? name : `${name}:${port}`;
+}
+
+/** The file's folder, which is usually its node, and its name. The excerpt's heading has the whole path. */
+export const shortPlace = (place: Place | null | undefined): Line =>
+  place ? [span(`${place.file.split('/').slice(-2).join('/')}:${place.line}`, 'dim')] : [];

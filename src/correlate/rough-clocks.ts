@@ -13,7 +13,6 @@ const MOST_KEYS = 2 ** 16;
 const ENOUGH_VOTES = 16;
 /** Microseconds within which the differences that one pair of clocks gives are taken to agree. */
 const AGREEMENT = 100_000;
-const ONE_YEAR = 365 * 86_400e6;
 
 type Source = {readonly reader: RowReader; readonly clock: number};
 
@@ -45,12 +44,12 @@ function timebaseOf(placed: PlacedCapture, index: number, points: Points): Timeb
   const context = {...points.contextOf(placed), chunkBytes: 2 ** 14};
   const reader = placed.capture.open(context);
   if (reader.read() === 0) return {kind: 'none', isText: false, offset: 0};
-  const {words, floats} = reader.rows;
-  const isText = placed.capture.detail(floats[Col.Position >> 1], context).bytes === null;
-  const time = floats[Col.Time >> 1];
+  const {words} = reader.rows;
+  const isText = !placed.capture.frame;
   if (!(words[Col.Flags] & Flag.HasTime)) return {kind: 'none', isText, offset: 0};
   // Text may count from its own first packet, from midnight, or in an unknown time zone.
-  const textKind = time === 0 ? `elapsed ${index}` : time < ONE_YEAR ? 'time of day' : 'date';
+  const {timeBase = 'date'} = placed.capture.facts;
+  const textKind = timeBase === 'start' ? `start ${index}` : timeBase;
   return {kind: isText ? textKind : 'epoch', isText, offset: 0};
 }
 

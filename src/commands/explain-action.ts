@@ -1,0 +1,72 @@
+import {Readable} from 'node:stream';
+import {pipeline} from 'node:stream/promises';
+import {printable} from '../base/printable.ts';
+import {formatProblem, UserError} from '../base/problem.ts';
+import {type ExplainOptions, explainEvidence} from '../explain/explain.ts';
+import type {Report} from '../explain/report.ts';
+import type {Evidence} from '../input/evidence.ts';
+import {gatherEvidence} from '../input/gather.ts';
+import {jsonOf} from '../output/answers.ts';
+import {reportText} from '../output/report-text.ts';
+import type {ExplainFlags} from './explain.ts';
+import {textWidth} from './saved-state.ts';
+
+const FAULT_FOUND = 1;
+const WRITE_SIZE = 2 ** 16;
+const QUIET_MS = 300;
+
+export function tellProblems({problems}: Evidence): void {
+  for (const problem of problems) console.error(printable(`hopline: ${formatProblem(problem)}`));
+}
+
+export async function reportOn(evidence: Evidence, options: ExplainOptions): Promise<Report> {
+  if (evidence.captures.length > 0) return explainEvidence(evidence, options);
+  throw new UserError(
+    'there is no capture among these files. `hopline trace` and `hopline check` work from state alone.',
+  );
+}
+
+function progressLine(): {show(share: number): void; clear(): void} {
+  const {stderr} = process;
+  let due = stderr.isTTY ? performance.now() + QUIET_MS : Number.POSITIVE_INFINITY;
+  return {
+    show(share) {
+      if (performance.now() < due) return;
+      due = performance.now() + QUIET_MS / 3;
+      stderr.write(`\rreading captures: ${Math.floor(100 * share)}%`);
+    },
+    clear() {
+      if (stderr.isTTY) stderr.write('\r\x1b[K');
+    },
+  };
+}
+
+function* batched(pieces: Iterable<string>): Generator<string> {
+  let batch = '';
+  for (const piece of pieces) {
+    batch += piece;
+    if (batch.length < WRITE_SIZE) continue;
+    yield batch;
+    batch = '';
+  }
+  yield batch;
+}
+
+export async function explainPaths(paths: readonly string[], flags: ExplainFlags = {}): Promise<void> {
+  const evidence = await gatherEvidence(paths);
+  const progress = progressLine();
+  try {
+    const report = await reportOn(evidence, {filter: flags.filter, onProgress: progress.show}).finally(progress.clear);
+    const packets = flags.packets ? await report.packets(report.ids) : undefined;
+    const pieces = flags.json
+      ? jsonOf(report, packets)
+      : reportText(report, {width: textWidth(), all: flags.all, packets});
+    if (flags.json)
+      for (const {file, node, reason} of evidence.placements)
+        console.error(printable(`hopline: ${file} is from ${node}: ${reason}`));
+    await pipeline(Readable.from(batched(pieces), {objectMode: false}), process.stdout, {end: false});
+    if (flags.failOnFault && report.stories.some(story => story.hasFault)) process.exitCode = FAULT_FOUND;
+  } finally {
+    tellProblems(evidence);
+  }
+}

@@ -1,0 +1,170 @@
+import {Proto, TcpFlag} from '../base/protocols.ts';
+import {icmpError, isEchoRequest} from '../correlate/icmp.ts';
+import type {Kept} from '../correlate/kept.ts';
+import type {Ends, Sighting} from '../correlate/sighting.ts';
+import type {Event, Summary} from '../correlate/summary.ts';
+import {NONE} from '../correlate/window.ts';
+import {Col} from '../packet/row.ts';
+import {reversed, sameEnds} from './entries.ts';
+import {type Fate, fateOf, isLoss} from './fate.ts';
+import {endsOf} from './headers.ts';
+import {Depth} from './layout.ts';
+import {originOf} from './origin.ts';
+import {type Replay, replay} from './replay.ts';
+import type {Outcome} from './report.ts';
+import type {Site} from './site.ts';
+
+/** A packet that did not do its job, and how far it got. */
+export type Failure = {
+  readonly what: 'request' | 'reply' | 'data';
+  readonly byClient: boolean;
+  readonly replay: Replay;
+  readonly fate: Fate;
+  /** Where it was last seen. */
+  readonly last: Sighting;
+};
+
+const DNS_PORT = 53;
+/** Microseconds after which an answer would have come, or the request would have been sent again. */
+const PATIENCE = 1e6;
+
+/** Nothing but the first packet each way needs looking at. */
+export const isPlain = ({client, server, reset, errors, proceeded, protocol}: Summary): boolean =>
+  client.packets > 0 &&
+  server.packets > 0 &&
+  !client.repeats &&
+  !server.repeats &&
+  !reset &&
+  !errors &&
+  (protocol === Proto.Tcp
+    ? proceeded
+    : client.odd === NONE && client.widest === NONE && client.points === server.points);
+
+/** One connection as the diagnoses see it. */
+export class Case {
+  readonly request: readonly Sighting[];
+  readonly reply: readonly Sighting[];
+  /** The request's way through the model; a later packet's, if the captures show more of that. */
+  readonly opening: Replay;
+  readonly original: Ends;
+  readonly final: Ends;
+  readonly outcome: Outcome;
+  readonly failure: Failure | undefined;
+  /** The reset or ICMP error that answered the opening. */
+  readonly refusal: readonly Sighting[] | undefined;
+
+  constructor(
+    readonly site: Site,
+    readonly summary: Summary,
+  ) {
+    const {client, server} = summary;
+    this.request = site.hopsOf(client.first);
+    this.reply = site.hopsOf(
+      summary.answer !== NONE ? summary.answer : summary.clientFirst || client.first === NONE ? server.first : NONE,
+    );
+    const answer =
+      server.widest === NONE && this.reply.length > 0
+        ? this.reply
+        : site.hopsOf(server.widest === NONE ? server.first : server.widest);
+    if (this.request.length === 0) {
+      this.opening = {hops: [], visits: []};
+      this.original = reversed(
+        answer.findLast(hop => site.layout.depth(hop.point) !== Depth.Bridge) ?? answer[answer.length - 1],
+      );
+      this.final = reversed(answer[0]);
+      this.outcome = 'unknown';
+      return;
+    }
+    const {reset} = summary;
+    const error = summary.errors?.find(
+      event => event.atOpening && event.byClient && !['too-big', 'redirect'].includes(this.errorOf(event) ?? ''),
+    );
+    const refused =
+      reset?.atOpening && !reset.byClient && summary.opened ? reset : server.packets === 0 ? error : undefined;
+    this.refusal = refused && site.hopsOf(refused.packet);
+    const hops = client.widest === NONE ? this.request : site.hopsOf(client.widest);
+    // A rule may have sent the reset, so one that no other node or pod is seen to send shows nothing about the server.
+    const byRule =
+      this.refusal &&
+      answer.every(hop => hop.point.node === hops[hops.length - 1].point.node && hop.direction !== 'in');
+    this.original = originOf(site, hops, answer);
+    this.opening = replay(site, {hops, origin: this.original, answer: byRule ? [] : answer, shared: isPlain(summary)});
+    this.final = this.opening.visits[this.opening.visits.length - 1].after;
+    [this.outcome, this.failure] = this.judge();
+  }
+
+  errorOf({packet}: Event): ReturnType<typeof icmpError> {
+    const {kept} = this.site.correlator.tracker;
+    return icmpError(kept.column(packet, Col.Proto), kept.column(packet, Col.Kind));
+  }
+
+  /** Follows one of the connection's packets to its end. */
+  follow(what: Failure['what'], byClient: boolean, packet: Kept | readonly Sighting[]): Failure {
+    const hops = typeof packet === 'number' ? this.site.hopsOf(packet) : packet;
+    const {opening, site, summary} = this;
+    const flow = {opening, direction: byClient ? 'original' : 'reply'} as const;
+    const followed =
+      hops === opening.hops
+        ? opening
+        : replay(site, what === 'request' ? {hops, origin: this.original} : {hops, origin: endsOf(hops[0]), flow});
+    const usual = summary.server.widest === NONE ? summary.server.first : summary.server.widest;
+    const way = byClient ? opening.hops : what === 'reply' ? opening.hops.toReversed() : site.hopsOf(usual);
+    return {what, byClient, replay: followed, fate: fateOf(site, followed, way), last: hops[hops.length - 1]};
+  }
+
+  /** The reply was seen, on its way to the client, without the request's NAT undone, and never with it. */
+  get replyUntranslated(): boolean {
+    const due = reversed(this.original);
+    return !sameEnds(this.original, this.final) && this.reply.length > 0 && !this.reply.some(hop => sameEnds(hop, due));
+  }
+
+  private judge(): [Outcome, Failure?] {
+    const {summary, site, opening} = this;
+    const {client, server} = summary;
+    const isTcp = summary.protocol === Proto.Tcp;
+    const request = (): Failure => this.follow('request', true, opening.hops);
+    if (this.refusal) return ['refused', request()];
+    const stuck = [server, client].find(
+      ({repeats}) => repeats && repeats.stuck !== NONE && (repeats.stuckCount > 1 || !summary.closed),
+    );
+    if (stuck?.repeats && (server.packets > 0 || !summary.opened)) {
+      const failure = this.follow('data', stuck === client, stuck.repeats.stuck);
+      if (stuck.repeats.stuckCount > 1 || isLoss(failure.fate))
+        return [server.packets > 0 ? 'stalled' : 'lost', failure];
+    }
+    if (server.packets === 0) {
+      if (isTcp && (summary.proceeded || !summary.opened)) return [summary.opened ? 'answered' : 'unknown'];
+      const [first] = this.request;
+      const expectsAnswer =
+        summary.opened || isEchoRequest(first.protocol, first.kind ?? 0) || this.final.dport === DNS_PORT;
+      if (/^(22[4-9]|23\d|255)\.|^ff|\.255$/.test(first.dst) || (first.dport === null && !summary.opened))
+        return ['unknown'];
+      const failure = request();
+      const watched = site.coverage.watch(first.point.node, first.point.interface, first, {
+        protocol: first.protocol,
+        ...reversed(first.tunnel ?? first),
+      });
+      const repeated = (client.repeats?.openings ?? 0) > 0;
+      const unanswered = repeated || (expectsAnswer && watched && site.coverage.waited(first, PATIENCE));
+      return unanswered || isLoss(failure.fate) ? ['lost', failure] : ['unknown'];
+    }
+    if (isPlain(summary) && (isTcp || !this.replyUntranslated)) return ['answered'];
+    if (this.reply.length === 0 || (isTcp && (summary.proceeded || !summary.opened))) return ['answered'];
+    return this.judgeReply();
+  }
+
+  private judgeReply(): [Outcome, Failure?] {
+    const {summary, site, reply} = this;
+    const [first] = this.request;
+    const atClient = reply.filter(hop => hop.point === first.point && hop.direction !== first.direction);
+    if (summary.server.widest !== NONE || atClient.some(hop => sameEnds(hop, reversed(first)))) return ['answered'];
+    const failure = this.follow('reply', false, reply);
+    const retried = (summary.client.repeats?.openings ?? 0) > 0 || (summary.server.repeats?.openings ?? 0) > 0;
+    const rejected = summary.reset?.byClient && ((first.kind ?? 0) & TcpFlag.Syn) !== 0;
+    const strayed =
+      (atClient.length > 0 && site.layout.depth(first.point) !== Depth.Bridge) ||
+      (failure.fate.kind === 'left' && !failure.last.tunnel && failure.last.direction === 'out');
+    const failed = isLoss(failure.fate) || retried || (this.replyUntranslated && (rejected || strayed));
+    return failed ? ['lost', failure] : ['answered'];
+  }
+}

@@ -1,0 +1,102 @@
+import type {Predicate} from '../base/expression.ts';
+import type {PlacedCapture, Point} from '../capture/points.ts';
+import type {Clocks} from '../correlate/clocks.ts';
+import {Activity, type Correlator} from '../correlate/correlator.ts';
+import type {Sighting} from '../correlate/sighting.ts';
+import type {Header} from '../kernel/walk.ts';
+import {captureFilter} from './capture-filter.ts';
+
+/** `shown`: the capture has frames before and after. `likely`: it was quiet then, and nothing says that it had stopped. */
+export type Watch = {
+  readonly node: string;
+  readonly interface: string;
+  readonly file: string;
+  readonly certainty: 'shown' | 'likely';
+};
+
+/** With fewer frames, the gaps between them say nothing about when a capture stopped. */
+const SPARSE = 200;
+const LONGEST_QUIET = 60e6;
+
+/** Absence is evidence only where a capture was running, covered that time, and was not filtered against the packet. */
+export class Coverage {
+  private readonly filters = new Map<string, Predicate<Header>>();
+  private readonly pointsOf = new Map<PlacedCapture, Point[]>();
+
+  constructor(
+    captures: readonly PlacedCapture[],
+    private readonly correlator: Correlator,
+    private readonly clocks: Clocks,
+  ) {
+    for (const placed of captures) this.pointsOf.set(placed, []);
+    for (const point of correlator.points.all)
+      this.pointsOf.set(point.placed, [...(this.pointsOf.get(point.placed) ?? []), point]);
+  }
+
+  /** When captures began and ended, in order: coverage is the same between two of these times. */
+  get edges(): number[] {
+    const spans = [...this.pointsOf.values()].map(points => this.activityOf(points));
+    return spans
+      .flatMap(({first, last, frames}) => (frames > 0 && !Number.isNaN(first) ? [first, last] : []))
+      .sort((a, b) => a - b);
+  }
+
+  /** A capture that would have shown `header` on that interface just after the sighting. */
+  watch(node: string, name: string, after: Sighting, header: Header): Watch | undefined {
+    let found: Watch | undefined;
+    for (const [placed, points] of this.pointsOf) {
+      const holds = points.some(point => point.node === node && point.interface === name);
+      if (!holds && !(placed.node === node && (placed.interface === name || placed.interface === 'any'))) continue;
+      const certainty = this.passes(placed, header, after) && this.running(placed, points, after);
+      if (certainty && found?.certainty !== 'shown')
+        found = {node, interface: name, file: placed.capture.file, certainty};
+    }
+    return found;
+  }
+
+  /** The capture went on for that many microseconds after the sighting, or was so quiet that it may have. */
+  waited(sighting: Sighting, span: number): boolean {
+    const {frames, last, longestGap} = this.activityOf(this.pointsOf.get(sighting.point.placed) ?? []);
+    return frames < SPARSE || longestGap > span || last - this.clocks.mergeTime(sighting) > span;
+  }
+
+  private passes({capture: {facts}}: PlacedCapture, header: Header, {src, dst, dport}: Sighting): boolean {
+    if (facts.droppedByKernel) return false;
+    if (!facts.filter) return true;
+    const kept = facts.filterKeeps;
+    if (kept) return kept.addresses.includes(src) || kept.addresses.includes(dst) || kept.ports.includes(dport ?? -1);
+    if (!this.filters.has(facts.filter)) this.filters.set(facts.filter, captureFilter(facts.filter));
+    return this.filters.get(facts.filter)?.(header) === true;
+  }
+
+  private running({capture}: PlacedCapture, points: readonly Point[], after: Sighting): Watch['certainty'] | undefined {
+    const {frames, first, last, longestGap} = this.activityOf(points);
+    if (capture.facts.incomplete && !capture.frame) return undefined;
+    if (frames === 0) return capture.facts.incomplete ? undefined : 'likely';
+    const time = this.clocks.mergeTime(after);
+    if (Number.isNaN(time + first)) return points.includes(after.point) ? 'likely' : undefined;
+    const tied = this.clocks.of(points[0])?.reference === this.clocks.of(after.point)?.reference;
+    if (first <= time && time < last) return tied ? 'shown' : 'likely';
+    if (capture.facts.incomplete && time >= last) return undefined;
+    const quiet = frames < SPARSE ? LONGEST_QUIET : 3 * longestGap;
+    return Math.max(first - time, time - last) < quiet && (frames < SPARSE || longestGap > 0.1e6)
+      ? 'likely'
+      : undefined;
+  }
+
+  private activityOf(points: readonly Point[]): Activity {
+    const sum = new Activity();
+    for (const {index} of points) {
+      const activity = this.correlator.activity[index];
+      if (!activity?.frames) continue;
+      sum.longestGap =
+        sum.frames === 0
+          ? activity.longestGap
+          : Math.min(sum.longestGap || Number.POSITIVE_INFINITY, activity.longestGap);
+      sum.first = sum.frames === 0 ? activity.first : Math.min(sum.first, activity.first);
+      sum.last = sum.frames === 0 ? activity.last : Math.max(sum.last, activity.last);
+      sum.frames += activity.frames;
+    }
+    return sum;
+  }
+}

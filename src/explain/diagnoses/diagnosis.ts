@@ -1,0 +1,35 @@
+import type {Finding} from '../../base/finding.ts';
+import type {Sighting} from '../../correlate/sighting.ts';
+import type {Case, Failure} from '../case.ts';
+import type {Watch} from '../coverage.ts';
+
+/** Says why a packet failed, if it knows. */
+export type Cause = (failure: Failure, connection: Case) => Finding | undefined;
+
+/** Says what else is worth knowing about a connection, whatever its outcome. */
+export type Remark = (connection: Case) => Finding | undefined;
+
+export const fault = (
+  code: string,
+  certainty: Finding['certainty'],
+  node: string | null,
+  rest: Pick<Finding, 'message' | 'fix'> & Partial<Pick<Finding, 'evidence'>>,
+): Finding => ({
+  code,
+  severity: 'fault',
+  certainty,
+  node,
+  evidence: [],
+  ...rest,
+});
+
+export const pointName = ({point}: Sighting): string => `${point.node}/${point.interface}`;
+
+export const packetName = ({what, byClient}: Failure): string =>
+  what === 'data' ? `${byClient ? "client's" : "server's"} data` : what;
+
+/** The caveat for a capture that may not have been running. */
+export const ifRunning = ({certainty, file}: Watch): string =>
+  certainty === 'shown'
+    ? ''
+    : ` ${file} has no frames on both sides of that moment, so this holds if that capture was running.`;

@@ -1,0 +1,14 @@
+import {findingOfDrop} from '../../kernel/drop-finding.ts';
+import type {Cause} from './diagnosis.ts';
+
+/** The walk that agrees with the captures ends in a drop: a rule, a Service without endpoints, a setting or a route. */
+export const droppedByNode: Cause = ({fate}, {site}) => {
+  if (fate.kind !== 'dropped') return undefined;
+  const finding = findingOfDrop(fate.visit.walk, site.names);
+  if (fate.visit.hops.length > 0) return finding;
+  return {
+    ...finding,
+    certainty: 'likely',
+    message: `${finding.message} No capture shows it reaching ${fate.visit.node}.`,
+  };
+};

@@ -1,0 +1,21 @@
+import {type Cause, fault, ifRunning, packetName, pointName} from './diagnosis.ts';
+
+/** It came into a node and did not come out, and the dumps do not say why. */
+export const lostInNode: Cause = (failure, {site}) => {
+  const {fate, last} = failure;
+  if (fate.kind !== 'vanished') return undefined;
+  const {node, walk} = fate.visit;
+  const {rules, sysctls} = site.layout.stateOf(node);
+  const causes = [
+    rules.tables.length === 0 || walk.blind
+      ? 'a rule that the dumps lack (`iptables-save`)'
+      : 'a rule in the other iptables back end or in nftables (`iptables-legacy-save`, `nft list ruleset`)',
+    ...(sysctls.size === 0 ? ['forwarding or rp_filter (`sysctl -a`)'] : []),
+    'conntrack (`conntrack -S`)',
+    'an eBPF or tc program (`bpftool net`)',
+  ];
+  return fault('lost-in-node', 'likely', node, {
+    message: `The ${packetName(failure)} is seen at ${pointName(last)} and not at ${fate.absent.interface}, where it should come next. Nothing in the dumps drops it.${ifRunning(fate.absent)}`,
+    fix: `Each of these on ${node} would do that; the command decides: ${causes.join('; ')}.`,
+  });
+};

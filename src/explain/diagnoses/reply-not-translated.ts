@@ -1,0 +1,40 @@
+import {familyOf} from '../../base/address.ts';
+import {distinctPlaces} from '../../base/place.ts';
+import {bridgeNetfilterName} from '../../kernel/devices.ts';
+import {endOf} from '../headers.ts';
+import {Depth} from '../layout.ts';
+import {type Cause, fault} from './diagnosis.ts';
+
+export const replyNotTranslated: Cause = ({what, fate, last, replay}, {site, opening, original, replyUntranslated}) => {
+  const translator = opening.visits.find(visit => visit.changes.length > 0)?.node;
+  if (what !== 'reply' || !replyUntranslated || !translator || last.tunnel) return undefined;
+  const bridged = replay.hops.every(
+    hop => hop.point.node === translator && site.layout.depth(hop.point) !== Depth.Other,
+  );
+  if (
+    !bridged &&
+    (fate.kind === 'vanished' ||
+      (fate.kind === 'lost' && fate.absent.node === translator && last.dst !== original.src) ||
+      replay.hops.some(hop => hop.point.node === translator))
+  )
+    return undefined;
+  const wrong = `The reply goes to the client from ${endOf(last, 'src')}, but the client called ${endOf(original, 'dst')} and does not accept it.`;
+  if (!bridged) {
+    return fault('reply-not-translated', 'shown', last.point.node, {
+      message: `${wrong} ${translator} translated the request but left its source alone, so the reply goes straight from ${last.point.node} and never passes ${translator}, the only node that could undo the translation.`,
+      fix: `Make ${translator} masquerade this traffic. \`hopline check\` shows whether its rules or sets lack an entry.`,
+      evidence: distinctPlaces(opening.visits.flatMap(visit => visit.changes.map(change => change.rewrite.rule))),
+    });
+  }
+  const name = bridgeNetfilterName(familyOf(last.src));
+  const setting = site.layout.stateOf(translator).sysctls.get(name);
+  const why =
+    setting?.value === '0'
+      ? `${name} is 0`
+      : `that is what happens when br_netfilter is off; \`sysctl ${name}\` would tell`;
+  return fault('reply-not-translated', 'shown', translator, {
+    message: `${wrong} Both ends are on one bridge, which forwards the reply without showing it to conntrack: ${why}.`,
+    fix: `On ${translator}: modprobe br_netfilter; sysctl -w ${name}=1. Make both survive a reboot.`,
+    evidence: distinctPlaces([setting?.place]),
+  });
+};

@@ -1,0 +1,25 @@
+import {distinctPlaces} from '../../base/place.ts';
+import {natOf} from '../fit.ts';
+import type {Remark} from './diagnosis.ts';
+
+export const rulesDisagree: Remark = ({site, opening}) => {
+  const visit = opening.visits.find(
+    ({node, agrees, walk, hops}, index) =>
+      !agrees &&
+      !walk.blind &&
+      site.layout.stateOf(node).rules.tables.length > 0 &&
+      (index > 0 ? hops.length > 0 : hops[0].direction === 'in'),
+  );
+  if (!visit) return undefined;
+  const {node, walk} = visit;
+  const drop = walk.ending.kind === 'dropped' ? walk.ending : undefined;
+  return {
+    code: 'rules-disagree',
+    severity: 'note',
+    certainty: 'shown',
+    node,
+    message: `The saved state of ${node} would ${drop ? 'drop this request, but it went on' : 'translate this request otherwise than the captures show'}. The captures are right: the rules changed in between, are another node's, or an older conntrack entry or an eBPF program is at work.`,
+    fix: `Save the state of ${node} again while capturing, \`conntrack -L\` included.`,
+    evidence: distinctPlaces([drop?.evidence[0], natOf(walk, 'dst')?.place, natOf(walk, 'src')?.place]),
+  };
+};

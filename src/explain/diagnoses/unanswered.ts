@@ -1,0 +1,21 @@
+import {endOf} from '../headers.ts';
+import {type Cause, fault, packetName, pointName} from './diagnosis.ts';
+
+export const unanswered: Cause = failure => {
+  const {fate, last, what} = failure;
+  const target = endOf(fate.visit.after, 'dst');
+  const silence = what === 'request' ? 'nothing comes back' : 'it is never acknowledged';
+  const where =
+    fate.kind === 'arrived'
+      ? `reaches ${target} on ${fate.visit.node}`
+      : fate.kind === 'left' && last.direction === 'out'
+        ? `leaves the captured network at ${pointName(last)}, for ${target}`
+        : `is last seen at ${pointName(last)}`;
+  return fault('unanswered', 'shown', null, {
+    message: `The ${packetName(failure)} ${where}, and ${silence}. No cause is known.`,
+    fix:
+      fate.kind === 'arrived'
+        ? 'Look at the receiver itself: its own firewall, its routes, and whether its queue is full (`ss -lnt`, `nstat`).'
+        : `Capture further along the way to ${fate.visit.after.dst}, and add the state of the nodes there.`,
+  });
+};

@@ -1,0 +1,165 @@
+import {type Address, inRange, parseEndpoint, parsePrefix} from '../base/address.ts';
+import {type Predicate, parseExpression} from '../base/expression.ts';
+import {UserError} from '../base/problem.ts';
+import {protocolName} from '../base/protocols.ts';
+import {suggest} from '../base/suggest.ts';
+import type {Summary} from '../correlate/summary.ts';
+import {NONE} from '../correlate/window.ts';
+import {Col} from '../packet/row.ts';
+import type {Site} from './site.ts';
+import type {Kind} from './survey.ts';
+
+/** `kind` explains the connection if that is not done yet, so terms that can do without it are cheaper. */
+export type Candidate = {readonly summary: Summary; kind(): Kind};
+
+type Term = Predicate<Candidate>;
+type EndTest = (address: Address, port: number | null) => boolean;
+
+const OUTCOMES = ['answered', 'refused', 'lost', 'stalled', 'unknown'];
+const PROTOCOLS = ['tcp', 'udp', 'sctp', 'icmp'];
+
+function unknown(what: string, typed: string, names: readonly string[]): never {
+  const near = suggest(typed, names);
+  throw new UserError(`the filter names no known ${what}: "${typed}"${near ? `. Did you mean "${near}"?` : ''}`);
+}
+
+/** Matches either end at any point, before and after NAT, inside a tunnel and outside. */
+function anyEnd(site: Site, test: EndTest): Term {
+  const {
+    tracker: {kept},
+    points,
+  } = site.correlator;
+  const texts = new Map<number, Address>();
+  const check = (key: number, port: number): boolean => {
+    let address = texts.get(key);
+    if (address === undefined) {
+      if (texts.size > 2 ** 16) texts.clear();
+      address = points.shared.addresses.address(key);
+      texts.set(key, address);
+    }
+    return test(address, port || null);
+  };
+  const inRow = (row: number, src: Col, dst: Col, ports: Col): boolean =>
+    check(kept.column(row, src), kept.column(row, ports) >>> 16) ||
+    check(kept.column(row, dst), kept.column(row, ports) & 0xffff);
+  return ({summary: {client, server}, kind}) => {
+    for (const packet of [client.first, client.widest, server.first]) {
+      for (let row = packet; row !== NONE; row = kept.next(row)) {
+        if (inRow(row, Col.Src, Col.Dst, Col.Ports)) return true;
+        if (kept.column(row, Col.Tunnel) !== 0 && inRow(row, Col.OuterSrc, Col.OuterDst, Col.OuterPorts)) return true;
+      }
+    }
+    // A kind's client port is that of its first connection.
+    const {original, final} = kind();
+    return (
+      test(original.src, null) ||
+      test(original.dst, original.dport) ||
+      test(final.src, null) ||
+      test(final.dst, final.dport)
+    );
+  };
+}
+
+const calledBy =
+  (typed: string) =>
+  ({name, namespace}: {name: string; namespace?: string}): boolean =>
+    [name, `${namespace}/${name}`, `${name}.${namespace}`].includes(typed);
+
+function address(site: Site, value: string): Term {
+  const [prefix, endpoint] = [parsePrefix(value), parseEndpoint(value)];
+  if (endpoint)
+    return anyEnd(site, (one, port) => one === endpoint.address && (endpoint.port === null || port === endpoint.port));
+  if (prefix) return anyEnd(site, one => inRange(prefix, one));
+  throw new UserError(`the filter has "${value}" where an address or a range should be`);
+}
+
+const TERMS: Record<string, (site: Site, value: string) => Term> = {
+  host: address,
+  net: address,
+  port(site, value) {
+    if (!/^\d+$/.test(value) || Number(value) > 0xffff)
+      throw new UserError(`the filter has "${value}" where a port number should be`);
+    return anyEnd(site, (_, port) => port === Number(value));
+  },
+  pod(site, value) {
+    const {pods} = site.evidence.cluster.objects;
+    const exact = pods.filter(calledBy(value));
+    const addresses = new Set(
+      (exact.length > 0 ? exact : pods.filter(({name}) => name.startsWith(`${value}-`))).flatMap(pod => pod.addresses),
+    );
+    if (addresses.size === 0)
+      unknown(
+        'pod',
+        value,
+        pods.map(({name}) => name),
+      );
+    return anyEnd(site, one => addresses.has(one));
+  },
+  service(site, value) {
+    const {services} = site.evidence.cluster.objects;
+    const named = services.filter(calledBy(value));
+    if (named.length === 0)
+      unknown(
+        'Service',
+        value,
+        services.map(({name}) => name),
+      );
+    const headless = new Set(
+      named.flatMap(({clusterIps, backends}) =>
+        clusterIps.length > 0 ? [] : (backends ?? []).map(one => one.address),
+      ),
+    );
+    return ({summary, kind}) => {
+      const {dst, dport} = kind().original;
+      const match = site.names.serviceAt(summary.protocol, dst, dport ?? 0);
+      return match ? named.includes(match.service) : headless.has(dst);
+    };
+  },
+  node(site, value) {
+    const nodes = [...site.evidence.cluster.nodes.keys(), ...site.correlator.points.all.map(point => point.node)];
+    if (!nodes.includes(value)) unknown('node', value, nodes);
+    return ({kind}) => kind().nodes.includes(value) || site.layout.home(kind().final.dst) === value;
+  },
+  outcome: (_, value) =>
+    OUTCOMES.includes(value) ? ({kind}) => kind().outcome === value : unknown('outcome', value, OUTCOMES),
+  finding:
+    (_, value) =>
+    ({kind}) =>
+      kind().findings.some(({code}) => code === value),
+};
+
+/** A word on its own is whatever it can be. */
+function bare(site: Site, word: string): Term {
+  if (word === 'fault') return ({kind}) => kind().findings.some(({severity}) => severity === 'fault');
+  if (PROTOCOLS.includes(word)) return ({summary}) => protocolName(summary.protocol) === word;
+  if (OUTCOMES.includes(word)) return TERMS.outcome(site, word);
+  if (/^\d+$/.test(word)) return TERMS.port(site, word);
+  if (/^[\d.]+([:/]\d*)?$|:/.test(word)) return address(site, word);
+  const terms = ['service', 'pod', 'node'].flatMap(name => {
+    try {
+      return [TERMS[name](site, word)];
+    } catch (error) {
+      if (error instanceof UserError) return [];
+      throw error;
+    }
+  });
+  if (terms.length > 0) return candidate => terms.some(term => term(candidate));
+  const {nodes, objects} = site.evidence.cluster;
+  const words = [...Object.keys(TERMS), 'fault', ...PROTOCOLS, ...OUTCOMES, ...nodes.keys()];
+  return unknown('word, pod, Service or node', word, [
+    ...words,
+    ...[...objects.services, ...objects.pods].map(({name}) => name),
+  ]);
+}
+
+export function parseFilter(site: Site, expression: string): Term {
+  if (expression.trim() === '') return () => true;
+  return parseExpression(expression.replaceAll('=', ' '), words => {
+    const word = words.shift() as string;
+    const keyword = word === 'svc' ? 'service' : word;
+    if (!Object.hasOwn(TERMS, keyword)) return bare(site, word);
+    const value = words.shift();
+    if (value === undefined) throw new UserError(`the filter ends after "${word}"`);
+    return TERMS[keyword](site, value);
+  });
+}

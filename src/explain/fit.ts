@@ -1,0 +1,79 @@
+import {addressValue} from '../base/address.ts';
+import type {Ends, Sighting} from '../correlate/sighting.ts';
+import {type Side, sideOf} from '../kernel/connection.ts';
+import type {NatStep, Step, Walk} from '../kernel/walk.ts';
+
+export type Tap = Extract<Step, {kind: 'tap'}>;
+
+/** What is known of a packet's passage through one node. */
+export type Observed = {
+  readonly before: Ends;
+  readonly hops: readonly Sighting[];
+  /** The packet as it certainly left the node, or was delivered, for each side. */
+  readonly exit: Readonly<Record<Side, Ends | undefined>>;
+  /** As it was seen further on, where other nodes may have changed it. */
+  readonly later: readonly Ends[];
+  /** It did not end at this node. */
+  readonly wentOn: boolean;
+};
+
+export const SIDES: readonly Side[] = ['dst', 'src'];
+
+export const natOf = (walk: Walk, side: Side): NatStep | undefined =>
+  walk.steps.findLast((step): step is NatStep => step.kind === 'nat' && !step.outer && sideOf(step) === side);
+
+/** The kernel may move any source port, so only a destination's is compared. */
+export function gives(step: NatStep, ends: Ends): boolean {
+  const side = sideOf(step);
+  const [value, address] = [addressValue(ends[side]), step.after[side]];
+  const inRange = step.lastAddress && addressValue(address) <= value && value <= addressValue(step.lastAddress);
+  if (step.addressKnown && ends[side] !== address && !inRange) return false;
+  if (side === 'src' || ends.dport === null) return true;
+  return step.ports
+    ? step.ports.from <= ends.dport && ends.dport <= step.ports.to
+    : (step.after.dport ?? ends.dport) === ends.dport;
+}
+
+export const unchanged = (side: Side, a: Ends, b: Ends): boolean =>
+  a[side] === b[side] && (side === 'src' || a.dport === b.dport);
+
+/** On how many counts the walk and the captures contradict each other. */
+export function contradictions(walk: Walk, {before, hops, exit, wentOn}: Observed): number {
+  let count = walk.ending.kind === 'dropped' && wentOn ? 1 : 0;
+  for (const side of SIDES) {
+    const step = natOf(walk, side);
+    const final = exit[side];
+    const strange = hops.some(hop => !unchanged(side, hop, before) && !(step && gives(step, hop)));
+    if (strange || (final && !(step ? gives(step, final) : unchanged(side, final, before)))) count++;
+  }
+  return count;
+}
+
+/** The walk's taps that come after every hop that was seen. `unseen` counts the hops that it has no tap for. */
+export function align(walk: Walk, hops: readonly Sighting[]): {ahead: Tap[]; unseen: number} {
+  const taps = walk.steps.filter(step => step.kind === 'tap');
+  const used = new Set<number>();
+  let [last, unseen] = [-1, 0];
+  for (const hop of hops) {
+    const fits = (tap: Tap, index: number): boolean =>
+      !used.has(index) && (hop.point.mixed || tap.interface === hop.point.interface) && !tap.envelope === !hop.tunnel;
+    const exact = taps.findIndex((tap, index) => fits(tap, index) && tap.direction === hop.direction);
+    const index = exact >= 0 ? exact : taps.findIndex(fits);
+    if (index < 0) unseen++;
+    else used.add(index);
+    if (index > last && !taps[index].optional) last = index;
+  }
+  return {ahead: taps.slice(last + 1).filter(tap => !tap.optional), unseen};
+}
+
+/** Lower is better. The captures decide first, then the usual reading of what the dumps leave open, then chance. */
+export function costOf(walk: Walk, observed: Observed): number {
+  let hints = 0;
+  for (const side of SIDES) {
+    const step = natOf(walk, side);
+    const agrees = (ends: Ends): boolean => (step ? gives(step, ends) : unchanged(side, ends, observed.before));
+    if (observed.later.length > 0 && !observed.later.some(agrees)) hints += side === 'dst' ? 2 : 1;
+  }
+  const {unseen} = align(walk, observed.hops);
+  return 1000 * contradictions(walk, observed) + 20 * hints + 10 * unseen + 15 * walk.doubts - walk.probability;
+}

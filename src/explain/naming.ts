@@ -1,0 +1,25 @@
+import type {Address} from '../base/address.ts';
+import {objectName} from '../kernel/drop-finding.ts';
+import type {Site} from './site.ts';
+
+export function nameOf(
+  {names}: Site,
+  protocol: number,
+  address: Address,
+  port: number | null,
+  short = false,
+): string | undefined {
+  const match = port === null ? undefined : names.serviceAt(protocol, address, port);
+  if (match) return short ? match.service.name : `service ${objectName(match.service)} (${match.as})`;
+  const pod = names.podAt(address);
+  if (pod) return short ? pod.name : `pod ${objectName(pod)}`;
+  const node = names.nodeAt(address);
+  return node && (short ? node : `node ${node}`);
+}
+
+export function duration(microseconds: number): string {
+  const size = Math.abs(microseconds);
+  if (size >= 3600e6) return `${Math.trunc(microseconds / 3600e6)} h ${((size % 3600e6) / 1e6).toFixed(3)} s`;
+  if (size >= 1e6) return `${(microseconds / 1e6).toFixed(3)} s`;
+  return `${(microseconds / 1000).toFixed(size >= 10_000 ? 1 : size >= 1000 ? 2 : 3)} ms`;
+}

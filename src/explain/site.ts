@@ -1,0 +1,83 @@
+import type {Clocks} from '../correlate/clocks.ts';
+import type {Correlator} from '../correlate/correlator.ts';
+import type {Kept} from '../correlate/kept.ts';
+import {inOrderOfTravel} from '../correlate/order.ts';
+import {type Sighting, sightingsOf} from '../correlate/sighting.ts';
+import type {Evidence} from '../input/evidence.ts';
+import {portClassifier} from '../kernel/port-classes.ts';
+import type {Arrival, Walk, WalkOptions} from '../kernel/walk.ts';
+import {walkNode} from '../kernel/walk-node.ts';
+import type {FrameDetail} from '../packet/detail.ts';
+import {Names} from '../state/names.ts';
+import {Coverage} from './coverage.ts';
+import {Entries} from './entries.ts';
+import {Depth, NodeLayout} from './layout.ts';
+
+const MOST_CACHED = 4096;
+
+/** The captures and the state side by side: all that explaining one connection may look at. */
+export class Site {
+  readonly names: Names;
+  readonly layout: NodeLayout;
+  readonly coverage: Coverage;
+  readonly entries = new Entries();
+  readonly portClass: (port: number) => number;
+  private readonly walks = new Map<string, Walk[]>();
+
+  constructor(
+    readonly evidence: Evidence,
+    readonly correlator: Correlator,
+    readonly clocks: Clocks,
+  ) {
+    this.names = new Names(evidence.cluster);
+    this.layout = new NodeLayout(evidence.cluster, this.names, correlator);
+    this.coverage = new Coverage(evidence.captures, correlator, clocks);
+    this.portClass = portClassifier(evidence.cluster);
+  }
+
+  /** In the order of travel; empty for NONE. */
+  hopsOf(packet: Kept, kept = this.correlator.tracker.kept): Sighting[] {
+    const hops = inOrderOfTravel(sightingsOf(packet, kept, this.correlator.points), this.layout, this.clocks.timeOf);
+    this.layout.orient(hops);
+    return hops;
+  }
+
+  detail({point, position}: Sighting): FrameDetail {
+    return point.placed.capture.detail(position, this.evidence.points.contextOf(point.placed));
+  }
+
+  /** A capture on a bridge makes it promiscuous, unless it was taken with -p. Either way its copies are optional taps. */
+  optionsFor(node: string, local: readonly string[], destination?: string): WalkOptions {
+    const bridges = this.correlator.points.all.filter(
+      point => point.node === node && point.placed.interface !== 'any' && this.layout.depth(point) === Depth.Bridge,
+    );
+    return {
+      vxlanPort: this.layout.vxlanPort,
+      localAddresses: new Set(local),
+      promiscuous: new Set(bridges.map(point => point.interface)),
+      acceptsDestination: destination === undefined ? undefined : address => address === destination,
+    };
+  }
+
+  /** With `shared`, the walks may be those of another client port that no rule tells from this one. */
+  walk(
+    node: string,
+    arrival: Arrival,
+    local: readonly string[],
+    destination: string | undefined,
+    shared: boolean,
+  ): Walk[] {
+    const run = (): Walk[] => walkNode(this.layout.stateOf(node), arrival, this.optionsFor(node, local, destination));
+    if (!shared) return run();
+    const {protocol, src, sport, dst, dport, tcpFlags, icmpType, ttl, length} = arrival.header;
+    const outer = arrival.envelope?.outer;
+    const key = `${node} ${arrival.interface} ${protocol} ${src} ${this.portClass(sport ?? 0)} ${dst} ${dport} ${tcpFlags} ${icmpType} ${ttl} ${length} ${outer?.src} ${outer?.dst} ${outer?.dport} ${local} ${destination}`;
+    let walks = this.walks.get(key);
+    if (!walks) {
+      if (this.walks.size === MOST_CACHED) this.walks.clear();
+      walks = run();
+      this.walks.set(key, walks);
+    }
+    return walks;
+  }
+}

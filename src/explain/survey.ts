@@ -1,0 +1,111 @@
+import type {Finding} from '../base/finding.ts';
+import type {Kept} from '../correlate/kept.ts';
+import type {Ends, Sighting} from '../correlate/sighting.ts';
+import type {Summary} from '../correlate/summary.ts';
+import {NONE} from '../correlate/window.ts';
+import {Col} from '../packet/row.ts';
+import {explainConnection} from './connection.ts';
+import {endOf} from './headers.ts';
+import {Relays} from './relays.ts';
+import type {Outcome} from './report.ts';
+import {Signatures} from './signature.ts';
+import type {Site} from './site.ts';
+
+/** What all connections with one signature have in common. */
+export type Kind = {
+  /** Equal for the kinds of one story. */
+  readonly story: string;
+  readonly outcome: Outcome;
+  readonly findings: readonly Pick<Finding, 'code' | 'severity'>[];
+  readonly original: Ends;
+  readonly final: Ends;
+  readonly server: string;
+  readonly nodes: readonly string[];
+  /** Which rows of the request and the reply give the latency, counted from their first; NONE if there is none. */
+  readonly asked: number;
+  readonly answered: number;
+  /** The client's port is that of its first row; false if it came from conntrack or the reply. */
+  readonly portInRow: boolean;
+  readonly acceptedAt?: string;
+  readonly openedAt?: string;
+};
+
+/** Sorts connections into kinds, and explains one of each. */
+export class Survey {
+  /** By id. */
+  readonly kinds: Kind[] = [];
+  readonly relays = new Relays();
+  private readonly known = new Map<number, Kind>();
+  private readonly signatures: Signatures;
+
+  constructor(private readonly site: Site) {
+    this.signatures = new Signatures(site);
+  }
+
+  add(summary: Summary): void {
+    const kind = this.known.get(this.signatures.of(summary)) ?? this.explain(summary);
+    this.kinds[summary.id] = kind;
+    if (kind.acceptedAt || kind.openedAt) this.relays.add(summary, kind.acceptedAt, kind.openedAt);
+  }
+
+  /** Microseconds. */
+  latencyOf(summary: Summary): number | undefined {
+    const {asked, answered} = this.kinds[summary.id];
+    if (asked === NONE) return undefined;
+    const {kept} = this.site.correlator.tracker;
+    return kept.time(this.nth(replyOf(summary), answered)) - kept.time(this.nth(summary.client.first, asked));
+  }
+
+  endsOf(summary: Summary): Ends {
+    const {original, portInRow} = this.kinds[summary.id];
+    if (original.sport === null) return original;
+    if (!portInRow) return explainConnection(this.site, summary).original;
+    return {...original, sport: this.site.correlator.tracker.kept.column(summary.client.first, Col.Ports) >>> 16};
+  }
+
+  private explain(summary: Summary): Kind {
+    const {site} = this;
+    const {protocol, original, final, outcome, findings, timedAt, individual, acceptedAt, openedAt, request, reply} =
+      explainConnection(site, summary);
+    const client = site.layout.home(original.src) ? original.src : (request?.hops[0].point.node ?? '');
+    const codes = findings.filter(({severity}) => severity === 'fault').map(({code, node}) => `${code} ${node}`);
+    const {first} = summary.client;
+    const kind: Kind = {
+      story: `${protocol} ${client} ${endOf(original, 'dst')} ${outcome} ${codes}`,
+      outcome,
+      findings: findings.map(({code, severity}) => ({code, severity})),
+      original,
+      final,
+      server: endOf(final, 'dst'),
+      nodes: [...new Set([...(request?.hops ?? []), ...(reply?.hops ?? [])].map(hop => hop.point.node))],
+      asked: timedAt ? this.ordinal(first, timedAt[0]) : NONE,
+      answered: timedAt ? this.ordinal(replyOf(summary), timedAt[1]) : NONE,
+      portInRow: first !== NONE && site.correlator.tracker.kept.column(first, Col.Ports) >>> 16 === original.sport,
+      acceptedAt,
+      openedAt,
+    };
+    // The walk may have met a test of the client's port, which changes the signature.
+    if (!individual) this.known.set(this.signatures.of(summary), kind);
+    return kind;
+  }
+
+  private nth(packet: Kept, ordinal: number): number {
+    let row = packet;
+    for (let step = 0; step < ordinal; step++) row = this.site.correlator.tracker.kept.next(row);
+    return row;
+  }
+
+  private ordinal(packet: Kept, {point, frame}: Sighting): number {
+    const {kept} = this.site.correlator.tracker;
+    let ordinal = 0;
+    for (
+      let row = packet;
+      kept.column(row, Col.Point) !== point.index || kept.column(row, Col.Frame) !== frame;
+      row = kept.next(row)
+    )
+      ordinal++;
+    return ordinal;
+  }
+}
+
+const replyOf = ({answer, server}: Summary): Kept => (answer === NONE ? server.first : answer);

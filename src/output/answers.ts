@@ -1,0 +1,139 @@
+import type {Finding, Translation} from '../base/finding.ts';
+import type {Clock} from '../correlate/clocks.ts';
+import {endOf} from '../explain/headers.ts';
+import type {Connection, Outcome, Packet, Report} from '../explain/report.ts';
+
+export type HopAnswer = {
+  node: string;
+  interface: string;
+  direction: 'in' | 'out' | null;
+  file: string;
+  /** Wireshark's frame number; in text, the nth packet of the file. */
+  frame: number;
+  /** Seconds since 1970 on the reference node's clock; in text without dates, since midnight. */
+  time: number | null;
+  /** Of the innermost packet as seen at this point. */
+  src: string;
+  dst: string;
+  ttl: number | null;
+  tunnel: {kind: string; src: string; dst: string; vni: number} | null;
+};
+
+/** One transmission at every point that saw it, in the order of travel. */
+export type PacketAnswer = {hops: HopAnswer[]};
+
+export type ConnectionAnswer = {
+  protocol: string;
+  /** As the client opened it. */
+  client: string;
+  target: string;
+  /** The same two ends after the last translation. */
+  seenAs: string;
+  server: string;
+  names: {client?: string; target?: string; server?: string};
+  outcome: Outcome;
+  /** From the request to its reply. */
+  latencyMs: number | null;
+  packetCount: number;
+  /** Of payload, both ways. */
+  bytes: number;
+  request: PacketAnswer | null;
+  reply: PacketAnswer | null;
+  /** With --packets: all of them, and the ICMP errors about them. */
+  packets?: PacketAnswer[];
+  /** `inferred`: the rules say so, and no capture shows the result. */
+  translations: (Translation & {certainty: 'shown' | 'inferred'})[];
+  /** The second connection of a userspace proxy, which is listed as well. */
+  relay?: {client: string; target: string};
+  /** The cause first. */
+  findings: Finding[];
+  /** What the input leaves open. */
+  open: string[];
+};
+
+export type ClockAnswer = {
+  node: string;
+  /** The node that it is measured against: itself, if no packet ties it to another. */
+  reference: string;
+  /** How far the node's clock is ahead of the reference node's. A bound is null if no packet gives it. */
+  offsetMs: number;
+  minMs: number | null;
+  maxMs: number | null;
+  driftPpm: number;
+};
+
+export type ExplainAnswer = {clocks: ClockAnswer[]; connections: ConnectionAnswer[]};
+
+const milliseconds = (microseconds: number): number => Math.round(microseconds * 10) / 10_000;
+
+export const clockAnswer = ({node, reference, offset, low, high, drift}: Clock): ClockAnswer => ({
+  node,
+  reference,
+  offsetMs: milliseconds(offset),
+  minMs: Number.isFinite(low) ? milliseconds(low) : null,
+  maxMs: Number.isFinite(high) ? milliseconds(high) : null,
+  driftPpm: Math.round(drift * 1e8) / 100,
+});
+
+function packetAnswer(report: Report, {hops}: Packet): PacketAnswer {
+  return {
+    hops: hops.map(hop => {
+      const {point, tunnel} = hop;
+      const time = report.timeOf(hop);
+      return {
+        node: point.node,
+        interface: point.interface,
+        direction: hop.direction,
+        file: point.placed.capture.file,
+        frame: hop.frame,
+        time: time === null ? null : Math.round(time) / 1e6,
+        src: endOf(hop, 'src'),
+        dst: endOf(hop, 'dst'),
+        ttl: hop.ttl,
+        tunnel: tunnel && {kind: tunnel.kind, src: endOf(tunnel, 'src'), dst: endOf(tunnel, 'dst'), vni: tunnel.vni},
+      };
+    }),
+  };
+}
+
+export function connectionAnswer(
+  report: Report,
+  connection: Connection,
+  packets?: readonly Packet[],
+): ConnectionAnswer {
+  const {protocol, original, final, request, reply, relay, latency} = connection;
+  return {
+    protocol,
+    client: endOf(original, 'src'),
+    target: endOf(original, 'dst'),
+    seenAs: endOf(final, 'src'),
+    server: endOf(final, 'dst'),
+    names: {
+      client: report.nameOf(protocol, original.src, null),
+      target: report.nameOf(protocol, original.dst, original.dport),
+      server: report.nameOf(protocol, final.dst, null),
+    },
+    outcome: connection.outcome,
+    latencyMs: latency === null ? null : milliseconds(latency),
+    packetCount: connection.packetCount,
+    bytes: connection.bytes,
+    request: request && packetAnswer(report, request),
+    reply: reply && packetAnswer(report, reply),
+    packets: packets?.map(packet => packetAnswer(report, packet)),
+    translations: [...connection.translations],
+    relay: relay && {client: relay.client, target: relay.target},
+    findings: [...connection.findings],
+    open: [...connection.open],
+  };
+}
+
+/** The document of `explain --json`, a connection at a time. */
+export function* jsonOf(report: Report, packets?: (id: number) => Packet[]): Generator<string> {
+  yield `{"clocks":${JSON.stringify(report.clocks.map(clockAnswer))},"connections":[`;
+  let separator = '\n';
+  for (const id of report.ids) {
+    yield separator + JSON.stringify(connectionAnswer(report, report.connection(id), packets?.(id)));
+    separator = ',\n';
+  }
+  yield '\n]}\n';
+}

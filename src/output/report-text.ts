@@ -1,0 +1,97 @@
+import chalk from 'chalk';
+import type {Clock} from '../correlate/clocks.ts';
+import {duration} from '../explain/naming.ts';
+import type {Packet, Report} from '../explain/report.ts';
+import {paragraph} from './finding-text.ts';
+import {connectionText} from './timeline-text.ts';
+
+export type TextOptions = {
+  readonly width: number;
+  /** Print every connection, however many there are. */
+  readonly all?: boolean;
+  readonly packets?: (id: number) => Packet[];
+};
+
+/** With more connections than this, those that share a story are printed as one. */
+const FEW = 40;
+const MOST_STORIES = 100;
+
+const count = (number: number, noun: string): string =>
+  `${number.toLocaleString('en')} ${noun}${number === 1 ? '' : 's'}`;
+
+export function clockSentence({node, reference, offset, low, high, drift}: Clock): string {
+  const sign = offset < 0 ? -1 : 1;
+  const [least, most] = sign < 0 ? [-high, -low] : [low, high];
+  const bounds = !Number.isFinite(least)
+    ? 'or less: packets were seen one way only'
+    : !Number.isFinite(most)
+      ? 'or more: packets were seen one way only'
+      : `± ${duration((most - least) / 2)}`;
+  const drifting =
+    drift === 0 ? '' : `, and ${drift > 0 ? 'gains' : 'loses'} ${Math.abs(drift * 1e6).toFixed(1)} µs a second`;
+  return `${node} is ${duration(sign * offset)} ${sign < 0 ? 'behind' : 'ahead of'} ${reference} (${bounds})${drifting}`;
+}
+
+function* footer({clocks, missing, evidence, points, ids, stories}: Report, width: number): Generator<string> {
+  const estimated = clocks.filter(clock => clock.node !== clock.reference);
+  const references = clocks.filter(clock => clock.node === clock.reference).map(clock => clock.node);
+  const sentences = estimated.map(clockSentence);
+  if (estimated.length > 0) sentences.push('~ marks times that rest on this');
+  if (references.length > 1)
+    sentences.push(
+      `no packet was seen on two of ${references.join(', ')}, so their times cannot be compared: their captures may not overlap`,
+    );
+  if (sentences.length > 0) yield* paragraph('clocks   ', sentences.join('; '), width);
+  for (const {file, node, interface: name, reason} of evidence.placements)
+    yield* paragraph('placed   ', `${file} on ${node}${name ? `/${name}` : ''}: ${reason}`, width);
+  for (const {
+    capture: {file, facts},
+  } of evidence.captures) {
+    if (facts.droppedByKernel)
+      yield* paragraph(
+        'capture  ',
+        `${file} missed ${count(facts.droppedByKernel, 'packet')}, so nothing is called lost for being absent from it`,
+        width,
+      );
+    if (facts.filter && !facts.filterKeeps)
+      yield* paragraph(
+        'capture  ',
+        `${file} was filtered by "${facts.filter}", which may hide packets after NAT or in a tunnel`,
+        width,
+      );
+  }
+  const nodesBy = new Map<string, string[]>();
+  for (const {node, commands} of missing)
+    nodesBy.set(commands.join('`, `'), [...(nodesBy.get(commands.join('`, `')) ?? []), node]);
+  for (const [commands, nodes] of nodesBy)
+    yield* paragraph('missing  ', `the output of \`${commands}\` on ${nodes.join(', ')} would tell more`, width);
+  const faulty = stories.reduce((sum, story) => sum + (story.hasFault ? story.members.length : 0), 0);
+  const frames = points.reduce((sum, point) => sum + point.frames, 0);
+  yield* paragraph(
+    'total    ',
+    `${count(ids.length, 'connection')}, ${faulty === 0 ? 'none' : faulty.toLocaleString('en')} with a fault; ${count(frames, 'frame')} at ${count(points.length, 'point')}`,
+    width,
+  );
+}
+
+/** The printed timeline, a connection at a time. Faults come first. */
+export function* reportText(report: Report, {width, all, packets}: TextOptions): Generator<string> {
+  const rule = `\n${chalk.dim('─'.repeat(width))}\n`;
+  const grouped = !all && !packets && report.ids.length > FEW;
+  for (const story of grouped ? report.stories.slice(0, MOST_STORIES) : report.stories) {
+    if (grouped) yield connectionText(story.example, width, story) + rule;
+    for (const id of grouped ? [] : story.members) {
+      const connection = report.connection(id);
+      yield connectionText(
+        connection,
+        width,
+        undefined,
+        packets?.(id).map(packet => report.section(connection, packet)),
+      ) + rule;
+    }
+  }
+  const untold = grouped ? report.stories.length - MOST_STORIES : 0;
+  if (untold > 0)
+    yield `${paragraph('more     ', `${count(untold, 'further group')} not shown: narrow them with --filter, or print each connection with --all`, width).join('\n')}\n`;
+  yield `${[...footer(report, width)].join('\n')}\n`;
+}

@@ -2,7 +2,7 @@ import {LIMITS} from '../base/limits.ts';
 import {UserError} from '../base/problem.ts';
 import {binaryCapture, isBinaryCapture} from '../capture/binary.ts';
 import type {Capture} from '../capture/capture.ts';
-import {looksLikeTcpdumpText, textCapture} from '../capture/text/text-capture.ts';
+import {countPackets, looksLikeTcpdumpText, type TextSource, textCapture} from '../capture/text/text-capture.ts';
 import {type Dump, failureIn} from '../state/dump.ts';
 import type {Excerpt} from '../state/excerpt.ts';
 import {jsonDump} from '../state/json-dump.ts';
@@ -23,6 +23,8 @@ export type Piece = {readonly input: InputFile; readonly section?: Section} & (
   | {readonly capture: Capture & {readonly interface?: string}; readonly dump?: undefined}
   | {readonly dump: Dump; readonly capture?: undefined}
 );
+
+type LoadCapture = (excerpt: Excerpt) => Capture;
 
 /** Larger tcpdump text is read from disk as it is needed. */
 const MOST_LOADED_CAPTURE = 2 ** 22;
@@ -49,7 +51,8 @@ export function readPieces(input: InputFile, problems: ProblemList): Piece[] | M
   const sections = command
     ? [{excerpt: {file, firstLine: 1, lines, command}, captions: []}]
     : splitSections(file, lines);
-  const pieces = sections.flatMap(section => piecesOf(input, section, problems));
+  const load = captureLoader();
+  const pieces = sections.flatMap(section => piecesOf(input, section, load, problems));
   if (pieces.length === 0 && !command) throw new UserError(whyUnrecognised(lines));
   return pieces;
 }
@@ -64,7 +67,7 @@ function wholeJson(input: InputFile, text: string): Piece[] | undefined {
   }
 }
 
-function piecesOf(input: InputFile, section: Section, problems: ProblemList): Piece[] {
+function piecesOf(input: InputFile, section: Section, load: LoadCapture, problems: ProblemList): Piece[] {
   const {command, lines} = section.excerpt;
   const ranTcpdump = command?.[0] === 'tcpdump';
   if (ranTcpdump && failureIn(lines.filter(line => /^(?:\S*sh|tcpdump|sudo): /.test(line)))) return [];
@@ -74,19 +77,21 @@ function piecesOf(input: InputFile, section: Section, problems: ProblemList): Pi
   return dumps.flatMap((dump): Piece[] => {
     if (dump.kind !== 'tcpdump') return [{input, section, dump}];
     return looksLikeTcpdumpText(dump.excerpt.lines, dump.excerpt.command)
-      ? [{input, section, capture: loadedCapture(dump.excerpt)}]
+      ? [{input, section, capture: load(dump.excerpt)}]
       : [];
   });
 }
 
-const loadedCapture = ({file, firstLine, lines, command}: Excerpt): Capture =>
-  textCapture({
-    file,
-    firstLine,
-    command,
-    size: lines.reduce((sum, line) => sum + line.length + 1, 0),
-    read: () => [lines],
-  });
+/** For the captures of one file, in order: their frames are numbered through. */
+function captureLoader(): LoadCapture {
+  let previous: TextSource | undefined;
+  return ({file, firstLine, lines, command}) => {
+    const framesBefore = previous ? (previous.framesBefore ?? 0) + countPackets(previous) : 0;
+    const size = lines.reduce((sum, line) => sum + line.length + 1, 0);
+    previous = {file, firstLine, framesBefore, command, size, read: () => [lines]};
+    return textCapture(previous);
+  };
+}
 
 /** A log with a prompt in it may hold other commands too, so it is loaded if it can be. */
 function streamedCapture(input: InputFile): Piece | undefined {

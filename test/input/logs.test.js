@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import {test} from 'node:test';
 import {parsePrompt} from '../../src/input/text/prompt.ts';
+import {Col} from '../../src/packet/row.ts';
 import {SAMPLES} from '../state/samples.js';
 import {gather, plain, pointsOf, positionsOf, problemsOf, read} from './folder.js';
 
@@ -250,4 +251,17 @@ test('tcpdump text of any size is read from disk, line for line', async () => {
     {line: 30_001, text: lines[0]},
     {line: 30_002, text: lines[1]},
   ]);
+});
+
+test('frames are numbered through a log, across its tcpdump commands', async () => {
+  const ping = seq => `09:00:0${seq}.000000 IP 10.0.0.1 > 10.0.0.2: ICMP echo request, id 7, seq ${seq}, length 64`;
+  const arp = '09:00:00.000000 ARP, Request who-has 10.0.0.2 tell 10.0.0.1, length 28';
+  const run = (device, ...lines) => [`[root@worker-a ~]# tcpdump -nn -i ${device}`, ...lines];
+  const log = [...run('eth0', arp, ping(1)), ...run('eth1'), ...run('eth2', ping(2), ping(3)), ...run('eth3', ping(4))];
+  const {captures, points} = await gather({'log.txt': `${log.join('\n')}\n`});
+  const numbers = captures.map(placed => {
+    const reader = placed.capture.open(points.contextOf(placed));
+    return Array.from({length: reader.read()}, (_, row) => reader.rows.words[row * Col.Stride + Col.Frame]);
+  });
+  assert.deepEqual(numbers, [[1, 2], [], [3, 4], [5]]);
 });

@@ -13,6 +13,8 @@ export type TextSource = {
   /** The command's words, if a prompt shows them. */
   readonly command?: readonly string[];
   readonly firstLine: number;
+  /** The packets that earlier commands printed into the same file. */
+  readonly framesBefore?: number;
   /** Batches of lines, one entry for each line of the file, rid of what pasting added around them. */
   read(): Iterable<readonly string[]>;
 };
@@ -77,6 +79,11 @@ export function textCapture(source: TextSource): Capture & {interface?: string} 
       return textDetail(packet ?? {line, lines: [], text: '', body: []}, context);
     },
   };
+}
+
+export function countPackets(source: TextSource): number {
+  const sorter = new LineSorter(readCommand(source.command)?.ascii ?? false);
+  return Array.from(sorter.packets(source.read(), source.firstLine)).length;
 }
 
 function headOf(source: TextSource): string[] {

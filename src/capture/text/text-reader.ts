@@ -58,7 +58,7 @@ export class TextReader implements RowReader {
     floats[(row + Col.Time) >> 1] = clock.time;
     floats[(row + Col.Position) >> 1] = line;
     words[row + Col.Point] = this.pointOf(readInterface(printed));
-    words[row + Col.Frame] = ++this.frames;
+    words[row + Col.Frame] = (this.source.framesBefore ?? 0) + ++this.frames;
     if (!readFrame(printed)) {
       this.sorter.markUnread(line);
       this.facts.incomplete = true;

@@ -15,6 +15,7 @@ import {
   KUBECTL,
   resync,
 } from './frontends.ts';
+import {hintedChoices} from './topology.ts';
 
 const SAMPLE = 32;
 
@@ -29,16 +30,23 @@ function probe({cluster}: Context, node: NodeState, frontend: Frontend): Destina
 }
 
 /** The sets of endpoints that kube-proxy may rightly use, the usual one first. */
-function choicesFor(node: NodeState, frontend: Frontend, backends: readonly Backend[]): Backend[][] {
+function choicesFor(
+  {cluster}: Context,
+  node: NodeState,
+  frontend: Frontend,
+  backends: readonly Backend[],
+): Backend[][] {
   const {service, as} = frontend;
   const all = inService(backends);
   const policy = as === 'ClusterIP' ? service.internalPolicy : service.externalPolicy;
-  if (policy === 'Cluster' && !service.abridged) return [all];
+  // An older kube-proxy ignores hints.
+  const anywhere = [...hintedChoices(cluster, node.name, all), all];
+  if (policy === 'Cluster' && !service.abridged) return anywhere;
   const local = inService(backends.filter(backend => backend.node === node.name));
-  if (service.abridged || backends.some(backend => backend.node === undefined)) return [all, local];
+  if (service.abridged || backends.some(backend => backend.node === undefined)) return [...anywhere, local];
   // IPVS mode may fall back on all endpoints. An admitted client may be a pod, and old versions exempt external IPs.
   const lenient = (local.length === 0 && node.ipvs?.length) || as === 'external IP' || admittedClient(frontend);
-  return lenient ? [local, all] : [local];
+  return lenient ? [local, ...anywhere] : [local];
 }
 
 function agree(steps: readonly NatStep[], backends: readonly Backend[]): boolean {
@@ -74,9 +82,16 @@ function reportDifferences(
     const message = `${node.name} sends ${name} to ${end}, which is not an endpoint that it should use.`;
     if (isNew(end)) context.report({...common, message, evidence: [place, frontend.service.place]});
   }
+  if (frontend.service.prefersNear && !wanted.some(({hints}) => hints)) {
+    context.skip('that Services with topology-aware routing use all the endpoints they should', KUBECTL, node);
+    return;
+  }
   for (const [end, {place}] of want) {
     if (have.has(end) || !isNew(end)) continue;
-    const open = stale.length === 0 ? ' That is right only if topology-aware routing keeps it out.' : '';
+    const open =
+      stale.length === 0 && frontend.service.abridged
+        ? ' That is right only if topology-aware routing keeps it out.'
+        : '';
     const message = `${node.name} never sends ${name} to its endpoint ${end}.${open}`;
     context.report({
       ...common,
@@ -135,7 +150,7 @@ function compareNode(context: Context, node: NodeState, frontends: readonly Fron
     const backends = backendsOf(frontend);
     if (!backends) continue;
     const {steps, blind} = probe(context, node, frontend);
-    const choices = choicesFor(node, frontend, backends);
+    const choices = choicesFor(context, node, frontend, backends);
     if ((userspace && steps.length > 0) || choices.some(choice => agree(steps, choice))) continue;
     if (blind)
       context.skip(

@@ -30,6 +30,8 @@ export type Backend = {
   readonly draining: boolean;
   readonly node?: string;
   readonly pod?: string;
+  /** Whose traffic topology-aware routing gives it. Only an EndpointSlice has these. */
+  readonly hints?: {readonly zones: readonly string[]; readonly nodes: readonly string[]};
   readonly place: Place;
 };
 
@@ -45,6 +47,8 @@ export type Service = {
   readonly ports: readonly ServicePort[];
   readonly externalPolicy: 'Cluster' | 'Local';
   readonly internalPolicy: 'Cluster' | 'Local';
+  /** It asks for topology-aware routing, by `trafficDistribution` or an annotation. */
+  readonly prefersNear: boolean;
   readonly affinity: boolean;
   readonly hasSelector: boolean;
   /** From a table, which shows neither policies nor source ranges. */
@@ -58,6 +62,7 @@ export type KubeNode = {
   readonly name: string;
   readonly addresses: readonly Address[];
   readonly podRanges: readonly Prefix[];
+  readonly zone?: string;
   /** From flannel's annotation. */
   readonly vtepMac?: string;
   readonly place: Place;

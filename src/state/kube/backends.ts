@@ -44,6 +44,12 @@ function ofSlice(value: Json, place: Place): Backend[] {
   return combine(members, value.ports, place);
 }
 
+const namesOf = (list: unknown): string[] => objectsOf(list).flatMap(each => textOf(each.name) ?? []);
+const hintsOf = ({forZones, forNodes}: Json): Backend['hints'] => ({
+  zones: namesOf(forZones),
+  nodes: namesOf(forNodes),
+});
+
 function combine(members: readonly Member[], ports: unknown, place: Place): Backend[] {
   const backends: Backend[] = [];
   for (const each of objectsOf(ports)) {
@@ -54,7 +60,8 @@ function combine(members: readonly Member[], ports: unknown, place: Place): Back
       const address = parseAddress(textOf(ip) ?? '');
       const node = textOf(of.nodeName) ?? textOf(objectOf(of.topology)['kubernetes.io/hostname']);
       const pod = textOf(objectOf(of.targetRef).name);
-      if (address && port) backends.push({address, port, portName, protocol, ready, draining, node, pod, place});
+      const hints = of.hints ? hintsOf(objectOf(of.hints)) : undefined;
+      if (address && port) backends.push({address, port, portName, protocol, ready, draining, node, pod, hints, place});
     }
   }
   return backends;

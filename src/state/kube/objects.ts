@@ -11,6 +11,8 @@ export type KubeItem = JsonItem;
 type Named = {readonly namespace?: string; readonly name: string; readonly place: Place};
 
 const SERVICE_NAME = 'kubernetes.io/service-name';
+const TOPOLOGY_MODE = 'service.kubernetes.io/topology-mode';
+const FORMER_TOPOLOGY_MODE = 'service.kubernetes.io/topology-aware-hints';
 
 export const isKubeObject = (item: Json): boolean => 'kind' in item && 'metadata' in item;
 
@@ -51,7 +53,9 @@ const keyOf = ({namespace, name}: Named): string => `${namespace ?? ''}/${name}`
 
 /** A table without -A names no namespace, and may repeat an object of another dump. */
 function dropUnqualifiedTwins(table: Map<string, Named>): void {
-  for (const {namespace, name} of table.values()) if (namespace) table.delete(`/${name}`);
+  const all = [...table.values()];
+  if (all.every(({namespace}) => namespace)) return;
+  for (const {namespace, name} of all) if (namespace) table.delete(`/${name}`);
 }
 
 /** A table does not say hostNetwork, but shows the node's address, which all such pods of the node share. */
@@ -85,9 +89,9 @@ function readPod(value: Json, {namespace, name, place}: Named): Pod {
 function readService(value: Json, {namespace, name, place}: Named): Service {
   const spec = objectOf(value.spec);
   const ingress = objectsOf(objectOf(objectOf(value.status).loadBalancer).ingress);
-  const annotated = objectOf(objectOf(value.metadata).annotations)[
-    'service.beta.kubernetes.io/load-balancer-source-ranges'
-  ];
+  const annotations = objectOf(objectOf(value.metadata).annotations);
+  const annotated = annotations['service.beta.kubernetes.io/load-balancer-source-ranges'];
+  const mode = annotations[TOPOLOGY_MODE] ?? annotations[FORMER_TOPOLOGY_MODE];
   return {
     namespace,
     name,
@@ -104,6 +108,7 @@ function readService(value: Json, {namespace, name, place}: Named): Service {
     }),
     externalPolicy: spec.externalTrafficPolicy === 'Local' ? 'Local' : 'Cluster',
     internalPolicy: spec.internalTrafficPolicy === 'Local' ? 'Local' : 'Cluster',
+    prefersNear: typeof spec.trafficDistribution === 'string' || /^auto$/i.test(textOf(mode) ?? ''),
     affinity: spec.sessionAffinity === 'ClientIP',
     hasSelector: spec.selector !== undefined && spec.selector !== null,
     abridged: value.abridged === true,
@@ -121,6 +126,7 @@ function readNode(value: Json, {name, place}: Named): KubeNode {
     name,
     addresses: [...new Set(addressesOf(internalFirst.map(each => each.address)))],
     podRanges: prefixesOf(spec.podCIDRs ?? spec.podCIDR),
+    zone: textOf(objectOf(objectOf(value.metadata).labels)['topology.kubernetes.io/zone']),
     vtepMac: /"VtepMAC": ?"([\da-f:]{17})"/.exec(backend ?? '')?.[1],
     place,
   };

@@ -13,7 +13,7 @@ function serveUdp(file) {
 }
 
 /** Writes the nodes' state, with a port on the bridge for each pod. The rules are for IPv4, so IPv6 gets no state. */
-export function writeCluster(folder, {nodes = 2, services = 2, endpoints = 2, udp, ipv6}) {
+export function writeCluster(folder, {nodes = 2, services = 2, busyServices = services, endpoints = 2, udp, ipv6}) {
   const sizes = {nodes, services, endpoints};
   const plan = ipv6 ? planCluster(sizes) : writeLargeCluster(folder, {mode: 'iptables', ...sizes});
   plan.nodes.forEach((node, at) => {
@@ -22,7 +22,9 @@ export function writeCluster(folder, {nodes = 2, services = 2, endpoints = 2, ud
     if (udp) serveUdp(join(folder, node.name, 'iptables-save.txt'));
   });
   if (udp) serveUdp(join(folder, 'kubectl.json'));
-  plan.pods = plan.services.flatMap(service => service.endpoints.map(pod => Object.assign(pod, {service})));
+  plan.pods = plan.services
+    .slice(-busyServices)
+    .flatMap(service => service.endpoints.map(pod => Object.assign(pod, {service})));
   plan.pods.forEach((pod, at) => {
     const index = FIRST_PORT + Math.floor(at / nodes);
     pod.port = {name: `veth${(0xa0000000 + at).toString(16)}`, index};

@@ -54,9 +54,12 @@ function* batched(pieces: Iterable<string>): Generator<string> {
 
 export async function explainPaths(paths: readonly string[], flags: ExplainFlags = {}): Promise<void> {
   const evidence = await gatherEvidence(paths);
+  const files = (flags.html ?? flags.pcapng) === undefined ? undefined : await import('./export-files.ts');
+  files?.checkExportFiles(flags, evidence);
   const progress = progressLine();
   try {
     const report = await reportOn(evidence, {filter: flags.filter, onProgress: progress.show}).finally(progress.clear);
+    await files?.exportFiles(report, flags);
     const packets = flags.packets ? await report.packets(report.ids) : undefined;
     const pieces = flags.json
       ? jsonOf(report, packets)

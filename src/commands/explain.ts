@@ -1,6 +1,15 @@
 import type {Command} from 'commander';
 
-export type ExplainFlags = {json?: boolean; packets?: boolean; all?: boolean; filter?: string; failOnFault?: boolean};
+export type ExplainFlags = {
+  json?: boolean;
+  packets?: boolean;
+  all?: boolean;
+  filter?: string;
+  failOnFault?: boolean;
+  html?: string;
+  pcapng?: string;
+  force?: boolean;
+};
 
 const FILTER_HELP = `
 Filters join terms with and, or, not and parentheses. Terms: ADDRESS, CIDR,
@@ -20,6 +29,9 @@ export function defineExplain(program: Command): void {
     .option('--all', 'every connection, however many are alike')
     .option('--packets', 'every packet of each connection')
     .option('--json', 'print JSON')
+    .option('--html <file>', 'also write a page for a ticket')
+    .option('--pcapng <file>', 'also write one merged capture for Wireshark')
+    .option('--force', 'overwrite those files')
     .option('--fail-on-fault', 'exit with 1 if a fault is found')
     .addHelpText('after', FILTER_HELP)
     .action(async (paths: string[], flags: ExplainFlags) =>

@@ -2,6 +2,11 @@ import {printable} from '../base/printable.ts';
 import type {CaptureFacts} from '../capture/capture.ts';
 import type {Contents, Flow} from '../capture/flows.ts';
 
+export type FlowsAnswer = Omit<Contents, 'first' | 'timeBase'> & {
+  /** The first packet's time in seconds since 1970, with nine decimals; null if the capture has no dates. */
+  first: string | null;
+};
+
 const BILLION = 1_000_000_000n;
 const LATEST_DATE = 8_640_000_000_000n * BILLION;
 
@@ -10,7 +15,7 @@ const grouped = (count: number): string => String(count).replace(/\B(?=(\d{3})+$
 const counted = (count: number, noun: string): string => `${grouped(count)} ${noun}${count === 1 ? '' : 's'}`;
 
 export function flowsJson({first, timeBase, flows, ...totals}: Contents): string {
-  const document = {
+  const document: FlowsAnswer = {
     ...totals,
     first: first === null || first < 0n || timeBase ? null : `${first / BILLION}.${fraction(first)}`,
     flows: flows.map(flow => (flow.a <= flow.b ? flow : {...flow, a: flow.b, b: flow.a})),

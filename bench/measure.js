@@ -1,0 +1,39 @@
+import {spawnSync} from 'node:child_process';
+import {readdirSync} from 'node:fs';
+import {join} from 'node:path';
+import {fileURLToPath} from 'node:url';
+
+const pathOf = relative => fileURLToPath(new URL(relative, import.meta.url));
+
+export const TOUR = pathOf('../samples/service-tour');
+export const HOPLINE = [process.execPath, pathOf('../dist/cli.js')];
+
+export const capturesIn = folder =>
+  readdirSync(folder, {recursive: true})
+    .filter(file => file.endsWith('.pcap'))
+    .map(file => join(folder, file));
+
+/** Runs a program with its output thrown away, or sent to a descriptor. A failure ends the benchmark. */
+export function run([program, ...args], output = 'ignore') {
+  const start = performance.now();
+  const result = spawnSync(program, args, {stdio: ['ignore', output, 'pipe', 'pipe'], maxBuffer: 2 ** 28});
+  if (result.status !== 0) throw new Error(`${program} ${args.join(' ')}: ${result.error?.message ?? result.stderr}`);
+  return {seconds: (performance.now() - start) / 1000, megabytes: Number(result.output[3]) / 1024};
+}
+
+/** The run with the median time. */
+export function median(runs, measure) {
+  return Array.from({length: runs}, () => measure()).sort((a, b) => a.seconds - b.seconds)[runs >> 1];
+}
+
+/** Under the usual limit of open files. */
+export function hopline(...args) {
+  const [node, cli] = HOPLINE;
+  const limited = ['sh', '-c', 'ulimit -n 1024 && exec "$@"', 'sh'];
+  return run([...limited, node, '--require', pathOf('peak-memory.cjs'), cli, ...args]);
+}
+
+/** One file after another, as tcpdump reads only one. */
+export const tcpdump = folder => ({
+  seconds: capturesIn(folder).reduce((sum, file) => sum + run(['tcpdump', '-nn', '-r', file]).seconds, 0),
+});

@@ -1,0 +1,8 @@
+// The source of schema.json, which `npm run schema` writes.
+import type {Audit} from '../audit/audit.ts';
+import type {Trace} from '../trace/trace.ts';
+import type {ExplainAnswer} from './answers.ts';
+import type {FlowsAnswer} from './flows.ts';
+
+/** What --json prints for explain, trace, check and flows, in that order. */
+export type Answer = ExplainAnswer | Trace | Audit | FlowsAnswer;

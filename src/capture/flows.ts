@@ -101,7 +101,7 @@ class Counter {
   }
 
   private find(protocol: number, src: number, dst: number, ports: number, ported: boolean): Tally {
-    const proto = NAMES.has(protocol) ? protocol : OTHER;
+    const proto = NAMES.has(protocol) && (ported || !hasPorts(protocol)) ? protocol : OTHER;
     const srcPort = ported ? ports >>> 16 : -1;
     const dstPort = ported ? ports & 0xffff : -1;
     const hash = (endHash(src, srcPort) + endHash(dst, dstPort)) >> 1;

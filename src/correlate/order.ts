@@ -1,5 +1,6 @@
 import type {Address} from '../base/address.ts';
 import type {Point} from '../capture/points.ts';
+import {Flag} from '../packet/row.ts';
 import type {Sighting} from './sighting.ts';
 
 /** What the state, or failing that convention, says about where things are. */
@@ -26,6 +27,19 @@ export function passagesOf(sightings: readonly Sighting[], layout: Layout, timeO
   return passages;
 }
 
+export const isRepeat = (a: Sighting, b: Sighting): boolean =>
+  a.point === b.point &&
+  a.ttl === b.ttl &&
+  a.srcMac === b.srcMac &&
+  a.dstMac === b.dstMac &&
+  !a.tunnel === !b.tunnel &&
+  a.src === b.src &&
+  a.sport === b.sport &&
+  a.dst === b.dst &&
+  a.dport === b.dport &&
+  !a.point.mixed &&
+  (a.flags & Flag.Out) === (b.flags & Flag.Out);
+
 /** By time, and where that ties, as it does for every device that a received packet crosses, by what the kernel must have done. */
 function sortPassage(passage: Sighting[], layout: Layout, timeOf: TimeOf): void {
   const {node} = passage[0].point;
@@ -44,8 +58,10 @@ function sortPassage(passage: Sighting[], layout: Layout, timeOf: TimeOf): void 
     const time = timeOf(sighting);
     return time === null ? (layout.home(sighting.dst) === node) === (tunnel !== null) : time === earliest;
   };
+  // Copies of a packet each have their own TTL.
+  const copied = passage.some((a, index) => passage.some((b, other) => other < index && isRepeat(a, b)));
   passage.sort((a, b) => {
-    if (a.ttl !== null && b.ttl !== null && a.ttl !== b.ttl) return b.ttl - a.ttl;
+    if (!copied && a.ttl !== null && b.ttl !== null && a.ttl !== b.ttl) return b.ttl - a.ttl;
     const [timeA, timeB] = [timeOf(a), timeOf(b)];
     if (timeA !== null && timeB !== null && timeA !== timeB) return timeA - timeB;
     if (a.direction && b.direction && a.direction !== b.direction) return a.direction === 'in' ? -1 : 1;
@@ -86,5 +102,7 @@ export function inOrderOfTravel(sightings: readonly Sighting[], layout: Layout, 
   passages.sort((a, b) => causalOrder(a, b, layout) || (timeOf(a[0]) ?? 0) - (timeOf(b[0]) ?? 0));
   const hops = ([] as Sighting[]).concat(...passages);
   // A packet that comes back to a node has a lower TTL than at the nodes in between.
-  return hops.some(hop => hop.ttl === null) ? hops : hops.sort((a, b) => (b.ttl ?? 0) - (a.ttl ?? 0));
+  return passages.length === 1 || hops.some(hop => hop.ttl === null)
+    ? hops
+    : hops.sort((a, b) => (b.ttl ?? 0) - (a.ttl ?? 0));
 }

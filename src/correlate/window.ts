@@ -1,4 +1,4 @@
-import {Proto} from '../base/protocols.ts';
+import {Proto, TcpFlag} from '../base/protocols.ts';
 import type {Point} from '../capture/points.ts';
 import {Col, Flag, Rows} from '../packet/row.ts';
 import {identityKey, Likeness, likeness, looseKey, mix, NO_KEY, Sameness, sameness, samePassage} from './identity.ts';
@@ -184,7 +184,9 @@ export class PacketWindow {
       const {mixed} = this.points[point];
       if (words[other + Col.Payload] !== words[row + Col.Payload] && !mixed) return 0;
       if (!samePassage(words, other, row)) continue;
-      if (same === Sameness.Unique) {
+      // Within one tick of its clock, a sender repeats nothing but bare ACKs.
+      const bareAck = words[row + Col.Payload] === 0 && !(words[row + Col.Kind] & TcpFlag.Syn);
+      if (same === Sameness.Unique || (same === Sameness.Tick && !bareAck)) {
         if (gap > Bound.Burst) return 0;
       } else if (shared === Likeness.Same) {
         if (!mixed || gap > Bound.Forwarding) return 0;

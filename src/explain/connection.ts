@@ -1,8 +1,10 @@
+import {formatPlace} from '../base/place.ts';
 import {protocolName} from '../base/protocols.ts';
 import type {Sighting} from '../correlate/sighting.ts';
 import type {Summary} from '../correlate/summary.ts';
 import {Case} from './case.ts';
 import {diagnose} from './diagnoses/diagnoses.ts';
+import {natOf} from './fit.ts';
 import {endOf} from './headers.ts';
 import {mayBeTranslated} from './origin.ts';
 import type {Connection} from './report.ts';
@@ -88,14 +90,23 @@ function roundTrip(request: readonly Sighting[], reply: readonly Sighting[]): [S
 
 function openQuestions({site, opening, original, request}: Case, changes: readonly Change[]): string[] {
   const open: string[] = [];
-  for (const {node, undecided, walk, before} of opening.visits) {
+  for (const {node, undecided, walk, before, allowed} of opening.visits) {
     if (undecided) {
       const servers = [...new Set(undecided.map(step => endOf(step.after, 'dst')))];
       open.push(
         `${node} sends ${endOf(before, 'dst')} to one of ${servers.length} endpoints (${servers.slice(0, 3).join(', ')}${servers.length > 3 ? ', …' : ''}), and no capture shows which. \`conntrack -L\` there would.`,
       );
     }
-    if (changes.some(({rewrite}) => rewrite.node === node && rewrite.rule)) open.push(...(walk.doubted ?? []));
+    for (const {side, step} of changes.filter(({rewrite}) => rewrite.node === node && rewrite.rule)) {
+      const other = allowed
+        .map(one => natOf(one, side))
+        .find(one => one && step && one.place.line !== step.place.line && one.after[side] === step.after[side]);
+      if (other)
+        open.push(
+          `The rule at ${formatPlace(other.place)} would give the same result, and the dumps of ${node} do not rule it out. All of \`iptables-save -c\` would.`,
+        );
+      open.push(...(walk.doubted ?? []).filter(text => !open.includes(text)));
+    }
   }
   const [first] = request;
   const state = first && site.layout.stateOf(first.point.node);

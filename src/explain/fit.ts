@@ -37,21 +37,18 @@ export function gives(step: NatStep, ends: Ends): boolean {
 export const unchanged = (side: Side, a: Ends, b: Ends): boolean =>
   a[side] === b[side] && (side === 'src' || a.dport === b.dport);
 
-/** On how many counts the walk and the captures contradict each other. */
-export function contradictions(walk: Walk, {before, hops, exit, wentOn}: Observed): number {
-  let count = walk.ending.kind === 'dropped' && wentOn ? 1 : 0;
-  for (const side of SIDES) {
-    const step = natOf(walk, side);
-    const final = exit[side];
-    const strange = hops.some(hop => !unchanged(side, hop, before) && !(step && gives(step, hop)));
-    if (strange || (final && !(step ? gives(step, final) : unchanged(side, final, before)))) count++;
-  }
-  return count;
-}
-
 /** The walk's taps that come after every hop that was seen. `unseen` counts the hops that it has no tap for. */
 export function align(walk: Walk, hops: readonly Sighting[]): {ahead: Tap[]; unseen: number} {
-  const taps = walk.steps.filter(step => step.kind === 'tap');
+  // A capture need not have made its bridge promiscuous, so the bridge's copy of a frame that it switches is optional.
+  const taps = walk.steps.flatMap((step, index): Tap[] => {
+    if (step.kind !== 'tap') return [];
+    const next = walk.steps[index + 1];
+    return [
+      step.direction === 'in' && next?.kind === 'bridge' && next.bridge === step.interface
+        ? {...step, optional: true}
+        : step,
+    ];
+  });
   const used = new Set<number>();
   let [last, unseen] = [-1, 0];
   for (const hop of hops) {
@@ -66,14 +63,26 @@ export function align(walk: Walk, hops: readonly Sighting[]): {ahead: Tap[]; uns
   return {ahead: taps.slice(last + 1).filter(tap => !tap.optional), unseen};
 }
 
-/** Lower is better. The captures decide first, then the usual reading of what the dumps leave open, then chance. */
-export function costOf(walk: Walk, observed: Observed): number {
-  let hints = 0;
-  for (const side of SIDES) {
+export const CONTRADICTION = 1000;
+
+/**
+ * Lower is better. The captures decide first, then the usual reading of what the dumps leave open, then chance.
+ * Only the first packet of a connection is `translated` by rules.
+ */
+export function costOf(walk: Walk, observed: Observed, translated: boolean): number {
+  const {before, later, exit} = observed;
+  let cost = 1 - walk.probability + 10 * align(walk, observed.hops).unseen + 15 * walk.doubts;
+  if (walk.ending.kind === 'dropped' && observed.wentOn) cost += CONTRADICTION;
+  for (const side of translated ? SIDES : []) {
     const step = natOf(walk, side);
-    const agrees = (ends: Ends): boolean => (step ? gives(step, ends) : unchanged(side, ends, observed.before));
-    if (observed.later.length > 0 && !observed.later.some(agrees)) hints += side === 'dst' ? 2 : 1;
+    const agrees = (ends: Ends): boolean => (step ? gives(step, ends) : unchanged(side, ends, before));
+    const final = exit[side];
+    const strange = observed.hops.some(hop => !unchanged(side, hop, before) && !agrees(hop));
+    if (strange || (final && !agrees(final))) cost += CONTRADICTION;
+    if (later.length > 0 && !later.some(agrees)) cost += side === 'dst' ? 40 : 20;
+    // A port drawn at random is hardly ever the one that it was.
+    if (side === 'src' && step?.after.sport === null && before.sport !== null && final?.sport === before.sport)
+      cost += 20;
   }
-  const {unseen} = align(walk, observed.hops);
-  return 1000 * contradictions(walk, observed) + 20 * hints + 10 * unseen + 15 * walk.doubts - walk.probability;
+  return cost;
 }

@@ -1,7 +1,7 @@
 import type {Address} from '../base/address.ts';
 import type {Point} from '../capture/points.ts';
 import type {Correlator} from '../correlate/correlator.ts';
-import type {Layout} from '../correlate/order.ts';
+import {isRepeat, type Layout} from '../correlate/order.ts';
 import {type Sighting, sightingsOf} from '../correlate/sighting.ts';
 import {isBridge, tunnelOf} from '../kernel/devices.ts';
 import type {Cluster} from '../state/cluster.ts';
@@ -88,6 +88,9 @@ export class NodeLayout implements Layout {
     const [before, after] = [hops.slice(start, index), hops.slice(index + 1, end)];
     const [cameFromAnother, goesToAnother] = [start > 0, end < hops.length];
     const outer = (other: Sighting): boolean => this.depth(other.point) === Depth.Other;
+    const twin = hop.ttl === null ? undefined : before.find(other => isRepeat(other, hop));
+    if (twin) return twin.direction;
+    if (this.depth(hop.point) === Depth.Pod && before.some(other => other.direction === 'in')) return 'out';
     if (hop.tunnel) {
       if (this.owner(hop.tunnel.dst) === node) return 'in';
       if (this.owner(hop.tunnel.src) === node) return 'out';

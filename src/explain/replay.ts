@@ -5,7 +5,7 @@ import type {Arrival, NatStep, Walk} from '../kernel/walk.ts';
 import {walkNode} from '../kernel/walk-node.ts';
 import type {Entry} from './entries.ts';
 import {reversed} from './entries.ts';
-import {align, contradictions, costOf, natOf, type Observed, SIDES, type Tap, unchanged} from './fit.ts';
+import {align, CONTRADICTION, costOf, natOf, type Observed, SIDES, type Tap, unchanged} from './fit.ts';
 import {endOf, endsOf, envelopeOf, headerOf} from './headers.ts';
 import {Depth} from './layout.ts';
 import {type Change, changesOf, seenChange} from './rewrites.ts';
@@ -21,8 +21,12 @@ export type Visit = {
   readonly walk: Walk;
   /** All the walks that the captures allow as much, `walk` among them. */
   readonly rivals: readonly Walk[];
+  /** Also those that take an unusual reading of the dumps, best first. */
+  readonly allowed: readonly Walk[];
   /** The walk and the captures do not contradict each other. */
   readonly agrees: boolean;
+  /** It left by another interface than the walk does. */
+  readonly misrouted: boolean;
   /** Where the walk goes after the last hop that was seen. */
   readonly ahead: readonly Tap[];
   readonly changes: readonly Change[];
@@ -58,7 +62,7 @@ export function replay(site: Site, query: Query): Replay {
   for (;;) {
     const previous = visits.at(-1);
     const led =
-      previous && !previous.undecided && (previous.agrees || index < hops.length)
+      previous && !previous.undecided && ((previous.agrees && !previous.misrouted) || index < hops.length)
         ? nextArrival(site.evidence.cluster, previous.walk)
         : undefined;
     const detour =
@@ -122,20 +126,14 @@ function visitOf(
       ? [before.dst]
       : [];
   const chosen = [observed.exit.dst, ...hops, ...observed.later].find(ends => ends && ends.dst !== before.dst)?.dst;
-  const judge = (walk: Walk): number =>
-    flow
-      ? 1000 * Number(walk.ending.kind === 'dropped' && observed.wentOn) +
-        10 * align(walk, hops).unseen +
-        15 * walk.doubts -
-        walk.probability
-      : costOf(walk, observed);
+  const judge = (walk: Walk): number => costOf(walk, observed, !flow);
   const rank = (destination?: string): {walk: Walk; cost: number}[] =>
     site
       .walk(node, arrival, local, destination, query.shared ?? false)
       .map(walk => ({walk, cost: judge(walk)}))
       .sort((a, b) => a.cost - b.cost);
   let ranked = rank(flow ? undefined : chosen);
-  if (ranked.length === 0 || (chosen && ranked[0].cost > 500)) ranked = rank();
+  if (ranked.length === 0 || (chosen && ranked[0].cost >= CONTRADICTION)) ranked = rank();
   const {walk, cost} = ranked[0];
   const rivals = ranked.filter(other => other.cost - cost < 1.01).map(other => other.walk);
   const {changes, undecided} = flow ? {changes: [], undecided: undefined} : changesOf(site, walk, rivals, observed);
@@ -146,7 +144,10 @@ function visitOf(
     const options = {...site.optionsFor(node, local, natOf(walk, 'dst')?.after.dst), explainMisses: true};
     return walkNode(state, arrival, options).sort((a, b) => judge(a) - judge(b))[0] ?? walk;
   };
-  const agrees = flow ? cost < 500 : contradictions(walk, observed) === 0;
+  const agrees = cost < CONTRADICTION;
+  const allowed = ranked.filter(other => other.cost < CONTRADICTION).map(other => other.walk);
+  // A walk that did not foresee the way out says nothing about what comes after it.
+  const misrouted = hops.at(-1)?.direction === 'out' && align(walk, hops.slice(-1)).unseen > 0;
   return {
     node,
     hops,
@@ -154,8 +155,10 @@ function visitOf(
     after,
     walk,
     rivals,
+    allowed,
     agrees,
-    ahead: align(walk, hops).ahead,
+    misrouted,
+    ahead: misrouted ? [] : align(walk, hops).ahead,
     changes,
     undecided,
     entry,

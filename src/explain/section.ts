@@ -85,6 +85,17 @@ export function sectionOf(
       src: !isCopy && !!previous && endOf(previous, 'src') !== src,
       dst: !isCopy && !!previous && endOf(previous, 'dst') !== dst,
     };
+    const again = hops
+      .slice(0, index)
+      .some(
+        other =>
+          other.point === hop.point &&
+          other.direction === hop.direction &&
+          !other.tunnel === !hop.tunnel &&
+          !hop.point.mixed,
+      )
+      ? 'a duplicate'
+      : undefined;
     const resized =
       previous && previous.payload !== hop.payload ? `${hop.payload} bytes here, by segmentation offload` : undefined;
     lines.push({
@@ -95,7 +106,7 @@ export function sectionOf(
       src,
       dst,
       changed,
-      remark: isCopy ? "the bridge's own copy" : (remarkOf(hop, previous) ?? resized),
+      remark: isCopy ? "the bridge's own copy" : (again ?? remarkOf(hop, previous) ?? resized),
     });
     if (!isCopy) previous = hop;
   }

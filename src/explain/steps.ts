@@ -55,7 +55,17 @@ export function natLine(site: Site, {rewrite, step, side, moved, before}: Change
     certainty === 'inferred'
       ? [{text: `inferred from the rules: no capture shows the new ${side === 'dst' ? 'destination' : 'source'}`}]
       : [];
-  return {...line, text: `to ${to}${detail}`, reasons: [...whyOf(step), ...inferred], walk: visit.inFull};
+  return {
+    ...line,
+    text: `to ${to}${detail}`,
+    reasons: [
+      ...whyOf(step).map(reason =>
+        reason.place?.line === rule?.line && reason.place?.file === rule?.file ? {text: reason.text} : reason,
+      ),
+      ...inferred,
+    ],
+    walk: visit.inFull,
+  };
 }
 
 export function undoLine({rewrite, step, moved}: Change, early: boolean): StepLine {

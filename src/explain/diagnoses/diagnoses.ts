@@ -13,6 +13,7 @@ import {noMasquerade} from './no-masquerade.ts';
 import {noNeighbour} from './no-neighbour.ts';
 import {portClosed} from './port-closed.ts';
 import {portMoved} from './port-moved.ts';
+import {possibleDrop} from './possible-drop.ts';
 import {rejected} from './rejected.ts';
 import {replyNotTranslated} from './reply-not-translated.ts';
 import {rulesDisagree} from './rules-disagree.ts';
@@ -36,6 +37,7 @@ const CAUSES: readonly Cause[] = [
   rejected,
   noMasquerade,
   lostBetweenNodes,
+  possibleDrop,
   lostInNode,
   unanswered,
 ];

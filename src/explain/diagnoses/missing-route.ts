@@ -1,3 +1,4 @@
+import {tunnelOf} from '../../kernel/devices.ts';
 import {type Cause, fault, packetName} from './diagnosis.ts';
 
 export const missingRoute: Cause = (failure, {site}) => {
@@ -6,10 +7,24 @@ export const missingRoute: Cause = (failure, {site}) => {
   const {dst} = visit.after;
   const home = site.layout.owner(dst) ? undefined : site.names.nodeOfPodAddress(dst);
   const route = visit.walk.steps.findLast(step => step.kind === 'route' && !step.outer);
-  if (!home || home === visit.node || route?.kind !== 'route' || route.route?.prefix.length !== 0) return undefined;
+  if (!home || home === visit.node) return undefined;
+  const fix = `Restart the network plugin on ${visit.node}, so that it adds the route to the pods of ${home} again.`;
+  if (route?.kind !== 'route' || route.route?.prefix.length !== 0) {
+    const state = site.layout.stateOf(visit.node);
+    const {last} = failure;
+    const bare = last.direction === 'out' && !last.tunnel && !tunnelOf(state, last.point.interface);
+    const overlay = [...state.interfaces.values()].find(
+      ({name, addresses}) => addresses.length > 0 && tunnelOf(state, name),
+    );
+    if (!bare || !overlay || (route?.kind === 'route' && route.route)) return undefined;
+    return fault('missing-route', 'likely', visit.node, {
+      message: `The ${packetName(failure)} for ${dst}, a pod address of ${home}, leaves by ${last.point.interface} and not through ${overlay.name}. \`ip route get ${dst}\` on ${visit.node} would show whether the route is missing.`,
+      fix,
+    });
+  }
   return fault('missing-route', 'shown', visit.node, {
     message: `${visit.node} has no route to ${dst}, a pod address of ${home}, so the ${packetName(failure)} takes the default route${route.via ? ` to ${route.via}` : ''} and does not come to ${home}.`,
-    fix: `Restart the network plugin on ${visit.node}, so that it adds the route to the pods of ${home} again.`,
+    fix,
     evidence: [route.route.place],
   });
 };

@@ -7,7 +7,14 @@ import {type Cause, fault} from './diagnosis.ts';
 
 export const replyNotTranslated: Cause = ({what, fate, last, replay}, {site, opening, original, replyUntranslated}) => {
   const translator = opening.visits.find(visit => visit.changes.length > 0)?.node;
-  if (what !== 'reply' || !replyUntranslated || !translator || last.tunnel) return undefined;
+  if (
+    what !== 'reply' ||
+    !replyUntranslated ||
+    !translator ||
+    last.tunnel ||
+    (fate.kind === 'vanished' && replay.hops.every(hop => hop.direction !== 'out'))
+  )
+    return undefined;
   const bridged = replay.hops.every(
     hop => hop.point.node === translator && site.layout.depth(hop.point) !== Depth.Other,
   );

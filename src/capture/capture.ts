@@ -31,6 +31,8 @@ export type CaptureFacts = {
   /** hopline built the filter, and it hides no packet of a connection with one of these addresses or node ports. */
   filterKeeps?: {readonly addresses: readonly Address[]; readonly ports: readonly number[]};
   droppedByKernel?: number;
+  /** Its times are those at which a program read the frames, and do not tell their order. */
+  approximateTimes?: boolean;
   /** Someone cut packets out (`...`, grep), or the file is damaged or ends inside a frame. */
   incomplete?: boolean;
   /**

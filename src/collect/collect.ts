@@ -7,7 +7,7 @@ import {type Failure, MANIFEST_FILE, type ManifestCapture, readManifest} from '.
 import {emptyNode, type NodeState} from '../state/node.ts';
 import {readDumps} from '../state/read-dumps.ts';
 import type {Stream} from './bpf.ts';
-import {fetchObjects, OBJECTS_FILE} from './kube-objects.ts';
+import {fetchObjects, OBJECTS_FILE, objectsText} from './kube-objects.ts';
 import {kubeNodeOf, nameNode} from './node-names.ts';
 import type {CollectRequest, Plan} from './plan.ts';
 import {provoke} from './provoke.ts';
@@ -147,10 +147,9 @@ export class Collector {
     // Again, for the pods that have started since.
     const again = cluster.items.length > 0 ? fetchObjects(kubectl) : cluster;
     const fresh = await Promise.race([again, this.abandoned.then(() => cluster)]);
-    const {items, failures} = fresh.failures.length > cluster.failures.length ? cluster : fresh;
-    this.failures.push(...failures);
-    const list = {apiVersion: 'v1', kind: 'List', items};
-    if (items.length > 0) this.store.write(OBJECTS_FILE, `${JSON.stringify(list, null, 1)}\n`);
+    const better = fresh.failures.length > cluster.failures.length ? cluster : fresh;
+    this.failures.push(...better.failures);
+    if (better.items.length > 0) this.store.write(OBJECTS_FILE, objectsText(better));
   }
 
   /** A node that fails is left out, and the others go on. */

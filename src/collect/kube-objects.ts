@@ -1,5 +1,7 @@
 import type {Failure} from '../input/manifest.ts';
+import type {KubeObjects} from '../state/cluster.ts';
 import type {Json} from '../state/json.ts';
+import {readKubeObjects} from '../state/kube/objects.ts';
 import type {Kubectl} from './kubectl.ts';
 
 export const OBJECTS_FILE = 'kubectl.json';
@@ -88,3 +90,10 @@ export async function fetchObjects(kubectl: Kubectl): Promise<Fetched> {
   }
   return {items, failures};
 }
+
+export const objectsOf = ({items}: Fetched): KubeObjects =>
+  readKubeObjects(items.map(value => ({value, place: {file: OBJECTS_FILE, line: 1}})));
+
+/** As `kubectl get -o json` prints them. */
+export const objectsText = ({items}: Fetched): string =>
+  `${JSON.stringify({apiVersion: 'v1', kind: 'List', items}, null, 1)}\n`;

@@ -15,6 +15,11 @@ export class Kubectl {
     return spawn('kubectl', [...this.flags, ...args], {detached: true});
   }
 
+  /** Without one, kubectl would try whatever listens on localhost:8080. */
+  hasContext(): Promise<boolean> {
+    return this.run(['config', 'current-context']).then(Boolean, () => false);
+  }
+
   /** Resolves to the output. Keeps the terminal, which a credential plugin may need. */
   async run(args: readonly string[]): Promise<string> {
     const child = spawn('kubectl', [...this.flags, '--request-timeout=30s', ...args], {

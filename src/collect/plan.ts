@@ -1,7 +1,6 @@
 import {UserError} from '../base/problem.ts';
 import type {KubeObjects} from '../state/cluster.ts';
-import {readKubeObjects} from '../state/kube/objects.ts';
-import {type Fetched, fetchObjects, OBJECTS_FILE} from './kube-objects.ts';
+import {type Fetched, fetchObjects, objectsOf} from './kube-objects.ts';
 import {KubePod} from './kube-pod.ts';
 import {Kubectl} from './kubectl.ts';
 import {type CaptureSettings, standaloneScript} from './node-script.ts';
@@ -35,9 +34,8 @@ export async function plan(request: CollectRequest): Promise<Plan> {
   const selecting = request.services.length + request.pods.length > 0;
   const needed = selecting || request.kubeNodes !== undefined || request.context !== undefined;
   const overSshAlone = [...new Set(request.sshHosts)].map(overSsh);
-  // Without a context, kubectl would try whatever listens on localhost:8080.
-  const hasContext = (): Promise<boolean> => kubectl.run(['config', 'current-context']).then(Boolean, () => false);
-  if (!needed && (overSshAlone.length === 0 || !(await hasContext()))) return {transports: overSshAlone, kubectl};
+  if (!needed && (overSshAlone.length === 0 || !(await kubectl.hasContext())))
+    return {transports: overSshAlone, kubectl};
 
   const fetched = await fetchObjects(kubectl);
   const [failure] = fetched.failures;
@@ -45,7 +43,7 @@ export async function plan(request: CollectRequest): Promise<Plan> {
   if (failure && (selecting || (needed && fetched.items.length === 0 && !request.kubeNodes?.length))) {
     throw new UserError(`${failure.command}: ${failure.message}`);
   }
-  const objects = readKubeObjects(fetched.items.map(value => ({value, place: {file: OBJECTS_FILE, line: 1}})));
+  const objects = objectsOf(fetched);
   const selection = selecting ? select(objects, request.services, request.pods) : undefined;
   const nodes = request.kubeNodes ? chooseNodes(request.kubeNodes, objects, selection) : [];
   const pods = nodes.map(node => new KubePod(kubectl, node, request.image, request.seconds));

@@ -6,8 +6,6 @@ export type StateCommand = {
   readonly when?: string;
   /** A first line that names the command, so that a table which the output lacks is known to be empty. */
   readonly heading?: string;
-  /** Tells of connections rather than of configuration, and so is out of date within seconds. */
-  readonly fleeting?: boolean;
 };
 
 /** `ipvsadm` would load the module on a node that has no use for it. */
@@ -46,9 +44,9 @@ const bothBackEnds = (tool: string): StateCommand[] => [
 
 /** What `collect`, its printed script and `live` read from a node, with what expires soonest first. */
 export const STATE_COMMANDS: readonly StateCommand[] = [
-  {file: 'conntrack.txt', command: 'conntrack -L -f ipv4', fleeting: true},
-  {file: 'conntrack6.txt', command: 'conntrack -L -f ipv6', when: HAS_IPV6, fleeting: true},
-  {file: 'ipvsadm-connections.txt', command: 'ipvsadm -Lnc', when: HAS_IPVS, fleeting: true},
+  {file: 'conntrack.txt', command: 'conntrack -L -f ipv4'},
+  {file: 'conntrack6.txt', command: 'conntrack -L -f ipv6', when: HAS_IPV6},
+  {file: 'ipvsadm-connections.txt', command: 'ipvsadm -Lnc', when: HAS_IPVS},
   {file: 'ip-neigh.txt', command: 'ip neigh'},
   {file: 'bridge-fdb.txt', command: 'bridge fdb'},
   {file: 'ip-addr.txt', command: 'ip -d addr'},

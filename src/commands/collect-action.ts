@@ -4,6 +4,7 @@ import {Collector} from '../collect/collect.ts';
 import {type CollectRequest, plan, scriptFor} from '../collect/plan.ts';
 import {Store} from '../collect/store.ts';
 import {BPF_WARNING} from './capture-options.ts';
+import {explainPaths} from './explain-action.ts';
 
 type Options = Pick<CollectRequest, 'bpf' | 'image' | 'context' | 'namespace' | 'snapLength'> & {
   readonly ssh?: string[];
@@ -65,4 +66,7 @@ export async function collect(options: Options): Promise<void> {
     for (const signal of STOP_SIGNALS) process.off(signal, interrupt);
   }
   say(`saved ${store.path}`);
+  // The nodes' filter lets through more than was asked for.
+  const terms = [...request.services.map(name => `service ${name}`), ...request.pods.map(name => `pod ${name}`)];
+  await explainPaths([store.path], {filter: terms.join(' or ')});
 }

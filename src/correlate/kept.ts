@@ -30,6 +30,16 @@ export class KeptPackets {
     return kept;
   }
 
+  /** Copies a packet that another store keeps. */
+  copy(from: KeptPackets, packet: Kept): Kept {
+    let [first, last] = [NONE, NONE];
+    for (let row = packet; row !== NONE; row = from.next(row)) {
+      last = this.append(last, from.rowsOf(row).words, from.offsetOf(row));
+      if (first === NONE) first = last;
+    }
+    return first;
+  }
+
   release(kept: Kept): void {
     for (let row = kept; row !== NONE; ) {
       const next = this.next(row);

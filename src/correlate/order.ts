@@ -23,7 +23,10 @@ export function passagesOf(sightings: readonly Sighting[], layout: Layout, timeO
     if (passage) passage.push(sighting);
     else passages.push([sighting]);
   }
-  for (const passage of passages) if (passage.length > 1) sortPassage(passage, layout, timeOf);
+  for (const passage of passages) {
+    const {approximateTimes} = passage[0].point.placed.capture.facts;
+    if (passage.length > 1) sortPassage(passage, layout, approximateTimes ? () => null : timeOf);
+  }
   return passages;
 }
 

@@ -131,7 +131,7 @@ export class NodeLayout implements Layout {
       if (!tunnel) continue;
       if (tunnel.kind === 'vxlan') this.vxlanPort ??= tunnel.dport ?? undefined;
       const bare = sightings.filter(other => !other.tunnel && other.point.node === point.node && other.time !== null);
-      if (time === null || bare.length === 0) continue;
+      if (time === null || bare.length === 0 || point.placed.capture.facts.approximateTimes) continue;
       if (
         bare.some(other => (other.time as number) > time + 1) &&
         bare.every(other => (other.time as number) >= time)

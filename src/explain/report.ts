@@ -94,12 +94,16 @@ export type Timeline = {
 
 /** Connections that went the same way to the same end: one client and target, one outcome, the same findings. */
 export type Story = {
+  /** Equal for the same story in different reports. */
+  readonly key: string;
   /** Ids, in order of time. */
   readonly members: readonly number[];
   readonly example: Connection;
   readonly hasFault: boolean;
   /** Microseconds. */
   readonly latency: {readonly median: number; readonly p90: number; readonly p99: number; readonly max: number} | null;
+  /** Of those members that have one. */
+  latencies(): number[];
   /** How many went to each server endpoint, most first. */
   readonly servers: readonly (readonly [endpoint: string, count: number])[];
 };

@@ -102,7 +102,7 @@ export function sectionOf(
       kind: 'hop',
       sighting: hop,
       ms: time === null || start === null || clock?.reference !== zeroClock?.reference ? null : (time - start) / 1000,
-      estimated: clock !== zeroClock,
+      estimated: clock !== zeroClock || hop.point.placed.capture.facts.approximateTimes === true,
       src,
       dst,
       changed,

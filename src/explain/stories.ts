@@ -4,6 +4,12 @@ import type {Kind, Survey} from './survey.ts';
 
 const isFaulty = ({findings}: Kind): boolean => findings.some(({severity}) => severity === 'fault');
 
+export function percentiles(latencies: readonly number[]): Story['latency'] {
+  const times = Float64Array.from(latencies).sort();
+  const at = (share: number): number => times[Math.ceil(share * times.length) - 1];
+  return times.length === 0 ? null : {median: at(0.5), p90: at(0.9), p99: at(0.99), max: at(1)};
+}
+
 /** A flood may have a story for each connection, so all but its members is worked out only if it is shown. */
 class Group implements Story {
   readonly members: number[] = [];
@@ -11,6 +17,7 @@ class Group implements Story {
   private percentiles?: Story['latency'];
 
   constructor(
+    readonly key: string,
     readonly hasFault: boolean,
     private readonly source: {survey: Survey; summaryOf(id: number): Summary; connection(id: number): Connection},
   ) {}
@@ -25,14 +32,13 @@ class Group implements Story {
   }
 
   get latency(): Story['latency'] {
-    if (this.percentiles !== undefined) return this.percentiles;
-    const {survey, summaryOf} = this.source;
-    const times = Float64Array.from(
-      this.members.map(id => survey.latencyOf(summaryOf(id))).filter(time => time !== undefined),
-    ).sort();
-    const at = (share: number): number => times[Math.ceil(share * times.length) - 1];
-    this.percentiles = times.length === 0 ? null : {median: at(0.5), p90: at(0.9), p99: at(0.99), max: at(1)};
+    this.percentiles ??= percentiles(this.latencies());
     return this.percentiles;
+  }
+
+  latencies(): number[] {
+    const {survey, summaryOf} = this.source;
+    return this.members.map(id => survey.latencyOf(summaryOf(id))).filter(time => time !== undefined);
   }
 
   get servers(): Story['servers'] {
@@ -45,13 +51,13 @@ class Group implements Story {
   }
 }
 
-export function storiesOf(ids: readonly number[], source: ConstructorParameters<typeof Group>[1]): Story[] {
+export function storiesOf(ids: readonly number[], source: ConstructorParameters<typeof Group>[2]): Story[] {
   const groups = new Map<string, Group>();
   for (const id of ids) {
     const kind = source.survey.kinds[id];
     let group = groups.get(kind.story);
     if (!group) {
-      group = new Group(isFaulty(kind), source);
+      group = new Group(kind.story, isFaulty(kind), source);
       groups.set(kind.story, group);
     }
     group.members.push(id);

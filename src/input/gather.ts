@@ -108,7 +108,7 @@ function placedCaptures({name, members}: Site, cluster: Cluster, collections: Co
   });
 }
 
-function tunnelPortsOf({nodes}: Cluster): Map<number, Tunnel> {
+export function tunnelPortsOf({nodes}: Cluster): Map<number, Tunnel> {
   const ports = new Map<number, Tunnel>();
   for (const node of nodes.values()) {
     for (const {tunnel} of node.interfaces.values()) {

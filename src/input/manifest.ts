@@ -35,6 +35,8 @@ export type ManifestCapture = {
   readonly filter?: CaptureFilter;
   /** Absent if the capture never gave its count. */
   readonly droppedByKernel?: number;
+  /** The times are those at which a program read the frames, not the kernel's. */
+  readonly approximateTimes?: boolean;
   /** Why it ended before it was told to: a size limit, or an interface that went away. */
   readonly endedEarly?: string;
   /** By ifindex, with the interfaces that were gone by the time the node's state was saved. */
@@ -121,11 +123,12 @@ export function readManifest(text: string): Manifest | undefined {
 }
 
 /** What the manifest adds to a capture's own facts. A filter that hides nothing of the user's counts as none. */
-export function factsOf({filter, droppedByKernel, endedEarly}: ManifestCapture): CaptureFacts {
+export function factsOf({filter, droppedByKernel, endedEarly, approximateTimes}: ManifestCapture): CaptureFacts {
   return {
     ...(filter && filter.keeps !== 'everything' && {filter: filter.expression}),
     ...(filter?.keeps === 'selection' && {filterKeeps: {addresses: filter.addresses ?? [], ports: filter.ports ?? []}}),
     ...(droppedByKernel !== undefined && {droppedByKernel}),
+    ...(approximateTimes && {approximateTimes: true}),
     ...(endedEarly !== undefined && {incomplete: true}),
   };
 }

@@ -74,8 +74,8 @@ function* footer({clocks, missing, evidence, points, ids, stories}: Report, widt
   );
 }
 
-/** The printed timeline, a connection at a time. Faults come first. */
-export function* reportText(report: Report, {width, all, packets}: TextOptions): Generator<string> {
+/** The connections alone. Faults come first. */
+export function* storiesText(report: Report, {width, all, packets}: TextOptions): Generator<string> {
   const rule = `\n${chalk.dim('─'.repeat(width))}\n`;
   const grouped = !all && !packets && report.ids.length > FEW;
   for (const story of grouped ? report.stories.slice(0, MOST_STORIES) : report.stories) {
@@ -93,5 +93,10 @@ export function* reportText(report: Report, {width, all, packets}: TextOptions):
   const untold = grouped ? report.stories.length - MOST_STORIES : 0;
   if (untold > 0)
     yield `${paragraph('more     ', `${count(untold, 'further group')} not shown: narrow them with --filter, or print each connection with --all`, width).join('\n')}\n`;
-  yield `${[...footer(report, width)].join('\n')}\n`;
+}
+
+/** The printed timeline, a connection at a time. */
+export function* reportText(report: Report, options: TextOptions): Generator<string> {
+  yield* storiesText(report, options);
+  yield `${[...footer(report, options.width)].join('\n')}\n`;
 }

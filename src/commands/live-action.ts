@@ -1,0 +1,146 @@
+import {spawnSync} from 'node:child_process';
+import {createRequire} from 'node:module';
+import {printable} from '../base/printable.ts';
+import {type Problem, UserError} from '../base/problem.ts';
+import {Store} from '../collect/store.ts';
+import type {Report} from '../explain/report.ts';
+import {History} from '../live/history.ts';
+import {type LiveListener, LiveSession, type LiveSettings} from '../live/session.ts';
+import {TOOL_ENVIRONMENT} from '../live/tether.ts';
+import {connectionAnswer} from '../output/answers.ts';
+import {storiesText} from '../output/report-text.ts';
+import {BPF_WARNING} from './capture-options.ts';
+import {textWidth} from './saved-state.ts';
+
+type Options = Pick<LiveSettings, 'bpf' | 'snapLength'> & {
+  readonly interface?: string[];
+  readonly json?: boolean;
+  readonly plain?: boolean;
+  readonly duration?: number;
+  readonly objects?: string;
+  readonly save?: string;
+  readonly maxSize: number;
+  readonly capture?: LiveSettings['way'];
+};
+
+const MOST_WARNINGS = 200;
+const UI_REFRESH_MS = 1000;
+const DROP_NOTICE_MS = 2000;
+
+const say = (message: string): void => console.error(`hopline: ${printable(message)}`);
+
+/** tcpdump if there is one: it holds a higher rate, and has the kernel's times and drop counts. */
+function chooseWay(asked: Options['capture']): LiveSettings['way'] {
+  if (asked === 'tcpdump' || (!asked && !spawnSync('tcpdump', ['--version'], {env: TOOL_ENVIRONMENT}).error))
+    return 'tcpdump';
+  try {
+    createRequire(import.meta.url)('cap');
+    return 'cap';
+  } catch {
+    const why =
+      "the optional module cap is not built: that takes a compiler and libpcap's headers when hopline is installed";
+    throw new UserError(asked ? why : `install tcpdump; ${why}`);
+  }
+}
+
+export async function live(words: readonly string[], options: Options): Promise<void> {
+  const way = chooseWay(options.capture);
+  const showsUi = process.stdout.isTTY && !options.json && !options.plain;
+  const problems: Problem[] = [];
+  const warn = (message: string): void => {
+    if (problems.length >= MOST_WARNINGS || problems.some(problem => problem.message === message)) return;
+    problems.push({file: 'live', message});
+    if (!showsUi) say(message);
+  };
+  if (options.bpf) warn(`${BPF_WARNING}; a filter given as arguments keeps them`);
+  const store = options.save === undefined ? undefined : new Store(options.save);
+  const settings: LiveSettings = {
+    ...options,
+    way,
+    warn,
+    interactive: showsUi,
+    filter: words.join(' '),
+    interfaces: options.interface ?? [],
+    folder: options.save ?? '',
+    objectsFile: options.objects,
+    save: store && {store, mostBytes: options.maxSize * 1e6},
+  };
+
+  const stop = new AbortController();
+  for (const signal of ['SIGINT', 'SIGTERM'] as const) process.once(signal, () => stop.abort());
+  let session: LiveSession | undefined;
+  const run = async (listener: LiveListener): Promise<void> => {
+    const started = (running: LiveSession): void => {
+      session = running;
+      if (options.duration) setTimeout(() => stop.abort(), options.duration * 1000).unref();
+      listener.started(running);
+    };
+    await LiveSession.run(settings, {...listener, started}, stop.signal);
+  };
+  try {
+    await (showsUi ? showUi(run, stop, problems) : run(printer(options.json === true, way)));
+  } finally {
+    if (!session) store?.discard();
+  }
+  if (session) say(`${session.recording.intake.frames} frames, ${droppedText(session, way)} dropped by the capture`);
+  if (store) say(`saved ${store.path}`);
+}
+
+const droppedText = ({recording: {dropped}}: LiveSession, way: string): string =>
+  `${way === 'cap' && dropped > 0 ? 'about ' : ''}${dropped}`;
+
+function* jsonLines(report: Report): Generator<string> {
+  for (const id of report.ids) yield `${JSON.stringify(connectionAnswer(report, report.connection(id)))}\n`;
+}
+
+function printer(json: boolean, way: string): LiveListener {
+  let noticed = {dropped: 0, at: 0};
+  return {
+    started({reading}) {
+      say(
+        `capturing on ${reading.node} with ${way}${way === 'cap' ? ', whose times are approximate' : ''}; Ctrl-C ends it`,
+      );
+    },
+    told(report) {
+      process.stdout.write([...(json ? jsonLines(report) : storiesText(report, {width: textWidth()}))].join(''));
+    },
+    tick(session) {
+      const {dropped} = session.recording;
+      if (dropped === noticed.dropped || Date.now() - noticed.at < DROP_NOTICE_MS) return;
+      noticed = {dropped, at: Date.now()};
+      say(
+        `the capture dropped ${droppedText(session, way)} frames so far; no packet is called lost for being among them`,
+      );
+    },
+  };
+}
+
+async function showUi(
+  run: (listener: LiveListener) => Promise<void>,
+  stop: AbortController,
+  problems: readonly Problem[],
+): Promise<void> {
+  const {runUi} = await import('../tui/run.ts');
+  await runUi({
+    live: true,
+    async start(ui, quit) {
+      quit.addEventListener('abort', () => stop.abort());
+      const history = new History();
+      let shown: {session: LiveSession; at: number} | undefined;
+      const show = (session: LiveSession): void => {
+        shown = {session, at: Date.now()};
+        const {dropped} = session.recording;
+        const drops = dropped > 0 ? [{file: 'live', message: `the capture dropped ${dropped} frames`}] : [];
+        ui.report(history.snapshot(session.emptyReport(), [...drops, ...problems]));
+      };
+      await run({
+        started: show,
+        told: (report, reading) => history.add(report, reading),
+        tick(session) {
+          if (Date.now() - (shown?.at ?? 0) >= UI_REFRESH_MS) show(session);
+        },
+      });
+      if (shown && !quit.aborted) show(shown.session);
+    },
+  });
+}

@@ -1,0 +1,87 @@
+import {createInterface} from 'node:readline';
+import pcap from 'pcap-parser';
+import {ending} from '../collect/child.ts';
+import {HEARTBEAT_MS, now, type SourceSetup, type Tap} from './source.ts';
+import {tethered} from './tether.ts';
+
+const BUFFER_KIB = {any: 65536, one: 4096} as const;
+/** Frames of different processors reach the capture this far out of order, at most. */
+const DISORDER = 10_000;
+
+/** One tcpdump. SIGUSR1 makes it print its counts, which tell both what it dropped and that it is idle rather than stuck. */
+export class TcpdumpProcess {
+  completeUntil = now();
+  /** Resolves when it captures, or has ended. */
+  readonly listening: Promise<void>;
+  /** Resolves to its last words. */
+  readonly ended: Promise<string>;
+  private readonly child;
+  private tap?: Tap;
+  private frames = 0;
+  private lastFrameAt = 0;
+  private askedAt?: number;
+  private counted = {at: now(), captured: -1, dropped: 0};
+
+  constructor(
+    private readonly name: string,
+    private readonly setup: SourceSetup,
+  ) {
+    const {bpf, snapLength, tap, fail} = setup;
+    this.child = tethered(
+      ...['tcpdump', '-n', '-p', '-i', name, '-s', String(snapLength), '--immediate-mode', '-U', '-w', '-'],
+      ...(name === 'any' ? ['-y', 'LINUX_SLL2', '-B', String(BUFFER_KIB.any)] : ['-B', String(BUFFER_KIB.one)]),
+      ...['--', bpf],
+    );
+    pcap
+      .parse(this.child.stdout)
+      .on('error', fail)
+      .on('globalHeader', ({linkLayerType}) => {
+        this.tap = tap(name, linkLayerType);
+      })
+      .on('packet', ({header, data}) => {
+        this.frames++;
+        this.lastFrameAt = header.timestampSeconds * 1e6 + header.timestampMicroseconds;
+        this.tap?.add(this.lastFrameAt, data, header.originalLength);
+      });
+    let heartbeat: NodeJS.Timeout | undefined;
+    let lastWords: string | undefined;
+    this.ended = ending(this.child).then(({complaint}) => {
+      clearInterval(heartbeat);
+      return lastWords ?? complaint;
+    });
+    this.listening = new Promise(resolve => {
+      void this.ended.then(() => resolve());
+      createInterface(this.child.stderr).on('line', line => {
+        if (line.includes('pcap_loop')) lastWords = line;
+        if (!line.includes('listening on')) return this.readCounts(line);
+        heartbeat = setInterval(() => this.ask(), HEARTBEAT_MS);
+        resolve();
+      });
+    });
+  }
+
+  stop(): void {
+    this.child.stdin.end();
+  }
+
+  private ask(): void {
+    if (this.askedAt !== undefined) return;
+    this.askedAt = now();
+    this.child.kill('SIGUSR1');
+  }
+
+  private readCounts(line: string): void {
+    const droppedText = /(\d+) packets? dropped by kernel/.exec(line)?.[1];
+    if (droppedText === undefined) return;
+    const earlier = this.counted;
+    const captured = Number(/(\d+) packets? captured/.exec(line)?.[1]);
+    this.counted = {at: this.askedAt ?? now(), captured, dropped: Number(droppedText)};
+    this.askedAt = undefined;
+    // The counter is 32 bits wide.
+    const dropped = (this.counted.dropped - earlier.dropped) >>> 0;
+    if (dropped > 0) this.setup.missed(this.name, now(), dropped);
+    const idle = captured === earlier.captured && captured === this.frames % 2 ** 32;
+    const reached = idle ? earlier.at : Math.min(this.lastFrameAt, this.counted.at);
+    this.completeUntil = Math.max(this.completeUntil, reached - DISORDER);
+  }
+}

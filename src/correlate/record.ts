@@ -48,6 +48,21 @@ export class Recorder {
     else side.bytes += words[row + Col.Payload];
   }
 
+  /** A server that still holds an old connection meets a SYN with that one's ACK, which the client resets (RFC 5961). */
+  stray(summary: Summary, byClient: boolean, window: PacketWindow, slot: number): boolean {
+    const {words} = window.rows;
+    const row = slot * Col.Stride;
+    const fits = byClient
+      ? summary.strays > 0 && words[row + Col.Kind] === TcpFlag.Rst
+      : words[row + Col.Kind] === TcpFlag.Ack &&
+        words[row + Col.Payload] === 0 &&
+        !(window.times[slot] < summary.start);
+    if (!fits) return false;
+    summary.strays++;
+    summary.all?.push({packet: this.kept.keep(window, slot), byClient});
+    return true;
+  }
+
   error(summary: Summary, quotesClient: boolean, window: PacketWindow, slot: number): void {
     summary.all?.push({packet: this.kept.keep(window, slot), byClient: !quotesClient});
     summary.errors ??= [];

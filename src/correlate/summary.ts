@@ -63,6 +63,8 @@ export class Summary {
   opened = false;
   /** TCP: the client sent something other than a SYN or a reset. */
   proceeded = false;
+  /** Packets of an earlier connection with the same ports that its SYN provoked. */
+  strays = 0;
   /** On the common clock. */
   last: number;
   reset: Event | null = null;

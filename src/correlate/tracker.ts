@@ -20,6 +20,9 @@ const enum Tuning {
   MostSamples = 2048,
 }
 
+/** A packet that was noted in its connection, but is no part of its exchange. */
+const STRAY = -2;
+
 export type Sample = {readonly packet: Kept; readonly summary: Summary; readonly byClient: boolean};
 
 /** Gives each packet to its connection, under whichever addresses it was seen. */
@@ -53,6 +56,7 @@ export class Tracker {
     if (flags & Flag.Quoting && this.quoted(window, slot)) return;
 
     let found = this.search(window, slot);
+    if (found === STRAY) return;
     if (found === NONE) found = this.answered(window, slot);
     if (found === NONE) found = this.open(window, slot);
     const summary = this.summaries[found >> 1] as Summary;
@@ -110,6 +114,13 @@ export class Tracker {
         return flows.newest;
       }
       if (this.continues(flows.newest, words, at)) return flows.newest;
+      if (
+        summary.opened &&
+        summary.server.packets === 0 &&
+        !summary.proceeded &&
+        this.recorder.stray(summary, (flows.newest & 1) === 0, window, slot)
+      )
+        return STRAY;
       if (flows.previous !== NONE && this.continues(flows.previous, words, at)) return flows.previous;
       const sharesPoint =
         (summary.client.points | summary.server.points) & window.links[slot * Link.Stride + Link.Points];

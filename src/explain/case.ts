@@ -82,7 +82,13 @@ export class Case {
     const refused =
       reset?.atOpening && !reset.byClient && summary.opened ? reset : server.packets === 0 ? error : undefined;
     this.refusal = refused && site.hopsOf(refused.packet);
-    const hops = client.widest === NONE ? this.request : site.hopsOf(client.widest);
+    // Each try may be translated anew, and the one that counts is the one that was answered.
+    const retry = site.hopsOf(client.repeats?.lastOpening ?? NONE);
+    const retryAnswered =
+      retry.length > 0 &&
+      answer.length > 0 &&
+      site.clocks.mergeTime(retry[0]) < site.clocks.mergeTime(answer[answer.length - 1]);
+    const hops = retryAnswered ? retry : client.widest === NONE ? this.request : site.hopsOf(client.widest);
     // A rule may have sent the reset, so one that no other node or pod is seen to send shows nothing about the server.
     const byRule =
       this.refusal &&

@@ -21,7 +21,11 @@ export class Signatures {
     const {client, server} = summary;
     const {kept} = this.site.correlator.tracker;
     this.low = summary.protocol;
-    this.high = Number(summary.opened) + 2 * Number(summary.proceeded) + 4 * Number(summary.clientFirst);
+    this.high =
+      Number(summary.opened) +
+      2 * Number(summary.proceeded) +
+      4 * Number(summary.clientFirst) +
+      8 * Math.sign(summary.strays);
     this.clientPort =
       client.first === NONE
         ? kept.column(server.first, Col.Ports) & 0xffff

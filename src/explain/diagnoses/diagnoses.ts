@@ -18,6 +18,7 @@ import {rejected} from './rejected.ts';
 import {replyNotTranslated} from './reply-not-translated.ts';
 import {rulesDisagree} from './rules-disagree.ts';
 import {staleConntrack} from './stale-conntrack.ts';
+import {timeWaitClash} from './time-wait-clash.ts';
 import {unanswered} from './unanswered.ts';
 import {wrongMac} from './wrong-mac.ts';
 
@@ -42,7 +43,7 @@ const CAUSES: readonly Cause[] = [
   unanswered,
 ];
 
-const REMARKS: readonly Remark[] = [portMoved, rulesDisagree];
+const REMARKS: readonly Remark[] = [portMoved, timeWaitClash, rulesDisagree];
 
 export function causeOf(failure: Failure, connection: Case): Finding | undefined {
   for (const cause of CAUSES) {

@@ -48,7 +48,8 @@ async function trial(lab, {command, ready, counts}, rate, seconds) {
   const run = lab.start('node1', command, {stdio: ['ignore', 'ignore', 'pipe']});
   await run.says(ready);
   const settings = JSON.stringify([WEB, rate / FRAMES_A_DATAGRAM, seconds, DATAGRAMS_A_FLOW]);
-  const offered = FRAMES_A_DATAGRAM * Number((await lab.run('client', [process.execPath, '-e', `(${send})(...${settings})`])).out);
+  const offered =
+    FRAMES_A_DATAGRAM * Number((await lab.run('client', [process.execPath, '-e', `(${send})(...${settings})`])).out);
   await sleep(1000);
   run.child.kill('SIGINT');
   await run.ended;
@@ -69,7 +70,8 @@ export async function measureLive({seconds = 5} = {}) {
     // The far node only has to take the frames off the wire, at the least cost.
     lab.sh('node2', 'iptables -t raw -A PREROUTING -p udp -j DROP');
     const rates = [];
-    for (const [name, contender] of Object.entries(CONTENDERS)) rates.push({name, ...(await climb(lab, contender, seconds))});
+    for (const [name, contender] of Object.entries(CONTENDERS))
+      rates.push({name, ...(await climb(lab, contender, seconds))});
     return {rates};
   } finally {
     lab.destroy();

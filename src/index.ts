@@ -1,3 +1,40 @@
-export {type Audit, auditOf} from './audit/audit.ts';
+import {type Audit, auditOf} from './audit/audit.ts';
+import {formatProblem} from './base/problem.ts';
+import {explainEvidence} from './explain/explain.ts';
+import {gatherEvidence} from './input/gather.ts';
+import {clockAnswer, connectionAnswer, type ExplainAnswer} from './output/answers.ts';
+import {type Trace, type TraceQuery, traceOf} from './trace/trace.ts';
+
+export type {Finding, Translation} from './base/finding.ts';
+export type {Place} from './base/place.ts';
 export {UserError} from './base/problem.ts';
-export {type Branch, type Trace, type TraceQuery, type TraceStep, traceOf} from './trace/trace.ts';
+export type {ClockAnswer, ConnectionAnswer, HopAnswer, PacketAnswer} from './output/answers.ts';
+export type {Branch, TraceStep} from './trace/trace.ts';
+export type {Audit, ExplainAnswer, Trace, TraceQuery};
+
+/** What the command would print on standard error: files and lines that could not be read. */
+export type Warnings = {warnings: string[]};
+
+/** As `hopline explain --json`. It rejects with a UserError if no input is usable or the filter is wrong. */
+export async function explain(
+  paths: readonly string[],
+  options: {filter?: string; packets?: boolean; signal?: AbortSignal} = {},
+): Promise<ExplainAnswer & Warnings> {
+  const evidence = await gatherEvidence(paths);
+  const report = await explainEvidence(evidence, {filter: options.filter, signal: options.signal});
+  const packets = options.packets ? await report.packets(report.ids) : undefined;
+  const connections = report.ids.map(id => connectionAnswer(report, report.connection(id), packets?.(id)));
+  return {clocks: report.clocks.map(clockAnswer), connections, warnings: evidence.problems.map(formatProblem)};
+}
+
+/** As `hopline trace --json`. */
+export async function trace(paths: readonly string[], query: TraceQuery): Promise<Trace & Warnings> {
+  const {cluster, problems} = await gatherEvidence(paths, {captures: false});
+  return {...traceOf(cluster, query), warnings: problems.map(formatProblem)};
+}
+
+/** As `hopline check --json`. */
+export async function check(paths: readonly string[]): Promise<Audit & Warnings> {
+  const {cluster, problems} = await gatherEvidence(paths, {captures: false});
+  return {...auditOf(cluster), warnings: problems.map(formatProblem)};
+}

@@ -4,6 +4,7 @@ import {defineCollect} from './collect.ts';
 import {defineExplain} from './explain.ts';
 import {defineFlows} from './flows.ts';
 import {defineLive} from './live.ts';
+import {defineOpen} from './open.ts';
 import {defineTrace} from './trace.ts';
 
 /** Each declares its arguments and help, and imports its work only when it is run, so that start-up stays short. */
@@ -14,4 +15,5 @@ export const COMMANDS: readonly ((program: Command) => void)[] = [
   defineLive,
   defineCollect,
   defineFlows,
+  defineOpen,
 ];

@@ -34,7 +34,7 @@ function rewrites({translations}: Connection, {hops, byClient}: Packet, index: n
     const [from, to] = [endOf(hops[index - 1]), endOf(hops[index])];
     if (from === to) return [];
     const rewrite = translations.find(each => (byClient ? each.from : each.to) === from);
-    if (!rewrite) return `${from} rewritten to ${to}`;
+    if (!rewrite) return [];
     const rule = rewrite.rule ? ` (${formatPlace(rewrite.rule)})` : '';
     return `${rewrite.kind}${byClient ? '' : ' undone'} ${from} to ${to} on ${rewrite.node}${rule}`;
   });

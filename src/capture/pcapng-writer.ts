@@ -7,6 +7,8 @@ const VERSION_1_0 = 1;
 const UNKNOWN_LENGTH = 0xffffffff;
 const NANOSECONDS = Uint8Array.of(9);
 const LONGEST_OPTION = 0xfffc;
+/** The first byte of a filter tells an expression from a program. */
+const AS_TEXT = '\0';
 const NO_DATA = new Uint8Array(0);
 
 type Options = readonly (readonly [Option, Uint8Array])[];
@@ -25,13 +27,17 @@ export class PcapngWriter {
   }
 
   /** The number of an interface, which is declared if it is new. `add` does this too, but one may have no frames. */
-  declare(name: string, linkType: number): number {
+  declare(name: string, linkType: number, filter?: string): number {
     const key = `${linkType} ${name}`;
     let id = this.interfaces.get(key);
     if (id === undefined) {
       id = this.interfaces.size;
       this.interfaces.set(key, id);
-      const options: Options = [...textOption(Option.NameOrFlags, name), [Option.Resolution, NANOSECONDS]];
+      const options: Options = [
+        ...textOption(Option.NameOrFlags, name),
+        [Option.Resolution, NANOSECONDS],
+        ...textOption(Option.Filter, filter && AS_TEXT + filter),
+      ];
       this.block(Block.Interface, [linkType, 0], NO_DATA, options);
     }
     return id;
@@ -42,6 +48,13 @@ export class PcapngWriter {
     const id = this.declare(interfaceName, linkType);
     const fields = [id, Number(time >> 32n), Number(BigInt.asUintN(32, time)), bytes.length, wireLength];
     this.block(Block.Packet, fields, bytes, textOption(Option.Comment, comment));
+  }
+
+  /** Records that the kernel dropped frames while capturing on a declared interface. */
+  addDrops(id: number, count: number): void {
+    const value = Buffer.alloc(8);
+    value.writeBigUInt64LE(BigInt(count));
+    this.block(Block.Statistics, [id, 0, 0], NO_DATA, [[Option.SystemDrops, value]]);
   }
 
   /** Hands over what is still held. Call it after the last frame. */

@@ -86,6 +86,21 @@ function addOthers(report: Report, chosen: Chosen, wanted: (words: Int32Array, a
   }
 }
 
+/** That an interface saw nothing is evidence too, as far as its capture's filter and drops allow. */
+function declareInterfaces(writer: PcapngWriter, points: readonly Point[], entries: readonly Entry[]): void {
+  const positions: number[] = [];
+  for (const {point, position} of entries) positions[point.index] ??= position;
+  const counted = new Set<Capture>();
+  for (const point of points) {
+    const {capture} = point.placed;
+    if (!capture.frame) continue;
+    const linkType = point.index in positions ? capture.frame(positions[point.index]).linkType : ETHERNET;
+    const id = writer.declare(nameOf(point), linkType, capture.facts.filter);
+    if (capture.facts.droppedByKernel && !counted.has(capture)) writer.addDrops(id, capture.facts.droppedByKernel);
+    counted.add(capture);
+  }
+}
+
 /**
  * Writes the frames in order of corrected time, and resolves to the files left out because they are text. With
  * `onlyConnections`, other frames are left out too, but for ARP and neighbour discovery where a finding rests on them.
@@ -107,16 +122,13 @@ export async function writeMergedPcapng(
   const entries = [...chosen.values()].flatMap(each => [...each.values()]);
   entries.sort((a, b) => a.time - b.time || a.point.index - b.point.index || a.position - b.position);
   const writer = new PcapngWriter(write);
+  declareInterfaces(writer, report.evidence.points.all, entries);
   for (const {point, position, shift, comment} of entries) {
     const frame = point.placed.capture.frame?.(position);
     if (!frame) continue;
     const nanoseconds = frame.nanoseconds && frame.nanoseconds + BigInt(Math.round(shift * 1000));
     writer.add(nameOf(point), {...frame, nanoseconds}, comment);
   }
-  // That an interface was watched and saw nothing is evidence too.
-  const heard = new Set(entries.map(({point}) => point));
-  for (const point of report.evidence.points.all)
-    if (chosen.has(point.placed.capture) && !heard.has(point)) writer.declare(nameOf(point), ETHERNET);
   writer.flush();
   return [...new Set(captures.filter(capture => !chosen.has(capture)).map(({file}) => file))];
 }

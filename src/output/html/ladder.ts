@@ -19,6 +19,9 @@ const SIGNS: Readonly<Record<StepLine['kind'], string>> = {
 const isHop = (line: HopLine | StepLine): line is HopLine => line.kind === 'hop';
 const laneName = (point: Point): string => `${point.node}/${point.interface}`;
 
+/** A URL's query may hold a token, and the page is for passing on. */
+const withoutQuery = (summary: string): string => summary.replace(/\?\S+/, '?…');
+
 /** Each node's interfaces side by side, in the order in which the packets first pass them. */
 function lanesOf(sections: readonly Section[]): Point[][] {
   const points = sections.flatMap(({lines}) => lines.filter(isHop).map(hop => hop.sighting.point));
@@ -30,12 +33,12 @@ function hopText({src, dst, changed, remark, sighting}: HopLine, isFirst: boolea
   const end = (text: string, isChanged: boolean): Markup => (isChanged ? html`<mark>${text}</mark>` : html`${text}`);
   const ends = (isFirst || changed.src || changed.dst) && html` ${end(src, changed.src)} → ${end(dst, changed.dst)}`;
   return html`<span class="dim">${sighting.point.interface} ${sighting.direction}</span>${ends}
-${remark && html`<span class="tunnel">${remark}</span>`}`;
+${remark && html`<span class="tunnel">(${remark})</span>`}`;
 }
 
 function stepText({kind, label, text, place, reasons}: StepLine): Markup {
-  return html`${placeLabel(place)}<b class="${kind}">${label}</b> ${text}
-${reasons.map(reason => html`<div class="reason">${placeLabel(reason.place)}${reason.text}</div>`)}`;
+  return html`<b class="${kind}">${label}</b> ${text}${placeLabel(place)}
+${reasons.map(reason => html`<div class="reason">${reason.text}${placeLabel(reason.place)}</div>`)}`;
 }
 
 export function ladderMarkup(sections: readonly Section[], evidence: Evidence): Markup {
@@ -68,14 +71,15 @@ export function ladderMarkup(sections: readonly Section[], evidence: Evidence): 
     const sign = near.length > 0 && html`<i class="sign ${line.kind}" style="--at:${at}">${SIGNS[line.kind]}</i>`;
     // A node's translations and its drop are all one walk.
     const hasLastWalk = !later.some(other => !isHop(other) && other.walk && other.node === line.node);
-    return row('', sign, html`${stepText(line)}${line.walk && hasLastWalk && walkMarkup(line.walk(), evidence)}`);
+    const walk = line.walk && hasLastWalk && walkMarkup(line.walk(), evidence);
+    return html`${row('', sign, stepText(line))}${walk && html`<tr><td></td><td colspan="${lanes.length + 1}">${walk}</td></tr>`}`;
   }
 
   const bodies = sections.map(
     ({title, summary, byClient, lines}) => html`<tbody class="${byClient ? 'request' : 'reply'}">
-${row('', false, html`<b>${title}</b> ${summary}`, 'title')}${lines.map(lineRow)}</tbody>`,
+${row('', false, html`<b>${title}</b> ${withoutQuery(summary)}`, 'title')}${lines.map(lineRow)}</tbody>`,
   );
-  return html`<div class="scroll"><table class="ladder"><thead>
+  return html`<div class="scroll"><table class="ladder" style="--lanes:${lanes.length}"><thead>
 <tr><td></td>${nodes.map(points => html`<th class="node" colspan="${points.length}">${points[0].node}</th>`)}<td></td></tr>
 <tr><td class="time">ms</td>${nodes.flat().map(point => html`<th class="lane">${point.interface}</th>`)}<td></td></tr>
 </thead>${bodies}</table></div>`;

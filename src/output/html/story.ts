@@ -21,6 +21,9 @@ export const endsOf = ({protocol, original: {src, sport, dst, dport}}: Connectio
 export const verdictOf = ({hasFault, example}: Story, {verdict}: Timeline): Markup =>
   html`<span class="${hasFault ? 'fault' : example.outcome === 'answered' ? 'good' : 'dim'}">${verdict}</span>`;
 
+const withCommands = (text: string): Markup =>
+  html`${text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? html`<code>${part}</code>` : part))}`;
+
 export const findingTitle = ({severity, certainty, code, node}: Finding): string =>
   `${certainty === 'likely' && severity === 'fault' ? 'likely ' : ''}${severity}: ${code}${node ? ` on ${node}` : ''}`;
 
@@ -28,9 +31,9 @@ export function findingMarkup(finding: Finding, evidence: Evidence, footer?: Mar
   const [first, ...others] = finding.evidence
     .slice(0, PLACES_SHOWN)
     .map(place => html`<div><code class="place">${formatPlace(place)}</code>${quote(evidence, place)}</div>`);
-  return html`<div class="finding ${finding.severity}"><h3>${findingTitle(finding)}</h3><p>${finding.message}</p>${first}
+  return html`<div class="finding ${finding.severity}"><h3>${findingTitle(finding)}</h3><p>${withCommands(finding.message)}</p>${first}
 ${others.length > 0 && html`<details><summary class="dim">more evidence</summary>${others}</details>`}
-${finding.fix && html`<p><b>Fix:</b> ${finding.fix}</p>`}${footer}</div>`;
+${finding.fix && html`<p><b>Fix:</b> ${withCommands(finding.fix)}</p>`}${footer}</div>`;
 }
 
 function groupMarkup({members, latency, servers}: Story): Markup {
@@ -50,5 +53,5 @@ export function storyMarkup(story: Story, timeline: Timeline, number: number, ev
 <p>${[names, arrival].filter(Boolean).join('; ')}</p>${story.members.length > 1 && groupMarkup(story)}
 ${ladderMarkup(sections, evidence)}
 ${example.findings.map(finding => findingMarkup(finding, evidence))}
-${example.open.map(text => html`<p class="dim">Open: ${text}</p>`)}</article>\n`;
+${example.open.map(text => html`<p class="dim">Open: ${withCommands(text)}</p>`)}</article>\n`;
 }

@@ -1,7 +1,7 @@
 import {Markup} from './markup.ts';
 
 export const STYLE = new Markup(`
-:root { color-scheme: light dark; --lane: 6rem; --paper: #fff; --card: #f6f8fa; --ink: #1f2328; --dim: #59636e;
+:root { color-scheme: light dark; --lane: 5.5rem; --paper: #fff; --card: #f6f8fa; --ink: #1f2328; --dim: #59636e;
   --rule: #d1d9e0; --fault: #cf222e; --nat: #8a5a00; --changed: #fff1b8; --good: #1a7f37; --out: #0969da;
   --tunnel: #8250df; }
 @media (prefers-color-scheme: dark) { :root { --paper: #0d1117; --card: #161b22; --ink: #e6edf3; --dim: #9198a1;
@@ -44,7 +44,8 @@ th { text-align: left; }
 .ladder .title .what { padding-top: .6rem; }
 .ladder .place { float: right; margin-left: 1rem; }
 .ladder .reason { clear: right; padding-left: 2ch; color: var(--dim); }
-.lanes { position: relative; background: linear-gradient(90deg, transparent calc(50% - 1px), var(--rule) 0 50%,
+.lanes { position: relative; }
+.lanes, .unfold > summary::before { background: linear-gradient(90deg, transparent calc(50% - 1px), var(--rule) 0 50%,
   transparent 0) 0 0 / var(--lane); }
 .lanes i { position: absolute; top: 9px; left: calc((var(--at) + .5) * var(--lane)); font-style: normal; }
 .request { --way: var(--out); }
@@ -56,10 +57,10 @@ th { text-align: left; }
 .arrow.wrapped::after { top: -8px; }
 .right::after { right: -7px; border-left: 9px solid var(--way); }
 .left::after { left: -7px; border-right: 9px solid var(--way); }
-.sign { transform: translate(-50%, -50%); line-height: 1; background: var(--paper); }
-.sign.drop, .sign.lost { font-size: 18px; font-weight: bold; }
-.unfold { clear: right; }
-.unfold > summary { color: var(--out); }
+.sign { transform: translate(-50%, -50%); font-size: 18px; line-height: 1; }
+.sign.drop, .sign.lost { font-weight: bold; background: var(--paper); }
+.unfold > summary { position: relative; padding-left: calc(var(--lanes) * var(--lane) + .75rem); color: var(--out); }
+.unfold > summary::before { content: ''; position: absolute; inset: 0; width: calc(var(--lanes) * var(--lane)); }
 .walk { margin: .25rem 0 .5rem; padding: .4rem .6rem; border: 1px solid var(--rule); border-radius: 4px; }
 .walk .step { display: grid; grid-template-columns: 20ch 1fr; }
 .walk .step > div { padding-left: calc(var(--depth) * 2ch); }

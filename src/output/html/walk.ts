@@ -10,7 +10,7 @@ const MISSES_SHOWN = 20;
 function stepRow({kind, stage, text, because, depth, outer, place}: TraceStep, evidence: Evidence): Markup {
   const reasons = because.length > 0 && html` <span class="dim">${because.join(', ')}</span>`;
   return html`<div class="step"><span class="dim">${outer && kind !== 'tunnel' && 'outer '}${stage}</span>
-<div style="--depth:${depth}">${placeLabel(place)}<span class="${kind}">${text}</span>${reasons}
+<div style="--depth:${depth}"><span class="${kind}">${text}</span>${reasons}${placeLabel(place)}
 ${place && kind !== 'miss' && quote(evidence, place)}</div></div>`;
 }
 

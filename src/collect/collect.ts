@@ -89,7 +89,8 @@ export class Collector {
     const {hostName, streams, addresses} = await session.connect();
     const state = emptyNode(hostName);
     readDumps(state, [{file: 'ip -d addr', firstLine: 1, lines: addresses}]);
-    const known = kubeNodeOf(state, this.plan.cluster?.objects.nodes ?? []);
+    const kubeNodes = this.plan.cluster?.objects.nodes ?? [];
+    const known = kubeNodeOf(state, kubeNodes) ?? kubeNodes.find(node => node.name === session.transport.target);
     const name = nameNode(known?.name ?? session.transport.target, hostName, this.names);
     return [{session, state: {...state, name}, streams, inCluster: known !== undefined}];
   }
@@ -139,9 +140,9 @@ export class Collector {
   }
 
   private async saveObjects(nodes: readonly Node[]): Promise<void> {
-    const {cluster, kubectl} = this.plan;
+    const {cluster, kubectl, selection} = this.plan;
     if (!cluster) return;
-    if (cluster.objects.nodes.length > 0 && !nodes.some(node => node.inCluster)) {
+    if (!selection && cluster.objects.nodes.length > 0 && !nodes.some(node => node.inCluster)) {
       return this.controls.say("kubectl's cluster has none of these nodes, so its objects are left out");
     }
     // Again, for the pods that have started since.

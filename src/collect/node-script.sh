@@ -12,6 +12,13 @@ nap() { sleep 0.1 2>/dev/null || sleep 1; }
 json() { printf '"%s"' "$(printf %s "$1" | tr -c ' -~' ' ' | sed 's/[\\"]/\\&/g')"; }
 die() { printf '%s\n' "$1" >&2; exit 2; }
 
+# Some BusyBox shells would run their own, lesser `ip` ahead of the one in PATH.
+installed() (
+  IFS=:
+  for folder in $PATH; do [ ! -x "$folder/$1" ] || { echo "$folder/$1"; exit; }; done
+  command -v "$1"
+)
+
 failed() {
   failures="$failures${failures:+,}
     {\"node\": $(json "$node"), \"command\": $(json "$1"), \"message\": $(json "$2")}"
@@ -21,9 +28,9 @@ failed() {
 save() {
   eval "$2" >/dev/null 2>&1 || return 0
   tool=${3%% *}
-  if ! command -v "$tool" >/dev/null; then
+  if ! program=$(installed "$tool"); then
     case $failures in *"\"$tool\", "*) ;; *) failed "$tool" 'not installed' ;; esac
-  elif ! { [ $# = 3 ] || echo "$4"; $patience sh -c "$3"; } </dev/null >"$out/$1" 2>"$work/error"; then
+  elif ! { [ $# = 3 ] || echo "$4"; $patience sh -c "\"\$0\" ${3#* }" "$program"; } </dev/null >"$out/$1" 2>"$work/error"; then
     failed "$3" "$(head -n 1 "$work/error" | grep . || echo 'failed or took too long')"
     rm -f "$out/$1" # half a rule set would be taken for a whole one
   fi
@@ -165,7 +172,7 @@ main() {
   if [ -n "$driven" ]; then
     echo "hopline: name $node"
     own_streams | sed 's/^/hopline: stream /'
-    ip -d addr | sed 's/^/hopline: address /'
+    "$(installed ip)" -d addr | sed 's/^/hopline: address /'
     echo 'hopline: ready'
     read -r filter && read -r filter_keeps || exit 1
     exec 3<&0

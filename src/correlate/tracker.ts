@@ -10,6 +10,7 @@ import {Link, NONE, type PacketWindow} from './window.ts';
 const enum Tuning {
   /** Further from what was sent so far, a sequence number is another connection's. */
   SequenceReach = 1 << 26,
+  OpeningReach = 0xffff,
   /** Microseconds of silence after which conntrack, by default, has forgotten a datagram flow. */
   DatagramTimeout = 180_000_000,
   FirstEphemeralPort = 32768,
@@ -149,11 +150,14 @@ export class Tracker {
     if (kind & TcpFlag.Syn && flags & Flag.HasSeq) {
       if (!(kind & TcpFlag.Ack))
         return side.counting ? seq === side.start : peer.counting && peer.packets === 1 && !summary.closed;
-      if (peer.counting && summary.opened) return (words[row + Col.Ack] - peer.start - 1) >>> 0 < 0xffff;
+      if (peer.counting && summary.opened) return (words[row + Col.Ack] - peer.start - 1) >>> 0 < Tuning.OpeningReach;
     }
-    if (flags & Flag.HasSeq && side.counting && Math.abs((seq - side.next) | 0) < Tuning.SequenceReach) return true;
+    // Until the handshake is over, nothing but the SYN's own data can have moved the numbers.
+    const shaking = summary.opened && !summary.proceeded && summary.server.packets === 0;
+    const reach = shaking ? Tuning.OpeningReach : Tuning.SequenceReach;
+    if (flags & Flag.HasSeq && side.counting && Math.abs((seq - side.next) | 0) < reach) return true;
     if (flags & Flag.HasAck && kind & TcpFlag.Ack && peer.counting) {
-      return Math.abs((words[row + Col.Ack] - peer.next) | 0) < Tuning.SequenceReach;
+      return Math.abs((words[row + Col.Ack] - peer.next) | 0) < reach;
     }
     return !(flags & Flag.HasSeq && side.counting);
   }

@@ -10,7 +10,7 @@ import {type Fate, fateOf, isLoss} from './fate.ts';
 import {endsOf} from './headers.ts';
 import {Depth} from './layout.ts';
 import {originOf} from './origin.ts';
-import {type Replay, replay} from './replay.ts';
+import {type Query, type Replay, replay} from './replay.ts';
 import type {Outcome} from './report.ts';
 import type {Site} from './site.ts';
 
@@ -53,6 +53,8 @@ export class Case {
   /** The reset or ICMP error that answered the opening. */
   readonly refusal: readonly Sighting[] | undefined;
 
+  private readonly query: Query;
+
   constructor(
     readonly site: Site,
     readonly summary: Summary,
@@ -73,6 +75,7 @@ export class Case {
       );
       this.final = reversed(answer[0]);
       this.outcome = 'unknown';
+      this.query = {hops: [], origin: this.original};
       return;
     }
     const {reset} = summary;
@@ -94,7 +97,8 @@ export class Case {
       this.refusal &&
       answer.every(hop => hop.point.node === hops[hops.length - 1].point.node && hop.direction !== 'in');
     this.original = originOf(site, hops, answer);
-    this.opening = replay(site, {hops, origin: this.original, answer: byRule ? [] : answer, shared: isPlain(summary)});
+    this.query = {hops, origin: this.original, answer: byRule ? [] : answer, shared: true};
+    this.opening = replay(site, this.query);
     this.final = this.opening.visits[this.opening.visits.length - 1].after;
     [this.outcome, this.failure] = this.judge();
   }
@@ -108,11 +112,16 @@ export class Case {
   follow(what: Failure['what'], byClient: boolean, packet: Kept | readonly Sighting[]): Failure {
     const hops = typeof packet === 'number' ? this.site.hopsOf(packet) : packet;
     const {opening, site, summary} = this;
-    const flow = {opening, direction: byClient ? 'original' : 'reply'} as const;
+    // Later packets are rewritten as the first was, so that needs a walk with this connection's own ports.
+    const flow = () =>
+      ({opening: replay(site, {...this.query, shared: false}), direction: byClient ? 'original' : 'reply'}) as const;
     const followed =
       hops === opening.hops
         ? opening
-        : replay(site, what === 'request' ? {hops, origin: this.original} : {hops, origin: endsOf(hops[0]), flow});
+        : replay(
+            site,
+            what === 'request' ? {hops, origin: this.original} : {hops, origin: endsOf(hops[0]), flow: flow()},
+          );
     const usual = summary.server.widest === NONE ? summary.server.first : summary.server.widest;
     const way = byClient ? opening.hops : what === 'reply' ? opening.hops.toReversed() : site.hopsOf(usual);
     return {what, byClient, replay: followed, fate: fateOf(site, followed, way), last: hops[hops.length - 1]};
@@ -163,7 +172,11 @@ export class Case {
     const {summary, site, reply} = this;
     const [first] = this.request;
     const atClient = reply.filter(hop => hop.point === first.point && hop.direction !== first.direction);
-    if (summary.server.widest !== NONE || atClient.some(hop => sameEnds(hop, reversed(first)))) return ['answered'];
+    // A client that asks again after its reply was seen never got that, however far the captures follow it.
+    const [retry] = site.hopsOf(summary.client.repeats?.lastOpening ?? NONE);
+    const askedAgain = retry && site.clocks.mergeTime(retry) > site.clocks.mergeTime(reply[0]) + PATIENCE / 2;
+    if (!askedAgain && (summary.server.widest !== NONE || atClient.some(hop => sameEnds(hop, reversed(first)))))
+      return ['answered'];
     const failure = this.follow('reply', false, reply);
     const retried = (summary.client.repeats?.openings ?? 0) > 0 || (summary.server.repeats?.openings ?? 0) > 0;
     const rejected = summary.reset?.byClient && ((first.kind ?? 0) & TcpFlag.Syn) !== 0;

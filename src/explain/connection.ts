@@ -14,8 +14,6 @@ import {timelineOf} from './timeline.ts';
 
 /** With what grouping needs to know of it. */
 export type Explained = Connection & {
-  /** The request and the reply where `latency` was measured. */
-  readonly timedAt?: readonly [Sighting, Sighting];
   /** It may owe something to a conntrack entry, so another connection that looks the same may differ. */
   readonly individual: boolean;
   /** The node that translated it to one of its own sockets, and the one whose own socket opened it. */
@@ -57,7 +55,6 @@ export function explainConnection(site: Site, summary: Summary, relay?: Connecti
     bytes: summary.client.bytes + summary.server.bytes,
     open: openQuestions(known, changes),
     timeline: () => timelineOf(known, connection, changes),
-    timedAt,
     individual: opening.visits.some(
       (visit, index) =>
         site.entries.has(site.layout.stateOf(visit.node)) &&
@@ -80,7 +77,8 @@ export function explainConnection(site: Site, summary: Summary, relay?: Connecti
   return connection;
 }
 
-function roundTrip(request: readonly Sighting[], reply: readonly Sighting[]): [Sighting, Sighting] | undefined {
+/** The request and the reply at the first point that saw both. */
+export function roundTrip(request: readonly Sighting[], reply: readonly Sighting[]): [Sighting, Sighting] | undefined {
   for (const asked of request) {
     const answered = reply.findLast(hop => hop.point === asked.point);
     if (answered && asked.time !== null && answered.time !== null) return [asked, answered];

@@ -6,6 +6,7 @@ import {suggest} from '../base/suggest.ts';
 import type {Summary} from '../correlate/summary.ts';
 import {NONE} from '../correlate/window.ts';
 import {Col} from '../packet/row.ts';
+import {explainConnection} from './connection.ts';
 import type {Site} from './site.ts';
 import type {Kind} from './survey.ts';
 
@@ -123,14 +124,16 @@ const TERMS: Record<string, (site: Site, value: string) => Term> = {
   outcome: (_, value) =>
     OUTCOMES.includes(value) ? ({kind}) => kind().outcome === value : unknown('outcome', value, OUTCOMES),
   finding:
-    (_, value) =>
-    ({kind}) =>
-      kind().findings.some(({code}) => code === value),
+    (site, value) =>
+    ({summary, kind}) => {
+      kind().codes ??= explainConnection(site, summary).findings.map(({code}) => code);
+      return kind().codes?.includes(value);
+    },
 };
 
 /** A word on its own is whatever it can be. */
 function bare(site: Site, word: string): Term {
-  if (word === 'fault') return ({kind}) => kind().findings.some(({severity}) => severity === 'fault');
+  if (word === 'fault') return ({kind}) => kind().hasFault;
   if (PROTOCOLS.includes(word)) return ({summary}) => protocolName(summary.protocol) === word;
   if (OUTCOMES.includes(word)) return TERMS.outcome(site, word);
   if (/^\d+$/.test(word)) return TERMS.port(site, word);

@@ -13,6 +13,8 @@ export type Observed = {
   readonly exit: Readonly<Record<Side, Ends | undefined>>;
   /** As it was seen further on, where other nodes may have changed it. */
   readonly later: readonly Ends[];
+  /** `later` is the packet itself, not its answer turned round. */
+  readonly seenLater: boolean;
   /** It did not end at this node. */
   readonly wentOn: boolean;
 };

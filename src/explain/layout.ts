@@ -23,6 +23,7 @@ export class NodeLayout implements Layout {
   readonly uplinks = new Map<Address, Point>();
   vxlanPort: number | undefined;
   private readonly depths: (Depth | undefined)[] = [];
+  private readonly macs: (number | undefined)[] = [];
   private readonly homes = new Map<Address, string | undefined>();
   private readonly unlisted = new Map<string, NodeState>();
 
@@ -73,10 +74,15 @@ export class NodeLayout implements Layout {
   }
 
   private byMac({point, srcMac, dstMac}: Sighting): Sighting['direction'] {
-    const mac = this.stateOf(point.node).interfaces.get(point.interface)?.mac;
-    if (!mac || this.depth(point) === Depth.Pod) return null;
-    const own = Number.parseInt(mac.replaceAll(':', '').slice(-8), 16) | 0;
+    this.macs[point.index] ??= this.macOf(point);
+    const own = this.macs[point.index];
     return own === 0 || srcMac === dstMac ? null : srcMac === own ? 'out' : dstMac === own ? 'in' : null;
+  }
+
+  /** Its last four bytes, as rows have them; 0 if unknown. A pod's packets do not carry the MAC of its port. */
+  private macOf(point: Point): number {
+    const mac = this.stateOf(point.node).interfaces.get(point.interface)?.mac;
+    return mac && this.depth(point) !== Depth.Pod ? Number.parseInt(mac.replaceAll(':', '').slice(-8), 16) | 0 : 0;
   }
 
   private byPosition(hops: readonly Sighting[], index: number): Sighting['direction'] {

@@ -65,8 +65,10 @@ export function replay(site: Site, query: Query): Replay {
       previous && !previous.undecided && ((previous.agrees && !previous.misrouted) || index < hops.length)
         ? nextArrival(site.evidence.cluster, previous.walk)
         : undefined;
+    const sure = previous?.hops.at(-1)?.direction === 'out' || !previous?.walk.blind;
     const detour =
       led &&
+      sure &&
       !visits.some(visit => visit.node === led.node.name) &&
       !hops.slice(index).some(hop => hop.point.node === led.node.name);
     if (!(detour && unseen++ < MOST_UNSEEN_NODES) && index === hops.length) break;
@@ -93,7 +95,18 @@ export function replay(site: Site, query: Query): Replay {
       now,
       led?.node.name === node ? led.arrival : undefined,
     );
-    visits.push({...visit, changes: [...between, ...visit.changes]});
+    // With no rule to place it, a change that the node's first capture already shows may be the work of the node before.
+    const earlier = visits.findLast(one => one.hops.length > 0);
+    const placed = visit.changes.map(change =>
+      !change.step &&
+      earlier &&
+      earlier.hops.at(-1)?.direction !== 'out' &&
+      here[0] &&
+      endOf(here[0], change.side) === change.rewrite.to
+        ? {...change, before: node, rewrite: {...change.rewrite, node: earlier.node}}
+        : change,
+    );
+    visits.push({...visit, changes: [...between, ...placed]});
     now = visit.after;
   }
   return {hops, visits};
@@ -198,6 +211,7 @@ function observe(
       src: known ?? routed ?? (remembered?.src === before.src ? undefined : remembered),
     },
     later: [...rest.slice(0, 1), ...(rest.length > 0 ? [] : answerer)],
+    seenLater: rest.length > 0,
     wentOn:
       rest.length > 0 ||
       answer.length > 0 ||

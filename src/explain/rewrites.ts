@@ -46,6 +46,12 @@ export function changesOf(
     if (step && !seen && !exit) {
       after = observed.later.find(ends => gives(step, ends) && differs(ends));
       const choices = rivals.flatMap(rival => natOf(rival, side) ?? []);
+      // What is seen further on shows that the dumps do not tell the whole story.
+      const belied = observed.later.some(
+        ends =>
+          (!natOf(walk, 'dst') && !unchanged('dst', ends, observed.before)) || (observed.seenLater && !differs(ends)),
+      );
+      if (!after && belied) continue;
       if (!after && choices.some(choice => !unchanged(side, choice.after, step.after)))
         return {changes, undecided: choices};
     }

@@ -1,8 +1,6 @@
 import type {Summary} from '../correlate/summary.ts';
 import type {Connection, Story} from './report.ts';
-import type {Kind, Survey} from './survey.ts';
-
-const isFaulty = ({findings}: Kind): boolean => findings.some(({severity}) => severity === 'fault');
+import type {Survey} from './survey.ts';
 
 export function percentiles(latencies: readonly number[]): Story['latency'] {
   const times = Float64Array.from(latencies).sort();
@@ -57,7 +55,7 @@ export function storiesOf(ids: readonly number[], source: ConstructorParameters<
     const kind = source.survey.kinds[id];
     let group = groups.get(kind.story);
     if (!group) {
-      group = new Group(kind.story, isFaulty(kind), source);
+      group = new Group(kind.story, kind.hasFault, source);
       groups.set(kind.story, group);
     }
     group.members.push(id);

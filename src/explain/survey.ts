@@ -1,22 +1,24 @@
-import type {Finding} from '../base/finding.ts';
 import type {Kept} from '../correlate/kept.ts';
 import type {Ends, Sighting} from '../correlate/sighting.ts';
 import type {Summary} from '../correlate/summary.ts';
 import {NONE} from '../correlate/window.ts';
 import {Col} from '../packet/row.ts';
-import {explainConnection} from './connection.ts';
+import {type Explained, explainConnection, roundTrip} from './connection.ts';
 import {endOf} from './headers.ts';
 import {Relays} from './relays.ts';
 import type {Outcome} from './report.ts';
 import {Signatures} from './signature.ts';
 import type {Site} from './site.ts';
+import {witnessed} from './witnessed.ts';
 
 /** What all connections with one signature have in common. */
 export type Kind = {
   /** Equal for the kinds of one story. */
   readonly story: string;
   readonly outcome: Outcome;
-  readonly findings: readonly Pick<Finding, 'code' | 'severity'>[];
+  readonly hasFault: boolean;
+  /** Of its findings; undefined until the rules have been walked for it. */
+  codes: readonly string[] | undefined;
   readonly original: Ends;
   readonly final: Ends;
   readonly server: string;
@@ -65,15 +67,19 @@ export class Survey {
 
   private explain(summary: Summary): Kind {
     const {site} = this;
-    const {protocol, original, final, outcome, findings, timedAt, individual, acceptedAt, openedAt, request, reply} =
-      explainConnection(site, summary);
+    const seen = witnessed(site, summary);
+    const explained = seen ? undefined : explainConnection(site, summary);
+    const {original, final, request, reply} = seen ?? (explained as Explained);
+    const outcome = explained?.outcome ?? 'answered';
+    const faults = (explained?.findings ?? []).filter(({severity}) => severity === 'fault');
+    const timedAt = roundTrip(request?.hops ?? [], reply?.hops ?? []);
     const client = site.layout.home(original.src) ? original.src : (request?.hops[0].point.node ?? '');
-    const codes = findings.filter(({severity}) => severity === 'fault').map(({code, node}) => `${code} ${node}`);
     const {first} = summary.client;
     const kind: Kind = {
-      story: `${protocol} ${client} ${endOf(original, 'dst')} ${outcome} ${codes}`,
+      story: `${summary.protocol} ${client} ${endOf(original, 'dst')} ${outcome} ${faults.map(({code, node}) => `${code} ${node}`)}`,
       outcome,
-      findings: findings.map(({code, severity}) => ({code, severity})),
+      hasFault: faults.length > 0,
+      codes: explained?.findings.map(({code}) => code),
       original,
       final,
       server: endOf(final, 'dst'),
@@ -81,11 +87,11 @@ export class Survey {
       asked: timedAt ? this.ordinal(first, timedAt[0]) : NONE,
       answered: timedAt ? this.ordinal(replyOf(summary), timedAt[1]) : NONE,
       portInRow: first !== NONE && site.correlator.tracker.kept.column(first, Col.Ports) >>> 16 === original.sport,
-      acceptedAt,
-      openedAt,
+      acceptedAt: explained?.acceptedAt,
+      openedAt: explained?.openedAt,
     };
     // The walk may have met a test of the client's port, which changes the signature.
-    if (!individual) this.known.set(this.signatures.of(summary), kind);
+    if (!explained?.individual) this.known.set(this.signatures.of(summary), kind);
     return kind;
   }
 

@@ -116,7 +116,12 @@ function lookUpAction(run: Run, {key, map, name}: Action & {kind: 'map'}, reason
   if (!found || found.blind || (!found.entry && map.partial))
     assumeRules(run, `The dumps do not tell whether ${label} has an entry for the packet; it is taken to have none.`);
   if (!found) return undefined;
-  const text = run.brief ? '' : `${describeKey(key, found)} is ${found.entry ? '' : 'not '}in ${label}`;
+  const [draw] = key.length === 1 && found.entry ? key : [];
+  const text = run.brief
+    ? ''
+    : draw && 'modulus' in draw
+      ? `drawn, 1 of ${draw.modulus}`
+      : `${describeKey(key, found)} is ${found.entry ? '' : 'not '}in ${label}`;
   reasons.push({text, entry: found.entry?.place});
   return found.entry?.data;
 }

@@ -1,13 +1,15 @@
+import {Proto} from '../../base/protocols.ts';
 import {tunnelOf} from '../../kernel/devices.ts';
 import {type Cause, fault, packetName} from './diagnosis.ts';
 
-export const missingRoute: Cause = (failure, {site}) => {
+export const missingRoute: Cause = (failure, {site, refusal}) => {
   const {fate, replay} = failure;
   const visit = replay.visits.findLast(one => one.hops.length > 0) ?? fate.visit;
   const {dst} = visit.after;
   const home = site.layout.owner(dst) ? undefined : site.names.nodeOfPodAddress(dst);
   const route = visit.walk.steps.findLast(step => step.kind === 'route' && !step.outer);
-  if (!home || home === visit.node) return undefined;
+  const onItsWay = failure.last.tunnel || refusal?.[0].protocol === Proto.Tcp;
+  if (!home || home === visit.node || onItsWay || visit.walk.header.dst !== dst) return undefined;
   const fix = `Restart the network plugin on ${visit.node}, so that it adds the route to the pods of ${home} again.`;
   if (route?.kind !== 'route' || route.route?.prefix.length !== 0) {
     const state = site.layout.stateOf(visit.node);

@@ -1,6 +1,6 @@
 import {familyOf} from '../../base/address.ts';
 import {distinctPlaces} from '../../base/place.ts';
-import {bridgeNetfilterName} from '../../kernel/devices.ts';
+import {bridgeNetfilterName, tunnelOf} from '../../kernel/devices.ts';
 import {endOf} from '../headers.ts';
 import {Depth} from '../layout.ts';
 import {type Cause, fault} from './diagnosis.ts';
@@ -12,7 +12,13 @@ export const replyNotTranslated: Cause = ({what, fate, last, replay}, {site, ope
     !replyUntranslated ||
     !translator ||
     last.tunnel ||
-    (fate.kind === 'vanished' && replay.hops.every(hop => hop.direction !== 'out'))
+    ((fate.kind === 'vanished' || last.dst !== original.src) && replay.hops.every(hop => hop.direction !== 'out'))
+  )
+    return undefined;
+  // In a tunnel, or bound for one of the translating node's own pods, it is still on its way there.
+  if (
+    last.point.node !== translator &&
+    (tunnelOf(site.layout.stateOf(last.point.node), last.point.interface) || site.layout.home(last.dst) === translator)
   )
     return undefined;
   const bridged = replay.hops.every(
@@ -39,7 +45,7 @@ export const replyNotTranslated: Cause = ({what, fate, last, replay}, {site, ope
     setting?.value === '0'
       ? `${name} is 0`
       : `that is what happens when br_netfilter is off; \`sysctl ${name}\` would tell`;
-  return fault('reply-not-translated', 'shown', translator, {
+  return fault('reply-not-translated', setting?.value === '1' ? 'likely' : 'shown', translator, {
     message: `${wrong} Both ends are on one bridge, which forwards the reply without showing it to conntrack: ${why}.`,
     fix: `On ${translator}: modprobe br_netfilter; sysctl -w ${name}=1. Make both survive a reboot.`,
     evidence: distinctPlaces([setting?.place]),

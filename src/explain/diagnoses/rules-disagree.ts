@@ -1,12 +1,21 @@
 import {distinctPlaces} from '../../base/place.ts';
+import {Proto} from '../../base/protocols.ts';
 import {natOf} from '../fit.ts';
 import type {Remark} from './diagnosis.ts';
 
-export const rulesDisagree: Remark = ({site, opening}) => {
+export const rulesDisagree: Remark = ({site, opening, summary}) => {
+  // The middle of a TCP connection follows its conntrack entry, not the rules.
+  if (summary.protocol === Proto.Tcp && !summary.opened) return undefined;
   const visit = opening.visits.find(
     ({node, agrees, walk, hops}, index) =>
       !agrees &&
       !walk.blind &&
+      walk.assumptions.length === 0 &&
+      !hops.some(
+        hop =>
+          hop.direction === 'out' &&
+          hops.some(other => other !== hop && other.point === hop.point && other.direction === 'out'),
+      ) &&
       site.layout.stateOf(node).rules.tables.length > 0 &&
       (index > 0 ? hops.length > 0 : hops[0].direction === 'in'),
   );

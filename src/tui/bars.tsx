@@ -17,14 +17,16 @@ function Tally({ui, width}: Props): ReactNode {
   if (!shown || !whole) return null;
   const faulty = shown.stories.reduce((sum, story) => sum + (story.hasFault ? story.members.length : 0), 0);
   const warnings = whole.evidence.problems.length;
-  const roomy = width >= 100 || (ui.opened.length === 0 && !live && warnings === 0 && shown === whole);
-  const total = roomy ? count(whole.ids.length, 'connection') : whole.ids.length.toLocaleString('en');
+  const state = live && <Text color={frozen ? 'yellow' : 'green'}>{frozen ? 'FROZEN ' : 'LIVE '}</Text>;
+  if (width < 120 && ui.opened.length > 0) return state;
+  const part = shown === whole ? '' : `${shown.ids.length.toLocaleString('en')} of `;
   return (
     <Text>
-      {live && <Text color={frozen ? 'yellow' : 'green'}>{frozen ? 'FROZEN ' : 'LIVE '}</Text>}
-      {warnings > 0 && <Text color="yellow">{count(warnings, 'warning')} </Text>}
-      {shown !== whole && `${shown.ids.length.toLocaleString('en')} of `}
-      {total}
+      {state}
+      {warnings > 0 && <Text color="yellow">{count(warnings, 'warning')}, </Text>}
+      {part && width < 120
+        ? part + whole.ids.length.toLocaleString('en')
+        : part + count(whole.ids.length, 'connection')}
       {faulty > 0 && <Text color="red">, {faulty.toLocaleString('en')} faulty</Text>}
     </Text>
   );
@@ -34,7 +36,7 @@ function Tally({ui, width}: Props): ReactNode {
 export function TopBar({ui, width}: Props): ReactNode {
   const trail = ui.opened.map(({title}) => ` › ${printable(title)}`).join('');
   const tabs = VIEWS.map((name, index) =>
-    trail && index !== ui.view ? null : (
+    (trail || (ui.filter && width < 120)) && index !== ui.view ? null : (
       <Text key={name} inverse={index === ui.view} bold={index === ui.view}>
         {index === ui.view ? `[${name}]` : ` ${name} `}
       </Text>

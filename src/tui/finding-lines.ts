@@ -3,6 +3,9 @@ import type {Evidence} from '../input/evidence.ts';
 import {excerpt} from './excerpt.ts';
 import {gap, type Line, span, wrap} from './line.ts';
 
+const READABLE = 120;
+const EXCERPT_HEIGHT = 6;
+
 export const findingHeading = ({severity, certainty, code, node}: Finding): Line => [
   span(certainty === 'likely' && severity === 'fault' ? 'likely fault' : severity, severity),
   gap(2),
@@ -11,11 +14,9 @@ export const findingHeading = ({severity, certainty, code, node}: Finding): Line
 ];
 
 export const findingBody = ({message, fix}: Finding, width: number): Line[] => [
-  ...wrap([gap(2), span(message)], width, 2),
-  ...(fix ? wrap([span('  fix  ', 'good'), span(fix)], width, 7) : []),
+  ...wrap([gap(2), span(message)], Math.min(width, READABLE), 2),
+  ...(fix ? wrap([span('  fix  ', 'good'), span(fix)], Math.min(width, READABLE), 7) : []),
 ];
-
-const EXCERPT_HEIGHT = 6;
 
 /** Each line that a finding rests on, in its file. */
 export const findingEvidence = (finding: Finding, evidence: Evidence, width: number): Line[] =>

@@ -1,4 +1,5 @@
 import type {Finding} from '../base/finding.ts';
+import {duration} from '../explain/naming.ts';
 import type {Connection, HopLine, Section, StepLine, Timeline} from '../explain/report.ts';
 import {findingBody, findingHeading} from './finding-lines.ts';
 import {Lanes} from './lanes.ts';
@@ -6,7 +7,7 @@ import {fit, gap, type Line, rule, span, widthOf, wrap, wrapBeside} from './line
 import {type Drawn, List} from './list.ts';
 import type {Context} from './page.ts';
 import {type Rung, rungsOf} from './rungs.ts';
-import {duration, endpoint, OUTCOME_STYLES, shortPlace} from './words.ts';
+import {endpoint, OUTCOME_STYLES, shortPlace} from './words.ts';
 
 export type LadderItem = Rung | {readonly finding: Finding} | {readonly open: string};
 
@@ -48,7 +49,9 @@ export class Ladder {
   draw(width: number, height: number, focused: boolean): Line[] {
     const heading = this.heading(width);
     const rows = this.list.draw(width, height - heading.length, (item, room) => this.drawItem(item, room), focused);
-    return [...heading, ...rows];
+    const lines = [...heading, ...rows];
+    const isCut = !focused && lines.length >= height && this.heightAt(width) > height;
+    return isCut ? lines.with(-1, [span(' ↕ Enter shows all of it', 'dim')]) : lines;
   }
 
   private layout(width: number): {margin: number; pitch: number; textWidth: number} {
@@ -90,7 +93,7 @@ export class Ladder {
     const times = [span(time.padStart(TIME_WIDTH)), span(inMargin ? delay.padStart(DELAY_WIDTH) : '', 'dim')];
     const texts =
       line.kind === 'hop'
-        ? this.hopText(line, !item.previous, inMargin ? '' : delay, textWidth)
+        ? this.hopText(line, item.previous, inMargin ? '' : delay, textWidth)
         : stepText(line, textWidth);
     const heading = opens && [span(opens.title, 'bold'), gap(2), span(opens.summary)];
     return {
@@ -103,7 +106,7 @@ export class Ladder {
     };
   }
 
-  private hopText(hop: HopLine, first: boolean, delay: string, width: number): Line[] {
+  private hopText(hop: HopLine, previous: HopLine | undefined, delay: string, width: number): Line[] {
     const {sighting, changed, remark} = hop;
     const where = [
       ...fit([span(sighting.point.interface, 'lane')], this.interfaceWidth + 1),
@@ -115,8 +118,8 @@ export class Ladder {
       span(hop.dst, changed.dst ? 'changed' : 'plain'),
     ];
     const parts = [
-      ...(first || changed.src || changed.dst ? [ends] : []),
-      ...(remark ? [[span(remark, /^(into|out of) /.test(remark) ? 'tunnel' : 'dim')]] : []),
+      ...(!previous || changed.src || changed.dst ? [ends] : []),
+      ...(remark ? [[span(remark, sighting.tunnel || previous?.sighting.tunnel ? 'tunnel' : 'dim')]] : []),
     ];
     const right = delay ? [span(delay, 'dim')] : [];
     const whole = [...where, ...parts.flatMap(part => [gap(1), ...part, gap(1)]).slice(0, -1)];
@@ -133,12 +136,12 @@ function delayOf({line, previous}: Rung): string {
 function stepText({kind, label, text, place, reasons}: StepLine, width: number): Line[] {
   const style = kind === 'drop' || kind === 'lost' ? 'fault' : kind === 'nat' || kind === 'relay' ? 'nat' : 'dim';
   const head = [span(label && `${label} `, style), span(text, style === 'dim' ? 'dim' : 'plain')];
-  // A narrow ladder leaves the places to the walk, which Enter opens.
+  // A narrow ladder leaves the conditions and their places to the walk, which Enter opens.
   const cited = width >= 70;
   return [
     ...wrapBeside(head, cited || style !== 'dim' ? shortPlace(place) : [], width, 2),
-    ...reasons.flatMap(reason =>
-      wrapBeside([gap(2), span(reason.text, 'dim')], cited ? shortPlace(reason.place) : [], width, 2),
-    ),
+    ...reasons
+      .filter(reason => cited || !reason.place)
+      .flatMap(reason => wrapBeside([gap(2), span(reason.text, 'dim')], shortPlace(reason.place), width, 2)),
   ];
 }

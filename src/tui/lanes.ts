@@ -1,7 +1,7 @@
 import type {Point} from '../capture/points.ts';
 import type {Section} from '../explain/report.ts';
 import {groupBy} from '../kernel/memo.ts';
-import {fit, gap, type Line, type Style, span} from './line.ts';
+import {fit, gap, type Line, type Span, type Style, span, widthOf} from './line.ts';
 
 type Lane = Pick<Point, 'node' | 'interface'>;
 
@@ -11,6 +11,8 @@ export type Mark = {
   readonly sign: string;
   readonly style: Style;
   readonly from?: number;
+  /** The sign stands part of the way to the next lane, on the right (1) or the left (-1). */
+  readonly beyond?: number;
   readonly stroke?: '─' | '═' | '╌';
 };
 
@@ -51,9 +53,17 @@ export class Lanes {
 
   /** The nodes, and the interfaces if there is room for their names. */
   heading(pitch: number): Line[] {
-    const nodes = [...groupBy(this.lanes, lane => lane.node)].flatMap(([node, {length}], index, all) => {
-      const name = [span(node, 'bold')];
-      return index === all.length - 1 ? name : [...fit(name, length * pitch - 1), gap(1)];
+    const groups = [...groupBy(this.lanes, lane => lane.node)];
+    const nodes: Span[] = [];
+    let start = 0;
+    groups.forEach(([node, {length}], index) => {
+      nodes.push(gap(start - widthOf(nodes)));
+      start += length * pitch;
+      // A long name may push the next one along, as far as that node's last lane.
+      const next = groups[index + 1]?.[1].length;
+      const room = next === undefined ? Number.POSITIVE_INFINITY : start + (next - 1) * pitch - widthOf(nodes) - 1;
+      const name = span(node, 'bold');
+      nodes.push(...fit([name], Math.min(name.width, room)), gap(1));
     });
     const interfaces = this.lanes.flatMap(lane => [...fit([span(lane.interface, 'lane')], pitch - 1), gap(1)]);
     return pitch >= NAMED_FROM ? [nodes, interfaces] : [nodes];
@@ -62,12 +72,15 @@ export class Lanes {
   rails(pitch: number, mark?: Mark): Line {
     const rails = '│'.padEnd(pitch).repeat(this.lanes.length);
     if (!mark || rails === '') return [span(rails, 'dim')];
-    const {lane, sign, style, from = lane, stroke = '─'} = mark;
-    const shaft = stroke.repeat(Math.max(0, Math.abs(lane - from) * pitch - 2));
+    const {lane, sign, style, from = lane, beyond = 0, stroke = '─'} = mark;
+    const tail = from * pitch;
+    const tip = Math.max(0, lane * pitch + (pitch > 2 ? beyond * Math.max(2, pitch >> 1) : 0));
+    const shaft = stroke.repeat(Math.max(0, Math.abs(tip - tail) - 2));
     const [leftTail, rightTail] = stroke === '═' ? '╞╡' : '├┤';
-    const rightwards = `${leftTail}${shaft}►${sign}`;
-    const drawing = from === lane ? sign : from < lane ? rightwards : `${sign}◄${shaft}${rightTail}`;
-    const start = Math.min(lane, from) * pitch;
+    const [leftHead, rightHead] = stroke === '╌' ? '╌╌' : '◄►';
+    const rightwards = leftTail + shaft + rightHead + sign;
+    const drawing = tail === tip ? sign : tail < tip ? rightwards : sign + leftHead + shaft + rightTail;
+    const start = Math.min(tail, tip);
     return [span(rails.slice(0, start), 'dim'), span(drawing, style), span(rails.slice(start + drawing.length), 'dim')];
   }
 }

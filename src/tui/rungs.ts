@@ -24,21 +24,24 @@ const SIGNS: Readonly<Record<StepLine['kind'], readonly [sign: string, style: St
 function hopMark({sighting}: HopLine, previous: HopLine | undefined, lanes: Lanes): Mark {
   const before = previous?.sighting;
   const crosses = before?.point.node !== sighting.point.node;
+  // What has left a node does not come in again from there: that is a bridge's copy of it.
+  const isCopy = !crosses && before?.direction === 'out' && sighting.direction === 'in';
   const tunnelled = crosses ? before?.tunnel || sighting.tunnel : before?.tunnel && sighting.tunnel;
   return {
     lane: lanes.indexOf(sighting.point),
     sign: sighting.tunnel ? '■' : '●',
     style: tunnelled || sighting.tunnel ? 'tunnel' : 'lane',
-    from: before && lanes.indexOf(before.point),
+    from: before && !isCopy ? lanes.indexOf(before.point) : undefined,
     stroke: tunnelled ? '═' : '─',
   };
 }
 
-function stepMark({kind, node}: StepLine, near: HopLine | undefined, lanes: Lanes): Mark {
+function stepMark({kind, node}: StepLine, near: HopLine | undefined, lanes: Lanes, byClient: boolean): Mark {
   const [sign, style] = SIGNS[kind];
   const from = near ? lanes.indexOf(near.sighting.point) : 0;
   const lane = lanes.nearest(node, from);
-  return style === 'fault' ? {lane, sign, style, from, stroke: '╌'} : {lane, sign, style};
+  const beyond = kind !== 'lost' || lane !== from ? 0 : byClient ? 1 : -1;
+  return style === 'fault' ? {lane, sign, style, from, beyond, stroke: '╌'} : {lane, sign, style};
 }
 
 export function rungsOf(section: Section, lanes: Lanes): Rung[] {
@@ -47,7 +50,10 @@ export function rungsOf(section: Section, lanes: Lanes): Rung[] {
   return section.lines.map((line, index) => {
     const previous = last;
     if (line.kind === 'hop') last = line;
-    const mark = line.kind === 'hop' ? hopMark(line, previous, lanes) : stepMark(line, previous ?? firstHop, lanes);
+    const mark =
+      line.kind === 'hop'
+        ? hopMark(line, previous, lanes)
+        : stepMark(line, previous ?? firstHop, lanes, section.byClient);
     return {line, mark, previous, opens: index === 0 ? section : undefined};
   });
 }

@@ -70,6 +70,6 @@ export class Screen extends Writable {
     const rows = [top, ...middle, ...bottom].slice(-this.rows);
     const updates = rows.map((row, at) => (row === this.onTerminal[at] ? '' : `\x1b[${at + 1}H\x1b[2K${row}`)).join('');
     this.onTerminal = rows;
-    if (updates) this.terminal.write(BEGIN_UPDATE + updates + END_UPDATE);
+    this.terminal.write(BEGIN_UPDATE + updates + END_UPDATE);
   }
 }

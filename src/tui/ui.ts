@@ -1,5 +1,6 @@
 import {UserError} from '../base/problem.ts';
 import type {Report} from '../explain/report.ts';
+import {memo} from '../kernel/memo.ts';
 import {type Action, actionOf, type Hint} from './keys.ts';
 import {filled, type Line, painted, span, wrap} from './line.ts';
 import type {Host, Page} from './page.ts';
@@ -11,6 +12,9 @@ import {TextPage} from './pages/text.ts';
 import {edited, type Prompt} from './prompt.ts';
 
 export const VIEWS = ['Connections', 'Findings', 'Overview'] as const;
+
+/** A report with no connections, on which a filter is checked at no cost. */
+const emptied = memo((report: Report) => report.filtered('tcp and udp'));
 
 /** All that the UI shows and what each key does to it, apart from any terminal. */
 export class Ui implements Host {
@@ -164,7 +168,7 @@ export class Ui implements Host {
 
   private faultIn(filter: string): string | undefined {
     try {
-      if (filter) this.whole?.filtered(filter);
+      if (filter && this.whole) emptied(this.whole).filtered(filter);
       return undefined;
     } catch (error) {
       if (error instanceof UserError) return error.message;

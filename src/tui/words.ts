@@ -15,12 +15,6 @@ export const OUTCOME_STYLES: Readonly<Record<Outcome, Style>> = {
 export const count = (number: number, noun: string): string =>
   `${number.toLocaleString('en')} ${noun}${number === 1 ? '' : 's'}`;
 
-export function duration(microseconds: number): string {
-  const size = Math.abs(microseconds);
-  if (size < 999.5) return `${Math.round(microseconds)} µs`;
-  return size < 999_950 ? `${(microseconds / 1e3).toFixed(1)} ms` : `${(microseconds / 1e6).toFixed(2)} s`;
-}
-
 export function endpoint({report, host}: Context, protocol: string, address: Address, port: number | null): string {
   const name = host.showsNames ? report.nameOf(protocol, address, port, true) : undefined;
   if (name === undefined) return formatEndpoint(address, port);

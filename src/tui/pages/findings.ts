@@ -55,7 +55,7 @@ export class FindingsPage implements Page {
       rows =>
         [
           rule(findingHeading(finding), width),
-          ...findingBody(finding, Math.min(width, 120)),
+          ...findingBody(finding, width),
           ...findingEvidence(finding, this.context.report.evidence, width),
         ].slice(0, rows),
     );

@@ -1,18 +1,23 @@
 import type {Sighting} from '../../correlate/sighting.ts';
 import type {Report} from '../../explain/report.ts';
 import type {Layer} from '../../packet/detail.ts';
-import {gap, type Line, rule, sideBySide, span, wrap} from '../line.ts';
+import {fit, gap, type Line, rule, sideBySide, span, widthOf, wrap} from '../line.ts';
 import {count} from '../words.ts';
 
 const BYTES_PER_ROW = 16;
 const HEX_WIDTH = 73;
 const LAYERS_WIDTH = 70;
+const NAME_WIDTH = 9;
 
+/** As many fields to a line as fit, so that a tunnel's layers share one screen. */
 function layerLines({name, fields}: Layer, width: number): Line[] {
-  const lines: Line[] = [[span(` ${name}`, 'lane')]];
-  const nameWidth = Math.max(0, ...fields.map(([field]) => field.length)) + 2;
-  for (const [field, value] of fields)
-    lines.push(...wrap([gap(3), span(field.padEnd(nameWidth), 'dim'), span(value)], width, nameWidth + 3));
+  const lines: Line[] = [fit([span(` ${name}`, 'lane')], Math.max(NAME_WIDTH, name.length + 1))];
+  for (const [field, value] of fields) {
+    const pair = [gap(2), span(`${field} `, 'dim'), span(value)];
+    const last = lines[lines.length - 1];
+    if (widthOf(last) + widthOf(pair) <= width) lines[lines.length - 1] = [...last, ...pair];
+    else lines.push(...wrap([gap(NAME_WIDTH), ...pair], width, NAME_WIDTH + 4));
+  }
   return lines;
 }
 
@@ -35,7 +40,8 @@ export function frameLines(report: Report, sighting: Sighting, width: number): L
   const {layers, bytes, wireLength, text = []} = report.detail(sighting);
   const {point, frame} = sighting;
   const beside = width >= LAYERS_WIDTH + 3 + HEX_WIDTH;
-  const decoded = layers.flatMap(layer => layerLines(layer, beside ? LAYERS_WIDTH : width));
+  const layersWidth = beside ? Math.min(110, width - 3 - HEX_WIDTH) : width;
+  const decoded = layers.flatMap(layer => layerLines(layer, layersWidth));
   const cut = bytes && wireLength !== null && wireLength > bytes.length ? ` of ${wireLength}` : '';
   const raw = bytes
     ? [[span(` ${count(bytes.length, 'byte')}${cut}`, 'lane')], ...hexLines(bytes)]
@@ -44,5 +50,5 @@ export function frameLines(report: Report, sighting: Sighting, width: number): L
     span(`${point.node} ${point.interface}`, 'bold'),
     span(`  frame ${frame} of ${point.placed.capture.file}`),
   ];
-  return [rule(title, width), ...(beside ? sideBySide(decoded, LAYERS_WIDTH, raw) : [...decoded, [], ...raw])];
+  return [rule(title, width), ...(beside ? sideBySide(decoded, layersWidth, raw) : [...decoded, [], ...raw])];
 }

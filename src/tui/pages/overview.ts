@@ -1,23 +1,17 @@
 import {formatProblem} from '../../base/problem.ts';
 import type {Clock} from '../../correlate/clocks.ts';
 import type {Report} from '../../explain/report.ts';
+import {clockSentence} from '../../output/report-text.ts';
 import type {NodeState} from '../../state/node.ts';
 import {fit, gap, type Line, rule, type Style, span, wrap} from '../line.ts';
-import {count, duration} from '../words.ts';
+import {count} from '../words.ts';
 
 const LABEL_WIDTH = 11;
 
-function clockText({node, reference, offset, low, high}: Clock, clocks: readonly Clock[]): string {
-  if (node === reference) {
-    const isUsed = clocks.some(other => other.reference === node && other.node !== node);
-    return isUsed || clocks.length === 1 ? 'the reference' : 'no packet ties it to another node';
-  }
-  const sign = offset < 0 ? -1 : 1;
-  const [least, most] = [low * sign, high * sign].sort((a, b) => a - b);
-  const bounds = Number.isFinite(high - low)
-    ? `between ${duration(least)} and ${duration(most)}`
-    : 'from packets in one direction only';
-  return `${duration(offset * sign)} ${sign < 0 ? 'behind' : 'ahead of'} ${reference} (${bounds})`;
+function clockText(clock: Clock, clocks: readonly Clock[]): string {
+  if (clock.node !== clock.reference) return clockSentence(clock);
+  const isUsed = clocks.some(other => other !== clock && other.reference === clock.node);
+  return isUsed || clocks.length === 1 ? 'the reference' : 'no packet ties it to another node';
 }
 
 function stateText(state: NodeState | undefined): string {
@@ -66,7 +60,9 @@ export function overviewLines({evidence, points, clocks, missing}: Report, width
       ),
       ...labelled(
         'missing',
-        missing.filter(gaps => gaps.node === node).flatMap(({commands}) => commands.map(plain)),
+        missing
+          .filter(gaps => gaps.node === node)
+          .flatMap(({commands}) => commands.map(command => [span('the output of ', 'dim'), span(command)])),
         'note',
       ),
       [],

@@ -1,16 +1,22 @@
+import {parseEndpoint} from '../../base/address.ts';
+import {duration} from '../../explain/naming.ts';
 import type {Connection, Report, Story} from '../../explain/report.ts';
+import {memo} from '../../kernel/memo.ts';
 import type {Action, Hint} from '../keys.ts';
 import {Ladder} from '../ladder.ts';
 import {fit, gap, type Line, span} from '../line.ts';
 import {List, overPreview} from '../list.ts';
 import type {Context, Host, Page} from '../page.ts';
-import {duration, endpoint, OUTCOME_STYLES} from '../words.ts';
+import {endpoint, OUTCOME_STYLES} from '../words.ts';
 import {ConnectionPage} from './connection.ts';
 
 /** A story, or with `id` one of its connections. */
 type Entry = {readonly story: Story; readonly id?: number};
 
 const WIDE_FROM = 140;
+const MOST_SERVERS = 8;
+
+const serversOf = memo((story: Story) => story.servers.slice(0, MOST_SERVERS));
 
 /** Stories, faults first, over the ladder of the selected one. */
 export class StoriesPage implements Page {
@@ -39,7 +45,17 @@ export class StoriesPage implements Page {
   draw(width: number, height: number): Line[] {
     const {selected, items} = this.list;
     if (!selected) return [[], [span('  No connections.', 'dim')]];
-    const titles = ['', 'OUTCOME', 'COUNT', 'PROTO', 'CLIENT', 'TARGET', 'LATENCY', 'FINDING', 'SERVER'];
+    const titles = [
+      '',
+      'OUTCOME',
+      'COUNT',
+      'PROTO',
+      'CLIENT',
+      'TARGET',
+      'LATENCY',
+      width - 1 >= WIDE_FROM ? 'FINDING' : 'FINDING / LATENCY',
+      'SERVER',
+    ];
     return overPreview(
       height,
       items.length + 1,
@@ -99,8 +115,13 @@ export class StoriesPage implements Page {
     const named = (address: string, port: number | null): string => endpoint(this.context, protocol, address, port);
     const typical = isGroup ? (story.latency?.median ?? null) : latency;
     const tail = isGroup && story.latency && width >= WIDE_FROM ? `  p99 ${duration(story.latency.p99)}` : '';
-    const servers = isGroup && story.servers.length > 1 ? story.servers.slice(0, 8) : undefined;
+    const servers = isGroup ? serversOf(story) : [];
     const translated = final.dst !== original.dst || final.dport !== original.dport;
+    const shares = servers.map(([server, share]) => {
+      const parsed = parseEndpoint(server);
+      return `${parsed ? named(parsed.address, parsed.port) : server} ×${share}`;
+    });
+    const server = shares.length > 1 ? shares.join('  ') : translated ? named(final.dst, final.dport) : '';
     const fold = this.unfolded.has(story.members[0]) ? '▾' : '▸';
     return [
       [span(isGroup ? fold : entry.id === undefined ? '' : '·', 'dim')],
@@ -111,13 +132,7 @@ export class StoriesPage implements Page {
       [span(named(original.dst, original.dport), 'bold')],
       [span(typical === null ? '' : duration(typical).padStart(8)), span(tail, 'dim')],
       findings.map(({code, severity}, index) => span(index > 0 ? `, ${code}` : code, severity)),
-      [
-        span(
-          servers?.map(([server, share]) => `${server} ×${share}`).join('  ') ??
-            (translated ? named(final.dst, final.dport) : ''),
-          'dim',
-        ),
-      ],
+      [span(server, 'dim')],
     ];
   }
 }
@@ -127,7 +142,7 @@ function columns(cells: readonly Line[], width: number): Line {
   const [latency, finding] = cells.slice(6);
   const isWide = width >= WIDE_FROM;
   const name = isWide ? Math.min(34, Math.floor((width - 75) / 3)) : Math.floor((width - 43) / 2);
-  const widths = [1, 8, 5, 5, name, name, ...(isWide ? [21, 26, width - 2 * name - 75] : [width - 2 * name - 25])];
+  const widths = [1, 8, 5, 5, name, name, ...(isWide ? [23, 24, width - 2 * name - 75] : [width - 2 * name - 25])];
   const shown = isWide ? cells : [...cells.slice(0, 6), finding.length > 0 ? finding : latency];
   return shown.flatMap((cell, index) => [gap(index > 0 ? 1 : 0), ...fit(cell, widths[index])]);
 }

@@ -1,4 +1,4 @@
-import type {Place} from '../../base/place.ts';
+import {formatPlace, type Place} from '../../base/place.ts';
 import type {Evidence} from '../../input/evidence.ts';
 import type {Walk} from '../../kernel/walk.ts';
 import {excerpt} from '../excerpt.ts';
@@ -11,7 +11,6 @@ import {count} from '../words.ts';
 
 type Item = WalkRow | Fold | {readonly assumption: string};
 
-const STAGE_WIDTH = 19;
 const SIDE_BY_SIDE_FROM = 170;
 
 const STYLES: Readonly<Record<WalkRow['kind'], Style>> = {
@@ -25,12 +24,15 @@ const STYLES: Readonly<Record<WalkRow['kind'], Style>> = {
   drop: 'fault',
 };
 
+const stageOf = ({stage, outer, kind}: WalkRow): string => (outer && kind !== 'tunnel' ? `outer ${stage}` : stage);
+
 /** A packet's way through one node, rule by rule, with the dump at the selected one. */
 export class WalkPage implements Page {
   readonly title: string;
   private readonly folded: readonly Item[];
   private readonly unfolded = new Set<Fold>();
   private readonly list: List<Item>;
+  private readonly stageWidth: number;
 
   constructor(
     private readonly evidence: Evidence,
@@ -38,19 +40,23 @@ export class WalkPage implements Page {
     at: Place | undefined,
   ) {
     this.title = `rules on ${walk.node}`;
-    this.folded = [...foldedRows(walk), ...walk.assumptions.map(assumption => ({assumption}))];
+    const rows = foldedRows(walk);
+    this.stageWidth = 1 + Math.max(8, ...rows.map(row => stageOf('rows' in row ? row.rows[0] : row).length));
+    this.folded = [...rows, ...walk.assumptions.map(assumption => ({assumption}))];
     this.list = new List(this.folded);
-    this.list.select(
-      item =>
-        'kind' in item && (at ? item.place?.line === at.line && item.place.file === at.file : item.kind === 'drop'),
-    );
+    const cited = rows.filter(row => 'kind' in row).filter(row => row.place);
+    const asked = cited.filter(({place}) => at && place && formatPlace(place) === formatPlace(at));
+    const start = asked.find(({kind}) => kind === 'drop' || kind === 'nat') ?? asked[0] ?? cited.at(-1) ?? rows.at(-1);
+    this.list.select(item => item === start);
   }
 
   draw(width: number, height: number, focused = true): Line[] {
     const {selected} = this.list;
     const place = selected && ('rows' in selected ? selected.rows[0].place : 'place' in selected && selected.place);
     const dump = (columns: number, rows: number): Line[] =>
-      place ? excerpt(this.evidence, place, columns, rows) : [rule([], columns)];
+      place
+        ? excerpt(this.evidence, place, columns, rows)
+        : [rule([], columns), [span(' No line of a dump belongs to this step.', 'dim')]];
     const steps = (columns: number, rows: number): Line[] => [
       rule([span(`through ${this.walk.node}`, 'bold')], columns),
       ...filled(
@@ -94,17 +100,23 @@ export class WalkPage implements Page {
 
   private drawItem(item: Item, width: number): Drawn {
     if ('assumption' in item)
-      return {lines: wrap([...fit([span('assumed', 'note')], STAGE_WIDTH), span(item.assumption)], width, STAGE_WIDTH)};
-    const {stage, outer, kind, depth} = 'rows' in item ? item.rows[0] : item;
-    const indent = STAGE_WIDTH + Math.min(depth, 6);
-    const lead = fit([span(outer && kind !== 'tunnel' ? `outer ${stage}` : stage, 'dim')], indent - 1);
+      return {
+        lines: wrap(
+          [...fit([span('assumed', 'note')], this.stageWidth), span(item.assumption)],
+          width,
+          this.stageWidth,
+        ),
+      };
+    const row = 'rows' in item ? item.rows[0] : item;
+    const indent = this.stageWidth + Math.min(row.depth, 6);
+    const lead = fit([span(stageOf(row), 'dim')], indent - 1);
     if ('rows' in item)
       return {lines: [[...lead, gap(1), span(`${this.unfolded.has(item) ? '▾' : '▸'} ${foldText(item)}`, 'dim')]]};
     const text = [
       ...lead,
       gap(item.idle ? 3 : 1),
       span(item.chain ? `${item.chain}  ` : '', item.idle ? 'dim' : 'bold'),
-      span(item.text, item.idle ? 'dim' : STYLES[kind]),
+      span(item.text, item.idle ? 'dim' : STYLES[item.kind]),
       span(item.because.length > 0 ? `  ${item.because.join(', ')}` : '', 'dim'),
     ];
     const mark = item.mark === undefined ? [] : [span(`mark=0x${item.mark.toString(16)}`, 'changed')];

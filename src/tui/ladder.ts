@@ -3,7 +3,7 @@ import {duration} from '../explain/naming.ts';
 import type {Connection, HopLine, Section, StepLine, Timeline} from '../explain/report.ts';
 import {findingBody, findingHeading} from './finding-lines.ts';
 import {Lanes} from './lanes.ts';
-import {fit, gap, type Line, rule, span, widthOf, wrap, wrapBeside} from './line.ts';
+import {fit, gap, type Line, rule, type Style, span, widthOf, wrap, wrapBeside} from './line.ts';
 import {type Drawn, List} from './list.ts';
 import type {Context} from './page.ts';
 import {type Rung, rungsOf} from './rungs.ts';
@@ -94,7 +94,7 @@ export class Ladder {
     const texts =
       line.kind === 'hop'
         ? this.hopText(line, item.previous, inMargin ? '' : delay, textWidth)
-        : stepText(line, textWidth);
+        : stepText(line, mark.style, textWidth);
     const heading = opens && [span(opens.title, 'bold'), gap(2), span(opens.summary)];
     return {
       above: heading && [heading],
@@ -133,8 +133,7 @@ function delayOf({line, previous}: Rung): string {
   return `${line.ms < previous.ms ? '' : '+'}${duration((line.ms - previous.ms) * 1000)}`;
 }
 
-function stepText({kind, label, text, place, reasons}: StepLine, width: number): Line[] {
-  const style = kind === 'drop' || kind === 'lost' ? 'fault' : kind === 'nat' || kind === 'relay' ? 'nat' : 'dim';
+function stepText({label, text, place, reasons}: StepLine, style: Style, width: number): Line[] {
   const head = [span(label && `${label} `, style), span(text, style === 'dim' ? 'dim' : 'plain')];
   // A narrow ladder leaves the conditions and their places to the walk, which Enter opens.
   const cited = width >= 70;

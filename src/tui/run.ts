@@ -1,5 +1,5 @@
 import {openSync} from 'node:fs';
-import {addAbortSignal} from 'node:stream';
+
 import {setImmediate} from 'node:timers/promises';
 import {ReadStream} from 'node:tty';
 import chalk from 'chalk';
@@ -33,8 +33,6 @@ export async function runUi(source: ReportSource): Promise<void> {
   const ui = new Ui(source.live);
   const screen = new Screen(process.stdout);
   const quit = new AbortController();
-  // A pipe that is still open would keep the process alive.
-  if (keyboard !== process.stdin) addAbortSignal(quit.signal, process.stdin).on('error', () => {});
   const app = mount(ui, screen, keyboard);
   const ended = app.waitUntilExit();
   const listener = {

@@ -36,12 +36,17 @@ function hopMark({sighting}: HopLine, previous: HopLine | undefined, lanes: Lane
   };
 }
 
-function stepMark({kind, node}: StepLine, near: HopLine | undefined, lanes: Lanes, byClient: boolean): Mark {
-  const [sign, style] = SIGNS[kind];
+/** Leaving the captured network is no loss, so its sign is a question. */
+const signOf = ({kind, label}: StepLine): readonly [sign: string, style: Style] =>
+  kind === 'lost' && label !== 'LOST' ? ['?', 'note'] : SIGNS[kind];
+
+function stepMark(step: StepLine, near: HopLine | undefined, lanes: Lanes, byClient: boolean): Mark {
+  const [sign, style] = signOf(step);
   const from = near ? lanes.indexOf(near.sighting.point) : 0;
-  const lane = lanes.nearest(node, from);
-  const beyond = kind !== 'lost' || lane !== from ? 0 : byClient ? 1 : -1;
-  return style === 'fault' ? {lane, sign, style, from, beyond, stroke: '╌'} : {lane, sign, style};
+  const lane = lanes.nearest(step.node, from);
+  if (step.kind !== 'lost' && step.kind !== 'drop') return {lane, sign, style};
+  const onwards = byClient ? 1 : -1;
+  return {lane, sign, style, from, beyond: step.kind === 'lost' && lane === from ? onwards : 0, stroke: '╌'};
 }
 
 export function rungsOf(section: Section, lanes: Lanes): Rung[] {

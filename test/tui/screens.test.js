@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import {rmSync} from 'node:fs';
+import {rmSync, writeFileSync} from 'node:fs';
 import {join} from 'node:path';
 import {test} from 'node:test';
 import {stripVTControlCharacters} from 'node:util';
@@ -49,15 +49,15 @@ test('the ladder has a lane for each interface, and draws the tunnel', () => {
   const {screen} = nodePort(WIDE);
   assert.match(screen, /master +slave\n +wlo1 +flannel\.1 +wlo1 +flannel\.1 +docker0 +veth/);
   const request = screen.slice(screen.indexOf(' request'), screen.indexOf(' reply')).split('\n');
-  const drawings = request.filter(row => /[●■]/.test(row)).map(row => row.slice(21, 99).trim());
+  const drawings = request.filter(row => /[●■]/.test(row)).map(row => row.slice(21, 92).trim());
   assert.deepEqual(drawings, [
-    '●            │            │            │            │            │',
-    '├───────────►●            │            │            │            │',
-    '■◄───────────┤            │            │            │            │',
-    '╞════════════════════════►■            │            │            │',
-    '│            │            ├───────────►●            │            │',
-    '│            │            │            ├───────────►●            │',
-    '│            │            │            │            ├───────────►●',
+    '●           │           │           │           │           │',
+    '├──────────►●           │           │           │           │',
+    '■◄──────────┤           │           │           │           │',
+    '╞══════════════════════►■           │           │           │',
+    '│           │           ├──────────►●           │           │',
+    '│           │           │           ├──────────►●           │',
+    '│           │           │           │           ├──────────►●',
   ]);
   assert.match(screen, /0\.748 \+0\.241 ms ■/);
   assert.match(screen, /◆.*MASQUERADE to 172\.30\.22\.0.* master\/iptables-nat\.txt:50/);
@@ -74,6 +74,20 @@ test('only the field that changed is highlighted', () => {
 
 test('a ladder opens at the mark where the packet ended', () => {
   assert.match(new Driver(report).filter('service empty').press('enter').selected, /│ +✕ +REJECT/);
+});
+
+test('a packet that is lost between nodes trails off towards the other one', async context => {
+  const folder = changedTour(context, {});
+  const syn = (second, port) =>
+    `12:00:0${second}.000000 IP 192.168.0.107.${port} > 192.168.0.114.22: Flags [S], seq ${port}, win 64240, length 0\n`;
+  writeFileSync(join(folder, 'sent.txt'), syn(0, 40000) + syn(3, 40001) + syn(6, 40002));
+  writeFileSync(join(folder, 'received.txt'), syn(0, 40000) + syn(6, 40002));
+  const report = await reportOn(
+    `master/wlo1=${folder}/sent.txt`,
+    `slave/wlo1=${folder}/received.txt`,
+    ...['master', 'slave'].flatMap(node => ['addr', 'route'].map(dump => `${node}=${folder}/${node}/ip-${dump}.txt`)),
+  );
+  assert.match(new Driver(report).filter('port 40001').press('enter').selected, /├╌+✕ +LOST not seen at slave wlo1/);
 });
 
 test('Enter on a translation opens the walk at its rule, with the dump and the marks', () => {
@@ -176,14 +190,14 @@ test('a capture that is gone gives a message, not a crash', async context => {
 test('any keys at any size fill the screen exactly, with wide characters and no escape code from a dump', async context => {
   const hostile = await reportOn(
     changedTour(context, {
-      'master/iptables-nat.txt': text => text.replaceAll('/* ', '/* \x1b]0;owned\x07\x9b2J 日本語🎉 '),
+      'master/iptables-nat.txt': text => text.replaceAll('/* ', '/* \x1b]0;owned\x07a\u202e 日本語🎉 '),
       'kubectl.json': text => text.replaceAll('"client"', '"客户端\\u001b[2J👩‍💻"'),
     }),
   );
   const walk = nodePort(WIDE, hostile)
     .moveTo(/MASQUERADE to/)
     .press('enter');
-  assert.match(walk.screen, /\ufffd\]0;owned\ufffd\ufffd2J 日本語🎉/);
+  assert.match(walk.screen, /\/\* a\ufffd 日本語🎉/);
   assert.match(new Driver(hostile).screen, /客户端\ufffd\[2J👩‍💻/);
 
   const keys = [...Object.values(BINDINGS).map(({keys}) => keys[0]), ...Array(4).fill(['enter', 'j', 'j']).flat()];

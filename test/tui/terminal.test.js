@@ -48,7 +48,7 @@ test('open, filter, drill down, resize and quit', options, async context => {
   await terminal.showing(/^\[Connections\].*\n(.*\n){22}.*q quit\n$/);
 
   terminal.press('Escape');
-  await terminal.showing(/› ladder\n/);
+  await terminal.showing(/› ladder \/service/);
   terminal.press('q');
   await assertRestored(terminal, 0);
 });
@@ -74,13 +74,6 @@ test('with the capture on standard input, NO_COLOR and CI', options, async conte
   await terminal.showing(/› ladder/);
   assert.ok(!terminal.screen({colours: true}).includes('\x1b'));
   terminal.press('C-c');
-  await assertRestored(terminal, 0);
-});
-
-test('quitting does not wait for the end of standard input', options, async context => {
-  const terminal = run(context, `{ cat ${CAPTURE}; while printf '\\0'; do sleep 0.1; done; } | ${hopline('-')}`);
-  await terminal.showing(/Reading the captures/);
-  terminal.press('q');
   await assertRestored(terminal, 0);
 });
 

@@ -5,7 +5,8 @@ const SIGNS: readonly (readonly [sign: string, style: Style, meaning: string])[]
   ['──►●', 'lane', 'a capture saw the packet on this interface'],
   ['══►■', 'tunnel', 'the same, inside a tunnel'],
   ['◆ ◇', 'nat', 'a translation, and one that is undone for a reply'],
-  ['✕', 'fault', 'dropped here, or last seen here'],
+  ['✕', 'fault', 'dropped here, or lost on the way from here'],
+  ['?', 'note', 'it left the captured network'],
   ['~', 'plain', 'the time rests on an estimated clock offset'],
 ];
 

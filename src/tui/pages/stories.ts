@@ -21,8 +21,8 @@ const serversOf = memo((story: Story) => story.servers.slice(0, MOST_SERVERS));
 /** Stories, faults first, over the ladder of the selected one. */
 export class StoriesPage implements Page {
   private readonly list = new List<Entry>([]);
-  /** By their first connection, which outlasts the snapshots of a live capture. */
-  private readonly unfolded = new Set<number>();
+  /** By their keys, which outlast a filter and the snapshots of a live capture. */
+  private readonly unfolded = new Set<Story['key']>();
   private context: Context;
 
   constructor(report: Report, host: Host) {
@@ -39,7 +39,7 @@ export class StoriesPage implements Page {
     const followed = this.list.index > 0 ? this.list.selected : undefined;
     this.context = {...this.context, report};
     this.listEntries();
-    this.list.select(({story, id}) => id === followed?.id && story.members[0] === followed?.story.members[0]);
+    this.list.select(({story, id}) => id === followed?.id && story.key === followed?.story.key);
   }
 
   draw(width: number, height: number): Line[] {
@@ -82,16 +82,16 @@ export class StoriesPage implements Page {
       this.context.host.push(page);
       if (action === 'packets') page.act(action);
     } else if (action === 'left' || (action === 'right' && selected.id === undefined && story.members.length > 1)) {
-      this.unfolded[action === 'right' ? 'add' : 'delete'](story.members[0]);
+      this.unfolded[action === 'right' ? 'add' : 'delete'](story.key);
       this.listEntries();
       this.list.select(entry => entry.story === story);
     } else this.list.move(action);
   }
 
   hints(): Hint[] {
-    const members = this.list.selected?.story.members;
-    if (!members) return [];
-    const fold: Hint = this.unfolded.has(members[0]) ? ['left', 'fold'] : ['right', 'unfold'];
+    if (!this.list.selected) return [];
+    const {key, members} = this.list.selected.story;
+    const fold: Hint = this.unfolded.has(key) ? ['left', 'fold'] : ['right', 'unfold'];
     return [['open', 'ladder'], ...(members.length > 1 ? [fold] : [])];
   }
 
@@ -99,7 +99,7 @@ export class StoriesPage implements Page {
     const entries: Entry[] = [];
     for (const story of this.context.report.stories) {
       entries.push({story});
-      if (this.unfolded.has(story.members[0])) for (const id of story.members) entries.push({story, id});
+      if (this.unfolded.has(story.key)) for (const id of story.members) entries.push({story, id});
     }
     this.list.items = entries;
   }
@@ -122,7 +122,7 @@ export class StoriesPage implements Page {
       return `${parsed ? named(parsed.address, parsed.port) : server} ×${share}`;
     });
     const server = shares.length > 1 ? shares.join('  ') : translated ? named(final.dst, final.dport) : '';
-    const fold = this.unfolded.has(story.members[0]) ? '▾' : '▸';
+    const fold = this.unfolded.has(story.key) ? '▾' : '▸';
     return [
       [span(isGroup ? fold : entry.id === undefined ? '' : '·', 'dim')],
       [span(outcome, OUTCOME_STYLES[outcome])],

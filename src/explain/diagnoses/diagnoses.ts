@@ -1,9 +1,15 @@
 import type {Finding} from '../../base/finding.ts';
 import type {Case, Failure} from '../case.ts';
+import {asymmetricRoute} from './asymmetric-route.ts';
 import {badChecksum} from './bad-checksum.ts';
 import {conntrackFull} from './conntrack-full.ts';
 import type {Cause, Remark} from './diagnosis.ts';
+import {dnsTwinLost} from './dns-twin-lost.ts';
 import {droppedByNode} from './dropped-by-node.ts';
+import {fragmentationNeeded, pathMtu} from './fragmentation-needed.ts';
+import {invalidReset} from './invalid-reset.ts';
+import {ipvsIdleTimeout} from './ipvs-idle-timeout.ts';
+import {ipvsPortReuse} from './ipvs-port-reuse.ts';
 import {localFallback} from './local-fallback.ts';
 import {lostBetweenNodes} from './lost-between-nodes.ts';
 import {lostInNode} from './lost-in-node.ts';
@@ -11,39 +17,68 @@ import {missingRoute} from './missing-route.ts';
 import {mtuBlackHole} from './mtu-black-hole.ts';
 import {noMasquerade} from './no-masquerade.ts';
 import {noNeighbour} from './no-neighbour.ts';
+import {podRangeOverlap} from './pod-range-overlap.ts';
 import {portClosed} from './port-closed.ts';
 import {portMoved} from './port-moved.ts';
 import {possibleDrop} from './possible-drop.ts';
 import {rejected} from './rejected.ts';
 import {replyNotTranslated} from './reply-not-translated.ts';
 import {rulesDisagree} from './rules-disagree.ts';
+import {shadowedDnat} from './shadowed-dnat.ts';
+import {snatPortRefused} from './snat-port-refused.ts';
 import {staleConntrack} from './stale-conntrack.ts';
+import {synLost} from './syn-lost.ts';
 import {timeWaitClash} from './time-wait-clash.ts';
+import {tunnelMasqueraded} from './tunnel-masqueraded.ts';
 import {unanswered} from './unanswered.ts';
+import {unwantedMasquerade} from './unwanted-masquerade.ts';
 import {wrongMac} from './wrong-mac.ts';
+import {wrongNodeName} from './wrong-node-name.ts';
+import {wrongSource} from './wrong-source.ts';
+import {wrongTunnelEndpoint} from './wrong-tunnel-endpoint.ts';
 
 /** The first that knows an answer gives the cause, so the more specific come first. */
 const CAUSES: readonly Cause[] = [
+  ipvsPortReuse,
   staleConntrack,
+  wrongTunnelEndpoint,
   wrongMac,
   badChecksum,
   localFallback,
   mtuBlackHole,
+  wrongNodeName,
   droppedByNode,
   missingRoute,
   noNeighbour,
   conntrackFull,
+  wrongSource,
   replyNotTranslated,
   portClosed,
   rejected,
+  fragmentationNeeded,
+  podRangeOverlap,
   noMasquerade,
   lostBetweenNodes,
   possibleDrop,
   lostInNode,
+  snatPortRefused,
   unanswered,
 ];
 
-const REMARKS: readonly Remark[] = [portMoved, timeWaitClash, rulesDisagree];
+/** What broke the connection as a whole. Any one packet that fails is then only a symptom. */
+const BREAKS: readonly Remark[] = [invalidReset, ipvsIdleTimeout, asymmetricRoute];
+
+const REMARKS: readonly Remark[] = [
+  tunnelMasqueraded,
+  unwantedMasquerade,
+  shadowedDnat,
+  dnsTwinLost,
+  synLost,
+  pathMtu,
+  portMoved,
+  timeWaitClash,
+  rulesDisagree,
+];
 
 export function causeOf(failure: Failure, connection: Case): Finding | undefined {
   for (const cause of CAUSES) {
@@ -54,6 +89,7 @@ export function causeOf(failure: Failure, connection: Case): Finding | undefined
 }
 
 export function diagnose(connection: Case): Finding[] {
-  const cause = connection.failure && causeOf(connection.failure, connection);
+  const broken = BREAKS.map(remark => remark(connection)).find(Boolean);
+  const cause = broken ?? (connection.failure && causeOf(connection.failure, connection));
   return [cause, ...REMARKS.map(remark => remark(connection))].filter(finding => finding !== undefined);
 }

@@ -1,7 +1,9 @@
 import type {Finding} from '../../base/finding.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
+import type {Setting} from '../../state/node.ts';
 import type {Case, Failure} from '../case.ts';
 import type {Watch} from '../coverage.ts';
+import type {Site} from '../site.ts';
 
 /** Says why a packet failed, if it knows. */
 export type Cause = (failure: Failure, connection: Case) => Finding | undefined;
@@ -23,6 +25,8 @@ export const fault = (
   ...rest,
 });
 
+export const note: typeof fault = (...words) => ({...fault(...words), severity: 'note'});
+
 export const pointName = ({point}: Sighting): string => `${point.node}/${point.interface}`;
 
 export const packetName = ({what, byClient}: Failure): string =>
@@ -33,3 +37,9 @@ export const ifRunning = ({certainty, file}: Watch): string =>
   certainty === 'shown'
     ? ''
     : ` ${file} has no frames on both sides of that moment, so this holds if that capture was running.`;
+
+/** One of a node's counters, if a dump shows it above 0. */
+export function countOf(site: Site, node: string, name: string): Setting | undefined {
+  const counter = site.layout.stateOf(node).counters.get(name);
+  return Number(counter?.value) > 0 ? counter : undefined;
+}

@@ -25,7 +25,7 @@ export const mtuBlackHole: Cause = (failure, connection) => {
     ? `are seen at ${pointName(last)} and not at ${fate.absent.node}/${fate.absent.interface}`
     : `are last seen at ${pointName(last)} and never acknowledged`;
   const told = error
-    ? `${error.src} reports an MTU of ${error.seq}, but the sender does not act on it.`
+    ? `${error.src} reports an MTU of ${error.seq}, but they do not get smaller.`
     : 'No ICMP error tells the sender to use smaller ones.';
   return fault(
     'mtu-black-hole',

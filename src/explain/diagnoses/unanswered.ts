@@ -5,9 +5,10 @@ export const unanswered: Cause = failure => {
   const {fate, last, what} = failure;
   const target = endOf(fate.visit.after, 'dst');
   const silence = what === 'request' ? 'nothing comes back' : 'it is never acknowledged';
+  const seenArriving = last.point.node === fate.visit.node && last.direction === 'out';
   const where =
     fate.kind === 'arrived'
-      ? `reaches ${target} on ${fate.visit.node}`
+      ? `${seenArriving ? 'reaches' : `is last seen at ${pointName(last)}, from where the dumps lead it to`} ${target} on ${fate.visit.node}`
       : fate.kind === 'left' && last.direction === 'out'
         ? `leaves the captured network at ${pointName(last)}, for ${target}`
         : `is last seen at ${pointName(last)}`;

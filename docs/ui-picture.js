@@ -1,5 +1,5 @@
 // Draws what the built program shows in tmux as an SVG picture:
-//   node docs/ui-picture.js 132x36 samples/service-tour [KEY]... > docs/ui.svg
+//   node docs/ui-picture.js 170x46 samples/service-tour j j j j j j > docs/ui.svg
 import {setTimeout as sleep} from 'node:timers/promises';
 import {hopline, Terminal} from '../test/tui/terminal.js';
 

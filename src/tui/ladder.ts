@@ -3,7 +3,7 @@ import {duration} from '../explain/naming.ts';
 import type {Connection, HopLine, Section, StepLine, Timeline} from '../explain/report.ts';
 import {findingBody, findingHeading} from './finding-lines.ts';
 import {Lanes} from './lanes.ts';
-import {fit, gap, type Line, rule, type Style, span, widthOf, wrap, wrapBeside} from './line.ts';
+import {filled, fit, gap, type Line, rule, type Style, span, widthOf, wrap, wrapBeside} from './line.ts';
 import {type Drawn, List} from './list.ts';
 import type {Context} from './page.ts';
 import {type Rung, rungsOf} from './rungs.ts';
@@ -11,7 +11,7 @@ import {endpoint, OUTCOME_STYLES, shortPlace} from './words.ts';
 
 export type LadderItem = Rung | {readonly finding: Finding} | {readonly open: string};
 
-const TIME_WIDTH = 9;
+const LEAST_TIME_WIDTH = 9;
 const DELAY_WIDTH = 10;
 const DELAY_COLUMN_FROM = 120;
 
@@ -21,6 +21,7 @@ export class Ladder {
   private readonly timeline: Timeline;
   private readonly lanes: Lanes;
   private readonly interfaceWidth: number;
+  private readonly timeWidth: number;
 
   /** With `only`, that one packet; otherwise those that tell the connection's story. */
   constructor(
@@ -34,6 +35,7 @@ export class Ladder {
     const rungs = sections.flatMap(section => rungsOf(section, this.lanes));
     const names = rungs.map(({line}) => (line.kind === 'hop' ? span(line.sighting.point.interface).width : 0));
     this.interfaceWidth = Math.max(0, ...names);
+    this.timeWidth = Math.max(LEAST_TIME_WIDTH, ...rungs.map(rung => timeOf(rung).length));
     const remarks = [...connection.findings.map(finding => ({finding})), ...connection.open.map(open => ({open}))];
     this.list = new List<LadderItem>(only ? rungs : [...rungs, ...remarks]);
     this.list.select(item => 'mark' in item && item.mark.style === 'fault');
@@ -48,14 +50,14 @@ export class Ladder {
 
   draw(width: number, height: number, focused: boolean): Line[] {
     const heading = this.heading(width);
-    const rows = this.list.draw(width, height - heading.length, (item, room) => this.drawItem(item, room), focused);
-    const lines = [...heading, ...rows];
-    const isCut = !focused && lines.length >= height && this.heightAt(width) > height;
-    return isCut ? lines.with(-1, [span(' ↕ Enter shows all of it', 'dim')]) : lines;
+    const isCut = !focused && this.heightAt(width) > height;
+    const room = Math.max(0, height - heading.length - (isCut ? 1 : 0));
+    const rows = this.list.draw(width, room, (item, columns) => this.drawItem(item, columns), focused);
+    return [...heading, ...(isCut ? [...filled(rows, room), [span(' ↕ Enter shows all of it', 'dim')]] : rows)];
   }
 
   private layout(width: number): {margin: number; pitch: number; textWidth: number} {
-    const margin = TIME_WIDTH + 1 + (width >= DELAY_COLUMN_FROM ? DELAY_WIDTH : 0);
+    const margin = this.timeWidth + 1 + (width >= DELAY_COLUMN_FROM ? DELAY_WIDTH : 0);
     const pitch = this.lanes.pitchFor(Math.max(width * 0.25, (width - margin) * 0.5 - 12));
     return {margin, pitch, textWidth: width - margin - this.lanes.widthAt(pitch)};
   }
@@ -75,7 +77,7 @@ export class Ladder {
       ...this.lanes
         .heading(pitch)
         .map((line, row) => [
-          ...fit([span(row === 0 ? 'ms'.padStart(TIME_WIDTH + 1) : '', 'dim')], margin + 1),
+          ...fit([span(row === 0 ? 'ms'.padStart(this.timeWidth + 1) : '', 'dim')], margin + 1),
           ...line,
         ]),
     ];
@@ -89,8 +91,11 @@ export class Ladder {
     const {margin, pitch, textWidth} = this.layout(width);
     const delay = delayOf(item);
     const inMargin = width >= DELAY_COLUMN_FROM;
-    const time = line.kind === 'hop' && line.ms !== null ? `${line.estimated ? '~' : ''}${line.ms.toFixed(3)}` : '';
-    const times = [span(time.padStart(TIME_WIDTH)), span(inMargin ? delay.padStart(DELAY_WIDTH) : '', 'dim')];
+
+    const times = [
+      span(timeOf(item).padStart(this.timeWidth)),
+      span(inMargin ? delay.padStart(DELAY_WIDTH) : '', 'dim'),
+    ];
     const texts =
       line.kind === 'hop'
         ? this.hopText(line, item.previous, inMargin ? '' : delay, textWidth)
@@ -127,6 +132,9 @@ export class Ladder {
     return [...wrapBeside(where, right, width), ...parts.flatMap(part => wrap([gap(2), ...part], width, 2))];
   }
 }
+
+const timeOf = ({line}: Rung): string =>
+  line.kind === 'hop' && line.ms !== null ? `${line.estimated ? '~' : ''}${line.ms.toFixed(3)}` : '';
 
 function delayOf({line, previous}: Rung): string {
   if (line.kind !== 'hop' || line.ms === null || !previous || previous.ms === null) return '';

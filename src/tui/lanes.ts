@@ -47,8 +47,9 @@ export class Lanes {
     return pitch >= NAMED_FROM ? pitch : Math.max(2, Math.min(pitch, 4));
   }
 
+  /** Wide enough that a sign beyond the last lane does not touch the text. */
   widthAt(pitch: number): number {
-    return this.lanes.length * pitch;
+    return this.lanes.length * pitch + (pitch === 3 ? 1 : 0);
   }
 
   /** The nodes, and the interfaces if there is room for their names. */
@@ -70,8 +71,8 @@ export class Lanes {
   }
 
   rails(pitch: number, mark?: Mark): Line {
-    const rails = '│'.padEnd(pitch).repeat(this.lanes.length);
-    if (!mark || rails === '') return [span(rails, 'dim')];
+    const rails = '│'.padEnd(pitch).repeat(this.lanes.length).padEnd(this.widthAt(pitch));
+    if (!mark || this.lanes.length === 0) return [span(rails, 'dim')];
     const {lane, sign, style, from = lane, beyond = 0, stroke = '─'} = mark;
     const tail = from * pitch;
     const tip = Math.max(0, lane * pitch + (pitch > 2 ? beyond * Math.max(2, pitch >> 1) : 0));

@@ -61,7 +61,9 @@ export class List<Item> {
       }
       return top;
     };
-    this.top = Math.max(Math.min(this.top, this.index), topShowing(this.index));
+    // The item after the cursor stays in sight too: after a drop, that is its finding.
+    const ahead = topShowing(Math.min(this.index + 1, this.items.length - 1));
+    this.top = Math.min(this.index, Math.max(this.top, ahead));
     if (this.items.length - this.top < height) this.top = Math.min(this.top, topShowing(this.items.length - 1));
     const lines: Line[] = [];
     let next = this.top;

@@ -34,7 +34,8 @@ export function splitSections(file: string, lines: string[]): Section[] {
     const body = from === 0 && to === lines.length ? lines : lines.slice(from, to);
     const command = prompt?.words.length ? prompt.words : undefined;
     // Silence is evidence, unless the output went to a file or the command is only mentioned.
-    const ranSilently = command && prompt?.sure && !command.some(word => word[0] === '>' || word === '-w');
+    const ran = prompt?.sure || lines.length === 1;
+    const ranSilently = command && ran && !command.some(word => word[0] === '>' || word === '-w');
     if (ranSilently || body.some(line => line.trim() !== '')) {
       sections.push({
         excerpt: {file, firstLine: from + 1, lines: dedent(body), command},

@@ -38,7 +38,7 @@ export class Clocks {
   /** Microseconds on the reference's clock. */
   readonly timeOf = ({point, time}: Pick<Sighting, 'point' | 'time'>): number | null => {
     const clock = this.of(point);
-    return time === null || !clock ? time : time - clock.offset - clock.drift * (time - clock.offset - clock.at);
+    return time === null || !clock ? time : clock.at + (time - clock.offset - clock.at) / (1 + clock.drift);
   };
 
   /** On the clock that the correlator merged by, which its summaries and activity use. */

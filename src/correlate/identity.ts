@@ -95,6 +95,19 @@ export function likeness(words: Int32Array, a: number, b: number): Likeness {
   return ports >>> 16 === 0 || (ports & 0xffff) === 0 ? Likeness.Port : Likeness.None;
 }
 
+export const sameTtl = (words: Int32Array, a: number, b: number): boolean =>
+  (words[a + Col.Flags] & words[b + Col.Flags] & Flag.HasTtl) !== 0 && words[a + Col.Ttl] === words[b + Col.Ttl];
+
+/** Their frames have different source MACs. A bridge keeps that, and a tunnel's frame shows only the outer one. */
+export function fromTwoSenders(words: Int32Array, a: number, b: number): boolean {
+  return (
+    (words[a + Col.Tunnel] | words[b + Col.Tunnel]) === 0 &&
+    words[a + Col.SrcMac] !== words[b + Col.SrcMac] &&
+    words[a + Col.SrcMac] !== 0 &&
+    words[b + Col.SrcMac] !== 0
+  );
+}
+
 /** The two rows crossed their interface the same way: as far as they show, nothing has forwarded the packet in between. */
 export function samePassage(words: Int32Array, a: number, b: number): boolean {
   return (

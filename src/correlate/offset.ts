@@ -41,10 +41,30 @@ export function fitOffset(bounds: readonly Bound[]): Offset {
       if (width(from + third) < width(to - third)) from += third;
       else to -= third;
     }
-    // If no line fits either, the clock was stepped, and the bounds below span both sides of the step.
-    if (width(from) >= -ROUNDING) drift = from;
+    if (width(from) < -ROUNDING) return {...acrossSteps(bounds), drift, at};
+    drift = from;
   }
   const {low, high} = corridor(drift);
-  const offset = Number.isFinite(low + high) ? (low + high) / 2 : Number.isFinite(low) ? low : high;
-  return {offset, low: Math.min(low, high), high: Math.max(low, high), drift, at};
+  return {offset: middle(low, high), low: Math.min(low, high), high: Math.max(low, high), drift, at};
+}
+
+const middle = (low: number, high: number): number =>
+  Number.isFinite(low + high) ? (low + high) / 2 : Number.isFinite(low) ? low : high;
+
+/** No line fits, so the clock was stepped. The offset is that of the stretch with most packets, and the bounds span all. */
+function acrossSteps(bounds: readonly Bound[]): Pick<Offset, 'offset' | 'low' | 'high'> {
+  const stretches: {low: number; high: number; count: number}[] = [];
+  for (const {difference, isUpper} of bounds.toSorted((a, b) => a.at - b.at)) {
+    let stretch = stretches.at(-1);
+    if (!stretch || (isUpper ? stretch.low - difference : difference - stretch.high) > ROUNDING) {
+      stretch = {low: Number.NEGATIVE_INFINITY, high: Number.POSITIVE_INFINITY, count: 0};
+      stretches.push(stretch);
+    }
+    if (isUpper) stretch.high = Math.min(stretch.high, difference);
+    else stretch.low = Math.max(stretch.low, difference);
+    stretch.count++;
+  }
+  const {low, high} = stretches.reduce((most, stretch) => (stretch.count > most.count ? stretch : most));
+  const ends = stretches.flatMap(stretch => [stretch.low, stretch.high]).filter(Number.isFinite);
+  return {offset: middle(low, high), low: Math.min(...ends), high: Math.max(...ends)};
 }

@@ -10,6 +10,8 @@ export type Timebase = {readonly kind: string; readonly isText: boolean; offset:
 
 const FIRST_ROUND_BATCHES = 4;
 const MOST_KEYS = 2 ** 16;
+/** Bytes of payload that tell a datagram without an ID from others. */
+const LEAST_CONTENT = 8;
 const ENOUGH_VOTES = 16;
 /** Microseconds within which the differences that one pair of clocks gives are taken to agree. */
 const AGREEMENT = 100_000;
@@ -117,6 +119,8 @@ class Poll {
     else if (key !== NO_KEY && words[at + Col.Proto] === Proto.Tcp) this.vote(mix(key, size), clock, time);
     else if (flags & Flag.HasId && !(flags & Flag.Ipv6) && words[at + Col.Id] !== 0) {
       this.vote(mix(mix(size, words[at + Col.Id]), words[at + Col.Seq]), clock, time);
+    } else if (flags & Flag.HasAck && words[at + Col.Payload] >= LEAST_CONTENT) {
+      this.vote(mix(mix(size, words[at + Col.Ack]), words[at + Col.Seq]), clock, time);
     }
     if (words[at + Col.Proto] === Proto.Tcp && key !== NO_KEY) return;
     this.vote(
@@ -146,7 +150,10 @@ function densest(values: number[]): {value: number; votes: number} {
   let best = {value: 0, votes: 0};
   for (let low = 0, high = 0; high < values.length; high++) {
     while (values[high] - values[low] > AGREEMENT) low++;
-    if (high - low + 1 > best.votes) best = {value: values[(low + high) >> 1], votes: high - low + 1};
+    // The two directions lie a round trip apart. The median is one of them, which would put arrivals before departures.
+    const outliers = (high - low) >> 4;
+    if (high - low + 1 > best.votes)
+      best = {value: (values[low + outliers] + values[high - outliers]) / 2, votes: high - low + 1};
   }
   return best.votes === 1 && values.length > 2 ? {value: 0, votes: 0} : best;
 }

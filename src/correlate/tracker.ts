@@ -1,9 +1,11 @@
 import {hasPorts, Proto, TcpFlag} from '../base/protocols.ts';
 import {Col, Flag} from '../packet/row.ts';
 import {FlowTable} from './flow-table.ts';
+import {Fragments} from './fragments.ts';
 import {isEchoReply, isEchoRequest} from './icmp.ts';
 import {type Kept, KeptPackets} from './kept.ts';
 import {Recorder} from './record.ts';
+import {isAnotherFlow} from './reuse.ts';
 import {Summary} from './summary.ts';
 import {Link, NONE, type PacketWindow} from './window.ts';
 
@@ -17,7 +19,6 @@ const enum Tuning {
   SctpInit = 1,
   /** Stand in for a protocol in the table, for keys that are no addresses. */
   ExchangeKey = 256,
-  MostFragmented = 4096,
   MostSamples = 2048,
 }
 
@@ -36,8 +37,7 @@ export class Tracker {
   private readonly flows = new FlowTable();
   private readonly recorder = new Recorder(this.kept);
   private readonly freeIds: number[] = [];
-  /** From the ID of a first fragment to its side of its connection. */
-  private readonly fragmented = new Map<number, number>();
+  private readonly fragments = new Fragments(this.kept);
   private sampleEvery = 1;
   private untilSample = 1;
 
@@ -71,8 +71,10 @@ export class Tracker {
     }
     this.recorder.packet(summary, byClient, window, slot);
     if (flags & Flag.FirstFragment) {
-      if (this.fragmented.size === Tuning.MostFragmented) this.fragmented.clear();
-      this.fragmented.set(words[row + Col.Id], found);
+      for (const packet of this.fragments.first(window, slot, found)) {
+        if (summary.all) summary.all.push({packet, byClient});
+        else this.kept.release(packet);
+      }
     }
     if (this.sampling && side.packets > 1 && --this.untilSample === 0) this.sample(summary, byClient, window, slot);
   }
@@ -89,7 +91,7 @@ export class Tracker {
     }
     if (this.freeIds.length === before) return;
     this.flows.rebuild(id => this.summaries[id] !== undefined);
-    this.fragmented.clear();
+    this.fragments.forgetSides();
   }
 
   /** An echo to oneself has the same addresses both ways. */
@@ -112,7 +114,8 @@ export class Tracker {
         const isOthers =
           seen !== slot && (flows.newest & 1) === 0 && this.startedAlike(summary, words, slot * Col.Stride);
         if (isOthers || window.times[slot] - summary.last > Tuning.DatagramTimeout) return NONE;
-        return flows.newest;
+        const side = flows.newest & 1 ? summary.server : summary.client;
+        return side.shape === window.links[slot * Link.Stride + Link.Shape] ? flows.newest : this.flowOf(window, slot);
       }
       if (this.continues(flows.newest, words, at)) return flows.newest;
       if (
@@ -131,6 +134,23 @@ export class Tracker {
       }
     }
     return fallback;
+  }
+
+  /** For a datagram that went another way than the newest flow with its addresses: that flow, the one before, or NONE. */
+  private flowOf(window: PacketWindow, slot: number): number {
+    const {newest, previous} = this.flows;
+    const summaryOf = (found: number): Summary => this.summaries[found >> 1] as Summary;
+    const passes = ({client, server}: Summary): boolean =>
+      ((client.points | server.points) & window.links[slot * Link.Stride + Link.Points]) !== 0;
+    const found =
+      previous !== NONE &&
+      !passes(summaryOf(newest)) &&
+      passes(summaryOf(previous)) &&
+      !(window.times[slot] - summaryOf(previous).last > Tuning.DatagramTimeout)
+        ? previous
+        : newest;
+    const byClient = this.isClients(found, window.rows.words, slot * Col.Stride);
+    return byClient && isAnotherFlow(summaryOf(found), this.kept, window, slot) ? NONE : found;
   }
 
   /** The connection's first packet was first seen at the same point as this row, in the same state of travel. */
@@ -155,7 +175,10 @@ export class Tracker {
     // Until the handshake is over, nothing but the SYN's own data can have moved the numbers.
     const shaking = summary.opened && !summary.proceeded && summary.server.packets === 0;
     const reach = shaking ? Tuning.OpeningReach : Tuning.SequenceReach;
-    if (flags & Flag.HasSeq && side.counting && Math.abs((seq - side.next) | 0) < reach) return true;
+    if (flags & Flag.HasSeq && side.counting && Math.abs((seq - side.next) | 0) < reach) {
+      // What lies before the SYN is a late packet of the last connection with these ports.
+      return ((seq - side.start) | 0) >= 0 || !summary.opened || side.bytes > reach;
+    }
     if (flags & Flag.HasAck && kind & TcpFlag.Ack && peer.counting) {
       return Math.abs((words[row + Col.Ack] - peer.next) | 0) < reach;
     }
@@ -269,8 +292,8 @@ export class Tracker {
   }
 
   private laterFragment(window: PacketWindow, slot: number): void {
-    const found = this.fragmented.get(window.rows.words[slot * Col.Stride + Col.Id]);
-    if (found !== undefined)
+    const found = this.fragments.later(window, slot);
+    if (found !== NONE)
       this.summaries[found >> 1]?.all?.push({packet: this.kept.keep(window, slot), byClient: (found & 1) === 0});
   }
 

@@ -1,7 +1,19 @@
 import {Proto, TcpFlag} from '../base/protocols.ts';
 import type {Point} from '../capture/points.ts';
 import {Col, Flag, Rows} from '../packet/row.ts';
-import {identityKey, Likeness, likeness, looseKey, mix, NO_KEY, Sameness, sameness, samePassage} from './identity.ts';
+import {
+  fromTwoSenders,
+  identityKey,
+  Likeness,
+  likeness,
+  looseKey,
+  mix,
+  NO_KEY,
+  Sameness,
+  sameness,
+  samePassage,
+  sameTtl,
+} from './identity.ts';
 
 /** What the window keeps beside each row. All but Next are set only for a packet's first sighting. */
 export const enum Link {
@@ -54,7 +66,7 @@ export class PacketWindow {
   /** `capacity` is a power of two. `loose` must be set if some rows may lack a key. */
   constructor(
     capacity: number,
-    private readonly points: readonly Point[],
+    readonly points: readonly Point[],
     private readonly loose: boolean,
     private readonly sink: {settle(window: PacketWindow, slot: number): void},
   ) {
@@ -75,7 +87,7 @@ export class PacketWindow {
     const flags = words[row + Col.Flags];
     if (flags & Flag.Quoting) this.push(from, at + Col.Stride, time);
 
-    const key = identityKey(words, row);
+    const key = identityKey(words, row) || (this.loose ? NO_KEY : looseKey(words, row));
     let first = key === NO_KEY ? NONE : this.find(slot, key, Link.Older, Bound.Candidates);
     if (first === NONE && this.loose && (key === NO_KEY || this.keyless)) {
       const depth = flags & Flag.HasTime ? Bound.LooseCandidates : Bound.UntimedCandidates;
@@ -175,10 +187,17 @@ export class PacketWindow {
     const point = words[row + Col.Point];
     const isTcp = words[row + Col.Proto] === Proto.Tcp;
     let alike = Likeness.None;
+    // Only a bridge translates without lowering the TTL, so another packet that needs no such NAT fits better.
+    let natInPlace = false;
+    let rival = false;
     for (let seen = first; seen !== NONE; seen = links[seen * Link.Stride + Link.Next]) {
       const other = seen * Col.Stride;
       const shared = likeness(words, other, row);
       if (shared > alike) alike = shared;
+      if (!isTcp && same !== Sameness.Unique && shared !== Likeness.Same && sameTtl(words, other, row)) {
+        natInPlace = true;
+        rival ||= fromTwoSenders(words, other, row);
+      }
       if (!passedHere || words[other + Col.Point] !== point) continue;
       const gap = times[slot] - times[seen];
       const {mixed} = this.points[point];
@@ -195,16 +214,27 @@ export class PacketWindow {
         return 0;
       }
     }
+    if (rival && alike !== Likeness.Same) return 0;
     const proven = isTcp && same >= Sameness.Tick;
     if (!proven && age > (same === Sameness.Unique ? 10 * Bound.Travel : Bound.Travel)) return 0;
     if (
       same === Sameness.Possible &&
+      !this.quoteAlike(first, slot) &&
       (alike < Likeness.End || (passedHere && isTcp && alike !== Likeness.Same && age > Bound.Forwarding))
     ) {
       return 0;
     }
     const wholeLength = words[first * Col.Stride + Col.Payload] === words[row + Col.Payload];
-    return (wholeLength ? 32 : 0) + 4 * same + alike;
+    return (wholeLength ? 64 : 0) + 8 * same + 2 * alike + (natInPlace ? 0 : 1);
+  }
+
+  /** An ICMPv6 error has no ID, and NAT may change both its addresses, but not the content of what it quotes. */
+  private quoteAlike(a: number, b: number): boolean {
+    const {words} = this.rows;
+    return (
+      (words[a * Col.Stride + Col.Flags] & words[b * Col.Stride + Col.Flags] & Flag.Quoting) !== 0 &&
+      sameness(words, ((a + 1) & this.mask) * Col.Stride, ((b + 1) & this.mask) * Col.Stride) >= Sameness.Content
+    );
   }
 }
 

@@ -2,7 +2,7 @@ import type {PlacedCapture, Point} from '../capture/points.ts';
 import type {Correlator} from './correlator.ts';
 import type {Kept} from './kept.ts';
 import {type Bound, fitOffset, type Offset} from './offset.ts';
-import {causalOrder, type Layout, type Passage} from './order.ts';
+import {causalOrder, type Layout, likelyOrder, type Passage} from './order.ts';
 import type {Timebase} from './rough-clocks.ts';
 import {type Sighting, sightingsOf} from './sighting.ts';
 import type {Summary} from './summary.ts';
@@ -108,7 +108,10 @@ export class Clocks {
           let order = a[0].ttl !== b[0].ttl || a.at(-1)?.ttl !== b.at(-1)?.ttl ? causalOrder(a, b, layout) : 0;
           if (order === 0) {
             const other = passages((byClient ? summary.server : summary.client).first);
-            order = byRoundTrip(a, b, other.get(nameA), other.get(nameB)) || causalOrder(a, b, layout);
+            order =
+              byRoundTrip(a, b, other.get(nameA), other.get(nameB)) ||
+              causalOrder(a, b, layout) ||
+              likelyOrder(a, b, layout);
           }
           const [left, arrived] = order < 0 ? [a[a.length - 1], b[0]] : [b[b.length - 1], a[0]];
           if (order === 0 || (left.ttl ?? 256) < (arrived.ttl ?? 0)) continue;

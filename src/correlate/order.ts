@@ -94,15 +94,25 @@ export function causalOrder(a: Passage, b: Passage, layout: Layout): number {
       : first.direction === 'in';
     return Number(sent) + Number(received);
   };
+  return handsOver(b, a) - handsOver(a, b);
+}
+
+/** As `causalOrder`, by whose addresses the packet has. NAT can mislead it, so it is the last resort. */
+export function likelyOrder([a]: Passage, [b]: Passage, layout: Layout): number {
   const outward = ({src, dst, point}: Sighting): number =>
     Number(layout.home(src) === point.node) - Number(layout.home(dst) === point.node);
-  return handsOver(b, a) - handsOver(a, b) || outward(firstB) - outward(firstA);
+  return outward(b) - outward(a);
 }
 
 /** Order is causal first; corrected time decides only what is left. */
 export function inOrderOfTravel(sightings: readonly Sighting[], layout: Layout, timeOf: TimeOf): Sighting[] {
   const passages = passagesOf(sightings, layout, timeOf);
-  passages.sort((a, b) => causalOrder(a, b, layout) || (timeOf(a[0]) ?? 0) - (timeOf(b[0]) ?? 0));
+  passages.sort(
+    (a, b) =>
+      causalOrder(a, b, layout) ||
+      (timeOf(a[0]) ?? Number.NaN) - (timeOf(b[0]) ?? Number.NaN) ||
+      likelyOrder(a, b, layout),
+  );
   const hops = ([] as Sighting[]).concat(...passages);
   // A packet that comes back to a node has a lower TTL than at the nodes in between.
   return passages.length === 1 || hops.some(hop => hop.ttl === null)

@@ -106,6 +106,21 @@ function openQuestions({site, opening, original, request}: Case, changes: readon
       open.push(...(walk.doubted ?? []).filter(text => !open.includes(text)));
     }
   }
+  const ruleless = changes
+    .filter(({rewrite, moved, before}) => !rewrite.rule && !moved && !before)
+    .map(({rewrite}) => rewrite.node);
+  for (const node of new Set(ruleless)) {
+    const {rules, ipvs} = site.layout.stateOf(node);
+    const commands = [
+      !rules.tables.some(({backend}) => backend === 'nftables') && 'nft list ruleset',
+      !ipvs && 'ipvsadm -Ln',
+      'iptables-legacy-save',
+    ];
+    if (rules.tables.length > 0)
+      open.push(
+        `The rule may be in \`${commands.filter(Boolean).join('` or `')}\` on ${node}. NAT by an eBPF program is in no dump.`,
+      );
+  }
   const [first] = request;
   const state = first && site.layout.stateOf(first.point.node);
   if (

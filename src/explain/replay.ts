@@ -65,7 +65,9 @@ export function replay(site: Site, query: Query): Replay {
       previous && !previous.undecided && ((previous.agrees && !previous.misrouted) || index < hops.length)
         ? nextArrival(site.evidence.cluster, previous.walk)
         : undefined;
-    const sure = previous?.hops.at(-1)?.direction === 'out' || !previous?.walk.blind;
+    // Of a node that no capture shows, it is not known what conntrack holds, unless the first packet led there too.
+    const tracked = query.flow?.opening.visits.some(visit => visit.node === led?.node.name) ?? true;
+    const sure = tracked && (previous?.hops.at(-1)?.direction === 'out' || !previous?.walk.blind);
     const detour =
       led &&
       sure &&

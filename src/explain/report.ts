@@ -101,7 +101,13 @@ export type Story = {
   readonly example: Connection;
   readonly hasFault: boolean;
   /** Microseconds. */
-  readonly latency: {readonly median: number; readonly p90: number; readonly p99: number; readonly max: number} | null;
+  readonly latency: {
+    readonly median: number;
+    readonly p90: number;
+    readonly p99: number;
+    readonly max: number;
+    readonly slowest: Ends;
+  } | null;
   /** Of those members that have one. */
   latencies(): number[];
   /** How many went to each server endpoint, most first. */

@@ -47,7 +47,7 @@ export function natLine(site: Site, {rewrite, step, side, moved, before}: Change
       ? `somewhere between ${node} and ${before}`
       : hasRules
         ? `by no rule in the dumps of ${node}`
-        : `by a rule unknown, as there is no dump from ${node}`;
+        : `by an unknown rule: there is no dump of ${node}'s`;
     return {...line, text: `to ${to}, ${why}`, reasons: []};
   }
   const detail = step.by === 'ipvs' ? ` by IPVS (${step.detail})` : step.detail ? `, ${step.detail}` : '';

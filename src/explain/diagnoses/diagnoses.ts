@@ -1,3 +1,4 @@
+import {slow} from './slow.ts';
 import type {Finding} from '../../base/finding.ts';
 import type {Case, Failure} from '../case.ts';
 import {asymmetricRoute} from './asymmetric-route.ts';
@@ -77,7 +78,7 @@ const REMARKS: readonly Remark[] = [
   pathMtu,
   portMoved,
   timeWaitClash,
-  rulesDisagree,
+  slow, rulesDisagree,
 ];
 
 export function causeOf(failure: Failure, connection: Case): Finding | undefined {

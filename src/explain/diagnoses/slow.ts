@@ -1,0 +1,33 @@
+import type {Sighting} from '../../correlate/sighting.ts';
+import {duration} from '../naming.ts';
+import {pointName, type Remark} from './diagnosis.ts';
+
+/** Microseconds. Longer than a round trip across an ocean. */
+const SLOW = 200_000;
+const WORTH_NAMING = 0.1;
+
+/** Where the time between a request and its reply went. */
+export const slow: Remark = ({site, request, opening, reply, outcome}) => {
+  if (outcome !== 'answered' || request.length === 0 || reply.length === 0) return undefined;
+  const timeOf = (hop: Sighting): number => site.clocks.timeOf(hop) ?? Number.NaN;
+  const asked = timeOf(opening.hops[0]) < timeOf(reply[0]) ? opening.hops : request;
+  const hops = [...(asked === request ? [] : [request[0]]), ...asked, ...reply];
+  const total = timeOf(hops[hops.length - 1]) - timeOf(hops[0]);
+  if (!(total >= SLOW)) return undefined;
+  const where = (from: Sighting, to: Sighting): string => {
+    if (to === asked[0]) return 'until the client tried again';
+    if (to === reply[0]) return `beyond ${pointName(from)}, in the server or on the way to it`;
+    const stretch =
+      from.point.node === to.point.node
+        ? `inside ${to.point.node}, from ${from.point.interface} to ${to.point.interface}`
+        : `from ${pointName(from)} to ${pointName(to)}`;
+    return `${stretch}${reply.includes(to) ? ' on the way back' : ''}`;
+  };
+  const parts = hops
+    .slice(1)
+    .map((to, index) => ({spent: timeOf(to) - timeOf(hops[index]), text: where(hops[index], to)}))
+    .filter(({spent}) => spent >= WORTH_NAMING * total)
+    .sort((a, b) => b.spent - a.spent);
+  const message = `The reply took ${duration(total)}: ${parts.map(({spent, text}) => `${duration(spent)} ${text}`).join('; ') || 'evenly along the way'}.`;
+  return {code: 'slow', severity: 'note', certainty: 'shown', node: null, message, evidence: []};
+};

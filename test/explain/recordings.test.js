@@ -1,0 +1,53 @@
+import assert from 'node:assert/strict';
+import {test} from 'node:test';
+import {captureFilter} from '../../src/explain/capture-filter.ts';
+import {explained, points} from './hopline.js';
+
+const recorded = name => explained(`test/fixtures/explain/${name}`, '.').connections;
+
+test("a promiscuous bridge's duplicates are one packet, and no fault", () => {
+  const [connection, ...others] = recorded('promiscuous-bridge');
+  assert.deepEqual([others, connection.findings, connection.outcome], [[], [], 'answered']);
+  assert.deepEqual(points(connection.request), [
+    'kw-1/veth8edac1ba in',
+    'kw-1/veth07efe3cf out',
+    'kw-1/br0 in',
+    'kw-1/br0 out',
+    'kw-1/veth07efe3cf out',
+  ]);
+  assert.equal(connection.reply.hops.length, 6);
+});
+
+test('text without TTLs or dumps is ordered by its corrected times, not by whose addresses it has', () => {
+  const [{client, server, request}] = recorded('nodeport-brief');
+  assert.deepEqual([client, server], ['192.168.44.200:42370', '10.62.78.3:8080']);
+  assert.deepEqual(
+    request.hops.map(hop => hop.node),
+    ['cp', 'cp', 'cp', 'wk'],
+  );
+});
+
+for (const [name, code] of [
+  ['unlisted-hairpin-off', 'hairpin-off'],
+  ['ipvs-hairpin-off', 'hairpin-off'],
+  ['ipv6-missing-route', 'missing-route'],
+]) {
+  test(`${name}: a cause that the dumps leave open is named as likely`, () => {
+    const found = recorded(name).map(({findings}) => findings.map(finding => [finding.code, finding.certainty]));
+    assert.deepEqual(found, [[], [[code, 'likely']]]);
+  });
+}
+
+test('a capture filter counts against a packet unless it surely lets it through', () => {
+  const packet = {protocol: 6, src: '10.0.0.1', sport: 40000, dst: '10.0.1.2', dport: 80};
+  const verdicts = {
+    'tcp port 443 or 80': true,
+    'net 10.0.1.0/24 and not port 22': true,
+    'src host 10.0.1.2': false,
+    'host 10.0.0.1 or host 10.9.9.9 and udp': false,
+    'tcp[13] & 2 != 0': undefined,
+    'host worker': undefined,
+  };
+  for (const [filter, verdict] of Object.entries(verdicts))
+    assert.equal(captureFilter(filter)(packet), verdict, filter);
+});

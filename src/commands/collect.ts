@@ -24,9 +24,6 @@ export function defineCollect(program: Command): void {
     .option('--namespace <name>', 'for the pods')
     .option('--context <name>', "kubectl's context")
     .option('--parallel <n>', 'nodes to set up at a time', wholeNumber(1, 256), 8)
-    .addHelpText(
-      'after',
-      "\nExample:\n  hopline collect --kube --service web --pod shell --run 'kubectl exec shell -- curl web'",
-    )
+    .addHelpText('after', "\nExample:\n  hopline collect --kube --service web --run 'kubectl exec shell -- curl web'")
     .action(async options => (await import('./collect-action.ts')).collect(options));
 }

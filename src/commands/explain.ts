@@ -12,8 +12,8 @@ export type ExplainFlags = {
 };
 
 const FILTER_HELP = `
-Filters join terms with and, or, not and parentheses. Terms: ADDRESS, CIDR,
-port N, pod NAME, service NAME, node NAME, outcome WORD, finding CODE, fault, tcp.
+Filters join terms with and, or, not and parentheses. Terms: ADDRESS, CIDR, tcp,
+port N, pod NAME, service NAME, node NAME, outcome WORD, finding CODE, fault.
 
 Examples:
   hopline explain captures/ --filter 'service web and fault'

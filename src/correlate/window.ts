@@ -215,6 +215,13 @@ export class PacketWindow {
       }
     }
     if (rival && alike !== Likeness.Same) return 0;
+    if (!isTcp && same < Sameness.Unique && alike !== Likeness.Same && words[row + Col.Flags] & Flag.HasTtl) {
+      // Hosts send the same announcements. Only a bridge rewrites addresses and leaves the TTL, and only within its node.
+      const latest = links[first * Link.Stride + Link.Last] * Col.Stride;
+      const ttl = words[row + Col.Ttl];
+      const elsewhere = this.points[words[latest + Col.Point]].node !== this.points[point].node;
+      if (words[latest + Col.Ttl] === ttl && (elsewhere || ttl === 1)) return 0;
+    }
     const proven = isTcp && same >= Sameness.Tick;
     if (!proven && age > (same === Sameness.Unique ? 10 * Bound.Travel : Bound.Travel)) return 0;
     if (

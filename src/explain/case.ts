@@ -175,7 +175,12 @@ export class Case {
     // A client that asks again after its reply was seen never got that, however far the captures follow it.
     const [retry] = site.hopsOf(summary.client.repeats?.lastOpening ?? NONE);
     const askedAgain = retry && site.clocks.mergeTime(retry) > site.clocks.mergeTime(reply[0]) + PATIENCE / 2;
-    if (!askedAgain && (summary.server.widest !== NONE || atClient.some(hop => sameEnds(hop, reversed(first)))))
+    if (
+      !askedAgain &&
+      (summary.server.widest !== NONE ||
+        (reply[reply.length - 1].point.node === first.point.node &&
+          atClient.some(hop => sameEnds(hop, reversed(first)))))
+    )
       return ['answered'];
     const failure = this.follow('reply', false, reply);
     const retried = (summary.client.repeats?.openings ?? 0) > 0 || (summary.server.repeats?.openings ?? 0) > 0;

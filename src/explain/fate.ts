@@ -59,15 +59,9 @@ export function fateOf(site: Site, {hops, visits}: Replay, way: readonly Sightin
       last,
       (point.node !== last.point.node && envelopeOf(last)?.outer) || headerOf(last, last),
     );
-    if (
-      absent &&
-      (!isModelled(site, visits[seenAt]) ||
-        visit.walk.ending.kind !== 'sent' ||
-        point.node === last.point.node ||
-        point === peer ||
-        last.tunnel)
-    )
-      return absence(visits[seenAt], absent);
+    // Routes may send a bare packet another way than its like went.
+    const routedOn = isModelled(site, visits[seenAt]) && visit.walk.ending.kind === 'sent' && !last.tunnel;
+    if (absent && (!routedOn || point.node === last.point.node)) return absence(visits[seenAt], absent);
   }
 
   const {ending} = visit.walk;

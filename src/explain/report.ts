@@ -106,10 +106,11 @@ export type Story = {
     readonly p90: number;
     readonly p99: number;
     readonly max: number;
-    readonly slowest: Ends;
   } | null;
   /** Of those members that have one. */
   latencies(): number[];
+  /** The ends of the member whose latency is `max`. */
+  readonly slowest?: Ends;
   /** How many went to each server endpoint, most first. */
   readonly servers: readonly (readonly [endpoint: string, count: number])[];
 };

@@ -39,6 +39,12 @@ class Group implements Story {
     return this.members.map(id => survey.latencyOf(summaryOf(id))).filter(time => time !== undefined);
   }
 
+  get slowest(): Story['slowest'] {
+    const {survey, summaryOf} = this.source;
+    const id = this.latency && this.members.find(one => survey.latencyOf(summaryOf(one)) === this.latency?.max);
+    return typeof id === 'number' ? survey.endsOf(summaryOf(id)) : undefined;
+  }
+
   get servers(): Story['servers'] {
     const counts = new Map<string, number>();
     for (const id of this.members) {

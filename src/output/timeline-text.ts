@@ -76,10 +76,10 @@ function sectionLines(sections: readonly Section[], width: number): string[] {
   });
 }
 
-function storyLines({members, latency, servers}: Story, width: number): string[] {
+function storyLines({members, latency, slowest, servers}: Story, width: number): string[] {
   const times =
     latency &&
-    `; median ${duration(latency.median)}, 90% ${duration(latency.p90)}, 99% ${duration(latency.p99)}, slowest ${duration(latency.max)} (from ${endOf(latency.slowest, 'src')})`;
+    `; median ${duration(latency.median)}, 90% ${duration(latency.p90)}, 99% ${duration(latency.p99)}, slowest ${duration(latency.max)} ${slowest ? ` (from ${endOf(slowest, 'src')})` : ''}`;
   const shares = servers
     .slice(0, MOST_SERVERS)
     .map(([server, count]) => `${server} ${Math.round((100 * count) / members.length)}%`);

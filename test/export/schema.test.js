@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import {readFileSync} from 'node:fs';
 import {test} from 'node:test';
 import Ajv from 'ajv';
-import {SCHEMA_FILE, schemaText} from '../../scripts/schema.js';
+import {SCHEMA_FILE, schemaText} from '../../.build/schema.js';
 import {TOUR} from '../input/folder.js';
 import {answer} from './command.js';
 

@@ -1,4 +1,3 @@
-import {slow} from './slow.ts';
 import type {Finding} from '../../base/finding.ts';
 import type {Case, Failure} from '../case.ts';
 import {asymmetricRoute} from './asymmetric-route.ts';
@@ -26,6 +25,7 @@ import {rejected} from './rejected.ts';
 import {replyNotTranslated} from './reply-not-translated.ts';
 import {rulesDisagree} from './rules-disagree.ts';
 import {shadowedDnat} from './shadowed-dnat.ts';
+import {slow} from './slow.ts';
 import {snatPortRefused} from './snat-port-refused.ts';
 import {staleConntrack} from './stale-conntrack.ts';
 import {synLost} from './syn-lost.ts';
@@ -78,7 +78,8 @@ const REMARKS: readonly Remark[] = [
   pathMtu,
   portMoved,
   timeWaitClash,
-  slow, rulesDisagree,
+  slow,
+  rulesDisagree,
 ];
 
 export function causeOf(failure: Failure, connection: Case): Finding | undefined {

@@ -1,5 +1,6 @@
 import {Proto} from '../../base/protocols.ts';
 import {tunnelOf} from '../../kernel/devices.ts';
+import {longestMatch} from '../../kernel/route-table.ts';
 import {type Cause, fault, packetName} from './diagnosis.ts';
 
 export const missingRoute: Cause = (failure, {site, refusal}) => {
@@ -7,26 +8,29 @@ export const missingRoute: Cause = (failure, {site, refusal}) => {
   const visit = replay.visits.findLast(one => one.hops.length > 0) ?? fate.visit;
   const {dst} = visit.after;
   const home = site.layout.owner(dst) ? undefined : site.names.nodeOfPodAddress(dst);
-  const route = visit.walk.steps.findLast(step => step.kind === 'route' && !step.outer);
+  const state = site.layout.stateOf(visit.node);
+  // A walk that lacks the NAT rule routed another address.
+  const walked = visit.walk.steps.findLast(step => step.kind === 'route' && !step.outer);
+  const route =
+    visit.walk.header.dst === dst && walked?.kind === 'route' ? walked.route : longestMatch(state, 'main', dst);
   const onItsWay = failure.last.tunnel || refusal?.[0].protocol === Proto.Tcp;
-  if (!home || home === visit.node || onItsWay || visit.walk.header.dst !== dst) return undefined;
+  if (!home || home === visit.node || onItsWay) return undefined;
   const fix = `Restart the network plugin on ${visit.node}, so that it adds the route to the pods of ${home} again.`;
-  if (route?.kind !== 'route' || route.route?.prefix.length !== 0) {
-    const state = site.layout.stateOf(visit.node);
+  if (route?.prefix.length !== 0) {
     const {last} = failure;
     const bare = last.direction === 'out' && !last.tunnel && !tunnelOf(state, last.point.interface);
     const overlay = [...state.interfaces.values()].find(
       ({name, addresses}) => addresses.length > 0 && tunnelOf(state, name),
     );
-    if (!bare || !overlay || (route?.kind === 'route' && route.route)) return undefined;
+    if (!bare || !overlay || route) return undefined;
     return fault('missing-route', 'likely', visit.node, {
       message: `The ${packetName(failure)} for ${dst}, a pod address of ${home}, leaves by ${last.point.interface} and not through ${overlay.name}. \`ip route get ${dst}\` on ${visit.node} would show whether the route is missing.`,
       fix,
     });
   }
   return fault('missing-route', 'shown', visit.node, {
-    message: `${visit.node} has no route to ${dst}, a pod address of ${home}, so the ${packetName(failure)} takes the default route${route.via ? ` to ${route.via}` : ''} and does not come to ${home}.`,
+    message: `${visit.node} has no route to ${dst}, a pod address of ${home}, so the ${packetName(failure)} takes the default route${route.nextHops[0]?.via ? ` to ${route.nextHops[0].via}` : ''} and does not come to ${home}.`,
     fix,
-    evidence: [route.route.place],
+    evidence: [route.place],
   });
 };

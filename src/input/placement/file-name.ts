@@ -41,7 +41,8 @@ export function parseFileName(file: string, knownInterfaces: ReadonlySet<string>
 }
 
 const isUsualInterface = (name: string): boolean =>
-  USUAL_INTERFACE.test(name) || (usualKind(name) !== undefined && (usualKind(name) !== 'veth' || /^\w+$/.test(name)));
+  USUAL_INTERFACE.test(name) ||
+  (usualKind(name) !== undefined && (usualKind(name) !== 'veth' || /^veth[-_]?\w+$|^\w+$/.test(name)));
 
 /** The longest run of a name's words, with their separators, that passes the test. */
 function longestSpan(

@@ -5,7 +5,7 @@ import {createGenerator} from 'ts-json-schema-generator';
 
 const pathOf = relative => fileURLToPath(new URL(`../${relative}`, import.meta.url));
 
-export const SCHEMA_FILE = pathOf('schema.json');
+export const SCHEMA_FILE = pathOf('docs/schema.json');
 
 export function schemaText() {
   const schema = createGenerator({

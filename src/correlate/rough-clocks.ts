@@ -8,7 +8,7 @@ import {NeighbourLog} from './neighbour-log.ts';
 /** How a capture counts time. Captures of one node that count alike share a clock. */
 export type Timebase = {readonly kind: string; readonly isText: boolean; offset: number};
 
-const FIRST_ROUND_BATCHES = 4;
+const FIRST_ROUND_BATCHES = 1;
 const MOST_KEYS = 2 ** 16;
 /** Bytes of payload that tell a datagram without an ID from others. */
 const LEAST_CONTENT = 8;

@@ -34,7 +34,7 @@ export function reportOf(site: Site, summaries: readonly Summary[], filter = '')
   const summaryOf = (id: number): Summary => tracker.summaries[id] as Summary;
   const selects = (expression: string): ((id: number) => boolean) => {
     const test = parseFilter(site, expression);
-    return id => test({summary: summaryOf(id), kind: () => survey.kinds[id]}) === true;
+    return id => test({summary: summaryOf(id), kind: survey.kinds[id]}) === true;
   };
   const wanted = selects(filter);
   for (const summary of summaries) survey.add(summary);

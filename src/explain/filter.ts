@@ -3,6 +3,7 @@ import {type Predicate, parseExpression} from '../base/expression.ts';
 import {UserError} from '../base/problem.ts';
 import {protocolName} from '../base/protocols.ts';
 import {suggest} from '../base/suggest.ts';
+import type {Ends} from '../correlate/sighting.ts';
 import type {Summary} from '../correlate/summary.ts';
 import {NONE} from '../correlate/window.ts';
 import {Col} from '../packet/row.ts';
@@ -10,11 +11,9 @@ import {explainConnection} from './connection.ts';
 import type {Site} from './site.ts';
 import type {Kind} from './survey.ts';
 
-/** `kind` explains the connection if that is not done yet, so terms that can do without it are cheaper. */
-export type Candidate = {readonly summary: Summary; kind(): Kind};
+export type Candidate = {readonly summary: Summary; readonly kind: Kind};
 
 type Term = Predicate<Candidate>;
-type EndTest = (address: Address, port: number | null) => boolean;
 
 const OUTCOMES = ['answered', 'refused', 'lost', 'stalled', 'unknown'];
 const PROTOCOLS = ['tcp', 'udp', 'sctp', 'icmp'];
@@ -24,41 +23,44 @@ function unknown(what: string, typed: string, names: readonly string[]): never {
   throw new UserError(`the filter names no known ${what}: "${typed}"${near ? `. Did you mean "${near}"?` : ''}`);
 }
 
-/** Matches either end at any point, before and after NAT, inside a tunnel and outside. */
-function anyEnd(site: Site, test: EndTest): Term {
-  const {
-    tracker: {kept},
-    points,
-  } = site.correlator;
-  const texts = new Map<number, Address>();
-  const check = (key: number, port: number): boolean => {
-    let address = texts.get(key);
-    if (address === undefined) {
-      if (texts.size > 2 ** 16) texts.clear();
-      address = points.shared.addresses.address(key);
-      texts.set(key, address);
-    }
-    return test(address, port || null);
+/** For a term that does not look at the client's port, in which alone the connections of one kind differ. */
+function perKind(term: Term): Term {
+  const known = new Map<Kind, boolean | undefined>();
+  return candidate => {
+    if (!known.has(candidate.kind)) known.set(candidate.kind, term(candidate));
+    return known.get(candidate.kind);
   };
-  const inRow = (row: number, src: Col, dst: Col, ports: Col): boolean =>
-    check(kept.column(row, src), kept.column(row, ports) >>> 16) ||
-    check(kept.column(row, dst), kept.column(row, ports) & 0xffff);
-  return ({summary: {client, server}, kind}) => {
-    for (const packet of [client.first, client.widest, server.first]) {
-      for (let row = packet; row !== NONE; row = kept.next(row)) {
-        if (inRow(row, Col.Src, Col.Dst, Col.Ports)) return true;
-        if (kept.column(row, Col.Tunnel) !== 0 && inRow(row, Col.OuterSrc, Col.OuterDst, Col.OuterPorts)) return true;
-      }
-    }
-    // A kind's client port is that of its first connection.
-    const {original, final} = kind();
+}
+
+/** Matches either end at any point, before and after NAT, inside a tunnel and outside. A port that is given must fit too. */
+function anyEnd(site: Site, fits: (address: Address) => boolean, port?: number): Term {
+  const {kept} = site.correlator.tracker;
+  const {addresses} = site.correlator.points.shared;
+  const inRow = (row: number, src: Col, dst: Col, column: Col): boolean => {
+    const ports = kept.column(row, column);
     return (
-      test(original.src, null) ||
-      test(original.dst, original.dport) ||
-      test(final.src, null) ||
-      test(final.dst, final.dport)
+      ((port === undefined || port === ports >>> 16) && fits(addresses.address(kept.column(row, src)))) ||
+      ((port === undefined || port === (ports & 0xffff)) && fits(addresses.address(kept.column(row, dst))))
     );
   };
+  const inPacket = (packet: number): boolean => {
+    for (let row = packet; row !== NONE; row = kept.next(row)) {
+      if (inRow(row, Col.Src, Col.Dst, Col.Ports)) return true;
+      if (kept.column(row, Col.Tunnel) !== 0 && inRow(row, Col.OuterSrc, Col.OuterDst, Col.OuterPorts)) return true;
+    }
+    return false;
+  };
+  // Ends that only the dumps show. A kind's client port is that of its first connection, unless conntrack gave it.
+  const inEnds = ({src, sport, dst, dport}: Ends, ownPort: boolean): boolean =>
+    ((port === undefined || (ownPort && port === sport)) && fits(src)) ||
+    ((port === undefined || port === dport) && fits(dst));
+  const term: Term = ({summary: {client, server}, kind}) =>
+    inEnds(kind.original, !kind.portInRow) ||
+    inEnds(kind.final, false) ||
+    inPacket(client.first) ||
+    inPacket(client.widest) ||
+    inPacket(server.first);
+  return port === undefined ? perKind(term) : term;
 }
 
 const calledBy =
@@ -68,8 +70,7 @@ const calledBy =
 
 function address(site: Site, value: string): Term {
   const [prefix, endpoint] = [parsePrefix(value), parseEndpoint(value)];
-  if (endpoint)
-    return anyEnd(site, (one, port) => one === endpoint.address && (endpoint.port === null || port === endpoint.port));
+  if (endpoint) return anyEnd(site, one => one === endpoint.address, endpoint.port ?? undefined);
   if (prefix) return anyEnd(site, one => inRange(prefix, one));
   throw new UserError(`the filter has "${value}" where an address or a range should be`);
 }
@@ -80,7 +81,7 @@ const TERMS: Record<string, (site: Site, value: string) => Term> = {
   port(site, value) {
     if (!/^\d+$/.test(value) || Number(value) > 0xffff)
       throw new UserError(`the filter has "${value}" where a port number should be`);
-    return anyEnd(site, (_, port) => port === Number(value));
+    return anyEnd(site, () => true, Number(value));
   },
   pod(site, value) {
     const {pods} = site.evidence.cluster.objects;
@@ -110,30 +111,30 @@ const TERMS: Record<string, (site: Site, value: string) => Term> = {
         clusterIps.length > 0 ? [] : (backends ?? []).map(one => one.address),
       ),
     );
-    return ({summary, kind}) => {
-      const {dst, dport} = kind().original;
+    return perKind(({summary, kind}) => {
+      const {dst, dport} = kind.original;
       const match = site.names.serviceAt(summary.protocol, dst, dport ?? 0);
       return match ? named.includes(match.service) : headless.has(dst);
-    };
+    });
   },
   node(site, value) {
     const nodes = [...site.evidence.cluster.nodes.keys(), ...site.correlator.points.all.map(point => point.node)];
     if (!nodes.includes(value)) unknown('node', value, nodes);
-    return ({kind}) => kind().nodes.includes(value) || site.layout.home(kind().final.dst) === value;
+    return ({kind}) => kind.nodes.includes(value) || site.layout.home(kind.final.dst) === value;
   },
   outcome: (_, value) =>
-    OUTCOMES.includes(value) ? ({kind}) => kind().outcome === value : unknown('outcome', value, OUTCOMES),
+    OUTCOMES.includes(value) ? ({kind}) => kind.outcome === value : unknown('outcome', value, OUTCOMES),
   finding:
     (site, value) =>
     ({summary, kind}) => {
-      kind().codes ??= explainConnection(site, summary).findings.map(({code}) => code);
-      return kind().codes?.includes(value);
+      kind.codes ??= explainConnection(site, summary).findings.map(({code}) => code);
+      return kind.codes?.includes(value);
     },
 };
 
 /** A word on its own is whatever it can be. */
 function bare(site: Site, word: string): Term {
-  if (word === 'fault') return ({kind}) => kind().hasFault;
+  if (word === 'fault') return ({kind}) => kind.hasFault;
   if (PROTOCOLS.includes(word)) return ({summary}) => protocolName(summary.protocol) === word;
   if (OUTCOMES.includes(word)) return TERMS.outcome(site, word);
   if (/^\d+$/.test(word)) return TERMS.port(site, word);

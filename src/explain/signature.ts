@@ -84,7 +84,9 @@ export class Signatures {
           (own === this.clientPort ? 0x10000 : 0) +
           ((words[at + Col.Kind] << 9) & ~0x1ffff),
       );
-      this.add(mix(words[at + Col.OuterDst] + words[at + Col.Flags], words[at + Col.DstMac]));
+      this.add(
+        mix(words[at + Col.OuterDst] + words[at + Col.Flags], words[at + Col.DstMac] + words[at + Col.OuterSrc]),
+      );
     }
   }
 

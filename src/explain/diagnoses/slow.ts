@@ -7,15 +7,15 @@ const SLOW = 200_000;
 const WORTH_NAMING = 0.1;
 
 /** Where the time between a request and its reply went. */
-export const slow: Remark = ({site, request, opening, reply, outcome}) => {
-  if (outcome !== 'answered' || request.length === 0 || reply.length === 0) return undefined;
+export const slow: Remark = ({site, request, reply, outcome, summary}) => {
+  // The wait for a second try has findings of its own.
+  if (outcome !== 'answered' || summary.client.repeats?.openings || request.length === 0 || reply.length === 0)
+    return undefined;
   const timeOf = (hop: Sighting): number => site.clocks.timeOf(hop) ?? Number.NaN;
-  const asked = timeOf(opening.hops[0]) < timeOf(reply[0]) ? opening.hops : request;
-  const hops = [...(asked === request ? [] : [request[0]]), ...asked, ...reply];
+  const hops = [...request, ...reply];
   const total = timeOf(hops[hops.length - 1]) - timeOf(hops[0]);
   if (!(total >= SLOW)) return undefined;
   const where = (from: Sighting, to: Sighting): string => {
-    if (to === asked[0]) return 'until the client tried again';
     if (to === reply[0]) return `beyond ${pointName(from)}, in the server or on the way to it`;
     const stretch =
       from.point.node === to.point.node

@@ -42,8 +42,8 @@ test('open, filter, drill down, resize and quit', options, async context => {
   await terminal.showing(/rules on master[\s\S]*^>55 {2}TCP {2}10\.254\.1\.235:80/m);
 
   terminal.resize(200, 60);
-  const wide = await terminal.showing(/│ >55 {2}TCP {2}10\.254\.1\.235:80/);
-  assert.match(wide.split('\n')[59], /q quit$/);
+  await terminal.showing(/│ >55 {2}TCP {2}10\.254\.1\.235:80/);
+  await terminal.showing(/^(.*\n){59}.*q quit\n$/);
   terminal.resize(80, 24);
   await terminal.showing(/^\[Connections\].*\n(.*\n){22}.*q quit\n$/);
 

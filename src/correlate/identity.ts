@@ -9,6 +9,7 @@ export function mix(hash: number, value: number): number {
 }
 
 export const NO_KEY = 0;
+export const FIRST_EPHEMERAL_PORT = 32768;
 
 /** A hash that every sighting of one packet shares, or NO_KEY if the row holds too little, as text may. */
 export function identityKey(words: Int32Array, at: number): number {
@@ -80,6 +81,8 @@ export const enum Likeness {
   None,
   /** One port is the same. */
   Port,
+  /** That port is one that a client drew at random. */
+  DrawnPort,
   /** One end is the same, address and port. */
   End,
   Same,
@@ -92,7 +95,9 @@ export function likeness(words: Int32Array, a: number, b: number): Likeness {
   const destination = words[a + Col.Dst] === words[b + Col.Dst] && (ports & 0xffff) === 0;
   if (source && destination) return Likeness.Same;
   if (source || destination) return Likeness.End;
-  return ports >>> 16 === 0 || (ports & 0xffff) === 0 ? Likeness.Port : Likeness.None;
+  if (ports >>> 16 !== 0 && (ports & 0xffff) !== 0) return Likeness.None;
+  const port = ports >>> 16 === 0 ? words[a + Col.Ports] >>> 16 : words[a + Col.Ports] & 0xffff;
+  return port >= FIRST_EPHEMERAL_PORT ? Likeness.DrawnPort : Likeness.Port;
 }
 
 export const sameTtl = (words: Int32Array, a: number, b: number): boolean =>

@@ -13,6 +13,7 @@ const MOST_KEYS = 2 ** 16;
 /** Bytes of payload that tell a datagram without an ID from others. */
 const LEAST_CONTENT = 8;
 const ENOUGH_VOTES = 16;
+const WEAK_VOTE = 1 / 16;
 /** Microseconds within which the differences that one pair of clocks gives are taken to agree. */
 const AGREEMENT = 100_000;
 
@@ -29,7 +30,10 @@ export function roughClocks(captures: readonly PlacedCapture[], points: Points):
   const clocks = [...new Set(timed.map(nameOf))];
   if (clocks.length < 2) return timebases;
 
-  const poll = new Poll(clocks.length);
+  const poll = new Poll(
+    clocks.length,
+    timed.some(placed => timebases.get(placed)?.isText),
+  );
   let sources = timed.map(placed => ({
     reader: placed.capture.open(points.contextOf(placed)),
     clock: clocks.indexOf(nameOf(placed)),
@@ -58,11 +62,14 @@ function timebaseOf(placed: PlacedCapture, index: number, points: Points): Timeb
 /** Collects, for each pair of clocks, the differences between their times for one packet. */
 class Poll {
   /** The first sighting for each sampled key. A key that one clock shows at far-apart times has no time: it proves nothing. */
-  private readonly seen = new Map<number, {clock: number; time: number; votes: number[]}>();
+  private readonly seen = new Map<number, {clock: number; time: number; weak: boolean; votes: number[]}>();
   /** Only keys with none of these bits are sampled, which every capture decides alike. */
   private thinning = 0;
 
-  constructor(private readonly clocks: number) {}
+  constructor(
+    private readonly clocks: number,
+    private readonly hasText: boolean,
+  ) {}
 
   /** False at the capture's end. */
   read({reader, clock}: Source, batches: number): boolean {
@@ -82,19 +89,19 @@ class Poll {
   /** Offsets from the first clock of each group that is tied together, by the best-supported pairs first. */
   offsets(leastVotes: number): {offsets: number[]; groups: number} {
     const differences = new Map<number, number[]>();
-    for (const {clock, time, votes} of this.seen.values()) {
+    for (const {clock, time, weak, votes} of this.seen.values()) {
       for (let index = 0; index < votes.length && !Number.isNaN(time); index += 2) {
         const other = votes[index];
-        const pair = Math.min(clock, other) * this.clocks + Math.max(clock, other);
-        if (!differences.has(pair)) differences.set(pair, []);
-        differences.get(pair)?.push(Math.sign(other - clock) * (votes[index + 1] - time));
+        const ballot = 2 * (Math.min(clock, other) * this.clocks + Math.max(clock, other)) + Number(weak);
+        if (!differences.has(ballot)) differences.set(ballot, []);
+        differences.get(ballot)?.push(Math.sign(other - clock) * (votes[index + 1] - time));
       }
     }
     const offsets = new Array<number>(this.clocks).fill(0);
     const groups = offsets.map((_, clock) => clock);
     const pairs = [...differences]
-      .map(([pair, values]) => ({pair, ...densest(values)}))
-      .sort((a, b) => b.votes - a.votes);
+      .map(([ballot, values]) => ({pair: ballot >> 1, weight: ballot & 1 ? WEAK_VOTE : 1, ...densest(values)}))
+      .sort((a, b) => b.votes * b.weight - a.votes * a.weight);
     for (const {pair, value, votes} of pairs) {
       const [low, high] = [Math.floor(pair / this.clocks), pair % this.clocks];
       if (votes < leastVotes || groups[low] === groups[high]) continue;
@@ -114,27 +121,25 @@ class Poll {
     const flags = words[at + Col.Flags];
     const size = mix(words[at + Col.Proto], words[at + Col.Payload]);
     const key = identityKey(words, at);
+    const ends = mix(mix(mix(size, words[at + Col.Src]), words[at + Col.Dst]), words[at + Col.Ports]);
     if (flags & Flag.HasTimestamps)
       this.vote(mix(mix(size, words[at + Col.TsVal]), words[at + Col.TsEcr]), clock, time);
     else if (key !== NO_KEY && words[at + Col.Proto] === Proto.Tcp) this.vote(mix(key, size), clock, time);
     else if (flags & Flag.HasId && !(flags & Flag.Ipv6) && words[at + Col.Id] !== 0) {
       this.vote(mix(mix(size, words[at + Col.Id]), words[at + Col.Seq]), clock, time);
     } else if (flags & Flag.HasAck && words[at + Col.Payload] >= LEAST_CONTENT) {
-      this.vote(mix(mix(size, words[at + Col.Ack]), words[at + Col.Seq]), clock, time);
+      this.vote(mix(mix(size, words[at + Col.Ack]), words[at + Col.Seq]), clock, time, true);
     }
-    if (words[at + Col.Proto] === Proto.Tcp && key !== NO_KEY) return;
-    this.vote(
-      mix(mix(mix(mix(size, words[at + Col.Src]), words[at + Col.Dst]), words[at + Col.Ports]), words[at + Col.Seq]),
-      clock,
-      time,
-    );
+    if (this.hasText) this.vote(ends, clock, time, true);
+    if (words[at + Col.Proto] !== Proto.Tcp || key === NO_KEY) this.vote(mix(ends, words[at + Col.Seq]), clock, time);
   }
 
-  private vote(key: number, clock: number, time: number): void {
+  /** A `weak` key is one that other packets may well share. */
+  private vote(key: number, clock: number, time: number, weak = false): void {
     if (key & this.thinning) return;
     const first = this.seen.get(key);
     if (!first) {
-      this.seen.set(key, {clock, time, votes: []});
+      this.seen.set(key, {clock, time, weak, votes: []});
       if (this.seen.size < MOST_KEYS) return;
       this.thinning = this.thinning * 4 + 3;
       for (const held of this.seen.keys()) if (held & this.thinning) this.seen.delete(held);

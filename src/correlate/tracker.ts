@@ -3,6 +3,7 @@ import {Col, Flag} from '../packet/row.ts';
 import {FlowTable} from './flow-table.ts';
 import {Fragments} from './fragments.ts';
 import {isEchoReply, isEchoRequest} from './icmp.ts';
+import {FIRST_EPHEMERAL_PORT} from './identity.ts';
 import {type Kept, KeptPackets} from './kept.ts';
 import {Recorder} from './record.ts';
 import {isAnotherFlow} from './reuse.ts';
@@ -15,7 +16,6 @@ const enum Tuning {
   OpeningReach = 0xffff,
   /** Microseconds of silence after which conntrack, by default, has forgotten a datagram flow. */
   DatagramTimeout = 180_000_000,
-  FirstEphemeralPort = 32768,
   SctpInit = 1,
   /** Stand in for a protocol in the table, for keys that are no addresses. */
   ExchangeKey = 256,
@@ -246,8 +246,8 @@ export class Tracker {
     if (source < 1024 !== destination < 1024) return source < 1024;
     return (
       words[slot * Col.Stride + Col.Proto] === Proto.Tcp &&
-      source < Tuning.FirstEphemeralPort &&
-      destination >= Tuning.FirstEphemeralPort
+      source < FIRST_EPHEMERAL_PORT &&
+      destination >= FIRST_EPHEMERAL_PORT
     );
   }
 

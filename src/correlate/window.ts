@@ -209,6 +209,9 @@ export class PacketWindow {
         if (gap > Bound.Burst) return 0;
       } else if (shared === Likeness.Same) {
         if (!mixed || gap > Bound.Forwarding) return 0;
+      } else if (same === Sameness.Possible && !mixed && Number.isNaN(gap)) {
+        // Without times, nothing tells a packet that turned round here from another connection's.
+        return 0;
       } else if (!isTcp && !mixed && (same === Sameness.Possible || words[row + Col.Flags] & Flag.HasTtl)) {
         // Two senders' datagrams, or one sender's to two receivers: NAT would have left a trace in the TTL or MACs.
         return 0;
@@ -227,12 +230,12 @@ export class PacketWindow {
     if (
       same === Sameness.Possible &&
       !this.quoteAlike(first, slot) &&
-      (alike < Likeness.End || (passedHere && isTcp && alike !== Likeness.Same && age > Bound.Forwarding))
+      (alike < Likeness.DrawnPort || (passedHere && isTcp && alike !== Likeness.Same && age > Bound.Forwarding))
     ) {
       return 0;
     }
     const wholeLength = words[first * Col.Stride + Col.Payload] === words[row + Col.Payload];
-    return (wholeLength ? 64 : 0) + 8 * same + 2 * alike + (natInPlace ? 0 : 1);
+    return (wholeLength ? 64 : 0) + 10 * same + 2 * alike + (natInPlace ? 0 : 1);
   }
 
   /** An ICMPv6 error has no ID, and NAT may change both its addresses, but not the content of what it quotes. */

@@ -63,7 +63,10 @@ test('every connection and packet of a random cluster is recovered', async () =>
       play(network, network.flow(taps, each), each, index);
     }
     const answer = await network.recovered();
-    assert.deepEqual(verdicts(answer).sort(), calls.map((each, index) => healthy(endsOf(each, index))).sort());
+    const expected = calls.map((each, index) =>
+      healthy(endsOf(each, index), each.protocol === 'tcp' && each.losses[0] ? 'answered syn-lost' : 'answered'),
+    );
+    assert.deepEqual(verdicts(answer).sort(), expected.sort());
     for (const {node, reference, minMs, maxMs} of answer.clocks) {
       const truth = (clocks[node] - clocks[reference]) / MS;
       assert.ok(minMs <= truth + 0.002 && truth - 0.002 <= maxMs, `${node}: ${truth} is not in ${minMs} to ${maxMs}`);

@@ -25,6 +25,7 @@ export type Failure = {
 };
 
 const DNS_PORT = 53;
+const MULTICAST_OR_BROADCAST = /^(22[4-9]|23\d|255)\.|^ff|\.255$/;
 /** Microseconds after which an answer would have come, or the request would have been sent again. */
 const PATIENCE = 1e6;
 
@@ -39,6 +40,9 @@ export const isPlain = ({client, server, reset, errors, proceeded, protocol}: Su
   (protocol === Proto.Tcp
     ? proceeded
     : client.odd === NONE && client.widest === NONE && client.points === server.points);
+
+/** The packet of one side that the most points saw. */
+const bestSeen = ({first, widest}: Summary['server']): Kept => (widest === NONE ? first : widest);
 
 /** One connection as the diagnoses see it. */
 export class Case {
@@ -64,10 +68,7 @@ export class Case {
     this.reply = site.hopsOf(
       summary.answer !== NONE ? summary.answer : summary.clientFirst || client.first === NONE ? server.first : NONE,
     );
-    const answer =
-      server.widest === NONE && this.reply.length > 0
-        ? this.reply
-        : site.hopsOf(server.widest === NONE ? server.first : server.widest);
+    const answer = server.widest === NONE && this.reply.length > 0 ? this.reply : site.hopsOf(bestSeen(server));
     if (this.request.length === 0) {
       this.opening = {hops: [], visits: []};
       this.original = reversed(
@@ -78,20 +79,9 @@ export class Case {
       this.query = {hops: [], origin: this.original};
       return;
     }
-    const {reset} = summary;
-    const error = summary.errors?.find(
-      event => event.atOpening && event.byClient && !['too-big', 'redirect'].includes(this.errorOf(event) ?? ''),
-    );
-    const refused =
-      reset?.atOpening && !reset.byClient && summary.opened ? reset : server.packets === 0 ? error : undefined;
+    const refused = this.refusingEvent();
     this.refusal = refused && site.hopsOf(refused.packet);
-    // Each try may be translated anew, and the one that counts is the one that was answered.
-    const retry = site.hopsOf(client.repeats?.lastOpening ?? NONE);
-    const retryAnswered =
-      retry.length > 0 &&
-      answer.length > 0 &&
-      site.clocks.mergeTime(retry[0]) < site.clocks.mergeTime(answer[answer.length - 1]);
-    const hops = retryAnswered ? retry : client.widest === NONE ? this.request : site.hopsOf(client.widest);
+    const hops = this.tryThatCounts(answer);
     // A rule may have sent the reset, so one that no other node or pod is seen to send shows nothing about the server.
     const byRule =
       this.refusal &&
@@ -122,8 +112,11 @@ export class Case {
             site,
             what === 'request' ? {hops, origin: this.original} : {hops, origin: endsOf(hops[0]), flow: flow()},
           );
-    const usual = summary.server.widest === NONE ? summary.server.first : summary.server.widest;
-    const way = byClient ? opening.hops : what === 'reply' ? opening.hops.toReversed() : site.hopsOf(usual);
+    const way = byClient
+      ? opening.hops
+      : what === 'reply'
+        ? opening.hops.toReversed()
+        : site.hopsOf(bestSeen(summary.server));
     return {what, byClient, replay: followed, fate: fateOf(site, followed, way), last: hops[hops.length - 1]};
   }
 
@@ -133,12 +126,32 @@ export class Case {
     return !sameEnds(this.original, this.final) && this.reply.length > 0 && !this.reply.some(hop => sameEnds(hop, due));
   }
 
+  private refusingEvent(): Event | undefined {
+    const {reset, errors, opened, server} = this.summary;
+    if (reset?.atOpening && !reset.byClient && opened) return reset;
+    if (server.packets > 0) return undefined;
+    const isAdvice = (event: Event): boolean => ['too-big', 'redirect'].includes(this.errorOf(event) ?? '');
+    return errors?.find(event => event.atOpening && event.byClient && !isAdvice(event));
+  }
+
+  /** Each try may be translated anew, and the one that counts is the one that was answered. */
+  private tryThatCounts(answer: readonly Sighting[]): readonly Sighting[] {
+    const {site} = this;
+    const {repeats, widest} = this.summary.client;
+    const retry = site.hopsOf(repeats?.lastOpening ?? NONE);
+    const retryAnswered =
+      retry.length > 0 &&
+      answer.length > 0 &&
+      site.clocks.mergeTime(retry[0]) < site.clocks.mergeTime(answer[answer.length - 1]);
+    if (retryAnswered) return retry;
+    return widest === NONE ? this.request : site.hopsOf(widest);
+  }
+
   private judge(): [Outcome, Failure?] {
-    const {summary, site, opening} = this;
+    const {summary, opening} = this;
     const {client, server} = summary;
     const isTcp = summary.protocol === Proto.Tcp;
-    const request = (): Failure => this.follow('request', true, opening.hops);
-    if (this.refusal) return ['refused', request()];
+    if (this.refusal) return ['refused', this.follow('request', true, opening.hops)];
     const stuck = [server, client].find(
       ({repeats}) => repeats && repeats.stuck !== NONE && (repeats.stuckCount > 1 || !summary.closed),
     );
@@ -147,25 +160,28 @@ export class Case {
       if (stuck.repeats.stuckCount > 1 || isLoss(failure.fate))
         return [server.packets > 0 ? 'stalled' : 'lost', failure];
     }
-    if (server.packets === 0) {
-      if (isTcp && (summary.proceeded || !summary.opened)) return [summary.opened ? 'answered' : 'unknown'];
-      const [first] = this.request;
-      const expectsAnswer =
-        summary.opened || isEchoRequest(first.protocol, first.kind ?? 0) || this.final.dport === DNS_PORT;
-      if (/^(22[4-9]|23\d|255)\.|^ff|\.255$/.test(first.dst) || (first.dport === null && !summary.opened))
-        return ['unknown'];
-      const failure = request();
-      const watched = site.coverage.watch(first.point.node, first.point.interface, first, {
-        protocol: first.protocol,
-        ...reversed(first.tunnel ?? first),
-      });
-      const repeated = (client.repeats?.openings ?? 0) > 0;
-      const unanswered = repeated || (expectsAnswer && watched && site.coverage.waited(first, PATIENCE));
-      return unanswered || isLoss(failure.fate) ? ['lost', failure] : ['unknown'];
-    }
+    if (server.packets === 0) return this.judgeSilence();
     if (isPlain(summary) && (isTcp || !this.replyUntranslated)) return ['answered'];
     if (this.reply.length === 0 || (isTcp && (summary.proceeded || !summary.opened))) return ['answered'];
     return this.judgeReply();
+  }
+
+  /** No capture shows a packet from the server. */
+  private judgeSilence(): [Outcome, Failure?] {
+    const {summary, site} = this;
+    const {opened} = summary;
+    if (summary.protocol === Proto.Tcp && (summary.proceeded || !opened)) return [opened ? 'answered' : 'unknown'];
+    const [first] = this.request;
+    if (MULTICAST_OR_BROADCAST.test(first.dst) || (first.dport === null && !opened)) return ['unknown'];
+    const failure = this.follow('request', true, this.opening.hops);
+    const expectsAnswer = opened || isEchoRequest(first.protocol, first.kind ?? 0) || this.final.dport === DNS_PORT;
+    const watched = site.coverage.watch(first.point.node, first.point.interface, first, {
+      protocol: first.protocol,
+      ...reversed(first.tunnel ?? first),
+    });
+    const repeated = (summary.client.repeats?.openings ?? 0) > 0;
+    const unanswered = repeated || (expectsAnswer && watched && site.coverage.waited(first, PATIENCE));
+    return unanswered || isLoss(failure.fate) ? ['lost', failure] : ['unknown'];
   }
 
   private judgeReply(): [Outcome, Failure?] {
@@ -175,13 +191,9 @@ export class Case {
     // A client that asks again after its reply was seen never got that, however far the captures follow it.
     const [retry] = site.hopsOf(summary.client.repeats?.lastOpening ?? NONE);
     const askedAgain = retry && site.clocks.mergeTime(retry) > site.clocks.mergeTime(reply[0]) + PATIENCE / 2;
-    if (
-      !askedAgain &&
-      (summary.server.widest !== NONE ||
-        (reply[reply.length - 1].point.node === first.point.node &&
-          atClient.some(hop => sameEnds(hop, reversed(first)))))
-    )
-      return ['answered'];
+    const cameHome =
+      reply[reply.length - 1].point.node === first.point.node && atClient.some(hop => sameEnds(hop, reversed(first)));
+    if (!askedAgain && (summary.server.widest !== NONE || cameHome)) return ['answered'];
     const failure = this.follow('reply', false, reply);
     const retried = (summary.client.repeats?.openings ?? 0) > 0 || (summary.server.repeats?.openings ?? 0) > 0;
     const rejected = summary.reset?.byClient && ((first.kind ?? 0) & TcpFlag.Syn) !== 0;

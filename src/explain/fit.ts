@@ -65,7 +65,18 @@ export function align(walk: Walk, hops: readonly Sighting[]): {ahead: Tap[]; uns
   return {ahead: taps.slice(last + 1).filter(tap => !tap.optional), unseen};
 }
 
+/** The cost of a walk that the captures rule out. */
 export const CONTRADICTION = 1000;
+/** Chance costs at most 1, so walks whose costs are closer than this differ by chance alone. */
+export const TIE = 1.01;
+/** For each hop that was seen where the walk does not go. */
+const UNFORESEEN_HOP = 10;
+/** For each unusual reading of what the dumps leave open. */
+const DOUBT = 15;
+/** For an end that looks otherwise further on. That rules nothing out, as another node may have changed it. */
+const DIFFERS_LATER: Readonly<Record<Side, number>> = {dst: 40, src: 20};
+/** For a port drawn at random that came out as it was, which hardly ever happens. */
+const SAME_RANDOM_PORT = 20;
 
 /**
  * Lower is better. The captures decide first, then the usual reading of what the dumps leave open, then chance.
@@ -73,7 +84,7 @@ export const CONTRADICTION = 1000;
  */
 export function costOf(walk: Walk, observed: Observed, translated: boolean): number {
   const {before, later, exit} = observed;
-  let cost = 1 - walk.probability + 10 * align(walk, observed.hops).unseen + 15 * walk.doubts;
+  let cost = 1 - walk.probability + UNFORESEEN_HOP * align(walk, observed.hops).unseen + DOUBT * walk.doubts;
   if (walk.ending.kind === 'dropped' && observed.wentOn) cost += CONTRADICTION;
   for (const side of translated ? SIDES : []) {
     const step = natOf(walk, side);
@@ -81,10 +92,9 @@ export function costOf(walk: Walk, observed: Observed, translated: boolean): num
     const final = exit[side];
     const strange = observed.hops.some(hop => !unchanged(side, hop, before) && !agrees(hop));
     if (strange || (final && !agrees(final))) cost += CONTRADICTION;
-    if (later.length > 0 && !later.some(agrees)) cost += side === 'dst' ? 40 : 20;
-    // A port drawn at random is hardly ever the one that it was.
-    if (side === 'src' && step?.after.sport === null && before.sport !== null && final?.sport === before.sport)
-      cost += 20;
+    if (later.length > 0 && !later.some(agrees)) cost += DIFFERS_LATER[side];
+    const randomPort = side === 'src' && step?.after.sport === null && before.sport !== null;
+    if (randomPort && final?.sport === before.sport) cost += SAME_RANDOM_PORT;
   }
   return cost;
 }

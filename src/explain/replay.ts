@@ -1,13 +1,13 @@
 import type {Ends, Sighting} from '../correlate/sighting.ts';
-import {tunnelOf} from '../kernel/devices.ts';
 import {nextArrival} from '../kernel/next-arrival.ts';
 import type {Arrival, NatStep, Walk} from '../kernel/walk.ts';
 import {walkNode} from '../kernel/walk-node.ts';
+import {arrivalOf} from './arrival.ts';
 import type {Entry} from './entries.ts';
-import {reversed} from './entries.ts';
-import {align, CONTRADICTION, costOf, natOf, type Observed, SIDES, type Tap, unchanged} from './fit.ts';
-import {endOf, endsOf, envelopeOf, headerOf} from './headers.ts';
+import {align, CONTRADICTION, costOf, natOf, SIDES, type Tap, TIE} from './fit.ts';
+import {endOf, endsOf} from './headers.ts';
 import {Depth} from './layout.ts';
+import {observe} from './observe.ts';
 import {type Change, changesOf, seenChange} from './rewrites.ts';
 import type {Site} from './site.ts';
 
@@ -67,51 +67,64 @@ export function replay(site: Site, query: Query): Replay {
         : undefined;
     // Of a node that no capture shows, it is not known what conntrack holds, unless the first packet led there too.
     const tracked = query.flow?.opening.visits.some(visit => visit.node === led?.node.name) ?? true;
-    const sure = tracked && (previous?.hops.at(-1)?.direction === 'out' || !previous?.walk.blind);
-    const detour =
+    const sure = tracked && (seenLeaving(previous) || !previous?.walk.blind);
+    const ledToUnseen =
       led &&
       sure &&
       !visits.some(visit => visit.node === led.node.name) &&
       !hops.slice(index).some(hop => hop.point.node === led.node.name);
-    if (!(detour && unseen++ < MOST_UNSEEN_NODES) && index === hops.length) break;
-    const node = detour && unseen <= MOST_UNSEEN_NODES ? led.node.name : hops[index].point.node;
+    const detour = ledToUnseen && unseen++ < MOST_UNSEEN_NODES;
+    if (!detour && index === hops.length) break;
+    const node = detour ? led.node.name : hops[index].point.node;
     const start = index;
     while (index < hops.length && hops[index].point.node === node) index++;
     const here = hops.slice(start, index);
 
-    const between: Change[] = [];
-    if (previous && here[0]?.direction === 'in') {
-      for (const side of SIDES) {
-        if (endOf(now, side) === endOf(here[0], side)) continue;
-        const left = previous.hops.at(-1)?.direction === 'out';
-        between.push({...seenChange(site, previous.node, side, now, here[0]), before: left ? node : undefined});
-        now = between[between.length - 1].after;
-      }
-    }
-    const visit = visitOf(
-      site,
-      query,
-      node,
-      here,
-      hops.slice(index),
-      now,
-      led?.node.name === node ? led.arrival : undefined,
-    );
-    // With no rule to place it, a change that the node's first capture already shows may be the work of the node before.
+    const between = previous && here[0]?.direction === 'in' ? changesBetween(site, previous, now, here[0]) : [];
+    now = between.at(-1)?.after ?? now;
+    const arrival = led?.node.name === node ? led.arrival : undefined;
+    const visit = visitOf(site, query, node, here, hops.slice(index), now, arrival);
     const earlier = visits.findLast(one => one.hops.length > 0);
-    const placed = visit.changes.map(change =>
-      !change.step &&
-      earlier &&
-      earlier.hops.at(-1)?.direction !== 'out' &&
-      here[0] &&
-      endOf(here[0], change.side) === change.rewrite.to
-        ? {...change, before: node, rewrite: {...change.rewrite, node: earlier.node}}
-        : change,
-    );
-    visits.push({...visit, changes: [...between, ...placed]});
+    visits.push({...visit, changes: [...between, ...placeChanges(visit, earlier)]});
     now = visit.after;
   }
   return {hops, visits};
+}
+
+const seenLeaving = (visit: Pick<Visit, 'hops'> | undefined): boolean => visit?.hops.at(-1)?.direction === 'out';
+
+/** How the packet that `arrived` at a node differs from the one that the `previous` node is thought to have `sent`. */
+function changesBetween(site: Site, previous: Visit, sent: Ends, arrived: Sighting): Change[] {
+  const before = seenLeaving(previous) ? arrived.point.node : undefined;
+  const changes: Change[] = [];
+  for (const side of SIDES) {
+    const now = changes.at(-1)?.after ?? sent;
+    if (endOf(now, side) !== endOf(arrived, side))
+      changes.push({...seenChange(site, previous.node, side, now, arrived), before});
+  }
+  return changes;
+}
+
+/** With no rule to place it, a change that the node's first capture already shows may be the work of the node before. */
+function placeChanges({node, hops: [first], changes}: Visit, earlier: Visit | undefined): readonly Change[] {
+  if (!first || !earlier || seenLeaving(earlier)) return changes;
+  return changes.map(change =>
+    !change.step && endOf(first, change.side) === change.rewrite.to
+      ? {...change, before: node, rewrite: {...change.rewrite, node: earlier.node}}
+      : change,
+  );
+}
+
+/** Where the dumps do not list a node's addresses: what is sent to one and answered from it, on its way out, is the node's. */
+function isAddressedToNode(site: Site, hops: readonly Sighting[], {dst}: Ends, answer: readonly Sighting[]): boolean {
+  const [first] = hops;
+  if (first?.direction !== 'in' || first.tunnel || site.layout.depth(first.point) !== Depth.Other) return false;
+  const {node} = first.point;
+  return (
+    !site.layout.stateOf(node).allAddressesKnown &&
+    answer.some(hop => hop.point === first.point && hop.src === dst) &&
+    (hops.some(hop => hop.dst !== dst) || site.layout.owner(dst) === node)
+  );
 }
 
 function visitOf(
@@ -129,17 +142,7 @@ function visitOf(
   const entry = flow ? undefined : site.entries.byArrival(state, model.protocol, before);
   const observed = observe(site, node, before, hops, rest, answer, entry);
   const arrival = arrivalOf(site, node, hops[0], model, before, led, flow);
-  // What is sent to an address and answered from it, on its way out of this node, is addressed to the node.
-  const local =
-    !flow &&
-    hops[0]?.direction === 'in' &&
-    site.layout.depth(hops[0].point) === Depth.Other &&
-    !hops[0].tunnel &&
-    !state.allAddressesKnown &&
-    answer.some(hop => hop.point === hops[0].point && hop.src === before.dst) &&
-    (hops.some(hop => hop.dst !== before.dst) || site.layout.owner(before.dst) === node)
-      ? [before.dst]
-      : [];
+  const local = !flow && isAddressedToNode(site, hops, before, answer) ? [before.dst] : [];
   const chosen = [observed.exit.dst, ...hops, ...observed.later].find(ends => ends && ends.dst !== before.dst)?.dst;
   const judge = (walk: Walk): number => costOf(walk, observed, !flow);
   const rank = (destination?: string): {walk: Walk; cost: number}[] =>
@@ -150,10 +153,10 @@ function visitOf(
   let ranked = rank(flow ? undefined : chosen);
   if (ranked.length === 0 || (chosen && ranked[0].cost >= CONTRADICTION)) ranked = rank();
   const {walk, cost} = ranked[0];
-  const rivals = ranked.filter(other => other.cost - cost < 1.01).map(other => other.walk);
+  const rivals = ranked.filter(other => other.cost - cost < TIE).map(other => other.walk);
   const {changes, undecided} = flow ? {changes: [], undecided: undefined} : changesOf(site, walk, rivals, observed);
   const after = flow
-    ? endsOf(hops.at(-1)?.direction === 'out' ? hops[hops.length - 1] : walk.header)
+    ? endsOf(seenLeaving({hops}) ? hops[hops.length - 1] : walk.header)
     : (changes.at(-1)?.after ?? before);
   const inFull = (): Walk => {
     const options = {...site.optionsFor(node, local, natOf(walk, 'dst')?.after.dst), explainMisses: true};
@@ -162,7 +165,7 @@ function visitOf(
   const agrees = cost < CONTRADICTION;
   const allowed = ranked.filter(other => other.cost < CONTRADICTION).map(other => other.walk);
   // A walk that did not foresee the way out says nothing about what comes after it.
-  const misrouted = hops.at(-1)?.direction === 'out' && align(walk, hops.slice(-1)).unseen > 0;
+  const misrouted = seenLeaving({hops}) && align(walk, hops.slice(-1)).unseen > 0;
   return {
     node,
     hops,
@@ -179,85 +182,4 @@ function visitOf(
     entry,
     inFull,
   };
-}
-
-function observe(
-  site: Site,
-  node: string,
-  before: Ends,
-  hops: readonly Sighting[],
-  rest: readonly Sighting[],
-  answer: readonly Sighting[],
-  entry?: Entry,
-): Observed {
-  const onBridge = (hop: Sighting): boolean => site.layout.depth(hop.point) === Depth.Bridge;
-  const leaving = hops.filter(hop => hop.direction === 'out');
-  // A bridge may show a packet before its source is rewritten, and its answer with that already undone.
-  const port = leaving.findLast(hop => !onBridge(hop));
-  const routed = leaving.findLast(hop => hop.src !== before.src);
-  const returning = answer.find(hop => hop.point.node === node && hop.direction === 'in' && !onBridge(hop));
-  const known = port ?? (returning && reversed(returning));
-  const remembered =
-    entry && hops.every(hop => unchanged('dst', hop, before) || unchanged('dst', hop, entry.after))
-      ? entry.after
-      : undefined;
-  const answerer = answer
-    .filter(hop => hop.src !== before.dst)
-    .slice(0, 1)
-    .map(reversed);
-  return {
-    before,
-    hops,
-    exit: {
-      dst: known ?? leaving.at(-1) ?? remembered,
-      src: known ?? routed ?? (remembered?.src === before.src ? undefined : remembered),
-    },
-    later: [...rest.slice(0, 1), ...(rest.length > 0 ? [] : answerer)],
-    seenLater: rest.length > 0,
-    wentOn:
-      rest.length > 0 ||
-      answer.length > 0 ||
-      (leaving.length > 0 && !leaving.every(hop => onBridge(hop) || (!hop.tunnel && isTunnelEntry(site, hop)))),
-  };
-}
-
-/** A packet that went into a tunnel device may still be dropped on this node, as the tunnel's outer packet. */
-const isTunnelEntry = (site: Site, {point}: Sighting): boolean =>
-  tunnelOf(site.layout.stateOf(point.node), point.interface) !== undefined;
-
-function arrivalOf(
-  site: Site,
-  node: string,
-  first: Sighting | undefined,
-  model: Sighting,
-  ends: Ends,
-  led: Arrival | undefined,
-  flow: Query['flow'],
-): Arrival {
-  const header = headerOf(model, ends);
-  const opening = flow?.opening.visits.find(visit => visit.node === node)?.walk;
-  // Conntrack takes an answer to a request that it never saw for invalid.
-  const stranger: Walk = {
-    node,
-    probability: 1,
-    steps: [],
-    header,
-    ending: {kind: 'delivered'},
-    ctMark: 0,
-    assumptions: [],
-    doubts: 0,
-  };
-  const state = opening || flow?.direction === 'original' ? 'established' : 'invalid';
-  const tracking = flow && {flow: {state, direction: flow.direction, opening: opening ?? stranger} as const};
-  const named =
-    first &&
-    !first.point.mixed &&
-    (site.layout.stateOf(node).interfaces.has(first.point.interface) || !site.layout.stateOf(node).allAddressesKnown);
-  if (first && first.direction !== 'out' && (named || !led)) {
-    return {header, interface: named ? first.point.interface : undefined, envelope: envelopeOf(first), ...tracking};
-  }
-  if (led) return {...led, header: {...header, ttl: led.header.ttl}, ...tracking};
-  const own =
-    site.layout.owner(ends.src) === node || (flow?.direction === 'reply' && opening?.ending.kind === 'delivered');
-  return {header: {...header, ttl: undefined}, interface: own ? null : undefined, ...tracking};
 }

@@ -1,4 +1,4 @@
-import type {Ends, Sighting} from '../correlate/sighting.ts';
+import type {Ends} from '../correlate/sighting.ts';
 import type {Side} from '../kernel/connection.ts';
 import {translationOf} from '../kernel/translations.ts';
 import type {NatStep, Walk} from '../kernel/walk.ts';
@@ -28,6 +28,20 @@ export function seenChange(site: Site, node: string, side: Side, from: Ends, see
   };
 }
 
+/** The change that a rule made: to what was `seen`, or else to what the rule says. */
+function ruleChange(node: string, side: Side, step: NatStep, from: Ends, seen: Ends | undefined): Change {
+  // A shared walk has another client's port, so a port that it kept is this client's own.
+  const sport = step.after.sport === step.before.sport ? from.sport : step.after.sport;
+  const after = withEnd(from, side, seen ?? {...step.after, sport});
+  const certainty = seen ? 'shown' : 'inferred';
+  return {
+    side,
+    after,
+    step,
+    rewrite: {...translationOf(node, step), from: endOf(from, side), to: endOf(after, side), certainty},
+  };
+}
+
 /** What the node did to the request: the walk's translations where the captures allow them, and what else the captures show. */
 export function changesOf(
   site: Site,
@@ -41,7 +55,7 @@ export function changesOf(
     const step = natOf(walk, side);
     const differs = (ends: Ends): boolean => endOf(ends, side) !== endOf(observed.before, side);
     const exit = observed.exit[side];
-    const seen: Sighting | Ends | undefined = exit && differs(exit) ? exit : observed.hops.findLast(differs);
+    const seen = exit && differs(exit) ? exit : observed.hops.findLast(differs);
     let after = seen;
     if (step && !seen && !exit) {
       after = observed.later.find(ends => gives(step, ends) && differs(ends));
@@ -56,21 +70,13 @@ export function changesOf(
         return {changes, undecided: choices};
     }
     let change: Change | undefined;
-    if (step && (after ? gives(step, after) : !exit && step.addressKnown)) {
-      // A shared walk has another client's port, so a port that it kept is this client's own.
-      const sport = step.after.sport === step.before.sport ? now.sport : step.after.sport;
-      const result = withEnd(now, side, after ?? {...step.after, sport});
-      const certainty = after ? 'shown' : 'inferred';
-      const rewrite = {
-        ...translationOf(walk.node, step),
-        from: endOf(now, side),
-        to: endOf(result, side),
-        certainty,
-      } as const;
-      if (differs(result)) change = {side, after: result, rewrite, step};
+    const ruleFits = step && (after ? gives(step, after) : !exit && step.addressKnown);
+    if (ruleFits) {
+      const byRule = ruleChange(walk.node, side, step, now, after);
+      if (differs(byRule.after)) change = byRule;
     } else if (seen) {
-      const moved =
-        side === 'src' && seen.src === now.src && (changes.length > 0 || walk.steps.some(one => one.kind === 'rule'));
+      const onlyPort = side === 'src' && seen.src === now.src;
+      const moved = onlyPort && (changes.length > 0 || walk.steps.some(one => one.kind === 'rule'));
       change = {...seenChange(site, walk.node, side, now, seen), moved};
     }
     if (!change) continue;

@@ -10,6 +10,7 @@ import {walkNode} from '../kernel/walk-node.ts';
 import type {FrameDetail} from '../packet/detail.ts';
 import {Names} from '../state/names.ts';
 import {Coverage} from './coverage.ts';
+import {Directions} from './directions.ts';
 import {Entries} from './entries.ts';
 import {Depth, NodeLayout} from './layout.ts';
 
@@ -22,6 +23,7 @@ export class Site {
   readonly coverage: Coverage;
   readonly entries = new Entries();
   readonly portClass: (port: number) => number;
+  private readonly directions: Directions;
   private readonly walks = new Map<string, Walk[]>();
 
   constructor(
@@ -31,6 +33,7 @@ export class Site {
   ) {
     this.names = new Names(evidence.cluster);
     this.layout = new NodeLayout(evidence.cluster, this.names, correlator);
+    this.directions = new Directions(this.layout);
     this.coverage = new Coverage(evidence.captures, correlator, clocks);
     this.portClass = portClassifier(evidence.cluster);
   }
@@ -38,7 +41,7 @@ export class Site {
   /** In the order of travel; empty for NONE. */
   hopsOf(packet: Kept, kept = this.correlator.tracker.kept): Sighting[] {
     const hops = inOrderOfTravel(sightingsOf(packet, kept, this.correlator.points), this.layout, this.clocks.timeOf);
-    this.layout.orient(hops);
+    this.directions.orient(hops);
     return hops;
   }
 

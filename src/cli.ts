@@ -7,6 +7,9 @@ import {COMMANDS} from './commands/commands.ts';
 
 const WRONG_CALL = 2;
 
+// chalk, which is loaded later, knows only FORCE_COLOR.
+if (process.env.NO_COLOR) process.env.FORCE_COLOR ??= '0';
+
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
   if (error.code !== 'EPIPE') console.error(`hopline: cannot write the output: ${error.message}`);
   process.exit(error.code === 'EPIPE' ? 0 : WRONG_CALL);

@@ -22,6 +22,10 @@ export type Point = {
   readonly mixed: boolean;
 };
 
+/** A loose file lends its name to both its node and its interface, and that is said once. */
+export const pointLabel = (point: {node: string; interface?: string}, joint = '/'): string =>
+  point.interface && point.interface !== point.node ? point.node + joint + point.interface : point.node;
+
 export type SharedContext = Omit<ReadContext, 'point'>;
 
 /** Numbers the capture points as readers meet them. */

@@ -68,6 +68,7 @@ export async function explainPaths(paths: readonly string[], flags: ExplainFlags
       for (const {file, node, reason} of evidence.placements)
         console.error(printable(`hopline: ${file} is from ${node}: ${reason}`));
     await pipeline(Readable.from(batched(pieces), {objectMode: false}), process.stdout, {end: false});
+    if (flags.filter && report.ids.length === 0) console.error('hopline: the filter selects no connection');
     if (flags.failOnFault && report.stories.some(story => story.hasFault)) process.exitCode = FAULT_FOUND;
   } finally {
     tellProblems(evidence);

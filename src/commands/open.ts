@@ -12,14 +12,18 @@ async function open(program: Command, paths: string[], {filter}: {filter?: strin
   if (!process.stdout.isTTY || process.env.TERM === 'dumb') return explainPaths(paths, {filter});
 
   const [{gatherEvidence}, {runUi}] = await Promise.all([import('../input/gather.ts'), import('../tui/run.ts')]);
-  const evidence = await gatherEvidence(paths);
+  // Standard input may be a paste on this terminal, which the UI would take for keys.
+  let evidence = paths.some(path => /(^|=)-$/.test(path)) ? await gatherEvidence(paths) : undefined;
   try {
     await runUi({
       live: false,
-      start: async (ui, signal) => ui.report(await reportOn(evidence, {filter, signal, onProgress: ui.progress})),
+      start: async (ui, signal) => {
+        evidence ??= await gatherEvidence(paths);
+        ui.report(await reportOn(evidence, {filter, signal, onProgress: ui.progress}));
+      },
     });
   } finally {
-    tellProblems(evidence);
+    if (evidence) tellProblems(evidence);
   }
 }
 

@@ -49,7 +49,7 @@ export function explainConnection(site: Site, summary: Summary, relay?: Connecti
     latency: timedAt ? (timedAt[1].time as number) - (timedAt[0].time as number) : null,
     packetCount: summary.client.packets + summary.server.packets,
     bytes: summary.client.bytes + summary.server.bytes,
-    open: openQuestions(known, changes),
+    open: openQuestions(known, changes, findings),
     timeline: () => timelineOf(known, connection, changes),
     individual: mayOweToConntrack(known),
     acceptedAt: acceptingNode(known, final),

@@ -2,9 +2,10 @@ import type {Predicate} from '../base/expression.ts';
 import type {PlacedCapture, Point} from '../capture/points.ts';
 import type {Clocks} from '../correlate/clocks.ts';
 import {Activity, type Correlator} from '../correlate/correlator.ts';
-import type {Sighting} from '../correlate/sighting.ts';
+import {type Sighting, sightingsOf} from '../correlate/sighting.ts';
 import type {Header} from '../kernel/walk.ts';
 import {captureFilter} from './capture-filter.ts';
+import type {NodeLayout} from './layout.ts';
 
 /** `shown`: the capture has frames before and after. `likely`: it was quiet then, and nothing says that it had stopped. */
 export type Watch = {
@@ -17,16 +18,19 @@ export type Watch = {
 /** With fewer frames, the gaps between them say nothing about when a capture stopped. */
 const SPARSE = 200;
 const LONGEST_QUIET = 60e6;
+const MOST_LOOKED_AT = 500;
 
 /** Absence is evidence only where a capture was running, covered that time, and was not filtered against the packet. */
 export class Coverage {
   private readonly filters = new Map<string, Predicate<Header>>();
   private readonly pointsOf = new Map<PlacedCapture, Point[]>();
+  private heard?: Set<string>;
 
   constructor(
     captures: readonly PlacedCapture[],
     private readonly correlator: Correlator,
     private readonly clocks: Clocks,
+    private readonly layout?: NodeLayout,
   ) {
     for (const placed of captures) this.pointsOf.set(placed, []);
     for (const point of correlator.points.all)
@@ -43,6 +47,7 @@ export class Coverage {
 
   /** A capture that would have shown `header` on that interface just after the sighting. */
   watch(node: string, name: string, after: Sighting, header: Header): Watch | undefined {
+    if (this.missedEachOther(node, after.point.node)) return undefined;
     let found: Watch | undefined;
     for (const [placed, points] of this.pointsOf) {
       const holds = points.some(point => point.node === node && point.interface === name);
@@ -58,6 +63,25 @@ export class Coverage {
   waited(sighting: Sighting, span: number): boolean {
     const {frames, last, longestGap} = this.activityOf(this.pointsOf.get(sighting.point.placed) ?? []);
     return frames < SPARSE || longestGap > span || last - this.clocks.mergeTime(sighting) > span;
+  }
+
+  /** One node got packets from the other, yet no packet is in the captures of both: they ran at different times. */
+  private missedEachOther(one: string, other: string): boolean {
+    const [a, b] = [one, other].map(name => this.clocks.all.find(({node}) => node === name)?.reference ?? name);
+    const {layout} = this;
+    if (a === b || !layout) return false;
+    const {tracker, points} = this.correlator;
+    this.heard ??= new Set(
+      tracker.summaries
+        .slice(0, MOST_LOOKED_AT)
+        .flatMap(summary => (summary ? [summary.client.first, summary.server.first] : []))
+        .flatMap(packet => sightingsOf(packet, tracker.kept, points))
+        .flatMap(({tunnel, point, src}) => {
+          const sender = tunnel ? layout.owner(tunnel.src) : !layout.owner(src) && layout.home(src);
+          return sender ? `${sender} ${point.node}` : [];
+        }),
+    );
+    return this.heard.has(`${one} ${other}`) || this.heard.has(`${other} ${one}`);
   }
 
   private passes({capture: {facts}}: PlacedCapture, header: Header, {src, dst, dport}: Sighting): boolean {

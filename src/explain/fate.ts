@@ -1,3 +1,4 @@
+import {inRange} from '../base/address.ts';
 import type {Sighting} from '../correlate/sighting.ts';
 import type {Watch} from './coverage.ts';
 import {envelopeOf, headerOf} from './headers.ts';
@@ -64,6 +65,9 @@ export function fateOf(site: Site, {hops, visits}: Replay, way: readonly Sightin
     if (absent && (!routedOn || point.node === last.point.node)) return absence(visits[seenAt], absent);
   }
 
+  const due = last.direction === 'out' && !last.tunnel ? dueAtOwner(site, last) : undefined;
+  if (due) return absence(visits[seenAt], due);
+
   const {ending} = visit.walk;
   if (visit.undecided) return {kind: 'unknown', visit};
   if (visit.hops.at(-1)?.direction === 'out') {
@@ -72,6 +76,19 @@ export function fateOf(site: Site, {hops, visits}: Replay, way: readonly Sightin
   if (!visit.agrees || !isModelled(site, visit) || ending.kind === 'dropped') return {kind: 'unknown', visit};
   const inward = ending.kind === 'delivered' || site.layout.depthOf(visit.node, ending.interface ?? '') !== Depth.Other;
   return {kind: inward ? 'arrived' : 'left', visit};
+}
+
+/** Between two nodes' addresses on one subnet no route is needed to tell where a packet comes in. */
+function dueAtOwner({layout, coverage}: Site, last: Sighting): Watch | undefined {
+  const owner = layout.owner(last.dst);
+  if (!owner || owner === last.point.node || layout.depth(last.point) !== Depth.Other) return undefined;
+  const sender = layout.stateOf(last.point.node).interfaces.get(last.point.interface);
+  const devices = [...layout.stateOf(owner).interfaces.values()];
+  const device = devices.find(
+    ({kind, addresses}) => kind !== 'dummy' && addresses.some(({prefix}) => prefix.address === last.dst),
+  );
+  if (!device || !sender?.addresses.some(({prefix}) => inRange(prefix, last.dst))) return undefined;
+  return coverage.watch(owner, device.name, last, headerOf(last, last));
 }
 
 /** The dumps say enough about the node for its walk to tell where a packet goes. */

@@ -1,15 +1,23 @@
+import type {Finding} from '../base/finding.ts';
 import {formatPlace} from '../base/place.ts';
+import {isIcmp, Proto} from '../base/protocols.ts';
+import {TUNNEL_PORTS} from '../kernel/tunnels.ts';
 import type {Case} from './case.ts';
 import {natOf} from './fit.ts';
 import {endOf} from './headers.ts';
 import type {Change} from './rewrites.ts';
 
 /** What the evidence leaves open about a connection, each with what would settle it. */
-export const openQuestions = (known: Case, changes: readonly Change[]): string[] => [
-  ...aboutChoices(known, changes),
-  ...aboutMissingRules(known, changes),
-  ...aboutOrigin(known),
-];
+export function openQuestions(known: Case, changes: readonly Change[], [cause]: readonly Finding[]): string[] {
+  const choices = aboutChoices(known, changes);
+  return [
+    ...choices,
+    ...(choices.some(text => /iptables-save|without `-v`/.test(text)) ? [] : new Set(aboutDialect(known, changes))),
+    ...(cause?.code === 'stale-conntrack' ? [] : aboutMissingRules(known, changes)),
+    ...aboutOrigin(known),
+    ...aboutTunnel(known),
+  ];
+}
 
 function aboutChoices({opening}: Case, changes: readonly Change[]): string[] {
   const open: string[] = [];
@@ -54,12 +62,33 @@ function aboutMissingRules({site}: Case, changes: readonly Change[]): string[] {
   return open;
 }
 
-function aboutOrigin({site, original, request: [first]}: Case): string[] {
+function aboutOrigin({site, original, outcome, request: [first]}: Case): string[] {
   if (first?.direction !== 'out' || first.dst !== original.dst) return [];
+  if (isIcmp(first.protocol) && outcome === 'unknown') return [];
   const {name, conntrack} = site.layout.stateOf(first.point.node);
   const fromNodeToPod = site.layout.owner(first.src) === name && site.names.podAt(first.dst);
   if (!fromNodeToPod || conntrack) return [];
   return [
     `It was first seen leaving ${name}, after any NAT there. \`conntrack -L\` on that node would show what the client called.`,
   ];
+}
+
+/** What the dialect of a cited rule's dump hides. */
+function aboutDialect({site}: Case, changes: readonly Change[]): string[] {
+  return changes.flatMap(({rewrite: {node}, step}) => {
+    const name = step?.via.at(-1)?.table;
+    const tables = site.layout.stateOf(node).rules.tables.filter(table => table.name === name);
+    const caveat = tables.every(table => table.caveat) && tables[0]?.caveat;
+    return caveat ? `${caveat.replace(/\.?$/, '.')} \`iptables-save\` on ${node} would show all.` : [];
+  });
+}
+
+function aboutTunnel({summary, original}: Case): string[] {
+  return summary.protocol === Proto.Udp &&
+    summary.server.packets === 0 &&
+    Object.values(TUNNEL_PORTS).includes(original.dport ?? 0)
+    ? [
+        "This is a tunnel's port, but the capture holds too little of the packet to open it. `tcpdump -s 0 -w FILE` keeps it all.",
+      ]
+    : [];
 }

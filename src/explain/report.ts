@@ -59,7 +59,8 @@ export type HopLine = {
 
 /** Something that happened between two hops. */
 export type StepLine = {
-  readonly kind: 'nat' | 'undo' | 'route' | 'lookup' | 'relay' | 'drop' | 'lost';
+  /** `left`: it went on to where nothing was captured, which is no loss. */
+  readonly kind: 'nat' | 'undo' | 'route' | 'lookup' | 'relay' | 'drop' | 'lost' | 'left';
   readonly node: string | null;
   /** "DNAT", "route", "DROP", "LOST" */
   readonly label: string;

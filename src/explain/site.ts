@@ -34,7 +34,7 @@ export class Site {
     this.names = new Names(evidence.cluster);
     this.layout = new NodeLayout(evidence.cluster, this.names, correlator);
     this.directions = new Directions(this.layout);
-    this.coverage = new Coverage(evidence.captures, correlator, clocks);
+    this.coverage = new Coverage(evidence.captures, correlator, clocks, this.layout);
     this.portClass = portClassifier(evidence.cluster);
   }
 

@@ -1,4 +1,6 @@
 import {formatPrefix} from '../base/address.ts';
+import type {Finding} from '../base/finding.ts';
+import {pointLabel} from '../capture/points.ts';
 import type {RuleStep} from '../kernel/walk.ts';
 import type {Failure} from './case.ts';
 import type {Visit} from './replay.ts';
@@ -47,7 +49,9 @@ export function natLine(site: Site, {rewrite, step, side, moved, before}: Change
       ? `somewhere between ${node} and ${before}`
       : hasRules
         ? `by no rule in the dumps of ${node}`
-        : `by an unknown rule: there is no dump of ${node}'s`;
+        : `by an unknown rule: no dump has the rules of ${node}`;
+    if (hasRules && !before && visit.entry)
+      return {...line, text: `to ${to}, by a conntrack entry and no saved rule`, place: visit.entry.place, reasons: []};
     return {...line, text: `to ${to}, ${why}`, reasons: []};
   }
   const detail = step.by === 'ipvs' ? ` by IPVS (${step.detail})` : step.detail ? `, ${step.detail}` : '';
@@ -91,21 +95,34 @@ export function routeLine({node, walk, agrees}: Visit): StepLine | undefined {
   };
 }
 
-export function endLine({fate}: Failure): StepLine | undefined {
+/** By finding, why a packet is missing where no walk drops it. */
+const LOSSES: Readonly<Record<string, string>> = {
+  'wrong-mac': 'addressed to the wrong MAC',
+  'bad-checksum': 'wrong checksum',
+  'conntrack-full': 'conntrack table full',
+  'no-neighbour': 'no answer from the next hop',
+  'mtu-black-hole': 'too big for the path',
+};
+
+export function endLine({fate}: Failure, cause: Finding | undefined): StepLine | undefined {
   const {node, walk, inFull} = fate.visit;
   if (fate.kind === 'vanished' || fate.kind === 'lost') {
+    const why = cause && LOSSES[cause.code];
+    const where = `not seen at ${pointLabel(fate.absent, ' ')}`;
     return {
       kind: 'lost',
       node,
       label: 'LOST',
-      text: `not seen at ${fate.absent.node} ${fate.absent.interface}, where it should come next`,
+      text: why
+        ? `${where}: ${cause.certainty === 'likely' ? 'likely ' : ''}${why}`
+        : `${where}, where it should come next`,
       reasons: [],
       walk: inFull,
     };
   }
   const drop = walk.ending;
   if (fate.kind === 'left')
-    return {kind: 'lost', node, label: 'gone', text: 'beyond the captured network', reasons: []};
+    return {kind: 'left', node, label: 'gone', text: 'beyond the captured network', reasons: []};
   if (fate.kind !== 'dropped' || drop.kind !== 'dropped') return undefined;
   const what =
     drop.cause === 'rule'

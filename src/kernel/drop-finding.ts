@@ -13,6 +13,7 @@ type Words = Pick<Finding, 'code' | 'message' | 'fix'>;
 /** How kube-proxy labels the rule, the rule that sets the drop mark, or the map, for a Service without endpoints. */
 const NO_ENDPOINTS = /(?:([\w.-]+\/[\w.-]+)\S* )?has no (local )?endpoints|@no-endpoint-/;
 
+export const SOURCE_RANGES_FIX = "If the client should get in, add it to the Service's loadBalancerSourceRanges.";
 const LOCAL_FIX = 'Send to a node that runs one of its pods, or set the traffic policy to Cluster.';
 
 export const objectName = ({namespace, name}: {namespace?: string; name: string}): string =>
@@ -90,7 +91,7 @@ function ruleDrop({walk, drop, packet}: Case): Words {
     : `No rule in ${chain} on ${walk.node} accepts ${packet}, and the chain's policy is DROP.`;
   const tool = table?.backend === 'iptables' ? 'the other back end' : table?.backend;
   const split = acceptedBy
-    ? ` This is in ${tool}; ${acceptedBy} lets it pass, but a packet must get through both.`
+    ? ` This is in ${tool}; ${acceptedBy === 'iptables' ? 'the other back end' : acceptedBy} lets it pass, but a packet must get through both.`
     : '';
   const fix = last ? 'Remove the rule, or accept this traffic ahead of it.' : 'Add a rule that accepts this traffic.';
   return {
@@ -109,7 +110,7 @@ function outsideSourceRanges(known: Case): Words | undefined {
   return {
     code,
     message: `${message} ${src} is outside the source ranges of Service ${objectName(match.service)}.`,
-    fix: "If the client should get in, add it to the Service's loadBalancerSourceRanges.",
+    fix: SOURCE_RANGES_FIX,
   };
 }
 

@@ -22,7 +22,7 @@ const KINDS: Readonly<Record<Kind, {readonly protocol: number; readonly header: 
   ipip: {protocol: Proto.Ipip, header: 0},
   gre: {protocol: Proto.Gre, header: 4},
 };
-const PORTS = {linuxVxlan: 8472, ianaVxlan: 4789, geneve: 6081};
+export const TUNNEL_PORTS = {linuxVxlan: 8472, ianaVxlan: 4789, geneve: 6081};
 const FLOOD = '00:00:00:00:00:00';
 
 export const overheadOf = (kind: Kind, peer: Address): number => KINDS[kind].header + (familyOf(peer) === 4 ? 20 : 40);
@@ -36,9 +36,9 @@ export function outerConnection({kind, outer}: Envelope, inner: Connection): Con
 
 function portOfTunnel(run: Run, device: string, {kind, port}: TunnelDevice): number | null {
   if (KINDS[kind].protocol !== Proto.Udp) return null;
-  const known = port ?? (kind === 'geneve' ? PORTS.geneve : run.options.vxlanPort);
+  const known = port ?? (kind === 'geneve' ? TUNNEL_PORTS.geneve : run.options.vxlanPort);
   if (known) return known;
-  const usual = device.includes('calico') ? PORTS.ianaVxlan : PORTS.linuxVxlan;
+  const usual = device.includes('calico') ? TUNNEL_PORTS.ianaVxlan : TUNNEL_PORTS.linuxVxlan;
   assume(run, `${device} is taken to be VXLAN on UDP port ${usual}; \`ip -d addr\` would tell.`);
   return usual;
 }

@@ -1,7 +1,10 @@
 import chalk from 'chalk';
+import {pointLabel} from '../capture/points.ts';
 import type {Clock} from '../correlate/clocks.ts';
 import {duration} from '../explain/naming.ts';
 import type {Packet, Report} from '../explain/report.ts';
+import type {Evidence} from '../input/evidence.ts';
+import {groupBy} from '../kernel/memo.ts';
 import {paragraph} from './finding-text.ts';
 import {connectionText} from './timeline-text.ts';
 
@@ -32,6 +35,18 @@ export function clockSentence({node, reference, offset, low, high, drift}: Clock
   return `${node} is ${duration(sign * offset)} ${sign < 0 ? 'behind' : 'ahead of'} ${reference} (${bounds})${drifting}`;
 }
 
+/** One for each node and reason, however many files that covers. */
+function placementSentences(placements: Evidence['placements']): string[] {
+  return [...groupBy(placements, ({node, reason}) => `${node} ${reason}`).values()].map(group => {
+    const [{node, reason}] = group;
+    const files = [...new Set(group.map(({file}) => file))];
+    if (group.length === 1) return `${files[0]} on ${pointLabel(group[0])}: ${reason}`;
+    const interfaces = [...new Set(group.flatMap(placement => placement.interface ?? []))];
+    const others = files.length > 1 ? ` and ${count(files.length - 1, 'other file')}` : '';
+    return `${files[0]}${others} on ${node}${interfaces.length > 0 ? ` (${interfaces.join(', ')})` : ''}: ${reason}`;
+  });
+}
+
 function* footer({clocks, missing, evidence, points, ids, stories}: Report, width: number): Generator<string> {
   const estimated = clocks.filter(clock => clock.node !== clock.reference);
   const references = clocks.filter(clock => clock.node === clock.reference).map(clock => clock.node);
@@ -39,11 +54,10 @@ function* footer({clocks, missing, evidence, points, ids, stories}: Report, widt
   if (estimated.length > 0) sentences.push('~ marks times that rest on this');
   if (references.length > 1)
     sentences.push(
-      `no packet was seen on two of ${references.join(', ')}, so their times cannot be compared: their captures may not overlap`,
+      `${references.slice(0, -1).join(', ')} and ${references.at(-1)} saw no packet in common, so their times cannot be compared, and their captures may not overlap`,
     );
   if (sentences.length > 0) yield* paragraph('clocks   ', sentences.join('; '), width);
-  for (const {file, node, interface: name, reason} of evidence.placements)
-    yield* paragraph('placed   ', `${file} on ${node}${name ? `/${name}` : ''}: ${reason}`, width);
+  for (const sentence of placementSentences(evidence.placements)) yield* paragraph('placed   ', sentence, width);
   for (const {
     capture: {file, facts},
   } of evidence.captures) {
@@ -60,13 +74,19 @@ function* footer({clocks, missing, evidence, points, ids, stories}: Report, widt
         width,
       );
   }
+  const frames = points.reduce((sum, point) => sum + point.frames, 0);
+  if (frames === 0)
+    yield* paragraph(
+      'empty    ',
+      'no packet was captured. Capture again with `tcpdump -i any`, and filter by the client or not at all: NAT and tunnels change the address and port that it calls',
+      width,
+    );
   const nodesBy = new Map<string, string[]>();
   for (const {node, commands} of missing)
     nodesBy.set(commands.join('`, `'), [...(nodesBy.get(commands.join('`, `')) ?? []), node]);
   for (const [commands, nodes] of nodesBy)
     yield* paragraph('missing  ', `the output of \`${commands}\` on ${nodes.join(', ')} would tell more`, width);
   const faulty = stories.reduce((sum, story) => sum + (story.hasFault ? story.members.length : 0), 0);
-  const frames = points.reduce((sum, point) => sum + point.frames, 0);
   yield* paragraph(
     'total    ',
     `${count(ids.length, 'connection')}, ${faulty === 0 ? 'none' : faulty.toLocaleString('en')} with a fault; ${count(frames, 'frame')} at ${count(points.length, 'point')}`,

@@ -2,6 +2,7 @@ import {stripVTControlCharacters} from 'node:util';
 import chalk from 'chalk';
 import {formatPlace, type Place} from '../base/place.ts';
 import {printable} from '../base/printable.ts';
+import {type Point, pointLabel} from '../capture/points.ts';
 import {endOf} from '../explain/headers.ts';
 import {duration} from '../explain/naming.ts';
 import type {Connection, HopLine, Section, StepLine, Story} from '../explain/report.ts';
@@ -20,44 +21,56 @@ const STEP_COLOURS: Record<StepLine['kind'], (text: string) => string> = {
   relay: chalk.cyan,
   drop: chalk.red.bold,
   lost: chalk.red.bold,
+  left: chalk.yellow,
 };
 
-/** `plain` is the line without its colours. The place stands at the right edge, or below if there is no room. */
-function withPlace(line: string, plain: string, place: Place | undefined, width: number): string[] {
-  if (!place) return [line];
+/** The place stands at the right edge of the last line, or below it if there is no room. */
+function withPlace(lines: string[], place: Place | undefined, width: number): string[] {
+  if (!place) return lines;
   const cited = printable(formatPlace(place));
-  const room = width - plain.length - cited.length;
-  return room >= 2 ? [line + ' '.repeat(room) + chalk.dim(cited)] : [line, chalk.dim(cited.padStart(width))];
+  const last = lines[lines.length - 1];
+  const room = width - stripVTControlCharacters(last).length - cited.length;
+  return room >= 2
+    ? lines.with(-1, last + ' '.repeat(room) + chalk.dim(cited))
+    : [...lines, chalk.dim(cited.padStart(width))];
 }
 
 function stepLines({kind, label, text, place, reasons}: StepLine, width: number): string[] {
-  const [name, rest] = [label.padEnd(LABEL_WIDTH), printable(text)];
-  const head = withPlace(
-    STEP_INDENT + STEP_COLOURS[kind](name) + (kind === 'route' ? chalk.dim(rest) : rest),
-    STEP_INDENT + name + rest,
-    place,
-    width,
-  );
-  return head.concat(
-    reasons.flatMap(reason => {
-      const lines = paragraph(`${STEP_INDENT}  ${/^ */.exec(reason.text)?.[0]}`, reason.text.trim(), width);
-      const last = lines.pop() as string;
-      return [...lines, ...withPlace(last, stripVTControlCharacters(last), reason.place, width)];
-    }),
-  );
+  const lead = STEP_INDENT + ' '.repeat(LABEL_WIDTH);
+  const [first, ...rest] = paragraph('', text, width - lead.length, kind === 'route' ? chalk.dim : undefined);
+  const head = [STEP_INDENT + STEP_COLOURS[kind](label.padEnd(LABEL_WIDTH)) + first, ...rest.map(line => lead + line)];
+  return [
+    ...withPlace(head, place, width),
+    ...reasons.flatMap(reason =>
+      withPlace(
+        paragraph(`${STEP_INDENT}  ${/^ */.exec(reason.text)?.[0]}`, reason.text.trim(), width),
+        reason.place,
+        width,
+      ),
+    ),
+  ];
 }
+
+const interfaceOf = (point: Point): string => pointLabel(point, '').slice(point.node.length);
 
 function hopLine(
   {sighting: {point, direction}, ms, estimated, src, dst, changed, remark}: HopLine,
   first: boolean,
   columns: readonly number[],
-): string {
+  width: number,
+): string[] {
   const time = ms === null ? '' : `${estimated ? '~' : ''}${ms.toFixed(3)}`;
   const end = (text: string, isNew: boolean): string => (isNew ? chalk.yellow.bold(printable(text)) : printable(text));
   const ends = first || changed.src || changed.dst ? `${end(src, changed.src)} → ${end(dst, changed.dst)}` : '';
-  const rest = [ends, remark && chalk.cyan(printable(remark))].filter(Boolean).join('  ');
-  const where = `${printable(point.node).padEnd(columns[0])}  ${printable(point.interface).padEnd(columns[1])}  ${(direction ?? '').padEnd(3)}`;
-  return `${chalk.dim(time.padStart(TIME_WIDTH))}  ${where}  ${rest}`.trimEnd();
+  const where = `${printable(point.node).padEnd(columns[0])}  ${printable(interfaceOf(point)).padEnd(columns[1])}  ${(direction ?? '').padEnd(3)}`;
+  const lines = [`${chalk.dim(time.padStart(TIME_WIDTH))}  ${where}`];
+  for (const part of [ends, remark && chalk.cyan(printable(remark))]) {
+    if (!part) continue;
+    const longer = `${lines.at(-1)}  ${part}`;
+    if (stripVTControlCharacters(longer).length <= width) lines[lines.length - 1] = longer;
+    else lines.push(`${STEP_INDENT}  ${part}`);
+  }
+  return lines.map(line => line.trimEnd());
 }
 
 function sectionLines(sections: readonly Section[], width: number): string[] {
@@ -65,13 +78,17 @@ function sectionLines(sections: readonly Section[], width: number): string[] {
   for (const line of sections.flatMap(section => section.lines)) {
     if (line.kind !== 'hop') continue;
     columns[0] = Math.max(columns[0], line.sighting.point.node.length);
-    columns[1] = Math.max(columns[1], line.sighting.point.interface.length);
+    columns[1] = Math.max(columns[1], interfaceOf(line.sighting.point).length);
   }
   return sections.flatMap(({title, summary, lines}) => {
     const first = lines.find(line => line.kind === 'hop');
     return [
-      `${chalk.bold(title.padEnd(8))} ${printable(summary)}`.trimEnd(),
-      ...lines.flatMap(line => (line.kind === 'hop' ? hopLine(line, line === first, columns) : stepLines(line, width))),
+      ...paragraph('', summary, width - TIME_WIDTH).map((text, index) =>
+        `${chalk.bold((index ? '' : title).padEnd(TIME_WIDTH - 1))} ${text}`.trimEnd(),
+      ),
+      ...lines.flatMap(line =>
+        line.kind === 'hop' ? hopLine(line, line === first, columns, width) : stepLines(line, width),
+      ),
     ];
   });
 }

@@ -2,7 +2,6 @@ import {openSync} from 'node:fs';
 
 import {setImmediate} from 'node:timers/promises';
 import {ReadStream} from 'node:tty';
-import chalk from 'chalk';
 import {UserError} from '../base/problem.ts';
 import type {Report} from '../explain/report.ts';
 import {Screen} from './screen.ts';
@@ -27,7 +26,6 @@ function openKeyboard(): ReadStream {
 export async function runUi(source: ReportSource): Promise<void> {
   // React picks its build when it is loaded, and the one for development is several times slower.
   process.env.NODE_ENV = 'production';
-  if (process.env.NO_COLOR) chalk.level = 0;
   const {mount} = await import('./app.tsx');
   const keyboard = openKeyboard();
   const ui = new Ui(source.live);

@@ -19,6 +19,7 @@ const SIGNS: Readonly<Record<StepLine['kind'], readonly [sign: string, style: St
   relay: ['◆', 'nat'],
   drop: ['✕', 'fault'],
   lost: ['✕', 'fault'],
+  left: ['?', 'note'],
 };
 
 function hopMark({sighting}: HopLine, previous: HopLine | undefined, lanes: Lanes): Mark {
@@ -36,17 +37,13 @@ function hopMark({sighting}: HopLine, previous: HopLine | undefined, lanes: Lane
   };
 }
 
-/** Leaving the captured network is no loss, so its sign is a question. */
-const signOf = ({kind, label}: StepLine): readonly [sign: string, style: Style] =>
-  kind === 'lost' && label !== 'LOST' ? ['?', 'note'] : SIGNS[kind];
-
 function stepMark(step: StepLine, near: HopLine | undefined, lanes: Lanes, byClient: boolean): Mark {
-  const [sign, style] = signOf(step);
+  const [sign, style] = SIGNS[step.kind];
   const from = near ? lanes.indexOf(near.sighting.point) : 0;
   const lane = lanes.nearest(step.node, from);
-  if (step.kind !== 'lost' && step.kind !== 'drop') return {lane, sign, style};
+  if (!['drop', 'lost', 'left'].includes(step.kind)) return {lane, sign, style};
   const onwards = byClient ? 1 : -1;
-  return {lane, sign, style, from, beyond: step.kind === 'lost' && lane === from ? onwards : 0, stroke: '╌'};
+  return {lane, sign, style, from, beyond: step.kind !== 'drop' && lane === from ? onwards : 0, stroke: '╌'};
 }
 
 export function rungsOf(section: Section, lanes: Lanes): Rung[] {

@@ -17,6 +17,8 @@ import {missingRoute} from './missing-route.ts';
 import {mtuBlackHole} from './mtu-black-hole.ts';
 import {noMasquerade} from './no-masquerade.ts';
 import {noNeighbour} from './no-neighbour.ts';
+import {outsideSourceRanges} from './outside-source-ranges.ts';
+import {overriddenRoute} from './overridden-route.ts';
 import {podRangeOverlap} from './pod-range-overlap.ts';
 import {portClosed} from './port-closed.ts';
 import {portMoved} from './port-moved.ts';
@@ -59,6 +61,8 @@ const CAUSES: readonly Cause[] = [
   fragmentationNeeded,
   podRangeOverlap,
   noMasquerade,
+  overriddenRoute,
+  outsideSourceRanges,
   lostBetweenNodes,
   possibleDrop,
   lostInNode,
@@ -93,5 +97,7 @@ export function causeOf(failure: Failure, connection: Case): Finding | undefined
 export function diagnose(connection: Case): Finding[] {
   const broken = BREAKS.map(remark => remark(connection)).find(Boolean);
   const cause = broken ?? (connection.failure && causeOf(connection.failure, connection));
-  return [cause, ...REMARKS.map(remark => remark(connection))].filter(finding => finding !== undefined);
+  // An old conntrack entry is the very reason that the rules disagree.
+  const remarks = REMARKS.filter(remark => remark !== rulesDisagree || cause?.code !== 'stale-conntrack');
+  return [cause, ...remarks.map(remark => remark(connection))].filter(finding => finding !== undefined);
 }

@@ -1,4 +1,5 @@
 import type {Finding} from '../../base/finding.ts';
+import {pointLabel} from '../../capture/points.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
 import type {Setting} from '../../state/node.ts';
 import type {Case, Failure} from '../case.ts';
@@ -27,7 +28,7 @@ export const fault = (
 
 export const note: typeof fault = (...words) => ({...fault(...words), severity: 'note'});
 
-export const pointName = ({point}: Sighting): string => `${point.node}/${point.interface}`;
+export const pointName = ({point}: Sighting): string => pointLabel(point);
 
 export const packetName = ({what, byClient}: Failure): string =>
   what === 'data' ? `${byClient ? "client's" : "server's"} data` : what;

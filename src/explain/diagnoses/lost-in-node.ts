@@ -1,10 +1,11 @@
+import {endOf} from '../headers.ts';
 import {type Cause, fault, ifRunning, packetName, pointName} from './diagnosis.ts';
 
 /** It came into a node and did not come out, and the dumps do not say why. */
 export const lostInNode: Cause = (failure, {site}) => {
   const {fate, last} = failure;
   if (fate.kind !== 'vanished') return undefined;
-  const {node, walk} = fate.visit;
+  const {node, walk, changes} = fate.visit;
   const {rules, sysctls} = site.layout.stateOf(node);
   const causes = [
     rules.tables.length === 0 || walk.blind
@@ -14,8 +15,13 @@ export const lostInNode: Cause = (failure, {site}) => {
     'conntrack (`conntrack -S`)',
     'an eBPF or tc program (`bpftool net`)',
   ];
+  const hidden =
+    changes.some(({rewrite}) => rewrite.kind === 'DNAT' && rewrite.from === endOf(last, 'dst')) &&
+    !last.point.placed.capture.facts.filter
+      ? ` A capture filter on ${endOf(last, 'dst')} would hide it too, since ${node} translates that first.`
+      : '';
   return fault('lost-in-node', 'likely', node, {
-    message: `The ${packetName(failure)} is seen at ${pointName(last)} and not at ${fate.absent.interface}, where it should come next. Nothing in the dumps drops it.${ifRunning(fate.absent)}`,
-    fix: `Each of these on ${node} would do that; the command decides: ${causes.join('; ')}.`,
+    message: `The ${packetName(failure)} is seen at ${pointName(last)} and not at ${fate.absent.interface}, where it should come next. Nothing in the dumps drops it.${ifRunning(fate.absent)}${hidden}`,
+    fix: `See that the dumps are from ${node} and from that time. Then look there for ${causes.join('; ')}.`,
   });
 };

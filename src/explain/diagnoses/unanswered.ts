@@ -1,7 +1,7 @@
 import {endOf} from '../headers.ts';
 import {type Cause, fault, packetName, pointName} from './diagnosis.ts';
 
-export const unanswered: Cause = failure => {
+export const unanswered: Cause = (failure, {site}) => {
   const {fate, last, what} = failure;
   const target = endOf(fate.visit.after, 'dst');
   const silence = what === 'request' ? 'nothing comes back' : 'it is never acknowledged';
@@ -17,6 +17,8 @@ export const unanswered: Cause = failure => {
     fix:
       fate.kind === 'arrived'
         ? 'Look at the receiver itself: its own firewall, its routes, and whether its queue is full (`ss -lnt`, `nstat`).'
-        : `Capture further along the way to ${fate.visit.after.dst}, and add the state of the nodes there.`,
+        : site.layout.owner(fate.visit.after.dst) === last.point.node
+          ? `Look at the firewall of ${last.point.node}, whose own address that is: add its \`iptables-save\` and \`nft list ruleset\`.`
+          : `Capture further along the way to ${fate.visit.after.dst}, and add the state of the nodes there.`,
   });
 };

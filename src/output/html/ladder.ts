@@ -14,6 +14,7 @@ const SIGNS: Readonly<Record<StepLine['kind'], string>> = {
   relay: '↻',
   drop: '✕',
   lost: '✕',
+  left: '?',
 };
 
 const isHop = (line: HopLine | StepLine): line is HopLine => line.kind === 'hop';

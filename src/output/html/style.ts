@@ -26,7 +26,7 @@ th { text-align: left; }
 .dim, .place, .miss, .hook { color: var(--dim); }
 .good { color: var(--good); }
 .fault, .drop, .lost { color: var(--fault); }
-.nat, .undo, .note { color: var(--nat); }
+.nat, .undo, .note, .left { color: var(--nat); }
 .tunnel { color: var(--tunnel); }
 .interface { color: var(--out); }
 .finding { margin: .6rem 0; padding: .2rem 0 .2rem .8rem; border-left: 4px solid; }
@@ -58,7 +58,7 @@ th { text-align: left; }
 .right::after { right: -7px; border-left: 9px solid var(--way); }
 .left::after { left: -7px; border-right: 9px solid var(--way); }
 .sign { transform: translate(-50%, -50%); font-size: 18px; line-height: 1; }
-.sign.drop, .sign.lost { font-weight: bold; background: var(--paper); }
+.sign.drop, .sign.lost, .sign.left { font-weight: bold; background: var(--paper); }
 .unfold > summary { position: relative; padding-left: calc(var(--lanes) * var(--lane) + .75rem); color: var(--out); }
 .unfold > summary::before { content: ''; position: absolute; inset: 0; width: calc(var(--lanes) * var(--lane)); }
 .walk { margin: .25rem 0 .5rem; padding: .4rem .6rem; border: 1px solid var(--rule); border-radius: 4px; }

@@ -69,6 +69,3 @@ export const knock = (
   header: {protocol, src, sport: null, dst, dport},
   interface: door.device,
 });
-
-export const listOf = (items: readonly string[], most = 4): string =>
-  items.slice(0, most).join(', ') + (items.length > most ? ` and ${items.length - most} more` : '');

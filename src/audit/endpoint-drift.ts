@@ -1,10 +1,11 @@
 import {familyOf, formatEndpoint} from '../base/address.ts';
+import {listOf} from '../base/words.ts';
 import {hasAddress} from '../kernel/addresses.ts';
 import {type Destinations, destinationsOf} from '../kernel/destinations.ts';
 import type {NatStep} from '../kernel/walk.ts';
 import type {Backend} from '../state/cluster.ts';
 import type {NodeState} from '../state/node.ts';
-import {type Check, type Context, doorOf, knock, listOf} from './check.ts';
+import {type Check, type Context, doorOf, knock} from './check.ts';
 import {
   admittedClient,
   backendsOf,

@@ -1,13 +1,14 @@
 import {type Address, addressValue, familyOf} from '../base/address.ts';
 import type {Finding} from '../base/finding.ts';
 import {Proto} from '../base/protocols.ts';
+import {listOf} from '../base/words.ts';
 import {podAddressesOf} from '../kernel/pod-routes.ts';
 import {hasTable} from '../kernel/route-table.ts';
 import type {Walk} from '../kernel/walk.ts';
 import type {NodeState} from '../state/node.ts';
 import {lossOf} from '../trace/findings.ts';
 import {journeysFrom, lastOf} from '../trace/journeys.ts';
-import {type Check, type Context, listOf} from './check.ts';
+import type {Check, Context} from './check.ts';
 
 /** Calico routes blocks of 64 addresses, the smallest in common use. */
 const BLOCK_BITS = 6n;

@@ -1,10 +1,11 @@
 import {type Address, addressAt, formatPrefix, inRange, type Prefix} from '../base/address.ts';
 import type {Place} from '../base/place.ts';
+import {listOf} from '../base/words.ts';
 import {sideOf} from '../kernel/connection.ts';
 import type {Walk} from '../kernel/walk.ts';
 import {walkNode} from '../kernel/walk-node.ts';
 import type {NodeState} from '../state/node.ts';
-import {type Check, doorOf, knock, listOf, STRANGERS} from './check.ts';
+import {type Check, doorOf, knock, STRANGERS} from './check.ts';
 import {describeFrontend, frontendsOf, KUBECTL, rangesOf} from './frontends.ts';
 
 const outside = (ranges: readonly Prefix[], stranger: Address): Address | undefined =>

@@ -24,3 +24,6 @@ export type Translation = {
   /** The rules that matched on the way there, and those that set the mark it needed. */
   path: Place[];
 };
+
+export const gravityOf = ({severity, certainty}: Finding): string =>
+  certainty === 'likely' && severity === 'fault' ? 'likely fault' : severity;

@@ -22,6 +22,31 @@ export const enum TcpFlag {
   Cwr = 128,
 }
 
+export const enum IcmpType {
+  EchoReply = 0,
+  Unreachable = 3,
+  SourceQuench = 4,
+  Redirect = 5,
+  Echo = 8,
+  TimeExceeded = 11,
+  ParameterProblem = 12,
+}
+
+export const enum Icmp6Type {
+  Unreachable = 1,
+  TooBig = 2,
+  TimeExceeded = 3,
+  ParameterProblem = 4,
+  Echo = 128,
+  EchoReply = 129,
+  RouterSolicitation = 133,
+  RouterAdvertisement = 134,
+  NeighbourSolicitation = 135,
+  NeighbourAdvertisement = 136,
+}
+
+export const DNS_PORT = 53;
+
 /** The first name of each number is the one that is printed. In /etc/protocols, `ipip` is 94, not 4. */
 const NAMES: readonly (readonly [number, ...string[]])[] = [
   [1, 'icmp'],

@@ -1,15 +1,14 @@
 import type {Command} from 'commander';
-
-const FAULT_FOUND = 1;
+import {signalFault, textWidth} from './terminal.ts';
 
 async function check(paths: string[], options: {json?: boolean}): Promise<void> {
-  const [{readState, textWidth}, {auditOf}, {checkText}] = await Promise.all([
+  const [{readState}, {auditOf}, {checkText}] = await Promise.all([
     import('./saved-state.ts'),
     import('../audit/audit.ts'),
     import('../output/check-text.ts'),
   ]);
   const audit = auditOf(await readState(paths));
-  if (audit.findings.some(({severity}) => severity === 'fault')) process.exitCode = FAULT_FOUND;
+  if (audit.findings.some(({severity}) => severity === 'fault')) signalFault();
   process.stdout.write(options.json ? `${JSON.stringify(audit)}\n` : checkText(audit, textWidth()));
 }
 

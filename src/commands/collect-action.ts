@@ -1,10 +1,11 @@
-import {printable} from '../base/printable.ts';
 import {UserError} from '../base/problem.ts';
+import {counted} from '../base/words.ts';
 import {Collector} from '../collect/collect.ts';
 import {type CollectRequest, plan, scriptFor} from '../collect/plan.ts';
 import {Store} from '../collect/store.ts';
 import {BPF_WARNING} from './capture-options.ts';
 import {explainPaths} from './explain-action.ts';
+import {say} from './terminal.ts';
 
 type Options = Pick<CollectRequest, 'bpf' | 'image' | 'context' | 'namespace' | 'snapLength'> & {
   readonly ssh?: string[];
@@ -22,8 +23,6 @@ type Options = Pick<CollectRequest, 'bpf' | 'image' | 'context' | 'namespace' | 
 
 const DEFAULT_SECONDS = 30;
 const STOP_SIGNALS = ['SIGINT', 'SIGTERM'] as const;
-
-const say = (message: string): void => console.error(`hopline: ${printable(message)}`);
 
 export async function collect(options: Options): Promise<void> {
   if (!options.ssh && !options.kube && !options.script) {
@@ -50,9 +49,8 @@ export async function collect(options: Options): Promise<void> {
         .replace(/[-:]|\..*/g, '')
         .replace('T', '-')}`,
   );
-  const count = chosen.transports.length;
   say(
-    `connecting to ${count} ${count === 1 ? 'node' : 'nodes'}${options.kube ? `, with pods of ${options.image}` : ''}`,
+    `connecting to ${counted(chosen.transports.length, 'node')}${options.kube ? `, with pods of ${options.image}` : ''}`,
   );
   let action = (): void => {};
   const interrupt = (): void => action();

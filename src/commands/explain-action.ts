@@ -1,7 +1,6 @@
 import {Readable} from 'node:stream';
 import {pipeline} from 'node:stream/promises';
-import {printable} from '../base/printable.ts';
-import {formatProblem, UserError} from '../base/problem.ts';
+import {UserError} from '../base/problem.ts';
 import {type ExplainOptions, explainEvidence} from '../explain/explain.ts';
 import type {Report} from '../explain/report.ts';
 import type {Evidence} from '../input/evidence.ts';
@@ -9,15 +8,10 @@ import {gatherEvidence} from '../input/gather.ts';
 import {jsonOf} from '../output/answers.ts';
 import {reportText} from '../output/report-text.ts';
 import type {ExplainFlags} from './explain.ts';
-import {textWidth} from './saved-state.ts';
+import {say, signalFault, tellPlacements, tellProblems, textWidth} from './terminal.ts';
 
-const FAULT_FOUND = 1;
 const WRITE_SIZE = 2 ** 16;
 const QUIET_MS = 300;
-
-export function tellProblems({problems}: Evidence): void {
-  for (const problem of problems) console.error(printable(`hopline: ${formatProblem(problem)}`));
-}
 
 export async function reportOn(evidence: Evidence, options: ExplainOptions): Promise<Report> {
   if (evidence.captures.length > 0) return explainEvidence(evidence, options);
@@ -64,12 +58,10 @@ export async function explainPaths(paths: readonly string[], flags: ExplainFlags
     const pieces = flags.json
       ? jsonOf(report, packets)
       : reportText(report, {width: textWidth(), all: flags.all, packets});
-    if (flags.json)
-      for (const {file, node, reason} of evidence.placements)
-        console.error(printable(`hopline: ${file} is from ${node}: ${reason}`));
+    if (flags.json) tellPlacements(evidence);
     await pipeline(Readable.from(batched(pieces), {objectMode: false}), process.stdout, {end: false});
-    if (flags.filter && report.ids.length === 0) console.error('hopline: the filter selects no connection');
-    if (flags.failOnFault && report.stories.some(story => story.hasFault)) process.exitCode = FAULT_FOUND;
+    if (flags.filter && report.ids.length === 0) say('the filter selects no connection');
+    if (flags.failOnFault && report.stories.some(story => story.hasFault)) signalFault();
   } finally {
     tellProblems(evidence);
   }

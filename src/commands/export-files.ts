@@ -1,11 +1,11 @@
 import {closeSync, lstatSync, openSync, rmSync, type Stats, statSync, writeFileSync} from 'node:fs';
-import {printable} from '../base/printable.ts';
 import {UserError} from '../base/problem.ts';
 import type {Report} from '../explain/report.ts';
 import type {Evidence} from '../input/evidence.ts';
 import {htmlOf} from '../output/html/page.ts';
 import {writeMergedPcapng} from '../output/merged-pcapng.ts';
 import type {ExplainFlags} from './explain.ts';
+import {say} from './terminal.ts';
 
 type Write = (bytes: Uint8Array | string) => void;
 
@@ -42,14 +42,14 @@ async function writeFile(path: string, force: boolean, fill: (write: Write) => u
   } finally {
     if (descriptor !== undefined) closeSync(descriptor);
   }
-  console.error(printable(`hopline: wrote ${path}`));
+  say(`wrote ${path}`);
 }
 
 export async function exportFiles(report: Report, {html, pcapng, filter, force = false}: ExplainFlags): Promise<void> {
   if (pcapng)
     await writeFile(pcapng, force, async write => {
       for (const file of await writeMergedPcapng(report, write, filter !== undefined))
-        console.error(printable(`hopline: ${file} is left out of ${pcapng}: tcpdump's text has no packet bytes`));
+        say(`${file} is left out of ${pcapng}: tcpdump's text has no packet bytes`);
     });
   if (html) await writeFile(html, force, write => write(htmlOf(report)));
 }

@@ -1,6 +1,5 @@
 import {spawnSync} from 'node:child_process';
 import {createRequire} from 'node:module';
-import {printable} from '../base/printable.ts';
 import {type Problem, UserError} from '../base/problem.ts';
 import {Store} from '../collect/store.ts';
 import type {Report} from '../explain/report.ts';
@@ -10,7 +9,7 @@ import {TOOL_ENVIRONMENT} from '../live/tether.ts';
 import {connectionAnswer} from '../output/answers.ts';
 import {storiesText} from '../output/report-text.ts';
 import {BPF_WARNING} from './capture-options.ts';
-import {textWidth} from './saved-state.ts';
+import {say, textWidth} from './terminal.ts';
 
 type Options = Pick<LiveSettings, 'bpf' | 'snapLength'> & {
   readonly interface?: string[];
@@ -26,8 +25,6 @@ type Options = Pick<LiveSettings, 'bpf' | 'snapLength'> & {
 const MOST_WARNINGS = 200;
 const UI_REFRESH_MS = 1000;
 const DROP_NOTICE_MS = 2000;
-
-const say = (message: string): void => console.error(`hopline: ${printable(message)}`);
 
 /** tcpdump if there is one: it holds a higher rate, and has the kernel's times and drop counts. */
 function chooseWay(asked: Options['capture']): LiveSettings['way'] {

@@ -2,13 +2,14 @@ import {existsSync} from 'node:fs';
 import type {Command} from 'commander';
 import {UserError} from '../base/problem.ts';
 import {suggest} from '../base/suggest.ts';
+import {tellProblems} from './terminal.ts';
 
 async function open(program: Command, paths: string[], {filter}: {filter?: string}): Promise<void> {
   if (paths.length === 0) program.help();
   const commands = program.commands.map(command => command.name());
   const meant = existsSync(paths[0]) ? undefined : suggest(paths[0], commands);
   if (meant) throw new UserError(`there is no command or file "${paths[0]}". Did you mean "${meant}"?`);
-  const {explainPaths, reportOn, tellProblems} = await import('./explain-action.ts');
+  const {explainPaths, reportOn} = await import('./explain-action.ts');
   if (!process.stdout.isTTY || process.env.TERM === 'dumb') return explainPaths(paths, {filter});
 
   const [{gatherEvidence}, {runUi}] = await Promise.all([import('../input/gather.ts'), import('../tui/run.ts')]);

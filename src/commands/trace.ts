@@ -1,9 +1,10 @@
 import type {Command} from 'commander';
+import {textWidth} from './terminal.ts';
 
 type Options = {from: string; to: string; proto?: string; node?: string; in?: string; misses?: boolean; json?: boolean};
 
 async function trace(paths: string[], options: Options): Promise<void> {
-  const [{readState, textWidth}, {traceOf}, {traceText}] = await Promise.all([
+  const [{readState}, {traceOf}, {traceText}] = await Promise.all([
     import('./saved-state.ts'),
     import('../trace/trace.ts'),
     import('../output/trace-text.ts'),

@@ -1,4 +1,4 @@
-import {Proto, TcpFlag} from '../base/protocols.ts';
+import {DNS_PORT, Proto, TcpFlag} from '../base/protocols.ts';
 import {icmpError, isEchoRequest} from '../correlate/icmp.ts';
 import type {Kept} from '../correlate/kept.ts';
 import type {Ends, Sighting} from '../correlate/sighting.ts';
@@ -24,7 +24,6 @@ export type Failure = {
   readonly last: Sighting;
 };
 
-const DNS_PORT = 53;
 const MULTICAST_OR_BROADCAST = /^(22[4-9]|23\d|255)\.|^ff|\.255$/;
 /** Microseconds after which an answer would have come, or the request would have been sent again. */
 const PATIENCE = 1e6;

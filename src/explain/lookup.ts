@@ -1,4 +1,4 @@
-import {Proto} from '../base/protocols.ts';
+import {DNS_PORT, Proto} from '../base/protocols.ts';
 import {sightingsOf} from '../correlate/sighting.ts';
 import {NONE} from '../correlate/window.ts';
 import {Col} from '../packet/row.ts';
@@ -6,7 +6,6 @@ import type {Case} from './case.ts';
 import {duration} from './naming.ts';
 import type {StepLine} from './report.ts';
 
-const DNS_PORT = 53;
 const MOST_EARLIER = 200;
 const LONGEST_AGO = 30e6;
 

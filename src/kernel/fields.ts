@@ -1,5 +1,5 @@
 import {type Address, familyOf} from '../base/address.ts';
-import {hasPorts, isIcmp, Proto, TcpFlag} from '../base/protocols.ts';
+import {hasPorts, Icmp6Type, IcmpType, isIcmp, Proto, TcpFlag} from '../base/protocols.ts';
 import {CtState, CtStatus, type Field} from '../state/rules/rule.ts';
 import {devicesWith, groupType, isLocal, knownLocal} from './addresses.ts';
 import {type Connection, hasEntry, isReply} from './connection.ts';
@@ -48,7 +48,8 @@ function tcpFlags({header, connection}: Run): Reading {
 
 function icmpType({header, connection}: Run): Reading {
   if (!isIcmp(header.protocol)) return null;
-  const [request, reply] = header.protocol === Proto.Icmp ? [8, 0] : [128, 129];
+  const [request, reply] =
+    header.protocol === Proto.Icmp ? [IcmpType.Echo, IcmpType.EchoReply] : [Icmp6Type.Echo, Icmp6Type.EchoReply];
   return header.icmpType ?? (isReply(connection) ? reply : request);
 }
 

@@ -5,11 +5,7 @@ import {groupBy, memo} from './memo.ts';
 /** The routes of one table, family and prefix length, by their first address. */
 type Level = {readonly hostBits: bigint; readonly routes: Map<bigint, Route[]>};
 
-const TABLE_NUMBERS: Readonly<Record<string, string>> = {253: 'default', 254: 'main', 255: 'local'};
-
-export const tableName = (table: string): string => TABLE_NUMBERS[table] ?? table;
-
-const keyOf = (table: string, family: Family): string => `${family} ${tableName(table)}`;
+const keyOf = (table: string, family: Family): string => `${family} ${table}`;
 
 const tablesOf = memo((node: NodeState) =>
   groupBy(node.routes ?? [], route => keyOf(route.table, familyOf(route.prefix.address))),

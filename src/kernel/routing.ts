@@ -4,7 +4,7 @@ import type {Neighbour, NodeState, Route, RoutingRule} from '../state/node.ts';
 import {groupType, isLocal, selectAddress, subnetOf} from './addresses.ts';
 import {isBridge, tunnelOf} from './devices.ts';
 import {notePortBounds} from './port-classes.ts';
-import {hasTable, longestMatch, tableName} from './route-table.ts';
+import {hasTable, longestMatch} from './route-table.ts';
 import {assume, draw, drop, guess, type Run, record, type Way} from './run.ts';
 import type {Header} from './walk.ts';
 
@@ -60,7 +60,7 @@ function selects(run: Run, rule: Policy, {header, mark, iif}: Query): boolean {
 
 function lookUpTable(run: Run, rule: Policy, address: Address): Lookup | undefined {
   const {node} = run;
-  const table = tableName(rule.target ?? 'main');
+  const table = rule.target ?? 'main';
   if (table === 'local') {
     const type = groupType(node, address) ?? (isLocal(run, address) ? 'local' : undefined);
     return type ? {type} : undefined;

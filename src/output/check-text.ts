@@ -1,13 +1,11 @@
 import chalk from 'chalk';
 import type {Audit} from '../audit/audit.ts';
-import {listOf} from '../audit/check.ts';
 import {printable} from '../base/printable.ts';
+import {counted, listOf} from '../base/words.ts';
 import {groupBy} from '../kernel/memo.ts';
 import {findingLines, paragraph} from './finding-text.ts';
 
 const MOST_ALIKE = 10;
-
-const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
 
 export function checkText({findings, unchecked, nodes, services}: Audit, width: number): string {
   const lines: string[] = [];

@@ -1,7 +1,8 @@
 import chalk from 'chalk';
-import type {Finding} from '../base/finding.ts';
+import {type Finding, gravityOf} from '../base/finding.ts';
 import {formatPlace} from '../base/place.ts';
 import {printable} from '../base/printable.ts';
+import {listOf} from '../base/words.ts';
 
 const PLACES_SHOWN = 4;
 
@@ -17,11 +18,10 @@ export function paragraph(lead: string, text: string, width: number, style = (li
 }
 
 export function findingLines(finding: Finding, width: number, indent = ''): string[] {
-  const {severity, certainty, code, node, message, fix, evidence} = finding;
+  const {severity, code, node, message, fix, evidence} = finding;
   const colour = severity === 'fault' ? chalk.red : chalk.yellow;
-  const heading = `${colour.bold(`${certainty === 'likely' && severity === 'fault' ? 'likely ' : ''}${severity}`)}  ${chalk.bold(code)}`;
-  const more = evidence.length > PLACES_SHOWN ? ` and ${evidence.length - PLACES_SHOWN} more` : '';
-  const places = evidence.slice(0, PLACES_SHOWN).map(formatPlace).join(', ') + more;
+  const heading = `${colour.bold(gravityOf(finding))}  ${chalk.bold(code)}`;
+  const places = listOf(evidence.map(formatPlace), PLACES_SHOWN);
   return [
     indent + heading + (node ? ` on ${printable(node)}` : ''),
     ...paragraph(`${indent}  `, message, width),

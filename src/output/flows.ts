@@ -1,4 +1,5 @@
 import {printable} from '../base/printable.ts';
+import {counted, grouped} from '../base/words.ts';
 import type {CaptureFacts} from '../capture/capture.ts';
 import type {Contents, Flow} from '../capture/flows.ts';
 
@@ -11,8 +12,6 @@ const BILLION = 1_000_000_000n;
 const LATEST_DATE = 8_640_000_000_000n * BILLION;
 
 const fraction = (nanoseconds: bigint): string => String(nanoseconds % BILLION).padStart(9, '0');
-const grouped = (count: number): string => String(count).replace(/\B(?=(\d{3})+$)/g, ',');
-const counted = (count: number, noun: string): string => `${grouped(count)} ${noun}${count === 1 ? '' : 's'}`;
 
 export function flowsJson({first, timeBase, flows, ...totals}: Contents): string {
   const document: FlowsAnswer = {

@@ -49,7 +49,6 @@ export type Service = {
   readonly internalPolicy: 'Cluster' | 'Local';
   /** It asks for topology-aware routing, by `trafficDistribution` or an annotation. */
   readonly prefersNear: boolean;
-  readonly affinity: boolean;
   readonly hasSelector: boolean;
   /** From a table, which shows neither policies nor source ranges. */
   readonly abridged: boolean;

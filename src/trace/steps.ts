@@ -24,7 +24,7 @@ export type TraceStep = {
 type Line = Pick<TraceStep, 'kind' | 'stage' | 'text'> &
   Partial<Pick<TraceStep, 'because' | 'depth'>> & {place?: Place};
 
-export const formatEnds = ({src, sport, dst, dport}: Header): string =>
+const formatEnds = ({src, sport, dst, dport}: Header): string =>
   `${formatEndpoint(src || '?', sport)} → ${formatEndpoint(dst || '?', dport)}`;
 
 const tunnelName = ({kind, vni}: Envelope): string =>

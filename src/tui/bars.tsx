@@ -1,9 +1,9 @@
 import {Box, Text} from 'ink';
 import type {ReactNode} from 'react';
 import {printable} from '../base/printable.ts';
+import {counted, grouped} from '../base/words.ts';
 import {BINDINGS, type Hint} from './keys.ts';
 import {type Ui, VIEWS} from './ui.ts';
-import {count} from './words.ts';
 
 type Props = {readonly ui: Ui; readonly width: number};
 
@@ -19,15 +19,13 @@ function Tally({ui, width}: Props): ReactNode {
   const warnings = whole.evidence.problems.length;
   const state = live && <Text color={frozen ? 'yellow' : 'green'}>{frozen ? 'FROZEN ' : 'LIVE '}</Text>;
   if (width < 120 && ui.opened.length > 0) return state;
-  const part = shown === whole ? '' : `${shown.ids.length.toLocaleString('en')} of `;
+  const part = shown === whole ? '' : `${grouped(shown.ids.length)} of `;
   return (
     <Text>
       {state}
-      {warnings > 0 && <Text color="yellow">{count(warnings, 'warning')}, </Text>}
-      {part && width < 120
-        ? part + whole.ids.length.toLocaleString('en')
-        : part + count(whole.ids.length, 'connection')}
-      {faulty > 0 && <Text color="red">, {faulty.toLocaleString('en')} faulty</Text>}
+      {warnings > 0 && <Text color="yellow">{counted(warnings, 'warning')}, </Text>}
+      {part && width < 120 ? part + grouped(whole.ids.length) : part + counted(whole.ids.length, 'connection')}
+      {faulty > 0 && <Text color="red">, {grouped(faulty)} faulty</Text>}
     </Text>
   );
 }

@@ -12,9 +12,6 @@ export const OUTCOME_STYLES: Readonly<Record<Outcome, Style>> = {
   unknown: 'dim',
 };
 
-export const count = (number: number, noun: string): string =>
-  `${number.toLocaleString('en')} ${noun}${number === 1 ? '' : 's'}`;
-
 export function endpoint({report, host}: Context, protocol: string, address: Address, port: number | null): string {
   const name = host.showsNames ? report.nameOf(protocol, address, port, true) : undefined;
   if (name === undefined) return formatEndpoint(address, port);

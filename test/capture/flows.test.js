@@ -1,11 +1,10 @@
 import assert from 'node:assert/strict';
-import {spawnSync} from 'node:child_process';
 import {test} from 'node:test';
 import {gzipSync} from 'node:zlib';
 import {arp, ethernet, ipv4, join, outer, pcap, TUNNELS, tcp, udp, vxlan} from '../packet/build.js';
+import {runHopline} from '../support/hopline.js';
 
-const flows = (input, ...flags) =>
-  spawnSync(process.execPath, ['dist/cli.js', 'flows', '-', ...flags], {input, encoding: 'utf8'});
+const flows = (input, ...flags) => runHopline(['flows', '-', ...flags], {input});
 const FILE = pcap([
   ...[
     ipv4(6, tcp({ports: [80, 41000]}), {src: '10.0.0.2', dst: '10.0.0.1'}),

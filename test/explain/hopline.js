@@ -1,11 +1,10 @@
-import {spawnSync} from 'node:child_process';
 import {fileURLToPath} from 'node:url';
+import {runHopline} from '../support/hopline.js';
 
 export const root = fileURLToPath(new URL('../..', import.meta.url));
 
 /** Runs the built program in the project's root, or in a folder below it. */
-export const hopline = (words, {cwd = '', input} = {}) =>
-  spawnSync(process.execPath, [`${root}dist/cli.js`, ...words], {cwd: root + cwd, input, encoding: 'utf8'});
+export const hopline = (words, {cwd = '', input} = {}) => runHopline(words, {cwd: root + cwd, input});
 
 export const explained = (cwd, ...words) => JSON.parse(hopline(['explain', '--json', ...words], {cwd}).stdout);
 

@@ -1,10 +1,9 @@
 import assert from 'node:assert/strict';
-import {spawnSync} from 'node:child_process';
 import {cpSync} from 'node:fs';
 import {enter, TOUR} from '../input/folder.js';
-import {CLI} from '../support/namespaces.js';
+import {runHopline} from '../support/hopline.js';
 
-export const hopline = (...args) => spawnSync(process.execPath, [CLI, ...args], {encoding: 'utf8', maxBuffer: 2 ** 28});
+export const hopline = (...args) => runHopline(args);
 
 export function answer(...args) {
   const {status, stdout, stderr} = hopline(...args, '--json');

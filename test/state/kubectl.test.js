@@ -56,7 +56,7 @@ test('describe', async () => {
   const [service] = objects.services;
   assert.deepEqual([problems, node], [[], undefined]);
   assert.deepEqual(service.ports, [{name: 'https', protocol: 6, port: 443, nodePort: 30443}]);
-  assert.deepEqual([service.externalPolicy, service.affinity], ['Local', true]);
+  assert.equal(service.externalPolicy, 'Local');
   assert.deepEqual(backendsOf(service), ['10.77.2.9 8443 6 https', '10.77.1.6 8443 6 https']);
   assert.deepEqual(plain(objects.pods), [
     {namespace: 'demo', name: 'web-1', node: 'worker-b', addresses: ['10.77.2.9'], hostNetwork: false},

@@ -1,7 +1,7 @@
 // What tcpdump prints for ICMP and ICMPv6.
-import {Proto, protocolNumber} from '../../base/protocols.ts';
+import {Icmp6Type, IcmpType, Proto, protocolNumber} from '../../base/protocols.ts';
 import {Col, Flag} from '../../packet/row.ts';
-import {Icmp6Type, IcmpType, linkQuote} from '../../packet/transport/icmp.ts';
+import {linkQuote} from '../../packet/transport/icmp.ts';
 import {word} from './cursor.ts';
 import {readIp} from './ip-text.ts';
 import type {Printed} from './printed.ts';

@@ -1,10 +1,9 @@
 import {distinctPlaces} from '../../base/place.ts';
-import {Proto} from '../../base/protocols.ts';
+import {DNS_PORT, Proto} from '../../base/protocols.ts';
 import {NONE} from '../../correlate/window.ts';
 import {duration} from '../naming.ts';
 import {countOf, fault, ifRunning, pointName, type Remark} from './diagnosis.ts';
 
-const DNS_PORT = 53;
 /** Microseconds. A query sent later than this finds the conntrack entry of the first in place. */
 const TOGETHER = 10_000;
 

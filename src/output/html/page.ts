@@ -1,9 +1,10 @@
 import {formatProblem} from '../../base/problem.ts';
+import {counted, grouped} from '../../base/words.ts';
 import type {Clock} from '../../correlate/clocks.ts';
 import type {Report, Story, Timeline} from '../../explain/report.ts';
 import {groupBy} from '../../kernel/memo.ts';
 import {html, type Markup} from './markup.ts';
-import {counted, endsOf, findingMarkup, findingTitle, milliseconds, storyMarkup, verdictOf} from './story.ts';
+import {endsOf, findingMarkup, findingTitle, milliseconds, storyMarkup, verdictOf} from './story.ts';
 import {STYLE} from './style.ts';
 
 type Drawn = {readonly story: Story; readonly timeline: Timeline; readonly number: number};
@@ -43,7 +44,7 @@ function clockText(clock: Clock | undefined): string {
 function inputs({points, clocks, missing, evidence}: Report): Markup {
   const nodes = [...groupBy(points, ({point}) => point.node)].map(([node, seen]) => [
     node,
-    seen.map(({point, frames}) => `${point.interface} (${frames.toLocaleString('en')})`).join(', '),
+    seen.map(({point, frames}) => `${point.interface} (${grouped(frames)})`).join(', '),
     clockText(clocks.find(clock => clock.node === node)),
   ]);
   return html`<h2>What this rests on</h2>${table(['Node', 'Interfaces (frames)', 'Clock'], nodes)}
@@ -59,12 +60,12 @@ export function htmlOf(report: Report): string {
     .slice(0, MOST_STORIES)
     .map((story, index) => ({story, timeline: story.example.timeline(), number: index + 1}));
   const faulty = membersOf(stories.filter(story => story.hasFault));
-  const title = `${counted(ids.length, 'connection')}, ${faulty > 0 ? faulty.toLocaleString('en') : 'none'} with a fault`;
+  const title = `${counted(ids.length, 'connection')}, ${faulty > 0 ? grouped(faulty) : 'none'} with a fault`;
   const rows = drawn.map(({story, timeline, number}) => [
     link(number),
     html`<code>${endsOf(story.example)}</code>`,
     timeline.targetName,
-    story.members.length.toLocaleString('en'),
+    grouped(story.members.length),
     verdictOf(story, timeline),
   ]);
   const leftOut = membersOf(stories.slice(MOST_STORIES));

@@ -1,6 +1,7 @@
 import {formatEndpoint} from '../../base/address.ts';
-import type {Finding} from '../../base/finding.ts';
+import {type Finding, gravityOf} from '../../base/finding.ts';
 import {formatPlace} from '../../base/place.ts';
+import {counted, listOf} from '../../base/words.ts';
 import type {Connection, Story, Timeline} from '../../explain/report.ts';
 import type {Evidence} from '../../input/evidence.ts';
 import {ladderMarkup} from './ladder.ts';
@@ -12,9 +13,6 @@ const PLACES_SHOWN = 8;
 
 export const milliseconds = (microseconds: number): string => `${Number((microseconds / 1000).toPrecision(3))} ms`;
 
-export const counted = (count: number, noun: string): string =>
-  `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
-
 export const endsOf = ({protocol, original: {src, sport, dst, dport}}: Connection): string =>
   `${protocol} ${formatEndpoint(src, sport)} → ${formatEndpoint(dst, dport)}`;
 
@@ -24,8 +22,8 @@ export const verdictOf = ({hasFault, example}: Story, {verdict}: Timeline): Mark
 const withCommands = (text: string): Markup =>
   html`${text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? html`<code>${part}</code>` : part))}`;
 
-export const findingTitle = ({severity, certainty, code, node}: Finding): string =>
-  `${certainty === 'likely' && severity === 'fault' ? 'likely ' : ''}${severity}: ${code}${node ? ` on ${node}` : ''}`;
+export const findingTitle = (finding: Finding): string =>
+  `${gravityOf(finding)}: ${finding.code}${finding.node ? ` on ${finding.node}` : ''}`;
 
 export function findingMarkup(finding: Finding, evidence: Evidence, footer?: Markup): Markup {
   const [first, ...others] = finding.evidence
@@ -38,10 +36,9 @@ ${finding.fix && html`<p><b>Fix:</b> ${withCommands(finding.fix)}</p>`}${footer}
 
 function groupMarkup({members, latency, servers}: Story): Markup {
   const times = latency && Object.entries(latency).map(([name, value]) => `${name} ${milliseconds(value)}`);
-  const spread = servers.slice(0, SERVERS_SHOWN).map(([endpoint, count]) => `${endpoint} × ${count}`);
-  const more = servers.length > SERVERS_SHOWN && ` and ${servers.length - SERVERS_SHOWN} more`;
+  const spread = servers.map(([endpoint, count]) => `${endpoint} × ${count}`);
   return html`<p class="dim">One of ${counted(members.length, 'connection')} that went this way.
-${times && `Latency: ${times.join(', ')}.`} ${servers.length > 1 && html`Servers: ${spread.join(', ')}${more}.`}</p>`;
+${times && `Latency: ${times.join(', ')}.`} ${servers.length > 1 && html`Servers: ${listOf(spread, SERVERS_SHOWN)}.`}</p>`;
 }
 
 export function storyMarkup(story: Story, timeline: Timeline, number: number, evidence: Evidence): Markup {

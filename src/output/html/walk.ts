@@ -1,3 +1,4 @@
+import {counted} from '../../base/words.ts';
 import type {Evidence} from '../../input/evidence.ts';
 import type {Walk} from '../../kernel/walk.ts';
 import {stepsOf, type TraceStep} from '../../trace/steps.ts';
@@ -16,7 +17,7 @@ ${place && kind !== 'miss' && quote(evidence, place)}</div></div>`;
 
 function misses(run: readonly TraceStep[], evidence: Evidence): Markup {
   const more = run.length - MISSES_SHOWN;
-  return html`<details><summary class="dim">${run.length} ${run.length === 1 ? 'rule' : 'rules'} did not match</summary>
+  return html`<details><summary class="dim">${counted(run.length, 'rule')} did not match</summary>
 ${run.slice(0, MISSES_SHOWN).map(step => stepRow(step, evidence))}${more > 0 && html`<p class="dim">and ${more} more</p>`}</details>`;
 }
 

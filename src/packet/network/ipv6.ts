@@ -37,7 +37,7 @@ const enum Mask {
   More = 1,
 }
 
-export const IPV6: Header = {
+const IPV6: Header = {
   name: 'IPv6',
   addresses: [At.Src, At.End],
   fields: ({view, at, wireEnd}) => [

@@ -1,5 +1,5 @@
 // RFC 792 and RFC 1191; RFC 4443 and RFC 4861 for IPv6.
-import {Proto} from '../../base/protocols.ts';
+import {Icmp6Type, IcmpType, Proto} from '../../base/protocols.ts';
 import {hex, ipv6At} from '../fields.ts';
 import type {Field, Frame, Header, Mark} from '../frame.ts';
 import {decodeIp} from '../network/ip.ts';
@@ -12,29 +12,6 @@ const enum At {
   Seq = 6,
   End = 8,
   TargetEnd = 24,
-}
-
-export const enum IcmpType {
-  EchoReply = 0,
-  Unreachable = 3,
-  SourceQuench = 4,
-  Redirect = 5,
-  Echo = 8,
-  TimeExceeded = 11,
-  ParameterProblem = 12,
-}
-
-export const enum Icmp6Type {
-  Unreachable = 1,
-  TooBig = 2,
-  TimeExceeded = 3,
-  ParameterProblem = 4,
-  Echo = 128,
-  EchoReply = 129,
-  RouterSolicitation = 133,
-  RouterAdvertisement = 134,
-  NeighbourSolicitation = 135,
-  NeighbourAdvertisement = 136,
 }
 
 const FRAGMENTATION_NEEDED = (IcmpType.Unreachable << 8) | 4;

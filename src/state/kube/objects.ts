@@ -109,7 +109,6 @@ function readService(value: Json, {namespace, name, place}: Named): Service {
     externalPolicy: spec.externalTrafficPolicy === 'Local' ? 'Local' : 'Cluster',
     internalPolicy: spec.internalTrafficPolicy === 'Local' ? 'Local' : 'Cluster',
     prefersNear: typeof spec.trafficDistribution === 'string' || /^auto$/i.test(textOf(mode) ?? ''),
-    affinity: spec.sessionAffinity === 'ClientIP',
     hasSelector: spec.selector !== undefined && spec.selector !== null,
     abridged: value.abridged === true,
     backends: undefined,

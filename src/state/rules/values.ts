@@ -23,7 +23,7 @@ export function readPort(text: string): number {
 
 export const readProtocol = (text: string): number => known(protocolNumber(text), text, 'a protocol');
 
-export const readAddress = (text: string): Address => known(parseAddress(text), text, 'an address');
+const readAddress = (text: string): Address => known(parseAddress(text), text, 'an address');
 
 export const numberRange = (from: number, to: number): Value => (from === to ? from : {from, to});
 

@@ -1,11 +1,11 @@
 import type {Finding} from '../../base/finding.ts';
+import {counted} from '../../base/words.ts';
 import type {Report, Story} from '../../explain/report.ts';
 import {findingBody, findingEvidence, findingHeading} from '../finding-lines.ts';
 import type {Action, Hint} from '../keys.ts';
 import {type Line, rule, span, spread} from '../line.ts';
 import {List, overPreview} from '../list.ts';
 import type {Context, Host, Page} from '../page.ts';
-import {count} from '../words.ts';
 import {ConnectionPage} from './connection.ts';
 
 /** One cause, however many connections it hit. `finding` is that of the story's example. */
@@ -47,7 +47,7 @@ export class FindingsPage implements Page {
     if (!selected) return [[], [span('  No faults and no notes.', 'dim')]];
     const {finding} = selected;
     const row = (cause: Cause, room: number): Line =>
-      spread(findingHeading(cause.finding), [span(count(cause.connections, 'connection'))], Math.min(room, 100));
+      spread(findingHeading(cause.finding), [span(counted(cause.connections, 'connection'))], Math.min(room, 100));
     return overPreview(
       height,
       items.length,

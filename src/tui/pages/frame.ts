@@ -1,8 +1,8 @@
+import {counted} from '../../base/words.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
 import type {Report} from '../../explain/report.ts';
 import type {Layer} from '../../packet/detail.ts';
 import {fit, gap, type Line, rule, sideBySide, span, widthOf, wrap} from '../line.ts';
-import {count} from '../words.ts';
 
 const BYTES_PER_ROW = 16;
 const HEX_WIDTH = 73;
@@ -44,7 +44,7 @@ export function frameLines(report: Report, sighting: Sighting, width: number): L
   const decoded = layers.flatMap(layer => layerLines(layer, layersWidth));
   const cut = bytes && wireLength !== null && wireLength > bytes.length ? ` of ${wireLength}` : '';
   const raw = bytes
-    ? [[span(` ${count(bytes.length, 'byte')}${cut}`, 'lane')], ...hexLines(bytes)]
+    ? [[span(` ${counted(bytes.length, 'byte')}${cut}`, 'lane')], ...hexLines(bytes)]
     : [[span(' as tcpdump printed it', 'lane')], ...text.flatMap(line => wrap([gap(3), span(line)], HEX_WIDTH, 5))];
   const title = [
     span(`${point.node} ${point.interface}`, 'bold'),

@@ -1,10 +1,10 @@
 import {formatProblem} from '../../base/problem.ts';
+import {counted} from '../../base/words.ts';
 import type {Clock} from '../../correlate/clocks.ts';
 import type {Report} from '../../explain/report.ts';
 import {clockSentence} from '../../output/report-text.ts';
 import type {NodeState} from '../../state/node.ts';
 import {fit, gap, type Line, rule, type Style, span, wrap} from '../line.ts';
-import {count} from '../words.ts';
 
 const LABEL_WIDTH = 11;
 
@@ -25,7 +25,7 @@ function stateText(state: NodeState | undefined): string {
     [state.conntrack?.length, 'tracked connection'],
     [state.sysctls.size, 'sysctl'],
   ];
-  return sizes.flatMap(([size, noun]) => (size ? [count(size, noun)] : [])).join(', ') || 'none';
+  return sizes.flatMap(([size, noun]) => (size ? [counted(size, noun)] : [])).join(', ') || 'none';
 }
 
 /** Per node: where it was captured, its clock, and which state is there and which is missing. */
@@ -41,7 +41,7 @@ export function overviewLines({evidence, points, clocks, missing}: Report, width
       .filter(({point}) => point.node === node)
       .map(({point, frames}) => [
         ...fit([span(point.interface, 'lane')], 16),
-        span(count(frames, 'frame').padStart(16)),
+        span(counted(frames, 'frame').padStart(16)),
         gap(2),
         span(point.placed.capture.file.split('/').slice(-2).join('/'), 'dim'),
       ]);

@@ -1,3 +1,4 @@
+import {counted} from '../../base/words.ts';
 import type {Connection, Packet} from '../../explain/report.ts';
 import {memo} from '../../kernel/memo.ts';
 import type {Action, Hint} from '../keys.ts';
@@ -5,7 +6,6 @@ import {Ladder} from '../ladder.ts';
 import {fit, type Line, span, spread} from '../line.ts';
 import {List, overPreview} from '../list.ts';
 import type {Context, Page} from '../page.ts';
-import {count} from '../words.ts';
 
 /** Every packet of one connection, over the ladder of the selected one. */
 export class PacketsPage implements Page {
@@ -61,7 +61,7 @@ export class PacketsPage implements Page {
       ...fit([span(title, 'bold')], 9),
       span(summary),
     ];
-    const way = end && end.kind !== 'hop' ? span(end.label, 'fault') : span(count(packet.hops.length, 'hop'), 'dim');
+    const way = end && end.kind !== 'hop' ? span(end.label, 'fault') : span(counted(packet.hops.length, 'hop'), 'dim');
     return spread(left, [way], Math.min(width, 120));
   }
 }

@@ -1,4 +1,5 @@
 import {formatPlace, type Place} from '../../base/place.ts';
+import {counted} from '../../base/words.ts';
 import type {Evidence} from '../../input/evidence.ts';
 import type {Walk} from '../../kernel/walk.ts';
 import {excerpt} from '../excerpt.ts';
@@ -7,7 +8,6 @@ import {filled, fit, gap, type Line, rule, type Style, sideBySide, span, wrap, w
 import {type Drawn, List} from '../list.ts';
 import type {Page} from '../page.ts';
 import {type Fold, foldedRows, type WalkRow} from '../walk-rows.ts';
-import {count} from '../words.ts';
 
 type Item = WalkRow | Fold | {readonly assumption: string};
 
@@ -127,5 +127,5 @@ export class WalkPage implements Page {
 function foldText({rows}: Fold): string {
   const misses = rows.filter(({kind}) => kind === 'miss').length;
   const chains = [...new Set(rows.map(({chain}) => chain))].slice(0, 6).join(', ');
-  return `${misses > 0 ? `${count(misses, 'rule')} did not match` : `${count(rows.length, 'rule')} changed nothing`} in ${chains}`;
+  return `${misses > 0 ? `${counted(misses, 'rule')} did not match` : `${counted(rows.length, 'rule')} changed nothing`} in ${chains}`;
 }

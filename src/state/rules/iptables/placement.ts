@@ -8,7 +8,7 @@ import {DumpedChain, isHook, type Piece} from './piece.ts';
 // Finds the table and the family of dumps that do not name them.
 
 /** In the order in which they are assumed when nothing else decides. */
-export const TABLE_HOOKS = new Map<string, readonly Hook[]>([
+const TABLE_HOOKS = new Map<string, readonly Hook[]>([
   ['filter', ['INPUT', 'FORWARD', 'OUTPUT']],
   ['nat', ['PREROUTING', 'INPUT', 'OUTPUT', 'POSTROUTING']],
   ['mangle', HOOKS],

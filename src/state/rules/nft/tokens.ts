@@ -7,7 +7,7 @@ export const tokenize = (text: string): string[] => text.match(TOKEN) ?? [];
 
 export const unquote = (token: string): string => (token[0] === '"' ? token.slice(1, -1) : token);
 
-export const joinTokens = (tokens: readonly string[]): string => {
+const joinTokens = (tokens: readonly string[]): string => {
   const text = tokens.join(' ');
   return text.includes(' ,') ? text.replaceAll(' , ', text.includes('{') ? ', ' : ',') : text;
 };

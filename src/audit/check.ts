@@ -1,7 +1,7 @@
 import {type Address, type Family, familyOf} from '../base/address.ts';
 import type {Finding} from '../base/finding.ts';
+import {memo} from '../base/memo.ts';
 import {distinctPlaces, type Place} from '../base/place.ts';
-import {memo} from '../kernel/memo.ts';
 import {addressOfNode} from '../kernel/next-arrival.ts';
 import {MOST_PLACES} from '../kernel/translations.ts';
 import type {Arrival} from '../kernel/walk.ts';

@@ -1,7 +1,7 @@
 import type {Address, Family} from '../base/address.ts';
+import {memo} from '../base/memo.ts';
 import type {Place} from '../base/place.ts';
 import {chainsAt} from '../kernel/hooks.ts';
-import {memo} from '../kernel/memo.ts';
 import type {NodeState} from '../state/node.ts';
 import type {Action, Chain, Field, Match, Rule, Table, Value} from '../state/rules/rule.ts';
 

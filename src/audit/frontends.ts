@@ -1,7 +1,7 @@
 import {type Address, addressAt, type Family, familyOf, formatEndpoint} from '../base/address.ts';
+import {memo} from '../base/memo.ts';
 import {protocolName} from '../base/protocols.ts';
 import {objectName} from '../kernel/drop-finding.ts';
-import {memo} from '../kernel/memo.ts';
 import type {Backend, Cluster, Service} from '../state/cluster.ts';
 import type {ServiceMatch} from '../state/names.ts';
 

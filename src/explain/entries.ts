@@ -1,3 +1,4 @@
+import {memo} from '../base/memo.ts';
 import type {Place} from '../base/place.ts';
 import {isIcmp} from '../base/protocols.ts';
 import type {Ends} from '../correlate/sighting.ts';
@@ -17,7 +18,7 @@ export const sameEnds = (a: Ends, b: Ends): boolean =>
   a.src === b.src && a.sport === b.sport && a.dst === b.dst && a.dport === b.dport;
 
 export class Entries {
-  private readonly indexes = new WeakMap<NodeState, Index>();
+  private readonly indexOf = memo(indexEntries);
 
   /** By the request as it came to the node. */
   byArrival(node: NodeState, protocol: number, ends: Ends): Entry | undefined {
@@ -32,26 +33,23 @@ export class Entries {
   has(node: NodeState): boolean {
     return this.indexOf(node).byBefore.size > 0;
   }
+}
 
-  private indexOf(node: NodeState): Index {
-    const known = this.indexes.get(node);
-    if (known) return known;
-    const index: Index = {byBefore: new Map(), byAfter: new Map()};
-    const add = (protocol: number, before: Tuple, after: Ends, place: Place): void => {
-      // Echoes between two hosts differ only in an identifier, which Ends does not hold.
-      if (isIcmp(protocol)) return;
-      const entry = {before, after, place};
-      index.byBefore.set(keyOf(protocol, before), entry);
-      if (sameEnds(before, after)) return;
-      index.byAfter.set(keyOf(protocol, {...after, src: before.src, sport: before.sport}), entry);
-      index.byAfter.set(keyOf(protocol, after), entry);
-    };
-    for (const {protocol, original, server, place} of node.ipvsConnections ?? []) {
-      add(protocol, original, {...original, dst: server.address, dport: server.port}, place);
-    }
-    for (const {protocol, original, reply, place} of node.conntrack ?? [])
-      add(protocol, original, reversed(reply), place);
-    this.indexes.set(node, index);
-    return index;
+function indexEntries(node: NodeState): Index {
+  const index: Index = {byBefore: new Map(), byAfter: new Map()};
+  const add = (protocol: number, before: Tuple, after: Ends, place: Place): void => {
+    // Echoes between two hosts differ only in an identifier, which Ends does not hold.
+    if (isIcmp(protocol)) return;
+    const entry = {before, after, place};
+    index.byBefore.set(keyOf(protocol, before), entry);
+    if (sameEnds(before, after)) return;
+    index.byAfter.set(keyOf(protocol, {...after, src: before.src, sport: before.sport}), entry);
+    index.byAfter.set(keyOf(protocol, after), entry);
+  };
+  for (const {protocol, original, server, place} of node.ipvsConnections ?? []) {
+    add(protocol, original, {...original, dst: server.address, dport: server.port}, place);
   }
+  for (const {protocol, original, reply, place} of node.conntrack ?? [])
+    add(protocol, original, reversed(reply), place);
+  return index;
 }

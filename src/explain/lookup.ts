@@ -1,9 +1,9 @@
 import {DNS_PORT, Proto} from '../base/protocols.ts';
+import {duration} from '../base/words.ts';
 import {sightingsOf} from '../correlate/sighting.ts';
 import {NONE} from '../correlate/window.ts';
 import {Col} from '../packet/row.ts';
 import type {Case} from './case.ts';
-import {duration} from './naming.ts';
 import type {StepLine} from './report.ts';
 
 const MOST_EARLIER = 200;

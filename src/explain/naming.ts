@@ -16,10 +16,3 @@ export function nameOf(
   const node = names.nodeAt(address);
   return node && (short ? node : `node ${node}`);
 }
-
-export function duration(microseconds: number): string {
-  const size = Math.abs(microseconds);
-  if (size >= 3600e6) return `${Math.trunc(microseconds / 3600e6)} h ${((size % 3600e6) / 1e6).toFixed(3)} s`;
-  if (size >= 1e6) return `${(microseconds / 1e6).toFixed(3)} s`;
-  return `${(microseconds / 1000).toFixed(size >= 10_000 ? 1 : size >= 1000 ? 2 : 3)} ms`;
-}

@@ -1,3 +1,4 @@
+import {duration} from '../base/words.ts';
 import type {Sighting} from '../correlate/sighting.ts';
 import {NONE} from '../correlate/window.ts';
 import type {Case} from './case.ts';
@@ -5,7 +6,7 @@ import {reversed} from './entries.ts';
 import {endOf} from './headers.ts';
 import {Depth} from './layout.ts';
 import {lookupLine} from './lookup.ts';
-import {duration, nameOf} from './naming.ts';
+import {nameOf} from './naming.ts';
 import type {Connection, Section, Timeline} from './report.ts';
 import type {Change} from './rewrites.ts';
 import {type Placed, sectionOf} from './section.ts';

@@ -1,7 +1,8 @@
 import {type Address, addressValue, familyOf, inRange} from '../base/address.ts';
+import {groupBy} from '../base/group-by.ts';
+import {memo} from '../base/memo.ts';
 import type {Interface, InterfaceAddress, NodeState} from '../state/node.ts';
 import {isBridge} from './devices.ts';
-import {groupBy, memo} from './memo.ts';
 import {hasTable, longestMatch} from './route-table.ts';
 import {guessOnce, type Run} from './run.ts';
 

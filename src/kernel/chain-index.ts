@@ -1,6 +1,6 @@
+import {memo} from '../base/memo.ts';
 import type {Chain, Field, Rule, Value} from '../state/rules/rule.ts';
 import {FIELDS, holdsClientPort} from './fields.ts';
-import {memo} from './memo.ts';
 import {notePortBounds} from './port-classes.ts';
 import type {Run} from './run.ts';
 import {boundsOf} from './sets.ts';

@@ -1,7 +1,8 @@
 import type {Address} from '../base/address.ts';
+import {groupBy} from '../base/group-by.ts';
+import {memo} from '../base/memo.ts';
 import {usualKind} from '../state/implied.ts';
 import type {FdbEntry, Neighbour, NodeState, Setting, TunnelDevice} from '../state/node.ts';
-import {groupBy, memo} from './memo.ts';
 
 /** The last resort, for a device whose kind neither a dump nor a well-known name gives. */
 const TUNNEL_NAMES: readonly (readonly [RegExp, TunnelDevice['kind']])[] = [

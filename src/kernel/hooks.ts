@@ -1,10 +1,10 @@
 import {type Family, familyOf} from '../base/address.ts';
+import {memo} from '../base/memo.ts';
 import type {NodeState} from '../state/node.ts';
 import type {Chain, Hook, Table} from '../state/rules/rule.ts';
 import {enter} from './chains.ts';
 import {hasEntry, statusOf, tracked} from './connection.ts';
 import {ipvsReply, ipvsRequest} from './ipvs.ts';
-import {memo} from './memo.ts';
 import {bindingAt, rebind, sideAt} from './nat.ts';
 import {routeOutput} from './routing.ts';
 import {assumeRules, guessOnce, type Move, plan, type Run, record} from './run.ts';

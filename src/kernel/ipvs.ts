@@ -1,9 +1,9 @@
+import {memoIfLarge} from '../base/memo.ts';
 import {hasPorts} from '../base/protocols.ts';
 import type {RealServer, VirtualService} from '../state/node.ts';
 import {CtState} from '../state/rules/rule.ts';
 import {devicesWith, isLocal, isLoopback, knownLocal} from './addresses.ts';
 import {bindingsOf, isReply} from './connection.ts';
-import {memoIfLarge} from './memo.ts';
 import {rebind, vetDestination} from './nat.ts';
 import {routeOutput} from './routing.ts';
 import {assumeRules, draw, drop, guess, plan, type Run, record} from './run.ts';

@@ -1,8 +1,8 @@
 import {type Address, addressAt, type Family, familyOf} from '../base/address.ts';
+import {memo} from '../base/memo.ts';
 import type {Cluster} from '../state/cluster.ts';
 import {subnetOf} from './addresses.ts';
 import {isBridge} from './devices.ts';
-import {memo} from './memo.ts';
 import {longestMatch} from './route-table.ts';
 
 const MOST_PODS_TRIED = 64;

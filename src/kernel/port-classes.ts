@@ -1,6 +1,6 @@
+import {memo} from '../base/memo.ts';
 import type {Cluster} from '../state/cluster.ts';
 import type {NodeState} from '../state/node.ts';
-import {memo} from './memo.ts';
 
 const PORTS = 2 ** 16;
 

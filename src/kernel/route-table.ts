@@ -1,6 +1,7 @@
 import {type Address, addressValue, type Family, familyOf} from '../base/address.ts';
+import {groupBy} from '../base/group-by.ts';
+import {memo} from '../base/memo.ts';
 import type {NodeState, Route} from '../state/node.ts';
-import {groupBy, memo} from './memo.ts';
 
 /** The routes of one table, family and prefix length, by their first address. */
 type Level = {readonly hostBits: bigint; readonly routes: Map<bigint, Route[]>};

@@ -1,8 +1,8 @@
 import {familyOf} from '../base/address.ts';
+import {memo, memoIfLarge} from '../base/memo.ts';
 import {hasPorts, isIcmp} from '../base/protocols.ts';
 import type {Field, Ipset, Operand, SetEntry, Value, ValueSet} from '../state/rules/rule.ts';
 import {FIELDS, holdsClientPort, isPort, type Scalar} from './fields.ts';
-import {memo, memoIfLarge} from './memo.ts';
 import {notePortBounds} from './port-classes.ts';
 import {draw, type Run} from './run.ts';
 

@@ -1,11 +1,11 @@
 import {type Address, familyOf} from '../base/address.ts';
+import {memo} from '../base/memo.ts';
 import type {Place} from '../base/place.ts';
 import {Proto} from '../base/protocols.ts';
 import type {NodeState, TunnelDevice} from '../state/node.ts';
 import {CtState, CtStatus} from '../state/rules/rule.ts';
 import {type Connection, connectionOf} from './connection.ts';
 import {fdbEntriesOf, neighbourOf, tunnelOf} from './devices.ts';
-import {memo} from './memo.ts';
 import {receive} from './receive.ts';
 import {defaultRoute} from './route-table.ts';
 import {devicesOf, lookUpReverse} from './routing.ts';

@@ -1,6 +1,7 @@
 import {formatEndpoint} from '../base/address.ts';
+import {groupBy} from '../base/group-by.ts';
+import {memo} from '../base/memo.ts';
 import type {NodeState, VirtualService} from '../state/node.ts';
-import {groupBy, memo} from './memo.ts';
 import type {Run} from './run.ts';
 
 const keyOf = (protocol: number, address: string, port: number | null): string => `${protocol} ${address} ${port}`;

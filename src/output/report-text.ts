@@ -1,12 +1,12 @@
 import chalk from 'chalk';
+import {groupBy} from '../base/group-by.ts';
+import {counted, grouped} from '../base/words.ts';
 import {pointLabel} from '../capture/points.ts';
-import type {Clock} from '../correlate/clocks.ts';
-import {duration} from '../explain/naming.ts';
 import type {Packet, Report} from '../explain/report.ts';
 import type {Evidence} from '../input/evidence.ts';
-import {groupBy} from '../kernel/memo.ts';
 import {paragraph} from './finding-text.ts';
 import {connectionText} from './timeline-text.ts';
+import {clockSentence} from './times.ts';
 
 export type TextOptions = {
   readonly width: number;
@@ -19,22 +19,6 @@ export type TextOptions = {
 const FEW = 40;
 const MOST_STORIES = 100;
 
-const count = (number: number, noun: string): string =>
-  `${number.toLocaleString('en')} ${noun}${number === 1 ? '' : 's'}`;
-
-export function clockSentence({node, reference, offset, low, high, drift}: Clock): string {
-  const sign = offset < 0 ? -1 : 1;
-  const [least, most] = sign < 0 ? [-high, -low] : [low, high];
-  const bounds = !Number.isFinite(least)
-    ? 'or less: packets were seen one way only'
-    : !Number.isFinite(most)
-      ? 'or more: packets were seen one way only'
-      : `± ${duration((most - least) / 2)}`;
-  const drifting =
-    drift === 0 ? '' : `, and ${drift > 0 ? 'gains' : 'loses'} ${Math.abs(drift * 1e6).toFixed(1)} µs a second`;
-  return `${node} is ${duration(sign * offset)} ${sign < 0 ? 'behind' : 'ahead of'} ${reference} (${bounds})${drifting}`;
-}
-
 /** One for each node and reason, however many files that covers. */
 function placementSentences(placements: Evidence['placements']): string[] {
   return [...groupBy(placements, ({node, reason}) => `${node} ${reason}`).values()].map(group => {
@@ -42,7 +26,7 @@ function placementSentences(placements: Evidence['placements']): string[] {
     const files = [...new Set(group.map(({file}) => file))];
     if (group.length === 1) return `${files[0]} on ${pointLabel(group[0])}: ${reason}`;
     const interfaces = [...new Set(group.flatMap(placement => placement.interface ?? []))];
-    const others = files.length > 1 ? ` and ${count(files.length - 1, 'other file')}` : '';
+    const others = files.length > 1 ? ` and ${counted(files.length - 1, 'other file')}` : '';
     return `${files[0]}${others} on ${node}${interfaces.length > 0 ? ` (${interfaces.join(', ')})` : ''}: ${reason}`;
   });
 }
@@ -64,7 +48,7 @@ function* footer({clocks, missing, evidence, points, ids, stories}: Report, widt
     if (facts.droppedByKernel)
       yield* paragraph(
         'capture  ',
-        `${file} missed ${count(facts.droppedByKernel, 'packet')}, so nothing is called lost for being absent from it`,
+        `${file} missed ${counted(facts.droppedByKernel, 'packet')}, so nothing is called lost for being absent from it`,
         width,
       );
     if (facts.filter && !facts.filterKeeps)
@@ -81,15 +65,14 @@ function* footer({clocks, missing, evidence, points, ids, stories}: Report, widt
       'no packet was captured. Capture again with `tcpdump -i any`, and filter by the client or not at all: NAT and tunnels change the address and port that it calls',
       width,
     );
-  const nodesBy = new Map<string, string[]>();
-  for (const {node, commands} of missing)
-    nodesBy.set(commands.join('`, `'), [...(nodesBy.get(commands.join('`, `')) ?? []), node]);
-  for (const [commands, nodes] of nodesBy)
-    yield* paragraph('missing  ', `the output of \`${commands}\` on ${nodes.join(', ')} would tell more`, width);
+  for (const [commands, group] of groupBy(missing, ({commands}) => commands.join('`, `'))) {
+    const nodes = group.map(({node}) => node).join(', ');
+    yield* paragraph('missing  ', `the output of \`${commands}\` on ${nodes} would tell more`, width);
+  }
   const faulty = stories.reduce((sum, story) => sum + (story.hasFault ? story.members.length : 0), 0);
   yield* paragraph(
     'total    ',
-    `${count(ids.length, 'connection')}, ${faulty === 0 ? 'none' : faulty.toLocaleString('en')} with a fault; ${count(frames, 'frame')} at ${count(points.length, 'point')}`,
+    `${counted(ids.length, 'connection')}, ${faulty === 0 ? 'none' : grouped(faulty)} with a fault; ${counted(frames, 'frame')} at ${counted(points.length, 'point')}`,
     width,
   );
 }
@@ -97,10 +80,10 @@ function* footer({clocks, missing, evidence, points, ids, stories}: Report, widt
 /** The connections alone. Faults come first. */
 export function* storiesText(report: Report, {width, all, packets}: TextOptions): Generator<string> {
   const rule = `\n${chalk.dim('─'.repeat(width))}\n`;
-  const grouped = !all && !packets && report.ids.length > FEW;
-  for (const story of grouped ? report.stories.slice(0, MOST_STORIES) : report.stories) {
-    if (grouped) yield connectionText(story.example, width, story) + rule;
-    for (const id of grouped ? [] : story.members) {
+  const asStories = !all && !packets && report.ids.length > FEW;
+  for (const story of asStories ? report.stories.slice(0, MOST_STORIES) : report.stories) {
+    if (asStories) yield connectionText(story.example, width, story) + rule;
+    for (const id of asStories ? [] : story.members) {
       const connection = report.connection(id);
       yield connectionText(
         connection,
@@ -110,9 +93,9 @@ export function* storiesText(report: Report, {width, all, packets}: TextOptions)
       ) + rule;
     }
   }
-  const untold = grouped ? report.stories.length - MOST_STORIES : 0;
+  const untold = asStories ? report.stories.length - MOST_STORIES : 0;
   if (untold > 0)
-    yield `${paragraph('more     ', `${count(untold, 'further group')} not shown: narrow them with --filter, or print each connection with --all`, width).join('\n')}\n`;
+    yield `${paragraph('more     ', `${counted(untold, 'further group')} not shown: narrow them with --filter, or print each connection with --all`, width).join('\n')}\n`;
 }
 
 /** The printed timeline, a connection at a time. */

@@ -2,11 +2,12 @@ import {stripVTControlCharacters} from 'node:util';
 import chalk from 'chalk';
 import {formatPlace, type Place} from '../base/place.ts';
 import {printable} from '../base/printable.ts';
+import {duration, grouped, listOf} from '../base/words.ts';
 import {type Point, pointLabel} from '../capture/points.ts';
 import {endOf} from '../explain/headers.ts';
-import {duration} from '../explain/naming.ts';
 import type {Connection, HopLine, Section, StepLine, Story} from '../explain/report.ts';
 import {findingLines, paragraph} from './finding-text.ts';
+import {hopTime} from './times.ts';
 
 const TIME_WIDTH = 9;
 const STEP_INDENT = ' '.repeat(TIME_WIDTH + 4);
@@ -53,13 +54,10 @@ function stepLines({kind, label, text, place, reasons}: StepLine, width: number)
 
 const interfaceOf = (point: Point): string => pointLabel(point, '').slice(point.node.length);
 
-function hopLine(
-  {sighting: {point, direction}, ms, estimated, src, dst, changed, remark}: HopLine,
-  first: boolean,
-  columns: readonly number[],
-  width: number,
-): string[] {
-  const time = ms === null ? '' : `${estimated ? '~' : ''}${ms.toFixed(3)}`;
+function hopLine(hop: HopLine, first: boolean, columns: readonly number[], width: number): string[] {
+  const {sighting, src, dst, changed, remark} = hop;
+  const {point, direction} = sighting;
+  const time = hopTime(hop);
   const end = (text: string, isNew: boolean): string => (isNew ? chalk.yellow.bold(printable(text)) : printable(text));
   const ends = first || changed.src || changed.dst ? `${end(src, changed.src)} → ${end(dst, changed.dst)}` : '';
   const where = `${printable(point.node).padEnd(columns[0])}  ${printable(interfaceOf(point)).padEnd(columns[1])}  ${(direction ?? '').padEnd(3)}`;
@@ -97,13 +95,10 @@ function storyLines({members, latency, slowest, servers}: Story, width: number):
   const times =
     latency &&
     `; median ${duration(latency.median)}, 90% ${duration(latency.p90)}, 99% ${duration(latency.p99)}, slowest ${duration(latency.max)} ${slowest ? ` (from ${endOf(slowest, 'src')})` : ''}`;
-  const shares = servers
-    .slice(0, MOST_SERVERS)
-    .map(([server, count]) => `${server} ${Math.round((100 * count) / members.length)}%`);
-  const more = servers.length > MOST_SERVERS ? ` and ${servers.length - MOST_SERVERS} more` : '';
+  const shares = servers.map(([server, count]) => `${server} ${Math.round((100 * count) / members.length)}%`);
   return [
-    ...paragraph('', `one of ${members.length.toLocaleString('en')} alike${times ?? ''}`, width),
-    ...(servers.length > 1 ? paragraph('spread over ', shares.join(', ') + more, width) : []),
+    ...paragraph('', `one of ${grouped(members.length)} alike${times ?? ''}`, width),
+    ...(servers.length > 1 ? paragraph('spread over ', listOf(shares, MOST_SERVERS), width) : []),
   ];
 }
 

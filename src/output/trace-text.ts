@@ -1,7 +1,7 @@
 import chalk from 'chalk';
+import {groupBy} from '../base/group-by.ts';
 import {formatPlace} from '../base/place.ts';
 import {printable} from '../base/printable.ts';
-import {groupBy} from '../kernel/memo.ts';
 import {percent} from '../kernel/reasons.ts';
 import type {Branch, Trace, TraceStep} from '../trace/trace.ts';
 import {findingLines, paragraph} from './finding-text.ts';

@@ -1,6 +1,7 @@
 import type {Finding} from '../base/finding.ts';
-import {duration} from '../explain/naming.ts';
+import {duration} from '../base/words.ts';
 import type {Connection, HopLine, Section, StepLine, Timeline} from '../explain/report.ts';
+import {hopTime} from '../output/times.ts';
 import {findingBody, findingHeading} from './finding-lines.ts';
 import {Lanes} from './lanes.ts';
 import {filled, fit, gap, type Line, rule, type Style, span, widthOf, wrap, wrapBeside} from './line.ts';
@@ -133,8 +134,7 @@ export class Ladder {
   }
 }
 
-const timeOf = ({line}: Rung): string =>
-  line.kind === 'hop' && line.ms !== null ? `${line.estimated ? '~' : ''}${line.ms.toFixed(3)}` : '';
+const timeOf = ({line}: Rung): string => (line.kind === 'hop' ? hopTime(line) : '');
 
 function delayOf({line, previous}: Rung): string {
   if (line.kind !== 'hop' || line.ms === null || !previous || previous.ms === null) return '';

@@ -1,10 +1,10 @@
 import {distinctPlaces} from '../../base/place.ts';
+import {duration} from '../../base/words.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
 import type {Case} from '../case.ts';
 import {reversed, sameEnds} from '../entries.ts';
 import {endOf, headerOf} from '../headers.ts';
 import {Depth} from '../layout.ts';
-import {duration} from '../naming.ts';
 import {countOf, fault, pointName, type Remark} from './diagnosis.ts';
 
 /** The client's own reset, addressed to the server behind the address that it called. */

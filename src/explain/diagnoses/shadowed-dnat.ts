@@ -1,8 +1,8 @@
 import {findingOf} from '../../audit/check.ts';
 import {shadowedDnat as check} from '../../audit/shadowed-dnat.ts';
 import type {Finding} from '../../base/finding.ts';
+import {memo} from '../../base/memo.ts';
 import {formatPlace} from '../../base/place.ts';
-import {memo} from '../../kernel/memo.ts';
 import type {Site} from '../site.ts';
 import type {Remark} from './diagnosis.ts';
 

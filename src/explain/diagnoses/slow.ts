@@ -1,5 +1,5 @@
+import {duration} from '../../base/words.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
-import {duration} from '../naming.ts';
 import {pointName, type Remark} from './diagnosis.ts';
 
 /** Microseconds. Longer than a round trip across an ocean. */

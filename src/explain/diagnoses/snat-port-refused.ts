@@ -1,8 +1,8 @@
+import {memo} from '../../base/memo.ts';
 import {distinctPlaces} from '../../base/place.ts';
 import {Proto} from '../../base/protocols.ts';
 import type {Ends} from '../../correlate/sighting.ts';
 import {NONE} from '../../correlate/window.ts';
-import {memo} from '../../kernel/memo.ts';
 import {EPHEMERAL} from '../../kernel/sets.ts';
 import {Col} from '../../packet/row.ts';
 import {endOf} from '../headers.ts';

@@ -1,8 +1,8 @@
 import {distinctPlaces, type Place} from '../../base/place.ts';
+import {duration} from '../../base/words.ts';
 import {NONE} from '../../correlate/window.ts';
 import type {Case} from '../case.ts';
 import {natOf} from '../fit.ts';
-import {duration} from '../naming.ts';
 import {countOf, fault, note, pointName, type Remark} from './diagnosis.ts';
 
 /** Microseconds. No TCP sends its SYN again sooner, so an earlier one is a copy. */

@@ -1,3 +1,4 @@
+import {memo} from '../../base/memo.ts';
 import type {Capture} from '../../capture/capture.ts';
 import {AddressBook} from '../../packet/address-book.ts';
 import {Col, Flag} from '../../packet/row.ts';
@@ -16,14 +17,10 @@ export type SampledFrame = {
 };
 
 const MOST_FRAMES = 4000;
-const samples = new WeakMap<Capture, SampledFrame[]>();
 
 /** The first decoded frames of a capture. Its problems are left for the real reading to report. */
-export function sampleOf(capture: Capture): readonly SampledFrame[] {
-  const known = samples.get(capture);
-  if (known) return known;
+export const sampleOf = memo((capture: Capture): readonly SampledFrame[] => {
   const frames: SampledFrame[] = [];
-  samples.set(capture, frames);
   const book = new AddressBook();
   const reader = capture.open({
     addresses: book,
@@ -51,4 +48,4 @@ export function sampleOf(capture: Capture): readonly SampledFrame[] {
     }
   }
   return frames;
-}
+});

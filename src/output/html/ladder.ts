@@ -1,7 +1,8 @@
+import {groupBy} from '../../base/group-by.ts';
 import type {Point} from '../../capture/points.ts';
 import type {HopLine, Section, StepLine} from '../../explain/report.ts';
 import type {Evidence} from '../../input/evidence.ts';
-import {groupBy} from '../../kernel/memo.ts';
+import {hopTime} from '../times.ts';
 import {html, type Markup} from './markup.ts';
 import {placeLabel} from './quote.ts';
 import {walkMarkup} from './walk.ts';
@@ -60,7 +61,7 @@ export function ladderMarkup(sections: readonly Section[], evidence: Evidence): 
   function lineRow(line: HopLine | StepLine, index: number, lines: Section['lines']): Markup {
     const before = lines.slice(0, index).findLast(isHop);
     if (isHop(line)) {
-      const time = line.ms === null ? '' : `${line.estimated ? '~' : ''}${line.ms.toFixed(3)}`;
+      const time = hopTime(line);
       const drawing = html`${before && arrow(before, line)}<i class="dot" style="--at:${laneOf(line)}"></i>`;
       return row(time, drawing, hopText(line, !before));
     }

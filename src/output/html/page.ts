@@ -1,10 +1,11 @@
+import {groupBy} from '../../base/group-by.ts';
 import {formatProblem} from '../../base/problem.ts';
 import {counted, grouped} from '../../base/words.ts';
 import type {Clock} from '../../correlate/clocks.ts';
 import type {Report, Story, Timeline} from '../../explain/report.ts';
-import {groupBy} from '../../kernel/memo.ts';
+import {clockSentence} from '../times.ts';
 import {html, type Markup} from './markup.ts';
-import {endsOf, findingMarkup, findingTitle, milliseconds, storyMarkup, verdictOf} from './story.ts';
+import {endsOf, findingMarkup, findingTitle, storyMarkup, verdictOf} from './story.ts';
 import {STYLE} from './style.ts';
 
 type Drawn = {readonly story: Story; readonly timeline: Timeline; readonly number: number};
@@ -35,10 +36,7 @@ function faults(drawn: readonly Drawn[], {evidence}: Report): Markup[] {
 
 function clockText(clock: Clock | undefined): string {
   if (!clock) return 'no times';
-  const {node, reference, offset, low, high} = clock;
-  if (node === reference) return 'reference';
-  const bounds = Number.isFinite(high - low) ? ` (offset ${milliseconds(low)} to ${milliseconds(high)})` : '';
-  return `${milliseconds(Math.abs(offset))} ${offset < 0 ? 'behind' : 'ahead of'} ${reference}${bounds}`;
+  return clock.node === clock.reference ? 'reference' : clockSentence(clock);
 }
 
 function inputs({points, clocks, missing, evidence}: Report): Markup {

@@ -1,7 +1,7 @@
 import {formatEndpoint} from '../../base/address.ts';
 import {type Finding, gravityOf} from '../../base/finding.ts';
 import {formatPlace} from '../../base/place.ts';
-import {counted, listOf} from '../../base/words.ts';
+import {counted, duration, listOf} from '../../base/words.ts';
 import type {Connection, Story, Timeline} from '../../explain/report.ts';
 import type {Evidence} from '../../input/evidence.ts';
 import {ladderMarkup} from './ladder.ts';
@@ -10,8 +10,6 @@ import {quote} from './quote.ts';
 
 const SERVERS_SHOWN = 8;
 const PLACES_SHOWN = 8;
-
-export const milliseconds = (microseconds: number): string => `${Number((microseconds / 1000).toPrecision(3))} ms`;
 
 export const endsOf = ({protocol, original: {src, sport, dst, dport}}: Connection): string =>
   `${protocol} ${formatEndpoint(src, sport)} → ${formatEndpoint(dst, dport)}`;
@@ -35,7 +33,7 @@ ${finding.fix && html`<p><b>Fix:</b> ${withCommands(finding.fix)}</p>`}${footer}
 }
 
 function groupMarkup({members, latency, servers}: Story): Markup {
-  const times = latency && Object.entries(latency).map(([name, value]) => `${name} ${milliseconds(value)}`);
+  const times = latency && Object.entries(latency).map(([name, value]) => `${name} ${duration(value)}`);
   const spread = servers.map(([endpoint, count]) => `${endpoint} × ${count}`);
   return html`<p class="dim">One of ${counted(members.length, 'connection')} that went this way.
 ${times && `Latency: ${times.join(', ')}.`} ${servers.length > 1 && html`Servers: ${listOf(spread, SERVERS_SHOWN)}.`}</p>`;

@@ -1,8 +1,9 @@
 import {inRange, type Prefix, parsePrefix} from '../../base/address.ts';
+import {memo} from '../../base/memo.ts';
 import type {Place} from '../../base/place.ts';
 import type {Interface, InterfaceAddress, NodeState} from '../node.ts';
 
-const known = new WeakMap<Interface, Set<string>>();
+const known = memo<Interface, Set<string>>(() => new Set());
 
 /** Adds an address once, however many dumps show it. A dialect that prints no scope leaves it to be worked out. */
 export function addAddress(
@@ -14,8 +15,7 @@ export function addAddress(
 ): boolean {
   const prefix = parsePrefix(text);
   if (!prefix) return false;
-  const seen = known.get(device) ?? new Set<string>();
-  known.set(device, seen);
+  const seen = known(device);
   const key = `${prefix.address}/${prefix.length}`;
   if (seen.has(key)) return true;
   seen.add(key);

@@ -1,7 +1,8 @@
+import {memo} from '../../base/memo.ts';
 import type {NodeState, Route} from '../node.ts';
 
 const EXTENT = ['some', 'main', 'all'] as const;
-const firstSeen = new WeakMap<NodeState, Map<string, object>>();
+const firstSeen = memo<NodeState, Map<string, object>>(() => new Map());
 
 export function knowRoutes(node: NodeState, extent: (typeof EXTENT)[number]): void {
   node.routes ??= [];
@@ -10,8 +11,7 @@ export function knowRoutes(node: NodeState, extent: (typeof EXTENT)[number]): vo
 
 /** Adds a route, unless an earlier dump has shown the routes to that prefix. The more exact dialects are read first. */
 export function addRoute(node: NodeState, route: Route, dump: object): void {
-  const seen = firstSeen.get(node) ?? new Map<string, object>();
-  firstSeen.set(node, seen);
+  const seen = firstSeen(node);
   const key = `${route.table} ${route.prefix.address}/${route.prefix.length}`;
   if ((seen.get(key) ?? dump) !== dump) return;
   seen.set(key, dump);

@@ -1,5 +1,5 @@
+import {memo} from '../../base/memo.ts';
 import type {Connection, Packet} from '../../explain/report.ts';
-import {memo} from '../../kernel/memo.ts';
 import {excerpt} from '../excerpt.ts';
 import {findingBody, findingEvidence, findingHeading} from '../finding-lines.ts';
 import type {Action, Hint} from '../keys.ts';

@@ -2,7 +2,7 @@ import {formatProblem} from '../../base/problem.ts';
 import {counted} from '../../base/words.ts';
 import type {Clock} from '../../correlate/clocks.ts';
 import type {Report} from '../../explain/report.ts';
-import {clockSentence} from '../../output/report-text.ts';
+import {clockSentence} from '../../output/times.ts';
 import type {NodeState} from '../../state/node.ts';
 import {fit, gap, type Line, rule, type Style, span, wrap} from '../line.ts';
 

@@ -79,7 +79,7 @@ export class Recorder {
       side.shape = window.links[slot * Link.Stride + Link.Shape];
       side.lead = 1;
     }
-    if (bitCount(points) > bitCount(side.points)) {
+    if (bitCount(points) > bitCount(side.points) || (points === side.points && this.hidesMore(side, window, slot))) {
       side.points = points;
       side.widest = this.replace(side.widest, window, slot);
       return;
@@ -92,6 +92,19 @@ export class Recorder {
       if (side.odd !== NONE && ((this.endOf(side.odd) - side.acknowledged) | 0) > 0) return;
     } else if (points === side.points) return;
     side.odd = this.replace(side.odd, window, slot);
+  }
+
+  /** With more than 32 points some share a bit, so a packet with the same bits may still have passed more of them. */
+  private hidesMore({first, widest}: Side, window: PacketWindow, slot: number): boolean {
+    if (window.points.length <= 32) return false;
+    const [before, now] = [new Set<number>(), new Set<number>()];
+    for (let row = widest === NONE ? first : widest; row !== NONE; row = this.kept.next(row)) {
+      before.add(this.kept.column(row, Col.Point));
+    }
+    for (let seen = slot; seen !== NONE; seen = window.links[seen * Link.Stride + Link.Next]) {
+      now.add(window.rows.words[seen * Col.Stride + Col.Point]);
+    }
+    return now.size > before.size;
   }
 
   private segment(summary: Summary, byClient: boolean, window: PacketWindow, slot: number): void {

@@ -61,7 +61,7 @@ export class Summary {
   answer: Kept = NONE;
   /** It began with a SYN, an echo request or an INIT, so who the client is is not a guess. */
   opened = false;
-  /** TCP: the client sent something other than a SYN or a reset. */
+  /** TCP and SCTP: the client sent something other than a SYN, a reset or an INIT. */
   proceeded = false;
   /** Packets of an earlier connection with the same ports that its SYN provoked. */
   strays = 0;

@@ -114,6 +114,11 @@ export class Tracker {
         const isOthers =
           seen !== slot && (flows.newest & 1) === 0 && this.startedAlike(summary, words, slot * Col.Stride);
         if (isOthers || window.times[slot] - summary.last > Tuning.DatagramTimeout) return NONE;
+        if (protocol === Proto.Sctp && words[at + Col.Flags] & Flag.HasKind) {
+          // An INIT is sent again only until it is answered, so one that comes after more than that opens anew.
+          if (words[at + Col.Kind] !== Tuning.SctpInit) summary.proceeded ||= (flows.newest & 1) === 0;
+          else if (summary.proceeded) return NONE;
+        }
         const side = flows.newest & 1 ? summary.server : summary.client;
         return side.shape === window.links[slot * Link.Stride + Link.Shape] ? flows.newest : this.flowOf(window, slot);
       }

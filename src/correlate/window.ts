@@ -40,6 +40,8 @@ const enum Bound {
   Sightings = 64,
   /** Packets of one bucket that are looked at, which keeps many packets with one identity linear. */
   Candidates = 24,
+  /** Of those that are still on their way to the row's point, as duplicate ACKs may be by the hundred, so many more. */
+  InFlight = 128,
   LooseCandidates = 96,
   UntimedCandidates = 2048,
   /** Microseconds. Sightings of equal content that are further apart are a packet and its retransmission. */
@@ -153,6 +155,7 @@ export class PacketWindow {
     const row = slot * Col.Stride;
     const held = (this.head - this.tail) | 0;
     let best = NONE;
+    let inFlight: number = Bound.InFlight;
     let bestScore = 0;
     let serial = this.buckets[chain === Link.Older ? (key >>> 1) & mask & ~1 : ((key >>> 1) & mask) | 1];
     for (; depth > 0 && (serial - this.tail) >>> 0 < held; depth--) {
@@ -163,12 +166,21 @@ export class PacketWindow {
         continue;
       const count = links[link + Link.Count];
       if (count === 0 || count >= Bound.Sightings) continue;
+      const passedHere = (links[link + Link.Points] & (1 << words[row + Col.Point])) !== 0;
+      if (passedHere) inFlight = 0;
+      else if (inFlight-- > 0) depth++;
       const same = sameness(words, first * Col.Stride, row);
       if (same === Sameness.Different) continue;
       const age = times[slot] - times[first];
-      const passedHere = (links[link + Link.Points] & (1 << words[row + Col.Point])) !== 0;
       if (same === Sameness.Unique && words[row + Col.Proto] === Proto.Tcp && !passedHere) return first;
-      const score = this.score(first, slot, same, age, passedHere);
+      // A twin of the best so far, which went the same way with the same addresses, fits as well.
+      const isTwin =
+        best !== NONE &&
+        !passedHere &&
+        age <= Bound.Burst &&
+        links[link + Link.Shape] === links[best * Link.Stride + Link.Shape] &&
+        words[first * Col.Stride + Col.Payload] === words[best * Col.Stride + Col.Payload];
+      const score = isTwin ? bestScore : this.score(first, slot, same, age, passedHere);
       if (score > 0 && same === Sameness.Unique) return first;
       // Alike packets keep their order, so the oldest that has not passed here is next, unless it was lost long ago.
       if (score > bestScore || (score === bestScore && score > 0 && !(age > Bound.Burst))) {
@@ -212,8 +224,11 @@ export class PacketWindow {
       } else if (same === Sameness.Possible && !mixed && Number.isNaN(gap)) {
         // Without times, nothing tells a packet that turned round here from another connection's.
         return 0;
-      } else if (!isTcp && !mixed && (same === Sameness.Possible || words[row + Col.Flags] & Flag.HasTtl)) {
-        // Two senders' datagrams, or one sender's to two receivers: NAT would have left a trace in the TTL or MACs.
+      } else if (
+        !mixed &&
+        (words[row + Col.Flags] & Flag.HasTtl ? same < Sameness.Tick : !isTcp && same === Sameness.Possible)
+      ) {
+        // Two senders' packets, or one sender's to two receivers: NAT would have left a trace in the TTL or MACs.
         return 0;
       }
     }
@@ -225,7 +240,10 @@ export class PacketWindow {
       const elsewhere = this.points[words[latest + Col.Point]].node !== this.points[point].node;
       if (words[latest + Col.Ttl] === ttl && (elsewhere || ttl === 1)) return 0;
     }
-    const proven = isTcp && same >= Sameness.Tick;
+    // Proof holds however far a step or drift has taken the clocks apart.
+    const proven = isTcp
+      ? same >= Sameness.Tick
+      : same === Sameness.Unique && alike === Likeness.Same && words[row + Col.Flags] & Flag.HasAck;
     if (!proven && age > (same === Sameness.Unique ? 10 * Bound.Travel : Bound.Travel)) return 0;
     if (
       same === Sameness.Possible &&

@@ -103,7 +103,7 @@ for (const ppm of [80, -500]) {
   });
 }
 
-for (const step of [30 * MS, -30 * MS, 2 * SECOND, -2 * SECOND]) {
+for (const step of [30 * MS, -30 * MS, 30 * SECOND, -2 * SECOND, HOUR]) {
   test(`a clock that is stepped by ${step} µs has bounds that span the step`, async () => {
     const answer = await steadyTraffic(time => (time > 30.5 * SECOND ? step : 0), SECOND).recovered();
     for (const truth of [0, step]) assertBounds(answer, 'b', truth, Math.abs(step) + 401);

@@ -131,3 +131,19 @@ test('many more frames than the window holds', async () => {
     Array(100).fill([6, 3, 100]),
   );
 });
+
+test('an SCTP port that is used again is a new association', async () => {
+  const network = new Network();
+  for (const tag of [77, 99]) {
+    const association = network.flow(way(WEB));
+    for (const [index, chunk] of [1, 2, 10, 11, 7, 8].entries()) {
+      association.send(index % 2 ? 'server' : 'client', {
+        protocol: 'sctp',
+        chunk,
+        tag: index && tag,
+        payload: `${tag}${index}`,
+      });
+    }
+  }
+  await network.recovered();
+});

@@ -23,7 +23,7 @@ const cluster = fc.record({
   skews: fc.tuple(...NODES.map(() => skew)),
   tunnel: fc.boolean(),
   wire: fc.integer({min: 20, max: 3 * MS}),
-  calls: fc.array(call, {minLength: 1, maxLength: 12}),
+  calls: fc.array(call, {minLength: 1, maxLength: 30, size: 'max'}),
 });
 
 function endsOf({protocol, nodes, six, dnat, snat}, index) {
@@ -74,7 +74,7 @@ test('every connection and packet of a random cluster is recovered', async () =>
   });
   await fc.assert(property, {
     seed: Number(process.env.FUZZ_SEED ?? 1),
-    numRuns: Number(process.env.FUZZ_RUNS ?? 60),
+    numRuns: Number(process.env.FUZZ_RUNS ?? 30),
     includeErrorInReport: true,
   });
 });

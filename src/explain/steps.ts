@@ -23,7 +23,7 @@ function reasonsOf(lead: string, steps: readonly RuleStep[]): Reason[] {
   return [
     {text: `${lead} ${chains.join(' › ')}`},
     ...conditions.map(step => ({
-      text: `  ${step.because.join(', ')}`,
+      text: `  ${[...new Set(step.because)].join(', ')}`,
       place: step.entry && step === last ? step.entry : step.rule.place,
     })),
   ];

@@ -1,3 +1,4 @@
+import {Proto} from '../base/protocols.ts';
 import {duration} from '../base/words.ts';
 import type {Sighting} from '../correlate/sighting.ts';
 import {NONE} from '../correlate/window.ts';
@@ -92,7 +93,7 @@ export function timelineOf(known: Case, connection: Connection, changes: readonl
   return {
     targetName: nameOf(site, summary.protocol, original.dst, original.dport),
     clientName: nameOf(site, summary.protocol, original.src, null),
-    verdict: `${outcome}${latency !== null && (outcome === 'answered' || outcome === 'refused') ? ` in ${duration(latency)}` : ''}${tries > 1 ? ` after ${tries} tries` : ''}`,
+    verdict: `${outcome}${latency !== null && (outcome === 'answered' || outcome === 'refused') ? ` in ${duration(latency)}` : ''}${tries > 1 ? ` after ${tries} tries` : ''}${summary.protocol === Proto.Tcp && !summary.opened ? ', seen from mid-connection' : ''}`,
     arrival: translated
       ? `${server ? `${server} (${endOf(final, 'dst')})` : endOf(final, 'dst')} sees ${seen}`
       : undefined,

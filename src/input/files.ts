@@ -87,7 +87,10 @@ export async function listFiles(
 
   async function visit(file: string, given: Given | undefined, depth: number): Promise<void> {
     try {
-      if (file === '-' && depth < 0) return await addStream(file, process.stdin, given);
+      if (file === '-' && depth < 0) {
+        if (process.stdin.isTTY) console.error('hopline: paste the text, then press Ctrl-D on an empty line');
+        return await addStream(file, process.stdin, given);
+      }
       const stats = statSync(file);
       if (!isNew(file, stats, given)) return;
       if (stats.isDirectory()) {

@@ -117,6 +117,7 @@ target     prot opt source               destination
 DNAT       tcp  --  0.0.0.0/0            0.0.0.0/0            tcp dpt:80 to:172.17.0.2:8080
 `,
   });
+  assert.match(told(folder), /unknown, seen from mid-connection/);
   assert.match(told(folder), /n1\/nat\.txt:4 .* open `iptables -L` without `-v` shows no interface matches/);
 });
 
@@ -145,6 +146,21 @@ test('a client outside the source ranges, whose request is routed on, is told so
     'node1/eth0.txt': syns('192.168.56.107.40000', '203.0.113.11.80').replaceAll('.000000', '.000100'),
   });
   assert.match(told(folder), /10\.244\.22\.3 is outside the source ranges of Service default\/fenced/);
+});
+
+test('an old conntrack entry is the cause, with no doubt cast on the rules', context => {
+  const query = (time, dst) => `10:00:00.000${time} IP 10.0.0.9.40000 > ${dst}.53: 7+ A? a.example. (27)\n`;
+  const folder = folderOf(context, {
+    'n1/veth1.txt': query(100, '10.96.0.10') + query(100, '10.96.0.10').replace(':00.', ':05.'),
+    'n1/eth0.txt': query(200, '10.1.0.99') + query(200, '10.1.0.99').replace(':00.', ':05.'),
+    'n1/iptables-save.txt':
+      '*nat\n:PREROUTING ACCEPT [0:0]\n-A PREROUTING -d 10.96.0.10/32 -j DNAT --to-destination 10.1.0.3\nCOMMIT\n',
+    'n1/conntrack.txt':
+      'udp 17 28 src=10.0.0.9 dst=10.96.0.10 sport=40000 dport=53 [UNREPLIED] src=10.1.0.99 dst=10.0.0.9 sport=53 dport=40000 mark=0 use=1\n',
+  });
+  const text = told(folder);
+  assert.match(text, /stale-conntrack on n1 .* by a conntrack entry and no saved rule n1\/conntrack\.txt:1/);
+  assert.doesNotMatch(text, /rules-disagree|The rule may be in/);
 });
 
 test('an empty capture, and a filter that selects nothing, say so', context => {

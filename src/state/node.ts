@@ -134,8 +134,6 @@ export type ConntrackEntry = {
   readonly state?: string;
   readonly original: Tuple;
   readonly reply: Tuple;
-  readonly unreplied: boolean;
-  readonly mark: number;
   readonly place: Place;
 };
 

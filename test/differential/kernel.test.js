@@ -4,7 +4,7 @@ import {compare} from './compare.js';
 import {runTrials} from './run.js';
 import {obstacle, planTrial, playTrial} from './trial.js';
 
-// The long run: DIFFERENTIAL_SETS=500 node --import tsx --test test/differential/kernel.test.js
+// docs/how-it-works.md has the command for a long run.
 const SEED = Number(process.env.DIFFERENTIAL_SEED ?? 1);
 const SETS = Number(process.env.DIFFERENTIAL_SETS ?? 20);
 

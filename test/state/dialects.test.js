@@ -215,14 +215,14 @@ Timeout (tcp tcpfin udp): 900 120 300`);
 test('conntrack entries in every layout', async () => {
   const {conntrack} = await readWhole(SAMPLES.conntrack);
   assert.deepEqual(
-    conntrack.map(({protocol, state, original, reply, unreplied, mark}) =>
-      [protocol, state, ...[original, reply].flatMap(Object.values), unreplied, mark].join(' '),
+    conntrack.map(({protocol, state, original, reply}) =>
+      [protocol, state, ...[original, reply].flatMap(Object.values)].join(' '),
     ),
     [
-      '17  10.77.1.5 40000 10.88.0.10 53 10.77.2.3 53 10.77.1.5 40000 true 16384',
-      '6 ESTABLISHED 10.77.1.5 41000 10.88.0.7 80 10.77.2.9 8080 10.77.1.5 41000 false 0',
-      '1  10.77.1.5 24 192.0.2.50 24 192.0.2.50 13697 192.0.2.11 13697 false 0',
-      '6 CLOSE fd00::5 1 fd00::7 2 fd00::7 2 fd00::5 1 false 0',
+      '17  10.77.1.5 40000 10.88.0.10 53 10.77.2.3 53 10.77.1.5 40000',
+      '6 ESTABLISHED 10.77.1.5 41000 10.88.0.7 80 10.77.2.9 8080 10.77.1.5 41000',
+      '1  10.77.1.5 24 192.0.2.50 24 192.0.2.50 13697 192.0.2.11 13697',
+      '6 CLOSE fd00::5 1 fd00::7 2 fd00::7 2 fd00::5 1',
     ],
   );
 });
@@ -238,8 +238,8 @@ test('conntrack events are one entry, and a redacted one is located', async () =
 [DESTROY] tcp      6 ${there} ${back} [ASSURED]
 tcp      6 10 CLOSE src=<SRC IP A> dst=10.88.0.7 sport=1 dport=80 ${back}`);
   assert.deepEqual(
-    conntrack.map(({unreplied, place}) => [unreplied, place.line]),
-    [[false, 3]],
+    conntrack.map(({place}) => place.line),
+    [3],
   );
   assert.deepEqual(problems, ['worker-a/dump.txt:4: line skipped: not understood as output of conntrack']);
 });

@@ -86,7 +86,7 @@ const REMARKS: readonly Remark[] = [
   rulesDisagree,
 ];
 
-export function causeOf(failure: Failure, connection: Case): Finding | undefined {
+function causeOf(failure: Failure, connection: Case): Finding | undefined {
   for (const cause of CAUSES) {
     const finding = cause(failure, connection);
     if (finding) return finding;

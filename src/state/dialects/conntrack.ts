@@ -26,8 +26,6 @@ export const conntrack: Dialect = {
       const original = tupleAt(line, length);
       const reply = replyAt < 0 ? undefined : tupleAt(line, replyAt);
       if (!original || !reply) return false;
-      const markAt = line.indexOf(' mark=', replyAt);
-      const mark = markAt < 0 ? 0 : Number.parseInt(line.slice(markAt + ' mark='.length), 10) || 0;
       let index = entries.length;
       if (event) {
         const key = `${protocol} ${Object.values(original)}`;
@@ -39,8 +37,6 @@ export const conntrack: Dialect = {
         state,
         original,
         reply,
-        unreplied: line.includes('[UNREPLIED]'),
-        mark,
         place,
       };
       return true;

@@ -62,6 +62,7 @@ export function binaryCapture(file: string, path: string): Capture {
 
   return {
     file,
+    path,
     size,
     facts,
     frame,

@@ -1,9 +1,11 @@
+import {availableParallelism} from 'node:os';
 import {setImmediate} from 'node:timers/promises';
 import type {PlacedCapture, Points} from '../capture/points.ts';
 import {Clocks} from './clocks.ts';
 import {Correlator} from './correlator.ts';
 import {Merge} from './merge.ts';
 import {roughClocks} from './rough-clocks.ts';
+import {threadedMerge} from './threaded-merge.ts';
 
 export type CorrelateOptions = {
   /** Whether to keep every packet of the connection with that id. Ids are the same in every run over the same captures. */
@@ -13,6 +15,8 @@ export type CorrelateOptions = {
   readonly signal?: AbortSignal;
 };
 
+/** Bytes. Below this, starting a thread takes longer than it saves. */
+const WORTH_A_THREAD = 48 * 2 ** 20;
 const FRAMES_A_TURN = 2 ** 15;
 /** No frame takes fewer bytes of a file than this, so small files need no large window. */
 const SMALLEST_FRAME = 24;
@@ -32,16 +36,25 @@ export async function correlate(
     severalClocks: new Set([...timebases].map(([placed, {kind}]) => `${placed.node} ${kind}`)).size > 1,
     keepsAll,
   });
-  const sources = captures.map(placed => ({
-    reader: placed.capture.open(points.contextOf(placed)),
-    offset: timebases.get(placed)?.offset ?? 0,
-  }));
-  const merge = new Merge(sources, correlator);
-  while (merge.feed(FRAMES_A_TURN)) {
-    onProgress?.(merge.bytesRead / bytes);
+  const sources = captures.map(placed => ({placed, offset: timebases.get(placed)?.offset ?? 0}));
+  const threaded = bytes >= WORTH_A_THREAD && availableParallelism() > 1 && captures.every(({capture}) => capture.path);
+  for await (const bytesRead of (threaded ? threadedMerge : merge)(sources, correlator)) {
+    onProgress?.(bytesRead / bytes);
     await setImmediate();
     signal?.throwIfAborted();
   }
   correlator.advance(Number.POSITIVE_INFINITY);
   return {correlator, clocks: new Clocks(timebases)};
+}
+
+function* merge(
+  sources: readonly {placed: PlacedCapture; offset: number}[],
+  correlator: Correlator,
+): Generator<number> {
+  const readers = sources.map(({placed, offset}) => ({
+    reader: placed.capture.open(correlator.points.contextOf(placed)),
+    offset,
+  }));
+  const merging = new Merge(readers, correlator);
+  while (merging.feed(FRAMES_A_TURN)) yield merging.bytesRead;
 }

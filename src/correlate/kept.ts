@@ -1,5 +1,5 @@
-import {Col, Flag, Rows} from '../packet/row.ts';
-import {copyRow, Link, NONE, type PacketWindow} from './window.ts';
+import {Col, copyRow, Flag, Rows} from '../packet/row.ts';
+import {Link, NONE, type PacketWindow} from './window.ts';
 
 /** The first row of a packet in `KeptPackets`, or NONE. */
 export type Kept = number;

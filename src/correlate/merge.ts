@@ -1,6 +1,8 @@
 import type {RowReader} from '../capture/capture.ts';
 import {Col, Flag} from '../packet/row.ts';
-import type {Correlator} from './correlator.ts';
+
+/** `time` is on the common clock, NaN if the row has none. An ICMP error's quote is the row after it. */
+export type RowSink = {add(words: Int32Array, at: number, time: number): void};
 
 class Cursor {
   at = -Col.Stride;
@@ -36,7 +38,7 @@ export class Merge {
   /** `offset` is how many microseconds the capture's clock is ahead of the common one. */
   constructor(
     private readonly sources: readonly {readonly reader: RowReader; readonly offset: number}[],
-    private readonly correlator: Correlator,
+    private readonly sink: RowSink,
   ) {
     this.heap = sources.map(({reader, offset}) => new Cursor(reader, offset)).filter(cursor => cursor.step());
     this.heap.sort((a, b) => (a.time < b.time ? -1 : a.time > b.time ? 1 : 0));
@@ -48,10 +50,10 @@ export class Merge {
 
   /** Feeds up to so many frames; false when there are no more. */
   feed(frames: number): boolean {
-    const {heap, correlator} = this;
+    const {heap, sink} = this;
     for (; frames > 0 && heap.length > 0; frames--) {
       let cursor = heap[0];
-      correlator.add(
+      sink.add(
         cursor.reader.rows.words,
         cursor.at,
         cursor.time === Number.POSITIVE_INFINITY ? Number.NaN : cursor.time,

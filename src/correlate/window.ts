@@ -1,6 +1,6 @@
 import {Proto, TcpFlag} from '../base/protocols.ts';
 import type {Point} from '../capture/points.ts';
-import {Col, Flag, Rows} from '../packet/row.ts';
+import {Col, copyRow, Flag, Rows} from '../packet/row.ts';
 import {
   fromTwoSenders,
   identityKey,
@@ -263,12 +263,5 @@ export class PacketWindow {
       (words[a * Col.Stride + Col.Flags] & words[b * Col.Stride + Col.Flags] & Flag.Quoting) !== 0 &&
       sameness(words, ((a + 1) & this.mask) * Col.Stride, ((b + 1) & this.mask) * Col.Stride) >= Sameness.Content
     );
-  }
-}
-
-export function copyRow(from: Int32Array, at: number, to: Int32Array, into: number): void {
-  for (let column = 0; column < Col.Stride; column += 2) {
-    to[into + column] = from[at + column];
-    to[into + column + 1] = from[at + column + 1];
   }
 }

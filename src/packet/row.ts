@@ -114,3 +114,10 @@ export class Rows {
     this.floats = new Float64Array(this.words.buffer);
   }
 }
+
+export function copyRow(from: Int32Array, at: number, to: Int32Array, into: number): void {
+  for (let column = 0; column < Col.Stride; column += 2) {
+    to[into + column] = from[at + column];
+    to[into + column + 1] = from[at + column + 1];
+  }
+}

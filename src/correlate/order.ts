@@ -16,7 +16,7 @@ export type Passage = readonly Sighting[];
 
 type TimeOf = (sighting: Sighting) => number | null;
 
-export function passagesOf(sightings: readonly Sighting[], layout: Layout, timeOf: TimeOf): Passage[] {
+function passagesOf(sightings: readonly Sighting[], layout: Layout, timeOf: TimeOf): Passage[] {
   const passages: Sighting[][] = [];
   for (const sighting of sightings) {
     const passage = passages.find(([first]) => first.point.node === sighting.point.node);

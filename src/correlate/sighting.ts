@@ -30,7 +30,7 @@ export type Sighting = Ends & {
   readonly seq: number | null;
   readonly ack: number | null;
   readonly tsVal: number | null;
-  readonly echoId: number;
+
   readonly srcMac: number;
   readonly dstMac: number;
   readonly tunnel: (Ends & {readonly kind: string; readonly vni: number}) | null;
@@ -80,7 +80,7 @@ function sightingAt(row: number, kept: KeptPackets, points: Points): Sighting {
     seq: flags & Flag.HasSeq ? words[at + Col.Seq] >>> 0 : null,
     ack: flags & Flag.HasAck ? words[at + Col.Ack] >>> 0 : null,
     tsVal: flags & Flag.HasTimestamps ? words[at + Col.TsVal] >>> 0 : null,
-    echoId: ports & 0xffff,
+
     srcMac: words[at + Col.SrcMac],
     dstMac: words[at + Col.DstMac],
     tunnel:

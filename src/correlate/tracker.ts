@@ -1,4 +1,4 @@
-import {hasPorts, Proto, TcpFlag} from '../base/protocols.ts';
+import {DNS_PORT, hasPorts, Proto, TcpFlag} from '../base/protocols.ts';
 import {Col, Flag} from '../packet/row.ts';
 import {FlowTable} from './flow-table.ts';
 import {Fragments} from './fragments.ts';
@@ -211,7 +211,7 @@ export class Tracker {
       const toClient =
         this.kept.column(asked, Col.Src) === words[row + Col.Dst] && askedPorts >>> 16 === (ports & 0xffff);
       // Two datagrams may begin alike by chance; a DNS ID is the only payload known to come back.
-      const echoes = protocol !== Proto.Udp || ports >>> 16 === 53;
+      const echoes = protocol !== Proto.Udp || ports >>> 16 === DNS_PORT;
       if ((fromServer || toClient) && echoes) return summary.id * 2 + 1;
     }
     return NONE;

@@ -50,9 +50,10 @@ export class Coverage {
     if (this.missedEachOther(node, after.point.node)) return undefined;
     let found: Watch | undefined;
     for (const [placed, points] of this.pointsOf) {
-      const holds = points.some(point => point.node === node && point.interface === name);
-      if (!holds && !(placed.node === node && (placed.interface === name || placed.interface === 'any'))) continue;
-      const certainty = this.passes(placed, header, after) && this.running(placed, points, after);
+      const own = points.find(point => point.node === node && point.interface === name);
+      if (!own && !(placed.node === node && (placed.interface === name || placed.interface === 'any'))) continue;
+      const certainty =
+        this.passes(placed, header, after) && this.running(placed, own ? this.runWith(own) : points, after);
       if (certainty && found?.certainty !== 'shown')
         found = {node, interface: name, file: placed.capture.file, certainty};
     }
@@ -61,8 +62,14 @@ export class Coverage {
 
   /** The capture went on for that many microseconds after the sighting, or was so quiet that it may have. */
   waited(sighting: Sighting, span: number): boolean {
-    const {frames, last, longestGap} = this.activityOf(this.pointsOf.get(sighting.point.placed) ?? []);
+    const {frames, last, longestGap} = this.activityOf(this.runWith(sighting.point));
     return frames < SPARSE || longestGap > span || last - this.clocks.mergeTime(sighting) > span;
+  }
+
+  /** The points that began and ended with this one. A file that holds several nodes was merged from separate captures. */
+  private runWith(point: Point): readonly Point[] {
+    const points = this.pointsOf.get(point.placed) ?? [];
+    return points.every(({node}) => node === point.node) ? points : [point];
   }
 
   /** One node got packets from the other, yet no packet is in the captures of both: they ran at different times. */

@@ -16,7 +16,20 @@ export function openQuestions(known: Case, changes: readonly Change[], [cause]: 
     ...(cause?.code === 'stale-conntrack' ? [] : aboutMissingRules(known, changes)),
     ...aboutOrigin(known),
     ...aboutTunnel(known),
+    ...aboutOrder(known),
   ];
+}
+
+function aboutOrder({request}: Case): string[] {
+  const unordered =
+    request.length > 1 &&
+    request.every(({time, ttl}) => time === null && ttl === null) &&
+    request.some(hop => hop.point !== request[0].point);
+  return unordered
+    ? [
+        'The text has neither times nor TTLs, so the order of hops is inferred from interfaces and addresses. `tcpdump -v` without `-t` prints both.',
+      ]
+    : [];
 }
 
 function aboutChoices({opening}: Case, changes: readonly Change[]): string[] {

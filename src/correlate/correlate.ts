@@ -5,7 +5,6 @@ import {Clocks} from './clocks.ts';
 import {Correlator} from './correlator.ts';
 import {Merge} from './merge.ts';
 import {roughClocks} from './rough-clocks.ts';
-import {threadedMerge} from './threaded-merge.ts';
 
 export type CorrelateOptions = {
   /** Whether to keep every packet of the connection with that id. Ids are the same in every run over the same captures. */
@@ -38,7 +37,8 @@ export async function correlate(
   });
   const sources = captures.map(placed => ({placed, offset: timebases.get(placed)?.offset ?? 0}));
   const threaded = bytes >= WORTH_A_THREAD && availableParallelism() > 1 && captures.every(({capture}) => capture.path);
-  for await (const bytesRead of (threaded ? threadedMerge : merge)(sources, correlator)) {
+  const feed = threaded ? (await import('./threaded-merge.ts')).threadedMerge : merge;
+  for await (const bytesRead of feed(sources, correlator)) {
     onProgress?.(bytesRead / bytes);
     await setImmediate();
     signal?.throwIfAborted();

@@ -157,6 +157,7 @@ export class PacketWindow {
     let best = NONE;
     let inFlight: number = Bound.InFlight;
     let bestScore = 0;
+    let passedShape = 0;
     let serial = this.buckets[chain === Link.Older ? (key >>> 1) & mask & ~1 : ((key >>> 1) & mask) | 1];
     for (; depth > 0 && (serial - this.tail) >>> 0 < held; depth--) {
       const first = serial & mask;
@@ -180,7 +181,17 @@ export class PacketWindow {
         age <= Bound.Burst &&
         links[link + Link.Shape] === links[best * Link.Stride + Link.Shape] &&
         words[first * Col.Stride + Col.Payload] === words[best * Col.Stride + Col.Payload];
+      // Two datagrams alike that have both passed here are the end of those in flight.
+      if (
+        same === Sameness.Content &&
+        passedHere &&
+        words[row + Col.Proto] !== Proto.Tcp &&
+        passedShape !== 0 &&
+        links[link + Link.Shape] === passedShape
+      )
+        break;
       const score = isTwin ? bestScore : this.score(first, slot, same, age, passedHere);
+      passedShape = passedHere && score === 0 && this.holds(first, row) ? links[link + Link.Shape] : 0;
       if (score > 0 && same === Sameness.Unique) return first;
       // Alike packets keep their order, so the oldest that has not passed here is next, unless it was lost long ago.
       if (score > bestScore || (score === bestScore && score > 0 && !(age > Bound.Burst))) {
@@ -189,6 +200,14 @@ export class PacketWindow {
       }
     }
     return best;
+  }
+
+  /** The packet was seen with the row's own addresses. */
+  private holds(first: number, row: number): boolean {
+    for (let seen = first; seen !== NONE; seen = this.links[seen * Link.Stride + Link.Next]) {
+      if (likeness(this.rows.words, seen * Col.Stride, row) === Likeness.Same) return true;
+    }
+    return false;
   }
 
   /** 0 if the row cannot be a further sighting of the packet; else the higher, the better it fits. */

@@ -1,3 +1,4 @@
+import {groupBy} from '../base/group-by.ts';
 import type {PlacedCapture, Point} from '../capture/points.ts';
 import type {Correlator} from './correlator.ts';
 import type {Kept} from './kept.ts';
@@ -26,8 +27,7 @@ export class Clocks {
 
   /** One for each node that has times. */
   get all(): Clock[] {
-    const clocks = [...this.byName.values()];
-    return clocks.filter((clock, index) => clocks.findIndex(other => other.node === clock.node) === index);
+    return [...groupBy(this.byName.values(), clock => clock.node).values()].map(([first]) => first);
   }
 
   of(point: Point): Clock | undefined {
@@ -87,11 +87,8 @@ export class Clocks {
   private bounds({tracker, points}: Correlator, layout: Layout): Map<string, Bound[]> {
     const bounds = new Map<string, Bound[]>();
     const passages = (packet: Kept): Map<string, Passage> => {
-      const byClock = new Map<string, Sighting[]>();
-      for (const sighting of sightingsOf(packet, tracker.kept, points)) {
-        if (sighting.time !== null)
-          byClock.set(this.nameOf(sighting.point), [...(byClock.get(this.nameOf(sighting.point)) ?? []), sighting]);
-      }
+      const timed = sightingsOf(packet, tracker.kept, points).filter(({time}) => time !== null);
+      const byClock = groupBy(timed, ({point}) => this.nameOf(point));
       for (const passage of byClock.values())
         passage.sort(
           (a, b) =>
@@ -128,7 +125,7 @@ export class Clocks {
       if (summary.client.first !== NONE) add(summary.client.first, summary, true);
       if (summary.server.first !== NONE) add(summary.server.first, summary, false);
     }
-    for (const {packet, summary, byClient} of tracker.samples) add(packet, summary, byClient);
+    for (const {packet, summary, byClient} of tracker.samples.all) add(packet, summary, byClient);
     return bounds;
   }
 }

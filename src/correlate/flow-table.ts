@@ -1,4 +1,4 @@
-import {mix} from './identity.ts';
+import {mix} from '../base/mix.ts';
 import {NONE} from './window.ts';
 
 const enum Slot {

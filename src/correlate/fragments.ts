@@ -1,5 +1,5 @@
+import {mix} from '../base/mix.ts';
 import {Col} from '../packet/row.ts';
-import {mix} from './identity.ts';
 import type {Kept, KeptPackets} from './kept.ts';
 import {Link, NONE, type PacketWindow} from './window.ts';
 

@@ -1,12 +1,12 @@
-import {Proto} from '../base/protocols.ts';
+import {Icmp6Type, IcmpType, Proto} from '../base/protocols.ts';
 
 // `kind` is a row's type << 8 | code. RFC 792, RFC 4443, RFC 4861.
 
 export const isEchoRequest = (protocol: number, kind: number): boolean =>
-  kind >> 8 === (protocol === Proto.Icmp ? 8 : protocol === Proto.Icmp6 ? 128 : -1);
+  kind >> 8 === (protocol === Proto.Icmp ? IcmpType.Echo : protocol === Proto.Icmp6 ? Icmp6Type.Echo : -1);
 
 export const isEchoReply = (protocol: number, kind: number): boolean =>
-  kind >> 8 === (protocol === Proto.Icmp ? 0 : protocol === Proto.Icmp6 ? 129 : -1);
+  kind >> 8 === (protocol === Proto.Icmp ? IcmpType.EchoReply : protocol === Proto.Icmp6 ? Icmp6Type.EchoReply : -1);
 
 export type IcmpError =
   | 'too-big'
@@ -40,10 +40,10 @@ const UNREACHABLE_6: Record<number, IcmpError> = {
 export function icmpError(protocol: number, kind: number): IcmpError | undefined {
   const type = kind >> 8;
   if (protocol === Proto.Icmp) {
-    if (type === 3) return UNREACHABLE_4[kind & 255] ?? 'other';
+    if (type === IcmpType.Unreachable) return UNREACHABLE_4[kind & 255] ?? 'other';
     return ({4: 'other', 5: 'redirect', 11: 'time-exceeded', 12: 'other'} as const)[type];
   }
   if (protocol !== Proto.Icmp6) return undefined;
-  if (type === 1) return UNREACHABLE_6[kind & 255] ?? 'other';
+  if (type === Icmp6Type.Unreachable) return UNREACHABLE_6[kind & 255] ?? 'other';
   return ({2: 'too-big', 3: 'time-exceeded', 4: 'other', 137: 'redirect'} as const)[type];
 }

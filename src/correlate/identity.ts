@@ -1,12 +1,8 @@
+import {mix} from '../base/mix.ts';
 import {Proto, TcpFlag} from '../base/protocols.ts';
 import {Col, Flag} from '../packet/row.ts';
 
 // A packet is recognised by what NAT leaves alone. Checksums are never compared: offload and NAT both change them.
-
-export function mix(hash: number, value: number): number {
-  const mixed = Math.imul(hash ^ value, 0x9e3779b1);
-  return mixed ^ (mixed >>> 15);
-}
 
 export const NO_KEY = 0;
 export const FIRST_EPHEMERAL_PORT = 32768;

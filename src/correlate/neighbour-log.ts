@@ -1,21 +1,16 @@
-import {Proto} from '../base/protocols.ts';
+import {Icmp6Type, Proto} from '../base/protocols.ts';
 import {Col} from '../packet/row.ts';
 
 /** The questions for one address's MAC that were seen at one point. Times are on the common clock. */
 export type Solicitation = {
   readonly point: number;
   /** Of the first question since the last answer. */
-  frame: number;
   since: number;
   last: number;
   unanswered: number;
 };
 
-const enum Message {
-  ArpRequest = 1,
-  Solicitation = 135,
-  Advertisement = 136,
-}
+const ARP_REQUEST = 1;
 const MOST_ADDRESSES = 2 ** 16;
 
 /** ARP and neighbour discovery, which belong to no connection but tell why one failed. */
@@ -27,18 +22,18 @@ export class NeighbourLog {
     if (protocol !== Proto.Icmp6) return protocol === Proto.Arp;
     // Also router discovery and multicast listener reports, which are a link's housekeeping.
     const type = words[at + Col.Kind] >> 8;
-    return (type >= 130 && type <= Message.Advertisement) || type === 143;
+    return (type >= 130 && type <= Icmp6Type.NeighbourAdvertisement) || type === 143;
   }
 
   add(words: Int32Array, at: number, time: number): void {
     const kind = words[at + Col.Kind];
     if (words[at + Col.Proto] === Proto.Arp) {
-      if (kind === Message.ArpRequest && words[at + Col.Src] !== words[at + Col.Dst])
+      if (kind === ARP_REQUEST && words[at + Col.Src] !== words[at + Col.Dst])
         this.ask(words[at + Col.Dst], words, at, time);
       // Whoever sends ARP is there, whether it asks or answers.
       this.byTarget.delete(words[at + Col.Src]);
-    } else if (kind >> 8 === Message.Solicitation) this.ask(words[at + Col.Seq], words, at, time);
-    else if (kind >> 8 === Message.Advertisement) this.byTarget.delete(words[at + Col.Seq]);
+    } else if (kind >> 8 === Icmp6Type.NeighbourSolicitation) this.ask(words[at + Col.Seq], words, at, time);
+    else if (kind >> 8 === Icmp6Type.NeighbourAdvertisement) this.byTarget.delete(words[at + Col.Seq]);
   }
 
   /** Where the address with that key was asked for and has not answered since. */
@@ -52,7 +47,7 @@ export class NeighbourLog {
     this.byTarget.set(target, asked);
     const point = words[at + Col.Point];
     const known = asked.find(solicitation => solicitation.point === point);
-    if (!known) asked.push({point, frame: words[at + Col.Frame], since: time, last: time, unanswered: 1});
+    if (!known) asked.push({point, since: time, last: time, unanswered: 1});
     else {
       known.last = time;
       known.unanswered++;

@@ -1,7 +1,7 @@
 import {Proto, TcpFlag} from '../base/protocols.ts';
 import {Col, Flag} from '../packet/row.ts';
 import type {Kept, KeptPackets} from './kept.ts';
-import {type Event, Repeats, type Side, type Summary} from './summary.ts';
+import {bestSeen, type Event, Repeats, type Side, type Summary} from './summary.ts';
 import {Link, NONE, type PacketWindow} from './window.ts';
 
 const enum Tuning {
@@ -95,10 +95,10 @@ export class Recorder {
   }
 
   /** With more than 32 points some share a bit, so a packet with the same bits may still have passed more of them. */
-  private hidesMore({first, widest}: Side, window: PacketWindow, slot: number): boolean {
+  private hidesMore(side: Side, window: PacketWindow, slot: number): boolean {
     if (window.points.length <= 32) return false;
     const [before, now] = [new Set<number>(), new Set<number>()];
-    for (let row = widest === NONE ? first : widest; row !== NONE; row = this.kept.next(row)) {
+    for (let row = bestSeen(side); row !== NONE; row = this.kept.next(row)) {
       before.add(this.kept.column(row, Col.Point));
     }
     for (let seen = slot; seen !== NONE; seen = window.links[seen * Link.Stride + Link.Next]) {
@@ -144,10 +144,7 @@ export class Recorder {
     if (fresh > 0) {
       side.bytes += Math.min(fresh, payload);
       side.next = (seq + payload) | 0;
-    } else if (
-      payload > 1 &&
-      points & (1 << this.kept.column(side.widest === NONE ? side.first : side.widest, Col.Point))
-    ) {
+    } else if (payload > 1 && points & (1 << this.kept.column(bestSeen(side), Col.Point))) {
       // Old data at the first point is a retransmission; further on, it is a piece of a larger segment. One byte is a keepalive.
       this.retransmission(side, seq, window, slot);
     }

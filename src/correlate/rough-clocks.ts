@@ -1,8 +1,9 @@
+import {mix} from '../base/mix.ts';
 import {Proto} from '../base/protocols.ts';
 import type {RowReader} from '../capture/capture.ts';
 import type {PlacedCapture, Points} from '../capture/points.ts';
 import {Col, Flag} from '../packet/row.ts';
-import {identityKey, mix, NO_KEY} from './identity.ts';
+import {identityKey, NO_KEY} from './identity.ts';
 import {NeighbourLog} from './neighbour-log.ts';
 
 /** How a capture counts time. Captures of one node that count alike share a clock. */

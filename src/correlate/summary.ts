@@ -29,6 +29,9 @@ export class Side {
   repeats: Repeats | null = null;
 }
 
+/** The packet of one side that the most points saw. */
+export const bestSeen = ({first, widest}: Side): Kept => (widest === NONE ? first : widest);
+
 export class Repeats {
   /** Of the SYN or SYN-ACK. */
   openings = 0;

@@ -4,9 +4,10 @@ import {FlowTable} from './flow-table.ts';
 import {Fragments} from './fragments.ts';
 import {isEchoReply, isEchoRequest} from './icmp.ts';
 import {FIRST_EPHEMERAL_PORT} from './identity.ts';
-import {type Kept, KeptPackets} from './kept.ts';
+import {KeptPackets} from './kept.ts';
 import {Recorder} from './record.ts';
 import {isAnotherFlow} from './reuse.ts';
+import {Samples} from './samples.ts';
 import {Summary} from './summary.ts';
 import {Link, NONE, type PacketWindow} from './window.ts';
 
@@ -19,27 +20,21 @@ const enum Tuning {
   SctpInit = 1,
   /** Stand in for a protocol in the table, for keys that are no addresses. */
   ExchangeKey = 256,
-  MostSamples = 2048,
 }
 
 /** A packet that was noted in its connection, but is no part of its exchange. */
 const STRAY = -2;
-
-export type Sample = {readonly packet: Kept; readonly summary: Summary; readonly byClient: boolean};
 
 /** Gives each packet to its connection, under whichever addresses it was seen. */
 export class Tracker {
   readonly kept = new KeptPackets();
   /** By id, which is the order of their first packets until some are retired. */
   readonly summaries: (Summary | undefined)[] = [];
-  /** Packets of long connections, spread evenly over the captures, for timing the clocks. */
-  samples: Sample[] = [];
+  readonly samples = new Samples(this.kept);
   private readonly flows = new FlowTable();
   private readonly recorder = new Recorder(this.kept);
   private readonly freeIds: number[] = [];
   private readonly fragments = new Fragments(this.kept);
-  private sampleEvery = 1;
-  private untilSample = 1;
 
   constructor(
     private readonly keepsAll: (id: number) => boolean,
@@ -76,7 +71,7 @@ export class Tracker {
         else this.kept.release(packet);
       }
     }
-    if (this.sampling && side.packets > 1 && --this.untilSample === 0) this.sample(summary, byClient, window, slot);
+    if (this.sampling && side.packets > 1) this.samples.offer(summary, byClient, window, slot);
   }
 
   /** Forgets the connections that `done` picks, and frees their packets. */
@@ -300,16 +295,5 @@ export class Tracker {
     const found = this.fragments.later(window, slot);
     if (found !== NONE)
       this.summaries[found >> 1]?.all?.push({packet: this.kept.keep(window, slot), byClient: (found & 1) === 0});
-  }
-
-  private sample(summary: Summary, byClient: boolean, window: PacketWindow, slot: number): void {
-    if (this.samples.length === Tuning.MostSamples) {
-      for (let index = 1; index < this.samples.length; index += 2) this.kept.release(this.samples[index].packet);
-      this.samples = this.samples.filter((_, index) => index % 2 === 0);
-      // Odd, so that strictly alternating directions are both sampled.
-      this.sampleEvery = this.sampleEvery * 2 + 1;
-    }
-    this.untilSample = this.sampleEvery;
-    this.samples.push({packet: this.kept.keep(window, slot), summary, byClient});
   }
 }

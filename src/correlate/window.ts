@@ -1,3 +1,4 @@
+import {mix} from '../base/mix.ts';
 import {Proto, TcpFlag} from '../base/protocols.ts';
 import type {Point} from '../capture/points.ts';
 import {Col, copyRow, Flag, Rows} from '../packet/row.ts';
@@ -7,7 +8,6 @@ import {
   Likeness,
   likeness,
   looseKey,
-  mix,
   NO_KEY,
   Sameness,
   sameness,

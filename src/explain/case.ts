@@ -2,7 +2,7 @@ import {DNS_PORT, Proto, TcpFlag} from '../base/protocols.ts';
 import {icmpError, isEchoRequest} from '../correlate/icmp.ts';
 import type {Kept} from '../correlate/kept.ts';
 import type {Ends, Sighting} from '../correlate/sighting.ts';
-import type {Event, Summary} from '../correlate/summary.ts';
+import {bestSeen, type Event, type Summary} from '../correlate/summary.ts';
 import {NONE} from '../correlate/window.ts';
 import {Col} from '../packet/row.ts';
 import {reversed, sameEnds} from './entries.ts';
@@ -39,9 +39,6 @@ export const isPlain = ({client, server, reset, errors, proceeded, protocol}: Su
   (protocol === Proto.Tcp
     ? proceeded
     : client.odd === NONE && client.widest === NONE && client.points === server.points);
-
-/** The packet of one side that the most points saw. */
-const bestSeen = ({first, widest}: Summary['server']): Kept => (widest === NONE ? first : widest);
 
 /** One connection as the diagnoses see it. */
 export class Case {

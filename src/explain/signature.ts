@@ -1,4 +1,4 @@
-import {mix} from '../correlate/identity.ts';
+import {mix} from '../base/mix.ts';
 import type {Kept} from '../correlate/kept.ts';
 import type {Summary} from '../correlate/summary.ts';
 import {NONE} from '../correlate/window.ts';

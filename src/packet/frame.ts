@@ -1,4 +1,5 @@
 import {LIMITS} from '../base/limits.ts';
+import {mix} from '../base/mix.ts';
 import type {AddressBook} from './address-book.ts';
 import {Col, Flag, type Tunnel} from './row.ts';
 
@@ -128,11 +129,6 @@ export class Frame {
     this.set(Col.Ack, hash);
     this.flag(Flag.HasAck);
   }
-}
-
-function mix(hash: number, word: number): number {
-  const product = Math.imul(hash ^ word, 0x9e3779b1);
-  return product ^ (product >>> 15);
 }
 
 /** Clears a tunnel packet's row for the packet inside it. The outermost one is kept in the Outer columns. */

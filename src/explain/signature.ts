@@ -1,4 +1,5 @@
 import {mix} from '../base/mix.ts';
+import {isIcmp} from '../base/protocols.ts';
 import type {Kept} from '../correlate/kept.ts';
 import type {Summary} from '../correlate/summary.ts';
 import {NONE} from '../correlate/window.ts';
@@ -80,7 +81,7 @@ export class Signatures {
       this.add(words[at + Col.Dst]);
       // An echo has its identifier for both ports.
       this.add(
-        (own === other ? 0 : other) +
+        (isIcmp(words[at + Col.Proto]) ? 0 : other) +
           (own === this.clientPort ? 0x10000 : 0) +
           ((words[at + Col.Kind] << 9) & ~0x1ffff),
       );

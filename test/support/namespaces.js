@@ -15,7 +15,7 @@ export function lacking(...tools) {
   if (process.getuid?.() !== 0 || spawnSync('unshare', ['--net', 'true']).status !== 0) {
     return 'needs root and network namespaces';
   }
-  const missing = ['ip', ...tools].filter(tool => !pathOf(tool));
+  const missing = ['ip', 'sysctl', ...tools].filter(tool => !pathOf(tool));
   return missing.length > 0 && `needs ${missing.join(', ')}`;
 }
 
@@ -38,7 +38,8 @@ export class Lab {
   add(name) {
     execFileSync('ip', ['netns', 'add', this.fullName(name)]);
     this.#names.push(name);
-    this.sh(name, 'ip link set lo up');
+    // A new bridge would report to 224.0.0.22 in the middle of a test's capture.
+    this.sh(name, 'ip link set lo up; sysctl -qw net.ipv4.igmp_link_local_mcast_reports=0');
   }
 
   connect(name, device, peerName, peerDevice) {

@@ -80,33 +80,15 @@ export function track(run: Run): void {
   const first = flow?.state === 'invalid' ? undefined : flow?.opening?.tracking;
   const missed = flow && first && missedEntry(first, tracking, flow.direction);
   if (!missed) {
-    // Spelled out, because every walk comes here and a spread is several times slower.
-    const {original, translated, status, mark, done} = connection;
-    const found = state ?? (flow ? STATES[flow.state] : CtState.New);
     run.connection = {
-      flow,
-      state: found,
+      ...connection,
+      state: state ?? (flow ? STATES[flow.state] : CtState.New),
       tracking,
-      missed: connection.missed,
-      original,
-      translated,
-      status,
-      mark,
-      done,
+      zoneRule: undefined,
     };
     return;
   }
   const alone = state ?? (opensEntry(run) ? CtState.New : CtState.Invalid);
   if (alone === CtState.New && missed.cause === 'zone' && missed.mayClash) leaveOpen(run, {about: 'no-entry-clash'});
-  run.connection = {
-    flow,
-    tracking,
-    missed,
-    state: alone,
-    original: header,
-    translated: header,
-    status: 0,
-    mark: 0,
-    done: 0,
-  };
+  run.connection = {...ctViewOf(header), flow, tracking, missed, state: alone};
 }

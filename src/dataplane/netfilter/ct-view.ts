@@ -38,6 +38,7 @@ export function ctViewOf(header: Header, flow?: Arrival['flow']): CtView {
     flow,
     state: undefined,
     tracking: undefined,
+    zoneRule: undefined,
     missed: undefined,
     original: bindings[0]?.before ?? translated,
     translated,

@@ -79,20 +79,9 @@ export function bind(run: Run, action: NatAction, via: readonly RuleStep[], mark
   const after = withAddress(before, side, address ?? before[side], port);
   const changed =
     address !== before[side] || port !== before[PORT_OF[side]] || (ported && drawsPort) || drawsIdentifier;
-  const {flow, state, tracking, missed, original, status, mark, done} = run.connection;
+  const [{status, done}, bit] = [run.connection, statusOf(side)];
   run.header = after;
-  const bit = statusOf(side);
-  run.connection = {
-    flow,
-    state,
-    tracking,
-    missed,
-    original,
-    translated: after,
-    status: changed ? status | bit : status,
-    mark,
-    done: done | bit,
-  };
+  run.connection = {...run.connection, translated: after, status: changed ? status | bit : status, done: done | bit};
   if (!changed) return;
   const lastAddress = to.keepsHost ? undefined : to.lastAddress;
   const addressKnown = address !== undefined;

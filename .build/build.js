@@ -1,14 +1,13 @@
-import {readFileSync, rmSync, writeFileSync} from 'node:fs';
+import {readdirSync, readFileSync, rmSync, writeFileSync} from 'node:fs';
 import {build} from 'esbuild';
 
 /** Every run needs these, and finding their many small files takes longer than a small case does. */
-const BUNDLED = ['chalk', 'commander', 'ip-num'];
-const LICENCES = ['chalk/license', 'commander/LICENSE', 'ip-num/LICENSE'];
+const BUNDLED = ['chalk', 'commander', 'fast-string-width', 'fast-wrap-ansi', 'ip-num', 'shell-quote', 'valibot'];
 
 const {dependencies, optionalDependencies} = JSON.parse(readFileSync('package.json', 'utf8'));
 
 rmSync('dist', {recursive: true, force: true});
-await build({
+const {metafile} = await build({
   entryPoints: {
     cli: 'src/cli.ts',
     index: 'src/index.ts',
@@ -18,6 +17,7 @@ await build({
   outdir: 'dist',
   bundle: true,
   splitting: true,
+  metafile: true,
   external: Object.keys({...dependencies, ...optionalDependencies}).filter(name => !BUNDLED.includes(name)),
   // Bundled CommonJS reaches Node's own modules through `require`.
   banner: {
@@ -29,5 +29,10 @@ await build({
   format: 'esm',
   logLevel: 'warning',
 });
-const notices = LICENCES.map(file => `${file}\n\n${readFileSync(`node_modules/${file}`, 'utf8')}`);
+
+const packages = new Set(Object.keys(metafile.inputs).flatMap(path => path.match(/(?<=node_modules\/)[^/]+/) ?? []));
+const notices = [...packages].sort().map(name => {
+  const licence = readdirSync(`node_modules/${name}`).find(file => /^licen[cs]e/i.test(file));
+  return `${name}\n\n${readFileSync(`node_modules/${name}/${licence}`, 'utf8')}`;
+});
 writeFileSync('dist/LICENSES.txt', notices.join('\n\n'));

@@ -1,4 +1,7 @@
 import chalk from 'chalk';
+import columnsOf from 'fast-string-width';
+// Held at 0.2.2: later versions make an Intl.Segmenter as they load, which adds 12 ms to every start.
+import {wrapAnsi} from 'fast-wrap-ansi';
 import {formatPlace} from '../base/place.ts';
 import {printable} from '../base/printable.ts';
 import {listOf} from '../base/words.ts';
@@ -7,18 +10,18 @@ import {gravityOf} from '../view/finding.ts';
 
 const PLACES_SHOWN = 4;
 
-/** A command in backticks is one word: pasted, the first line of a broken one would run alone. */
-const WORD = /(?:`[^`]*`|[^ ])+/g;
+const COMMAND = /`[^`]*`/g;
 
-/** Breaks text between words. Lines after the first are indented as far as the first one's lead is long. */
+/** Breaks text between words. Lines after the first are indented as far as the first one's lead is wide. */
 export function paragraph(lead: string, text: string, width: number, style = (line: string): string => line): string[] {
-  const lines = [''];
-  for (const word of printable(text).match(WORD) ?? []) {
-    const line = lines[lines.length - 1];
-    if (line && lead.length + line.length + 1 + word.length > width) lines.push(word);
-    else lines[lines.length - 1] = line ? `${line} ${word}` : word;
-  }
-  return lines.map((line, index) => (index === 0 ? chalk.dim(lead) : ' '.repeat(lead.length)) + style(line));
+  const [plain, indent] = [printable(text), columnsOf(lead)];
+  // A command passes as one word and is put back as it was: pasted, the first line of a broken one would run alone.
+  const commands = [...(plain.match(COMMAND) ?? [])];
+  const words = plain.replace(COMMAND, command => command.replaceAll(' ', '_'));
+  return wrapAnsi(words, width - indent)
+    .replace(COMMAND, word => commands.shift() ?? word)
+    .split('\n')
+    .map((line, index) => (index === 0 ? chalk.dim(lead) : ' '.repeat(indent)) + style(line));
 }
 
 export function findingLines(finding: Finding, width: number, indent = ''): string[] {

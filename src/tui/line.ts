@@ -1,5 +1,5 @@
 import chalk from 'chalk';
-import stringWidth from 'string-width';
+import stringWidth from 'fast-string-width';
 import {printable} from '../base/printable.ts';
 
 const STYLES = {

@@ -40,6 +40,15 @@ test('other text is no manifest, and fields from later releases are ignored', ()
   assert.equal(readManifest(changed({novelty: 1})).captures.length, 2);
 });
 
+test('a filter of a kind that a later release wrote may hide any packet', () => {
+  const [capture] = JSON.parse(text).captures;
+  const later = {...capture, novelty: 1, filter: {expression: 'tcp', keeps: 'samples', rate: 10}};
+  assert.deepEqual(factsOf(readManifest(changed({captures: [later]})).captures[0]), {
+    filter: 'tcp',
+    droppedByKernel: 0,
+  });
+});
+
 test('a later version and a damaged manifest say so', () => {
   assert.throws(() => readManifest(changed({version: 2})), /format 2.*upgrade hopline/);
   assert.throws(() => readManifest(changed({captures: [{file: 7}]})), /damaged: "captures"/);

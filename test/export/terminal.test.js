@@ -76,6 +76,12 @@ test('whatever is not printable is escaped in JSON', () => {
   fc.assert(property, {seed: 1, examples: [[everything]]});
 });
 
+test('text is wrapped by the columns that it takes, and a command keeps its very characters', () => {
+  assert.deepEqual(paragraph('节点 ', '规则 丢弃 数据包 here', 15), ['节点 规则 丢弃', '     数据包', '     here']);
+  const command = '`iptables -D INPUT -m comment --comment "cafe\u0301  $& a_b"`';
+  assert.deepEqual(paragraph('', `Run ${command} there`, 20), ['Run', command, 'there']);
+});
+
 test('no line holds the start of a command that would run alone', () => {
   const fix = 'On edge, run `conntrack -D -p udp --orig-dst 192.0.2.1 --dport 53` and try again.';
   assert.deepEqual(paragraph('', fix, 40), [

@@ -49,7 +49,7 @@ export class Store {
   }
 
   writeManifest(contents: Pick<Manifest, 'captures' | 'failures'>): void {
-    const manifest: Manifest = {...MANIFEST_HEAD, started: this.started, ended: new Date().toISOString(), ...contents};
+    const manifest = {...MANIFEST_HEAD, started: this.started, ended: new Date().toISOString(), ...contents};
     this.write(MANIFEST_FILE, `${printableJson(manifest, 2)}\n`);
   }
 

@@ -18,6 +18,7 @@ import {type Manifest, readManifest} from './manifest.ts';
 import {isOwnSection} from './own-output.ts';
 import {checkLineCount, checkLineLength, lineBatches} from './text/batches.ts';
 import {cleanLines} from './text/clean.ts';
+import {parseCommands} from './text/command.ts';
 import {parsePrompt} from './text/prompt.ts';
 import {below, type Section, splitSections} from './text/sections.ts';
 
@@ -113,13 +114,21 @@ function withoutClosingProse(excerpt: Excerpt): Excerpt {
   return last < 0 ? excerpt : {...excerpt, lines: excerpt.lines.slice(0, last + 1)};
 }
 
+/** Any wrapper, such as `su -c` or `minikube ssh`, may be given the capture's command as one word. */
+const spelledOut = (words: readonly string[] | undefined): string[] | undefined =>
+  words?.flatMap(word =>
+    /\b(?:tcpdump|tshark) /.test(word)
+      ? parseCommands(word).flatMap((command, index) => (index > 0 ? [';', ...command.words] : command.words))
+      : word,
+  );
+
 /** For the captures of one file, in order: their frames are numbered through. */
 function captureLoader(): LoadCapture {
   let previous: TextSource | undefined;
   return ({file, firstLine, lines, command}) => {
     const framesBefore = previous ? (previous.framesBefore ?? 0) + countPackets(previous) : 0;
     const size = lines.reduce((sum, line) => sum + line.length + 1, 0);
-    previous = {file, firstLine, framesBefore, command, size, read: () => [lines]};
+    previous = {file, firstLine, framesBefore, command: spelledOut(command), size, read: () => [lines]};
     return textCapture(previous);
   };
 }
@@ -134,7 +143,13 @@ function streamedCapture(input: InputFile): Piece | undefined {
   if (dumps.some(({kind}) => kind !== 'tcpdump') || !looksLikeTcpdumpText(lines, prompt?.words)) return undefined;
   return {
     input,
-    capture: textCapture({file, size: body.size, firstLine: 1, command: prompt?.words, read: () => lineBatches(body)}),
+    capture: textCapture({
+      file,
+      size: body.size,
+      firstLine: 1,
+      command: spelledOut(prompt?.words),
+      read: () => lineBatches(body),
+    }),
   };
 }
 

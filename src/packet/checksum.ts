@@ -1,8 +1,7 @@
 // RFC 1071; RFC 9260 appendix A; Linux's Documentation/networking/checksum-offloads.rst.
 import {Proto} from '../base/protocols.ts';
 import type {Checksum} from './detail.ts';
-import {bytesAt} from './fields.ts';
-import type {Mark} from './frame.ts';
+import {bytesAt, type FoundHeader} from './format.ts';
 import {IPV4} from './network/ipv4.ts';
 import {ROUTING} from './network/ipv6.ts';
 import {ICMP} from './transport/icmp.ts';
@@ -11,7 +10,11 @@ import {TCP} from './transport/tcp.ts';
 import {UDP} from './transport/udp.ts';
 
 /** A transport header, with the IP header before it and the extension headers between them. */
-export type Segment = {readonly ip: Mark; readonly extensions: readonly Mark[]; readonly transport: Mark};
+export type Segment = {
+  readonly ip: FoundHeader;
+  readonly extensions: readonly FoundHeader[];
+  readonly transport: FoundHeader;
+};
 
 const ALL_ONES = 0xffff;
 
@@ -25,9 +28,9 @@ function sum(view: DataView, start: number, end: number): number {
 }
 
 /** The pseudo-header's sum, without the length. */
-function pseudoSum({ip, transport: {header}}: Segment): number {
-  const [start, end] = ip.header.addresses ?? [0, 0];
-  const protocol = header === TCP ? Proto.Tcp : header === UDP ? Proto.Udp : Proto.Icmp6;
+function pseudoSum({ip, transport: {format}}: Segment): number {
+  const [start, end] = ip.format.addresses ?? [0, 0];
+  const protocol = format === TCP ? Proto.Tcp : format === UDP ? Proto.Udp : Proto.Icmp6;
   return sum(ip.view, ip.at + start, ip.at + end) + protocol;
 }
 
@@ -35,29 +38,29 @@ function pseudoSum({ip, transport: {header}}: Segment): number {
 export const isPartial = (stored: number, pseudo: number, length: number): boolean =>
   stored === fold(pseudo + length) || stored === fold(pseudo);
 
-const storedAt = ({at, header}: Mark): number => at + (header.checksum ?? 0);
+const storedAt = ({at, format}: FoundHeader): number => at + (format.checksum ?? 0);
 
 /** `inner` is a segment inside this one, if its checksum is left to a device: this one's may already count on that. */
 export function judgeChecksum(segment: Segment, fragmented: boolean, inner?: Segment): Checksum {
   const {ip, extensions, transport} = segment;
-  const {header, view, at, end, wireEnd} = transport;
+  const {format, view, at, end, wireEnd} = transport;
   const whole = end === wireEnd && !fragmented;
-  if (header === SCTP) return judgeCrc(transport, whole);
+  if (format === SCTP) return judgeCrc(transport, whole);
   const stored = view.getUint16(storedAt(transport));
-  if (header === UDP && stored === 0) return 'absent';
-  const pseudo = header === ICMP ? 0 : pseudoSum(segment) + wireEnd - at;
+  if (format === UDP && stored === 0) return 'absent';
+  const pseudo = format === ICMP ? 0 : pseudoSum(segment) + wireEnd - at;
   if (whole && fold(pseudo + sum(view, at, end)) === ALL_ONES) return 'correct';
-  if (header !== ICMP && isPartial(stored, pseudoSum(segment), wireEnd - at)) return 'offloaded';
+  if (format !== ICMP && isPartial(stored, pseudoSum(segment), wireEnd - at)) return 'offloaded';
   if (inner) {
     const completed = ALL_ONES - view.getUint16(storedAt(inner.transport));
     if (fold(pseudo + sum(view, at, inner.transport.at) + completed) === ALL_ONES) return 'offloaded';
   }
   // With a source route, the sum covers the final destination and not the header's.
-  const routed = ip.header === IPV4 ? at - ip.at > 20 : extensions.some(mark => mark.header === ROUTING);
+  const routed = ip.format === IPV4 ? at - ip.at > 20 : extensions.some(({format}) => format === ROUTING);
   return whole && !routed ? 'wrong' : 'unknown';
 }
 
-function judgeCrc(transport: Mark, whole: boolean): Checksum {
+function judgeCrc(transport: FoundHeader, whole: boolean): Checksum {
   const {view, at, end} = transport;
   const field = storedAt(transport);
   const stored = view.getInt32(field, true);

@@ -1,4 +1,5 @@
 import type {Dns} from './application/dns.ts';
+import type {HeaderValues} from './format.ts';
 
 export type Layer = {readonly name: string; readonly fields: readonly (readonly [name: string, value: string])[]};
 
@@ -28,6 +29,13 @@ export type FrameDetail = {
   readonly outerChecksum: Checksum;
 };
 
+export const layerOf = (name: string, shown: HeaderValues): Layer => ({
+  name,
+  fields: Object.entries(shown).flatMap(([key, value = false]) =>
+    value === false ? [] : [[key, `${value}`] as const],
+  ),
+});
+
 /** The last of a frame's layers, if it has a label. */
 export const messageLayers = ({label, dns}: Pick<FrameDetail, 'label' | 'dns'>): Layer[] =>
-  label ? [{name: dns ? 'DNS' : 'HTTP', fields: [['message', label]]}] : [];
+  label ? [layerOf(dns ? 'DNS' : 'HTTP', {message: label})] : [];

@@ -1,10 +1,9 @@
 // What the command line of tcpdump(8) or tshark(1) says about the text below it.
 import {basename} from 'node:path/posix';
 import {parseArgs} from 'node:util';
-import type {CaptureFacts} from '../capture.ts';
 
 export type CaptureCommand = {
-  readonly program: Program;
+  readonly program: 'tcpdump' | 'tshark';
   readonly interface?: string;
   readonly filter?: string;
   /** tcpdump: how many times -t was given. */
@@ -20,8 +19,6 @@ export type CaptureCommand = {
   /** It ended after so many packets, by -c; 0 if a pipe into `head` may have ended it after any. */
   readonly count?: number;
 };
-
-type Program = 'tcpdump' | 'tshark';
 
 const options = (letters: string, long: Record<string, string>) =>
   Object.fromEntries(
@@ -53,18 +50,20 @@ const VALUED = {
 const DIRECTIONS: Readonly<Record<string, string>> = {in: 'inbound', out: 'outbound'};
 /** Every other program in a pipe may leave lines out. */
 const KEEPS_LINES = /^(?:tee|cat|less|more|head)$/;
+/** These leave lines out wherever they stand: also after a `;`, or reading a file. */
+export const SELECTS_LINES = /^(?:[efz]?grep|rg|awk|sed|tail)$/;
 const REDIRECTION = /^(?:&?>>?|>&|<)$/;
 
 /** The words may begin with sudo, timeout, nsenter or the like, and go on through pipes, also into a second tcpdump. */
 export function readCommand(words: readonly string[] = []): CaptureCommand | undefined {
   const stages = stagesOf(words);
-  const commands = stages.map(readStage);
+  const commands = stages.map(stage => readStage(stage.words));
   const printing = commands.findLast(command => command !== undefined);
   if (!printing) return undefined;
   const capturing = commands.filter(command => command !== undefined);
   const first = commands.indexOf(capturing[0]);
-  const others = stages.flatMap(([program = ''], index) =>
-    index > first && !commands[index] ? basename(program) : [],
+  const others = stages.flatMap(({words: [program = ''], isPiped}, index) =>
+    index > first && !commands[index] && (isPiped || SELECTS_LINES.test(program)) ? basename(program) : [],
   );
   const filters = capturing.flatMap(({filter}) => filter ?? []);
   const counts = capturing.flatMap(({count}) => count ?? []);
@@ -78,29 +77,22 @@ export function readCommand(words: readonly string[] = []): CaptureCommand | und
   };
 }
 
-export const commandFacts = (command: CaptureCommand | undefined): CaptureFacts => ({
-  ...(command?.filter && {filter: command.filter}),
-  ...(command?.sifted && {incomplete: true}),
-});
-
 /** Whether the capture stopped by itself at the last of so many packets. */
 export const reachedCount = (command: CaptureCommand | undefined, packets: number): boolean =>
   packets > 0 && packets >= (command?.count ?? Number.POSITIVE_INFINITY);
 
-/** The commands of the first pipeline. A redirection may stand anywhere among a command's words. */
-function stagesOf(words: readonly string[]): string[][] {
-  const stages: string[][] = [[]];
+/** The commands of a line. A redirection may stand anywhere among a command's words. */
+function stagesOf(words: readonly string[]): {words: string[]; isPiped: boolean}[] {
+  const stages = [{words: [] as string[], isPiped: false}];
   for (let index = 0; index < words.length; index++) {
     const word = words[index];
-    const stage = stages[stages.length - 1];
+    const stage = stages[stages.length - 1].words;
     // The shell's splitting has lost whether this 2 touched the `>`.
     const isStderr =
       word === '2' && REDIRECTION.test(words[index + 1] ?? '') && !/^-\w*[cis]$/.test(stage.at(-1) ?? '');
-    if (word === '|' || word === '|&') stages.push([]);
+    if (/^(?:\|&?|&&?|;)$/.test(word)) stages.push({words: [], isPiped: word.startsWith('|')});
     else if (REDIRECTION.test(word)) index++;
-    else if (isStderr) continue;
-    else if (word === '&' || word === ';') break;
-    else stage.push(word);
+    else if (!isStderr) stage.push(word);
   }
   return stages;
 }
@@ -108,10 +100,10 @@ function stagesOf(words: readonly string[]): string[][] {
 function readStage(words: readonly string[]): CaptureCommand | undefined {
   // A pod, a container or the user of -Z may have the program's name too.
   const isProgram = (word: string, index: number): boolean =>
-    /(?:^|\/)(?:tcpdump|tshark)$/.test(word) && !/^-\w*[Zw]$/.test(words[index - 1] ?? '');
+    /(?:^|[/=])(?:tcpdump|tshark)$/.test(word) && !/^-\w*[Zw]$/.test(words[index - 1] ?? '');
   const start = words.findLastIndex(isProgram);
   if (start < 0) return undefined;
-  const program = basename(words[start]) as Program;
+  const program = words[start].endsWith('tshark') ? 'tshark' : 'tcpdump';
   const args = words.slice(start + 1);
   const {values, positionals, tokens} = parseArgs({args, options: VALUED[program], strict: false, tokens: true});
   const all = (name: string): string[] => [values[name] ?? []].flat().map(String);
@@ -120,7 +112,6 @@ function readStage(words: readonly string[]): CaptureCommand | undefined {
   const interfaces = all('interface');
   const count = Number(all('count').at(-1));
   const shared = {
-    program,
     interface: /^\d+$/.test(interfaces.at(-1) ?? '') ? undefined : interfaces.at(-1),
     count: count > 0 ? count : undefined,
   };
@@ -128,6 +119,7 @@ function readStage(words: readonly string[]): CaptureCommand | undefined {
     const direction = DIRECTIONS[[...all('P'), ...all('direction')].at(-1) ?? ''];
     return {
       ...shared,
+      program,
       filter: (direction && expression ? `${direction} and (${expression})` : direction) ?? expression,
       timeFlags: tokens.filter(token => token.kind === 'option' && token.name === 't').length,
       absoluteSeq: has('S', 'absolute-tcp-sequence-numbers'),
@@ -140,6 +132,7 @@ function readStage(words: readonly string[]): CaptureCommand | undefined {
   const reads = has('read-file');
   return {
     ...shared,
+    program,
     interface: interfaces.length > 1 ? 'any' : shared.interface,
     filter: reads ? undefined : (all('f').at(-1) ?? expression),
     timeFlags: 0,

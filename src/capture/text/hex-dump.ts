@@ -1,13 +1,13 @@
 // What -x and -X print: the packet from its IP header on, or with -xx and -XX from its link header.
+
 import {type DecodeContext, Decoder, MOST_ROWS_PER_FRAME, type RawFrame} from '../../packet/decoder.ts';
 import {LinkType} from '../../packet/link/links.ts';
 import {Col, Flag, Rows} from '../../packet/row.ts';
-import {linkQuote} from '../../packet/transport/icmp.ts';
+import {FRAME_FLAGS, linkQuote} from '../../packet/row-writer.ts';
 
 const HEX_LINE = /^\s*0x([\da-f]{4,}): {1,2}((?:[\da-f]{4} ){0,7}(?:[\da-f]{4}|[\da-f]{2})\b)/;
 const LINK_TYPES = [LinkType.Raw, LinkType.Ethernet, LinkType.CookedV2, LinkType.CookedV1];
 const KNOWN = Flag.Decoded | Flag.HasPorts | Flag.HasKind | Flag.HasPayload | Flag.HasTimestamps;
-const OF_THE_LINE = Flag.HasTime | Flag.In | Flag.Out | Flag.OtherHost | Flag.ToGroup;
 
 /** The last dump among the lines, up to any gap. Protocols print dumps of their own fields before it. */
 function dumpedBytes(lines: readonly string[]): Buffer {
@@ -21,33 +21,28 @@ function dumpedBytes(lines: readonly string[]): Buffer {
   return Buffer.from(digits, 'hex');
 }
 
-/** The bytes say more than the text does, so the binary decoder reads them. */
-export class HexDumps {
-  private readonly rows = new Rows(MOST_ROWS_PER_FRAME);
-  readonly decoder: Decoder;
+export const dumpDecoder = (context: DecodeContext): Decoder => new Decoder(new Rows(MOST_ROWS_PER_FRAME), context);
 
-  constructor(context: DecodeContext) {
-    this.decoder = new Decoder(this.rows, context);
+/** Replaces the row that the text gave, and its quote's, if the lines hold that same packet's bytes, which say more. */
+export function readDump(
+  decoder: Decoder,
+  lines: readonly string[],
+  words: Int32Array,
+  row: number,
+): RawFrame | undefined {
+  const bytes = dumpedBytes(lines);
+  const decoded = decoder.frame.words;
+  for (const linkType of bytes.length > 0 ? LINK_TYPES : []) {
+    const frame = {linkType, bytes, wireLength: bytes.length};
+    decoder.decode(frame);
+    if (!agrees(decoded, words, row)) continue;
+    words[row + Col.Flags] = (words[row + Col.Flags] & FRAME_FLAGS) | decoded[Col.Flags];
+    words.set(decoded.subarray(Col.Src, linkType === LinkType.Raw ? Col.SrcMac : Col.Stride), row + Col.Src);
+    words.set(decoded.subarray(Col.Stride), row + Col.Stride);
+    if (decoded[Col.Flags] & Flag.Quoting) linkQuote(words, row);
+    return frame;
   }
-
-  /** Replaces the row that the text gave, and its quote's, if the lines hold that same packet's bytes. */
-  improve(lines: readonly string[], words: Int32Array, row: number): RawFrame | undefined {
-    const bytes = dumpedBytes(lines);
-    if (bytes.length === 0) return undefined;
-    const decoded = this.rows.words;
-    for (const linkType of LINK_TYPES) {
-      const frame = {linkType, bytes, wireLength: bytes.length};
-      decoded[Col.Flags] = 0;
-      this.decoder.decode(frame, 0);
-      if (!agrees(decoded, words, row)) continue;
-      words[row + Col.Flags] = (words[row + Col.Flags] & OF_THE_LINE) | decoded[Col.Flags];
-      words.set(decoded.subarray(Col.Src, linkType === LinkType.Raw ? Col.SrcMac : Col.Stride), row + Col.Src);
-      words.set(decoded.subarray(Col.Stride), row + Col.Stride);
-      if (decoded[Col.Flags] & Flag.Quoting) linkQuote(words, row);
-      return frame;
-    }
-    return undefined;
-  }
+  return undefined;
 }
 
 function agrees(decoded: Int32Array, words: Int32Array, row: number): boolean {

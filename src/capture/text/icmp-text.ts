@@ -1,9 +1,9 @@
 // What tcpdump prints for ICMP and ICMPv6.
+
 import {Icmp6Type, IcmpType, Proto, protocolNumber} from '../../base/protocols.ts';
 import {Col, Flag} from '../../packet/row.ts';
-import {linkQuote} from '../../packet/transport/icmp.ts';
-import {word} from './cursor.ts';
 import {readIp} from './ip-text.ts';
+import {int32} from './names.ts';
 import type {Printed} from './printed.ts';
 
 type Message = readonly [type: number, code: number, pattern: RegExp];
@@ -76,13 +76,13 @@ export function readIcmp(printed: Printed): boolean {
   printed.set(Col.Proto, start[1] ? Proto.Icmp6 : Proto.Icmp);
   const groups = readMessage(printed, start[1] ? ICMP6 : ICMP);
   const {id, seq, mtu, target} = groups;
-  if (id) printed.set(Col.Ports, word(id) * 0x10001, Flag.HasPorts);
-  if (seq ?? mtu) printed.set(Col.Seq, word(seq ?? mtu), Flag.HasSeq);
-  if (target) printed.set(Col.Seq, printed.host(target), Flag.HasSeq);
+  if (id) printed.know(Col.Ports, int32(id) * 0x10001, Flag.HasPorts);
+  if (seq ?? mtu) printed.know(Col.Seq, int32(seq ?? mtu), Flag.HasSeq);
+  if (target) printed.know(Col.Seq, printed.address(target), Flag.HasSeq);
   const printedSize = printed.take(SIZE)?.[1];
-  const size = printedSize ? word(printedSize) : printed.ipPayload;
-  if (size >= ICMP_HEADER) printed.set(Col.Payload, size - ICMP_HEADER, Flag.HasPayload);
-  if (!printed.quoted) readQuote(printed, groups);
+  const size = printedSize ? int32(printedSize) : printed.ipPayload;
+  if (size >= ICMP_HEADER) printed.know(Col.Payload, size - ICMP_HEADER, Flag.HasPayload);
+  printed.quote(() => readQuote(printed, groups));
   return true;
 }
 
@@ -90,7 +90,7 @@ function readMessage(printed: Printed, messages: readonly Message[]): Record<str
   for (const [type, code, pattern] of messages) {
     const found = printed.take(pattern);
     if (found === null) continue;
-    printed.set(Col.Kind, (type << 8) | code, Flag.HasKind);
+    printed.know(Col.Kind, (type << 8) | code, Flag.HasKind);
     return found.groups ?? {};
   }
   return {};
@@ -98,17 +98,10 @@ function readMessage(printed: Printed, messages: readonly Message[]): Record<str
 
 /** Only -v prints the quoted packet, and only for IPv4. Otherwise the message may still name its destination. */
 function readQuote(printed: Printed, {host, protocol, port}: Record<string, string>): void {
-  const {row: error, words, hosts} = printed;
-  printed.row += Col.Stride;
-  printed.quoted = true;
-  printed.depth = 0;
-  if (!(printed.sees(QUOTE) && readIp(printed, false)) && host) {
-    printed.flag(Flag.Decoded | (words[error + Col.Flags] & Flag.Ipv6));
-    printed.set(Col.Src, words[error + Col.Dst]);
-    printed.set(Col.Dst, printed.host(host));
-    if (protocol) printed.set(Col.Proto, (protocolNumber(protocol) ?? 0) % Proto.Arp);
-    if (port) printed.set(Col.Ports, Math.max(0, hosts.port(port)));
-  }
-  if (printed.get(Col.Flags) === 0) printed.row = error;
-  else linkQuote(words, error);
+  if ((printed.sees(QUOTE) && readIp(printed, false)) || !host) return;
+  const ofError = (column: Col): number => printed.words[printed.row - Col.Stride + column];
+  printed.know(Col.Src, ofError(Col.Dst), Flag.Decoded | (ofError(Col.Flags) & Flag.Ipv6));
+  printed.set(Col.Dst, printed.address(host));
+  if (protocol) printed.set(Col.Proto, (protocolNumber(protocol) ?? 0) % Proto.Arp);
+  if (port) printed.set(Col.Ports, Math.max(0, printed.names.port(port)));
 }

@@ -1,10 +1,10 @@
 // What tcpdump prints for IPv4, IPv6 and ARP.
+
 import {hasPorts, Proto, protocolNumber} from '../../base/protocols.ts';
-import {moveOutward} from '../../packet/frame.ts';
 import {ArpOperation} from '../../packet/network/arp.ts';
 import {Col, Flag} from '../../packet/row.ts';
-import {word} from './cursor.ts';
 import {readIcmp} from './icmp-text.ts';
+import {int32} from './names.ts';
 import type {Printed} from './printed.ts';
 import {readTransport} from './transport-text.ts';
 import {readIpTunnel} from './tunnel-text.ts';
@@ -51,37 +51,37 @@ export function readIp(printed: Printed, linkSaysIpv6: boolean): boolean {
   const ported = NUMERIC_ENDPOINT.test(src) || (!NUMERIC_HOST.test(src) && !printed.sees(PORTLESS));
   const srcEnd = ported ? src.lastIndexOf('.') : src.length;
   const dstEnd = ported ? dst.lastIndexOf('.') : dst.length;
-  printed.set(Col.Src, printed.host(src.slice(0, srcEnd)));
-  printed.set(Col.Dst, printed.host(dstEnd < 0 ? dst : dst.slice(0, dstEnd)));
+  printed.set(Col.Src, printed.address(src.slice(0, srcEnd)));
+  printed.set(Col.Dst, printed.address(dstEnd < 0 ? dst : dst.slice(0, dstEnd)));
   if (ported) readTransport(printed, src.slice(srcEnd + 1), dst.slice(dstEnd + 1));
   else readPortless(printed);
   return true;
 }
 
 function claim(printed: Printed): void {
-  if (printed.depth > 0) moveOutward(printed.words, printed.row, printed.tunnel);
+  if (printed.depth > 0) printed.moveOutward();
   printed.flag(Flag.Decoded);
 }
 
 function readIpv4Fields(printed: Printed, [, ttl = '0', id, offset, flags, protocol, length, more]: string[]): void {
-  printed.set(Col.Ttl, word(ttl), Flag.HasTtl);
-  printed.set(Col.Id, word(id), Flag.HasId);
-  printed.set(Col.Length, word(length), Flag.HasLength);
-  printed.set(Col.Proto, word(protocol) % Proto.Arp);
-  if (!more.includes('options')) printed.ipPayload = word(length) - 20;
+  printed.know(Col.Ttl, int32(ttl), Flag.HasTtl);
+  printed.know(Col.Id, int32(id), Flag.HasId);
+  printed.know(Col.Length, int32(length), Flag.HasLength);
+  printed.set(Col.Proto, int32(protocol) % Proto.Arp);
+  if (!more.includes('options')) printed.ipPayload = int32(length) - 20;
   if (flags.includes('DF')) printed.flag(Flag.DontFragment);
-  if (offset !== '0') printed.set(Col.Seq, word(offset), Flag.LaterFragment | Flag.HasSeq);
+  if (offset !== '0') printed.know(Col.Seq, int32(offset), Flag.LaterFragment | Flag.HasSeq);
   else if (flags.includes('+')) printed.flag(Flag.FirstFragment);
 }
 
 function readIpv6Fields(printed: Printed, [, label = '0', hopLimit, next, length]: string[]): void {
-  printed.set(Col.Ttl, word(hopLimit), Flag.HasTtl);
-  printed.set(Col.Id, Number.parseInt(label, 16), Flag.HasId);
-  printed.set(Col.Proto, word(next) % Proto.Arp);
+  printed.know(Col.Ttl, int32(hopLimit), Flag.HasTtl);
+  printed.know(Col.Id, Number.parseInt(label, 16), Flag.HasId);
+  printed.set(Col.Proto, int32(next) % Proto.Arp);
   // A jumbogram's length is not in this field.
   if (length === '0') return;
-  printed.set(Col.Length, word(length) + 40, Flag.HasLength);
-  printed.ipPayload = word(length);
+  printed.know(Col.Length, int32(length) + 40, Flag.HasLength);
+  printed.ipPayload = int32(length);
 }
 
 function readPortless(printed: Printed): void {
@@ -91,12 +91,12 @@ function readPortless(printed: Printed): void {
     const protocol = (protocolNumber(later[1] ?? later[2]) ?? 0) % Proto.Arp;
     // tcpdump would have decoded any of these, had it been the start of a packet.
     const known = hasPorts(protocol) || protocol === Proto.Icmp || protocol === Proto.Ipip || protocol === Proto.Gre;
-    printed.set(Col.Proto, protocol, known ? Flag.LaterFragment : 0);
+    printed.know(Col.Proto, protocol, known ? Flag.LaterFragment : 0);
   }
   const ports = printed.take(LATE_PORTS);
   if (ports) readTransport(printed, ports[1], ports[2]);
   else if (!readIcmp(printed)) {
-    if (printed.ipPayload >= 0) printed.set(Col.Payload, printed.ipPayload, Flag.HasPayload);
+    if (printed.ipPayload >= 0) printed.know(Col.Payload, printed.ipPayload, Flag.HasPayload);
     const name = printed.take(NAMED_PROTOCOL)?.[0];
     if (name) printed.set(Col.Proto, protocolNumber(name) ?? 0);
     else readIpTunnel(printed);
@@ -108,12 +108,12 @@ function readExtensions(printed: Printed): void {
     const fragment = printed.take(FRAGMENT);
     if (!fragment && !printed.skip(EXTENSION)) return;
     printed.set(Col.Proto, 0);
-    printed.ipPayload = fragment ? word(fragment[3]) : -1;
+    printed.ipPayload = fragment ? int32(fragment[3]) : -1;
     if (!fragment) continue;
     const [, id, offset] = fragment;
-    if (id) printed.set(Col.Id, Number.parseInt(id, 16), Flag.HasId);
+    if (id) printed.know(Col.Id, Number.parseInt(id, 16), Flag.HasId);
     if (offset === '0') printed.flag(Flag.FirstFragment);
-    else printed.set(Col.Seq, word(offset), Flag.LaterFragment | Flag.HasSeq);
+    else printed.know(Col.Seq, int32(offset), Flag.LaterFragment | Flag.HasSeq);
   }
 }
 
@@ -124,8 +124,8 @@ export function readArp(printed: Printed): boolean {
   const [, target, asker, owner] = found;
   claim(printed);
   printed.set(Col.Proto, Proto.Arp);
-  printed.set(Col.Kind, owner ? ArpOperation.Reply : ArpOperation.Request, Flag.HasKind);
-  printed.set(Col.Src, printed.host(owner ?? asker));
-  printed.set(Col.Dst, owner ? 0 : printed.host(target));
+  printed.know(Col.Kind, owner ? ArpOperation.Reply : ArpOperation.Request, Flag.HasKind);
+  printed.set(Col.Src, printed.address(owner ?? asker));
+  printed.set(Col.Dst, owner ? 0 : printed.address(target));
   return true;
 }

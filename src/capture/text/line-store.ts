@@ -8,8 +8,8 @@ export class LineStore {
   private readonly unread: Iterator<string[], undefined>;
   private opened = {index: -1, lines: [] as string[]};
 
-  constructor(batches: Iterable<readonly string[]>) {
-    this.unread = inBlocks(batches);
+  constructor(read: () => Iterable<readonly string[]>) {
+    this.unread = inBlocks(read);
   }
 
   /** Batches of lines, from the one at `index` on. */
@@ -34,9 +34,9 @@ export class LineStore {
   }
 }
 
-function* inBlocks(batches: Iterable<readonly string[]>): Generator<string[], undefined> {
+function* inBlocks(read: () => Iterable<readonly string[]>): Generator<string[], undefined> {
   let block: string[] = [];
-  for (const batch of batches) {
+  for (const batch of read()) {
     for (const line of batch) {
       if (block.push(line) < BLOCK_LINES) continue;
       yield block;

@@ -1,4 +1,5 @@
 import {STAMP} from './clock.ts';
+import {standsAt} from './printed.ts';
 import {endsAsPrinted, isProse, withoutMarkedRemark, withoutRemark} from './prose.ts';
 import {innermost, rejoin, Wrapping} from './wrap.ts';
 
@@ -21,15 +22,14 @@ export type Remarks = {
   dropped?: number;
   captured?: number;
   elided?: boolean;
-  unread: number;
-  readonly firstUnread: number[];
+  readonly unread: number[];
 };
 
 const MAC = '[\\da-f]{2}(?::[\\da-f]{2}){5}';
 /** Prose may name a packet by its addresses too. */
 const AFTER_ADDRESSES = String.raw`(?:[A-Z\d[]|tcp \d|sctp|ip-proto|igmp|frag \(| [[(])`;
 /** How a packet's line starts, after any time. */
-export const PACKET_START = new RegExp(
+const PACKET_START = new RegExp(
   `\\s{0,16}(?:\\d+ {2})?(?:(?:\\S+ +)?(?:In|Out|[PBM]) +(?:IP6? |ARP, |ifindex |ethertype |${MAC} )|IP6? (?:\\(|\\S+ > |trunc|bad-)|` +
     `ARP, |ip: |MPLS \\(|STP 802|LLDP, |AF IPv|${MAC} (?:\\(oui [^)]*\\) )?> |[^\\s>]+[.:][^\\s>.:]+ > [^\\s>]+: ${AFTER_ADDRESSES})`,
   'y',
@@ -47,15 +47,12 @@ const CARRIED = new RegExp(`^\\s*(?:IP6? \\(|\\((?:tos|hlim|flowlabel|class|labe
 const PLAIN_WORDS = /[a-z]+ [a-z]+\b/y;
 /** tcpdump says so at the end of a packet of which it prints no addresses. */
 const GAVE_UP = /(?:missing!|\(invalid\)|\[\|\w+\])$/;
-const MOST_LOCATED = 5;
 /** A frame of 64 KB printed with -x takes 4,096. */
 const MOST_LINES = 20_000;
 const LONGEST_TEXT = 2 ** 14;
 
-const startsWith = (pattern: RegExp, line: string, at: number): boolean => {
-  pattern.lastIndex = at;
-  return pattern.test(line);
-};
+export const startsPacket = (line: string): boolean =>
+  standsAt(PACKET_START, line, standsAt(STAMP, line) ? STAMP.lastIndex : 0);
 
 const withoutMarkup = (line: string): string =>
   line
@@ -68,12 +65,12 @@ const isAside = (line: string): boolean =>
   !/^\s*0x[\da-f]{4}/.test(line) &&
   !BANNER.test(line) &&
   !ELISION.test(line) &&
-  !startsWith(PACKET_START, line, 0) &&
+  !standsAt(PACKET_START, line) &&
   isProse(withoutMarkedRemark(line));
 
 /** Sorts lines into packets and remarks. Indentation is often lost in pasting, so content decides where it can. */
 export class LineSorter {
-  readonly remarks: Remarks = {unread: 0, firstUnread: []};
+  readonly remarks: Remarks = {unread: []};
   private readonly wrapping = new Wrapping();
   private current: PacketLines | undefined;
   private last = '';
@@ -94,34 +91,32 @@ export class LineSorter {
     if (this.current) yield this.current;
   }
 
-  markUnread(line: number): void {
-    if (this.remarks.unread++ < MOST_LOCATED) this.remarks.firstUnread.push(line);
-  }
-
   private sort(line: string, number: number): void {
     const {current} = this;
-    if (startsWith(STAMP, line, 0) && this.isStamped(line, STAMP.lastIndex)) this.begin(line, number, true);
+    if (standsAt(STAMP, line) && this.isStamped(line, STAMP.lastIndex)) this.begin(line, number, true);
     else if (current && this.goesOn(current, line))
       this.extend(current, line, `${current.text} ${withoutRemark(line).trim()}`);
     else if (isAside(line)) return;
-    else if (current && line.startsWith('\t') && !startsWith(PACKET_START, line, 0)) this.attach(current, line);
+    else if (current && line.startsWith('\t') && !standsAt(PACKET_START, line)) this.attach(current, line);
     else if (BANNER.test(line)) this.readBanner(line, number);
     else if (line.trim() === '') return;
-    else if (current && this.ascii && (this.timed || !startsWith(PACKET_START, line, 0))) this.attach(current, line);
-    else if (ELISION.test(line)) this.elide();
-    else this.sortUnmarked(line, number);
+    else if (current && this.ascii && (this.timed || !standsAt(PACKET_START, line))) this.attach(current, line);
+    else if (ELISION.test(line)) {
+      this.remarks.elided = true;
+      this.current = undefined;
+    } else this.sortUnmarked(line, number);
   }
 
   /** Payload and prose may begin with a time too. */
   private isStamped(line: string, afterTime: number): boolean {
-    const mayBeOther = this.ascii || startsWith(PLAIN_WORDS, line, afterTime);
-    return !mayBeOther || startsWith(PACKET_START, line, afterTime);
+    const mayBeOther = this.ascii || standsAt(PLAIN_WORDS, line, afterTime);
+    return !mayBeOther || standsAt(PACKET_START, line, afterTime);
   }
 
   /** A line with neither a time nor an indentation that explains it. */
   private sortUnmarked(line: string, number: number): void {
     const {current, last} = this;
-    const starts = startsWith(PACKET_START, line, 0);
+    const starts = standsAt(PACKET_START, line);
     const open = current?.body.length === 0 && current.text.length < LONGEST_TEXT;
     if (current && !starts && ASCII_DUMP.test(line)) {
       this.ascii = true;
@@ -135,14 +130,14 @@ export class LineSorter {
     } else if (starts) this.begin(line, number, false);
     else if (current && (/^\s|^0x[\da-f]{4}: /.test(line) || current.text.includes('HTTP, length: ')))
       this.attach(current, line);
-    else this.markUnread(number);
+    else this.remarks.unread.push(number);
   }
 
   /** Whether tcpdump itself broke the line here, between two headers. */
   private goesOn({text, body}: PacketLines, line: string): boolean {
     if (body.length > 0 || text.length > LONGEST_TEXT) return false;
     if (text.endsWith(')') && /^\s*[^\s>]+ >/.test(line) && !isAside(line) && awaitsAddresses(text)) return true;
-    if (CARRIES_FRAME.test(text.slice(-20))) return startsWith(PACKET_START, line, 0) || CARRIED.test(line);
+    if (CARRIES_FRAME.test(text.slice(-20))) return standsAt(PACKET_START, line) || CARRIED.test(line);
     if (text.endsWith(' sctp')) return /^\s*1\) /.test(line);
     return CARRIED.test(line) && CARRIES_PACKET.test(innermost(text)) && /\((?:tos|label) |hlim /.test(text);
   }
@@ -163,11 +158,6 @@ export class LineSorter {
     if (packet.lines.length > MOST_LINES) return;
     packet.lines.push(line);
     packet.body.push(line);
-  }
-
-  private elide(): void {
-    this.remarks.elided = true;
-    this.current = undefined;
   }
 
   private readBanner(line: string, number: number): void {

@@ -1,10 +1,13 @@
 // What -e prints, and what `-i any` does.
+
 import {GROUP_BIT} from '../../packet/link/ethernet.ts';
 import {Col, Flag} from '../../packet/row.ts';
 import type {InterfaceHint} from '../capture.ts';
+import type {Clock} from './clock.ts';
 import {readArp, readIp} from './ip-text.ts';
 import type {Printed} from './printed.ts';
 
+const NUMBER_ALONE = /\d+ {2}/y;
 const INTERFACE = /(?:(\S+) +)?(In|Out|[PBM]) +(?:ifindex (\d+) )?/y;
 const DIRECTIONS: Readonly<Record<string, number>> = {In: Flag.In, Out: Flag.Out, P: Flag.In | Flag.OtherHost};
 const OUI = '(?: \\(oui [^)]*\\))?';
@@ -18,9 +21,13 @@ const SHIMS =
 const NOT_IP = /STP |LLDP|CDP|LACP|EAP|PPPoE|IS-IS|DTP|Loopback|RARP|ARP, |[\da-f:]{17} (?:\(oui [^)]*\) )?> /y;
 const MAC = /^[\da-f:]{17}$/;
 
-/** Reads the interface and direction that `-i any` puts first. */
-export function readInterface(printed: Printed): InterfaceHint | undefined {
-  if (printed.text.startsWith('IP ', printed.at)) return undefined;
+/** Reads what stands before the link header: the time, and the interface and direction of `-i any`. */
+export function readLead(printed: Printed, text: string, clock: Clock): InterfaceHint | undefined {
+  printed.text = text;
+  printed.at = clock.read(text);
+  if (printed.at > 0) printed.flag(Flag.HasTime);
+  else printed.skip(NUMBER_ALONE);
+  if (text.startsWith('IP ', printed.at)) return undefined;
   const found = printed.take(INTERFACE);
   if (found === null) return undefined;
   const [, name, direction, index] = found;
@@ -43,12 +50,13 @@ export function readFrame(printed: Printed): boolean {
 }
 
 function readMacs(printed: Printed, src = '', dst = ''): void {
-  printed.srcMac = MAC.test(src) ? src : undefined;
-  printed.dstMac = dst === 'Broadcast' ? 'ff:ff:ff:ff:ff:ff' : MAC.test(dst) ? dst : undefined;
+  const srcMac = MAC.test(src) ? src : undefined;
+  const dstMac = dst === 'Broadcast' ? 'ff:ff:ff:ff:ff:ff' : MAC.test(dst) ? dst : undefined;
+  printed.macs = {srcMac, dstMac};
   if (printed.depth > 0) return;
-  printed.set(Col.SrcMac, lastFourBytes(printed.srcMac));
-  printed.set(Col.DstMac, lastFourBytes(printed.dstMac));
-  if (Number.parseInt(printed.dstMac ?? '', 16) & GROUP_BIT) printed.flag(Flag.ToGroup);
+  printed.set(Col.SrcMac, lastFourBytes(srcMac));
+  printed.set(Col.DstMac, lastFourBytes(dstMac));
+  if (Number.parseInt(dstMac ?? '', 16) & GROUP_BIT) printed.flag(Flag.ToGroup);
 }
 
 const lastFourBytes = (mac = ''): number => Number.parseInt(mac.slice(6).replaceAll(':', ''), 16) | 0;

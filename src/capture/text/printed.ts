@@ -1,57 +1,50 @@
 import {Col, Flag} from '../../packet/row.ts';
-import {Cursor} from './cursor.ts';
-import type {Hosts} from './hosts.ts';
-import type {Sequences} from './sequences.ts';
+import {RowWriter} from '../../packet/row-writer.ts';
+import type {ReadContext} from '../capture.ts';
+import {Names} from './names.ts';
+import {Sequences} from './sequences.ts';
 
-/** The printed packet being read, and the row that it goes into. One object serves every packet of a capture. */
-export class Printed extends Cursor {
-  row = 0;
-  quoted = false;
-  /** The outermost tunnel, as Col.Tunnel holds it, and how many have been entered. */
-  tunnel = 0;
-  depth = 0;
-  /** Over all packets: a bit for each kind of tunnel met. */
-  tunnelsSeen = 0;
+/** A place in the printed packet being read, and the row that it goes into. Patterns given to it are sticky. */
+export class Printed extends RowWriter {
+  readonly names: Names;
+  readonly sequences = new Sequences();
+  text = '';
+  at = 0;
   /** Bytes after the current IP header, if -v shows its length; else -1. */
   ipPayload = -1;
-  /** Of the innermost link header. */
-  srcMac: string | undefined;
-  dstMac: string | undefined;
+  /** Of the innermost link header that was read last. */
+  macs: {readonly srcMac?: string; readonly dstMac?: string} = {};
 
-  constructor(
-    readonly words: Int32Array,
-    readonly hosts: Hosts,
-    readonly sequences: Sequences,
-  ) {
-    super();
+  constructor(words: Int32Array, context: ReadContext) {
+    super(words);
+    this.names = new Names(context);
   }
 
-  start(text: string, row: number): void {
-    this.text = text;
-    this.at = 0;
-    this.row = row;
-    this.quoted = false;
-    this.depth = 0;
-    this.srcMac = undefined;
-    this.dstMac = undefined;
+  /** Moves past the pattern if it stands here. */
+  take(pattern: RegExp): RegExpExecArray | null {
+    pattern.lastIndex = this.at;
+    const found = pattern.exec(this.text);
+    if (found !== null) this.at = pattern.lastIndex;
+    return found;
   }
 
-  get(column: Col): number {
-    return this.words[this.row + column];
+  sees(pattern: RegExp): boolean {
+    return standsAt(pattern, this.text, this.at);
   }
 
-  /** Sets a column, and the flag that says it is known. */
-  set(column: Col, value: number, known = 0): void {
-    this.words[this.row + column] = value;
-    this.words[this.row + Col.Flags] |= known;
+  skip(pattern: RegExp): boolean {
+    const found = this.sees(pattern);
+    if (found) this.at = pattern.lastIndex;
+    return found;
   }
 
-  /** The key of a host of the current packet. */
-  host(name: string): number {
-    return this.hosts.key(name, this.get(Col.Flags) & Flag.Ipv6 ? 6 : 4);
+  /** The key of an address, or of a name that stands for one, in the current packet's family. */
+  address(name: string): number {
+    return this.names.key(name, this.get(Col.Flags) & Flag.Ipv6 ? 6 : 4);
   }
+}
 
-  flag(flags: number): void {
-    this.words[this.row + Col.Flags] |= flags;
-  }
+export function standsAt(pattern: RegExp, text: string, at = 0): boolean {
+  pattern.lastIndex = at;
+  return pattern.test(text);
 }

@@ -1,7 +1,9 @@
 // tcpdump prints a conversation's first packet with an ACK, and every SYN, as they are. It notes that packet's sequence
 // number and its acknowledgement less one, and subtracts them from all later packets with an ACK. This undoes that.
+
 import {TcpFlag} from '../../base/protocols.ts';
 import {Col, Flag} from '../../packet/row.ts';
+import type {RowWriter} from '../../packet/row-writer.ts';
 
 type Conversation = {
   /** What is subtracted from the numbers of each side, where it was printed. */
@@ -16,17 +18,14 @@ const isNear = (a: number, b: number): boolean => Math.abs((a - b) | 0) < NEAR;
 
 export class Sequences {
   private readonly conversations = new Map<number, Conversation>();
+  /** Whether -S is on, as far as is known. Conversations that show it correct it. */
+  absolute = false;
 
-  /** `absolute`: whether -S is on, as far as is known. Conversations that show it correct it. */
-  constructor(private absolute: boolean) {}
-
-  /** Makes the printed numbers in a TCP row absolute where that can be done, and flags what they are. */
-  restore(words: Int32Array, row: number, seqPrinted: boolean): void {
-    const kind = words[row + Col.Kind];
-    const seq = seqPrinted ? words[row + Col.Seq] : undefined;
-    const ack = words[row + Col.Ack];
-    const from = endpointHash(words[row + Col.Src], words[row + Col.Ports] >>> 16);
-    const to = endpointHash(words[row + Col.Dst], words[row + Col.Ports] & 0xffff);
+  /** Gives a TCP row the printed numbers, made absolute where that can be done, and flags what they are. */
+  restore(row: RowWriter, seq: number | undefined, ack: number): void {
+    const kind = row.get(Col.Kind);
+    const from = endpointHash(row.get(Col.Src), row.get(Col.Ports) >>> 16);
+    const to = endpointHash(row.get(Col.Dst), row.get(Col.Ports) & 0xffff);
     const own = from < to ? 0 : 1;
     const peer = 1 - own;
     const key = Math.min(from, to) * 2 ** 21 + Math.max(from, to);
@@ -52,14 +51,10 @@ export class Sequences {
 
     const ownBase = relative ? bases[own] : 0;
     const peerBase = relative ? bases[peer] : 0;
-    if (seq !== undefined) {
-      words[row + Col.Seq] += ownBase ?? 0;
-      words[row + Col.Flags] |= ownBase === undefined ? Flag.RelativeSeq : Flag.HasSeq;
-    }
-    if (kind & TcpFlag.Ack) {
-      words[row + Col.Ack] += peerBase ?? 0;
-      words[row + Col.Flags] |= peerBase === undefined ? Flag.RelativeSeq : Flag.HasAck;
-    }
+    if (seq !== undefined)
+      row.know(Col.Seq, seq + (ownBase ?? 0), ownBase === undefined ? Flag.RelativeSeq : Flag.HasSeq);
+    if (kind & TcpFlag.Ack)
+      row.know(Col.Ack, ack + (peerBase ?? 0), peerBase === undefined ? Flag.RelativeSeq : Flag.HasAck);
   }
 
   /** A paste may begin after the packet that tcpdump noted, and then its numbers are small. */

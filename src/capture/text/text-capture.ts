@@ -1,11 +1,11 @@
-import type {Capture} from '../capture.ts';
-import {type Origin, originOf, STAMP} from './clock.ts';
-import {type CaptureCommand, commandFacts, readCommand} from './command.ts';
+import type {FrameDetail} from '../../packet/detail.ts';
+import type {Capture, CaptureFacts, ReadContext} from '../capture.ts';
+import {type CaptureCommand, readCommand, SELECTS_LINES} from './command.ts';
 import {LineStore} from './line-store.ts';
-import {BANNER, LineSorter, PACKET_START} from './lines.ts';
+import {BANNER, LineSorter, startsPacket} from './lines.ts';
 import {parseSummaryLine, SUMMARY_BANNER, startsSummary} from './summary/line.ts';
-import {summaryCapture} from './summary/summary-capture.ts';
-import {textDetail} from './text-detail.ts';
+import {summaryForm} from './summary/summary.ts';
+import {tcpdumpForm} from './tcpdump.ts';
 import {TextReader} from './text-reader.ts';
 
 /** The output of one tcpdump or tshark command. */
@@ -21,16 +21,14 @@ export type TextSource = {
   read(): Iterable<readonly string[]>;
 };
 
-/** What must be known before the first packet is read. */
-export type Dialect = {
-  readonly origin: Origin;
-  /** No command says how times were printed. */
-  readonly originGuessed: boolean;
-  readonly absoluteSeq: boolean;
-  readonly ascii: boolean;
-  /** Lines that name no interface are of several. */
-  readonly mixed: boolean;
-  readonly command?: CaptureCommand;
+/** How one tool's text is read, as far as its first lines and its command tell. */
+export type TextForm = {
+  /** The one that the banner or the command's -i names. */
+  readonly interface?: string;
+  /** As a TextReader asks, and notes the facts that the text gives. */
+  writeFrames(reader: TextReader, facts: CaptureFacts): Iterator<number, void>;
+  /** Of the frame that the batches of lines start with. */
+  detail(lines: Iterable<readonly string[]>, context: ReadContext): FrameDetail;
 };
 
 const HEAD_LINES = 200;
@@ -51,41 +49,26 @@ const isBlank = (line: string): boolean => /^\s*(?:\^C)?$/.test(line);
 const isSummary = (head: readonly string[], command: CaptureCommand | undefined): boolean =>
   command ? command.program === 'tshark' : !head.some(startsPacket) && head.some(startsSummary);
 
-function startsPacket(line: string): boolean {
-  STAMP.lastIndex = 0;
-  PACKET_START.lastIndex = STAMP.test(line) ? STAMP.lastIndex : 0;
-  return PACKET_START.test(line);
-}
-
-/** `interface` is the one that the banner or the command's -i names. */
 export function textCapture(source: TextSource): Capture & {interface?: string} {
+  const {file, size, firstLine} = source;
   const command = readCommand(source.command);
   const head = headOf(source);
-  if (isSummary(head, command)) return summaryCapture(source, head, command);
-  const sorter = new LineSorter(false);
-  Array.from(sorter.packets([head], 0));
-  const name = sorter.remarks.interface ?? command?.interface;
-  const dialect: Dialect = {
-    origin: originOf(command?.timeFlags, head),
-    originGuessed: !command?.timeFlags,
-    absoluteSeq: command?.absoluteSeq ?? false,
-    ascii: command?.ascii ?? false,
-    command,
-    mixed: name === undefined ? (sorter.remarks.cooked ?? false) : name === 'any',
+  const summarised = isSummary(head, command);
+  const form = (summarised ? summaryForm : tcpdumpForm)(source, head, command);
+  const sifted = command?.sifted ?? source.command?.some(word => SELECTS_LINES.test(word));
+  const facts: CaptureFacts = {
+    ...(command?.filter && {filter: command.filter}),
+    ...(sifted && {incomplete: true}),
+    ...(summarised && {summarised}),
   };
-  const facts = commandFacts(command);
-  let store: LineStore | undefined;
+  const store = new LineStore(source.read);
   return {
-    file: source.file,
-    size: source.size,
-    interface: name,
+    file,
+    size,
+    interface: form.interface,
     facts,
-    open: context => new TextReader(source, dialect, facts, context),
-    detail(line, context) {
-      store ??= new LineStore(source.read());
-      const [packet] = new LineSorter(dialect.ascii).packets(store.from(line - source.firstLine), line);
-      return textDetail(packet ?? {line, lines: [], text: '', body: []}, context);
-    },
+    open: context => new TextReader(context, size, reader => form.writeFrames(reader, facts)),
+    detail: (line, context) => form.detail(store.from(line - firstLine), context),
   };
 }
 

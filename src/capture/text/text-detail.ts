@@ -4,17 +4,16 @@ import {withoutUrlSecrets} from '../../base/url-secrets.ts';
 import {type Dns, dnsLabel} from '../../packet/application/dns.ts';
 import {findHttpLabel} from '../../packet/application/http.ts';
 import {MOST_ROWS_PER_FRAME} from '../../packet/decoder.ts';
-import {type Checksum, type FrameDetail, type Layer, messageLayers} from '../../packet/detail.ts';
+import {type FrameDetail, type Layer, layerOf, messageLayers} from '../../packet/detail.ts';
 import {frameDetail} from '../../packet/frame-detail.ts';
-import {Col, Flag, TUNNEL_NAMES} from '../../packet/row.ts';
+import {Col, Flag, Rows, TUNNEL_NAMES} from '../../packet/row.ts';
 import type {ReadContext} from '../capture.ts';
 import {Clock} from './clock.ts';
-import {HexDumps} from './hex-dump.ts';
-import {Hosts} from './hosts.ts';
+import {dumpDecoder, readDump} from './hex-dump.ts';
 import type {PacketLines} from './lines.ts';
-import {readFrame, readInterface} from './link-text.ts';
+import {readFrame, readLead} from './link-text.ts';
+import {type Fields, writeFields} from './listed/listed.ts';
 import {Printed} from './printed.ts';
-import {Sequences} from './sequences.ts';
 import {countsOnInner, judgePrinted, printedSum} from './text-checksum.ts';
 
 const QUESTION = / (\w+)(?: \(Q[MU]\))?\? (\S+?)\.?(?: |$)/;
@@ -23,27 +22,22 @@ const RESPONSE =
 const TEXT_PROTOCOL = /(: (?:HTTP|FTP|SMTP|SIP|RTSP|WHOIS|RESP|SYSLOG))\b.*/;
 const STATUSES: Readonly<Record<string, string>> = {FormErr: 'FORMERR', NotImp: 'NOTIMP'};
 const TCP_HEADER_SIZES = Array.from({length: 11}, (_, words) => 20 + 4 * words);
+const NO_BYTES = {bytes: null, linkType: null, wireLength: null};
+
+const printedAlone = (context: ReadContext): Printed => new Printed(new Rows(MOST_ROWS_PER_FRAME).words, context);
 
 export function textDetail({text, lines, body}: PacketLines, context: ReadContext): FrameDetail {
-  const words = new Int32Array(MOST_ROWS_PER_FRAME * Col.Stride);
-  const printed = new Printed(words, new Hosts(context), new Sequences(true));
-  printed.start(text, 0);
-  new Clock('midnight').read(printed);
-  readInterface(printed);
+  const printed = printedAlone(context);
+  const {words} = printed;
+  readLead(printed, text, new Clock('midnight'));
   readFrame(printed);
-  const {srcMac, dstMac} = printed;
-  const common = {
-    bytes: null,
-    linkType: null,
-    wireLength: null,
-    text: headerLines(text, lines.slice(0, lines.length - body.length)),
-  };
+  const common = {...NO_BYTES, ...printed.macs, text: headerLines(text, lines.slice(0, lines.length - body.length))};
 
-  const dumped = body.length > 0 ? new HexDumps(context).improve(body, words, 0) : undefined;
+  const dumped = body.length > 0 && readDump(dumpDecoder(context), body, words, 0);
   if (dumped) {
     const detail = frameDetail(dumped, context);
     const {layers, label, dns, mss, checksum, outerChecksum} = detail;
-    const macs = {srcMac: srcMac ?? detail.srcMac, dstMac: dstMac ?? detail.dstMac};
+    const macs = {srcMac: common.srcMac ?? detail.srcMac, dstMac: common.dstMac ?? detail.dstMac};
     return {...common, ...macs, layers, label, dns, mss, checksum, outerChecksum};
   }
 
@@ -55,14 +49,23 @@ export function textDetail({text, lines, body}: PacketLines, context: ReadContex
   const label = dns ? dnsLabel(dns) : isTcp ? findHttpLabel([inner, ...body.slice(0, 3)].join('\n')) : undefined;
   return {
     ...common,
-    srcMac,
-    dstMac,
     layers: [...layersOf(words, inner, context), ...messageLayers({label, dns})],
     dns,
     label,
     mss: mss ? Number(mss) : undefined,
     ...checksums(words, own, inner, context),
   };
+}
+
+export function listedDetail(
+  fields: Fields | undefined,
+  said: Pick<FrameDetail, 'text' | 'label' | 'dns' | 'mss'>,
+  context: ReadContext,
+): FrameDetail {
+  const printed = printedAlone(context);
+  if (fields) writeFields(printed, fields);
+  const layers = [...layersOf(printed.words, '', context), ...messageLayers(said)];
+  return {...said, ...NO_BYTES, layers, checksum: 'unknown', outerChecksum: 'absent'};
 }
 
 /** What tcpdump prints of a text protocol may be secret. */
@@ -84,58 +87,47 @@ function printedDns(text: string): Dns | undefined {
   };
 }
 
-function checksums(
-  words: Int32Array,
-  text: string,
-  innerText: string,
-  {addresses}: ReadContext,
-): {checksum: Checksum; outerChecksum: Checksum} {
+function checksums(words: Int32Array, text: string, innerText: string, {addresses}: ReadContext) {
   const ends = (src: Col, dst: Col) => ({src: addresses.address(words[src]), dst: addresses.address(words[dst])});
   const protocol = words[Col.Proto];
   const headers = words[Col.Flags] & Flag.HasPayload ? (protocol === Proto.Tcp ? TCP_HEADER_SIZES : [8]) : [];
   const inner = printedSum(innerText);
   const lengths = headers.map(size => size + words[Col.Payload]);
   const checksum = judgePrinted(inner, {...ends(Col.Src, Col.Dst), protocol, lengths});
-  if (words[Col.OuterPorts] === 0) return {checksum, outerChecksum: 'absent'};
+  if (words[Col.OuterPorts] === 0) return {checksum, outerChecksum: 'absent' as const};
 
   const outerText = text.slice(0, text.search(/VXLAN|OTV|Geneve/));
   const outer = printedSum(outerText);
-  if (checksum === 'offloaded' && countsOnInner(outer, inner)) return {checksum, outerChecksum: 'offloaded'};
+  if (checksum === 'offloaded' && countsOnInner(outer, inner)) return {checksum, outerChecksum: checksum};
   const [, v6, length] = /(payload )?length:? (\d+)\)/.exec(outerText) ?? [];
   const outerLengths = length ? [Number(length) - (v6 ? 0 : 20)] : [];
   const pseudo = {...ends(Col.OuterSrc, Col.OuterDst), protocol: Proto.Udp, lengths: outerLengths};
   return {checksum, outerChecksum: judgePrinted(outer, pseudo)};
 }
 
-export function layersOf(words: Int32Array, text: string, {addresses}: ReadContext): Layer[] {
+function layersOf(words: Int32Array, text: string, {addresses}: ReadContext): Layer[] {
   const flags = words[Col.Flags];
   if (!(flags & Flag.Decoded)) return [];
   const protocol = words[Col.Proto];
-  const layer = (name: string, fields: Record<string, string | number | false | undefined>): Layer => ({
-    name,
-    fields: Object.entries(fields).flatMap(([key, value]) =>
-      value === false || value === undefined ? [] : [[key, String(value)] as const],
-    ),
-  });
   const known = (flag: Flag, column: Col): number | false => (flags & flag) !== 0 && words[column] >>> 0;
   const ends = (src: Col, dst: Col) => ({
     source: addresses.address(words[src]),
     destination: words[dst] !== 0 && addresses.address(words[dst]),
   });
-  if (protocol === Proto.Arp) return [layer('ARP', ends(Col.Src, Col.Dst))];
+  if (protocol === Proto.Arp) return [layerOf('ARP', ends(Col.Src, Col.Dst))];
 
   const tunnel = words[Col.Tunnel];
   const outer = {...ends(Col.OuterSrc, Col.OuterDst), id: tunnel >>> 8};
   const ported = hasPorts(protocol) && (flags & Flag.HasPorts) !== 0;
   return [
-    ...(tunnel === 0 ? [] : [layer(TUNNEL_NAMES[tunnel & 0xff].toUpperCase(), outer)]),
-    layer(flags & Flag.Ipv6 ? 'IPv6' : 'IPv4', {
+    ...(tunnel === 0 ? [] : [layerOf(TUNNEL_NAMES[tunnel & 0xff].toUpperCase(), outer)]),
+    layerOf(flags & Flag.Ipv6 ? 'IPv6' : 'IPv4', {
       ...ends(Col.Src, Col.Dst),
       length: known(Flag.HasLength, Col.Length),
       id: known(Flag.HasId, Col.Id),
       ttl: known(Flag.HasTtl, Col.Ttl),
     }),
-    layer(protocolName(protocol).toUpperCase(), {
+    layerOf(protocolName(protocol).toUpperCase(), {
       'source port': ported && !(flags & Flag.NoSrcPort) && words[Col.Ports] >>> 16,
       'destination port': ported && !(flags & Flag.NoDstPort) && words[Col.Ports] & 0xffff,
       flags: /Flags \[([^\]]*)/.exec(text)?.[1],

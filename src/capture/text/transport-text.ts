@@ -1,8 +1,9 @@
 // What tcpdump prints for TCP, UDP and SCTP.
+
 import {Proto, TcpFlag} from '../../base/protocols.ts';
 import {Col, Flag} from '../../packet/row.ts';
 import {SCTP_CHUNKS} from '../../packet/transport/sctp.ts';
-import {word} from './cursor.ts';
+import {int32} from './names.ts';
 import type {Printed} from './printed.ts';
 import {readUdpTunnel} from './tunnel-text.ts';
 
@@ -15,22 +16,13 @@ const UDP = /(?:UDP|NTPv\d|BOOTP\/DHCP)[^>]{0,100}?, (bad )?length:? (\d+)/y;
 const DNS = /(\d+)[ +*|$%-](?:.*\((\d+)\)(?: \(ipip-proto-4\))?$)?/y;
 const UDP_HEADER = 8;
 const SCTP_HEADER = 12;
-
-const TCP_FLAGS: Readonly<Record<string, TcpFlag>> = {
-  F: TcpFlag.Fin,
-  S: TcpFlag.Syn,
-  R: TcpFlag.Rst,
-  P: TcpFlag.Psh,
-  '.': TcpFlag.Ack,
-  U: TcpFlag.Urg,
-  E: TcpFlag.Ece,
-  W: TcpFlag.Cwr,
-};
+/** By bit, lowest first. */
+const TCP_FLAGS = 'FSRP.UEW';
 
 export function readTransport(printed: Printed, srcPort: string, dstPort: string): void {
-  const src = printed.hosts.port(srcPort);
-  const dst = printed.hosts.port(dstPort);
-  printed.set(Col.Ports, (Math.max(src, 0) << 16) | Math.max(dst, 0), src < 0 || dst < 0 ? 0 : Flag.HasPorts);
+  const src = printed.names.port(srcPort);
+  const dst = printed.names.port(dstPort);
+  printed.know(Col.Ports, (Math.max(src, 0) << 16) | Math.max(dst, 0), src < 0 || dst < 0 ? 0 : Flag.HasPorts);
   if (!readTcp(printed) && !readSctp(printed)) readUdp(printed);
 }
 
@@ -39,25 +31,23 @@ function readTcp(printed: Printed): boolean {
   if (found === null) {
     const quiet = printed.take(QUIET_TCP);
     if (quiet) printed.set(Col.Proto, Proto.Tcp);
-    if (quiet?.[1]) printed.set(Col.Payload, word(quiet[1]), Flag.HasPayload);
+    if (quiet?.[1]) printed.know(Col.Payload, int32(quiet[1]), Flag.HasPayload);
     return printed.get(Col.Proto) === Proto.Tcp;
   }
   const [, letters, seq, seqEnd, ack, tsVal, tsEcr, length] = found;
   let kind = 0;
-  for (let at = 0; at < letters.length; at++) kind |= TCP_FLAGS[letters[at]] ?? 0;
+  for (let at = 0; at < letters.length; at++) kind |= (1 << TCP_FLAGS.indexOf(letters[at])) & 0xff;
   printed.set(Col.Proto, Proto.Tcp);
-  printed.set(Col.Kind, kind, Flag.HasKind);
-  if (length) printed.set(Col.Payload, word(length), Flag.HasPayload);
-  else if (seqEnd) printed.set(Col.Payload, word(seqEnd) - word(seq), Flag.HasPayload);
+  printed.know(Col.Kind, kind, Flag.HasKind);
+  if (length) printed.know(Col.Payload, int32(length), Flag.HasPayload);
+  else if (seqEnd) printed.know(Col.Payload, int32(seqEnd) - int32(seq), Flag.HasPayload);
   if (tsVal) {
-    printed.set(Col.TsVal, word(tsVal), Flag.HasTimestamps);
-    printed.set(Col.TsEcr, word(tsEcr));
+    printed.know(Col.TsVal, int32(tsVal), Flag.HasTimestamps);
+    printed.set(Col.TsEcr, int32(tsEcr));
   }
   // The line was cut before its numbers ended.
   if (kind & TcpFlag.Ack && !ack) return true;
-  if (seq) printed.set(Col.Seq, word(seq));
-  if (ack) printed.set(Col.Ack, word(ack));
-  printed.sequences.restore(printed.words, printed.row, seq !== undefined);
+  printed.sequences.restore(printed, seq ? int32(seq) : undefined, int32(ack ?? ''));
   return true;
 }
 
@@ -66,8 +56,8 @@ function readSctp(printed: Printed): boolean {
   if (found === null) return false;
   const chunk = SCTP_CHUNKS.indexOf(found[1]);
   printed.set(Col.Proto, Proto.Sctp);
-  if (chunk >= 0) printed.set(Col.Kind, chunk, Flag.HasKind);
-  if (printed.ipPayload >= SCTP_HEADER) printed.set(Col.Payload, printed.ipPayload - SCTP_HEADER, Flag.HasPayload);
+  if (chunk >= 0) printed.know(Col.Kind, chunk, Flag.HasKind);
+  if (printed.ipPayload >= SCTP_HEADER) printed.know(Col.Payload, printed.ipPayload - SCTP_HEADER, Flag.HasPayload);
   return true;
 }
 
@@ -76,13 +66,13 @@ function readUdp(printed: Printed): void {
   printed.skip(UDP_CHECKSUM);
   if (printed.at < printed.text.length) printed.set(Col.Proto, Proto.Udp);
   if (printed.ipPayload >= UDP_HEADER && !(printed.get(Col.Flags) & Flag.FirstFragment)) {
-    printed.set(Col.Payload, printed.ipPayload - UDP_HEADER, Flag.HasPayload);
+    printed.know(Col.Payload, printed.ipPayload - UDP_HEADER, Flag.HasPayload);
   }
   if (readUdpTunnel(printed)) return;
   const plain = printed.take(UDP);
-  if (plain) printed.set(Col.Payload, word(plain[2]), Flag.HasPayload | (plain[1] ? Flag.FirstFragment : 0));
+  if (plain) printed.know(Col.Payload, int32(plain[2]), Flag.HasPayload | (plain[1] ? Flag.FirstFragment : 0));
   const dns = plain ? null : printed.take(DNS);
-  if (dns) printed.set(Col.Seq, word(dns[1]), Flag.HasSeq);
+  if (dns) printed.know(Col.Seq, int32(dns[1]), Flag.HasSeq);
   if (dns?.[2] && !(printed.get(Col.Flags) & Flag.FirstFragment))
-    printed.set(Col.Payload, word(dns[2]), Flag.HasPayload);
+    printed.know(Col.Payload, int32(dns[2]), Flag.HasPayload);
 }

@@ -1,6 +1,6 @@
 // IEEE 802.3 and 802.1Q; RFC 1042 for SNAP.
-import {hex, macAt} from '../fields.ts';
-import type {Frame, Header} from '../frame.ts';
+import {type HeaderFormat, hex} from '../format.ts';
+import type {Frame} from '../frame.ts';
 import {decodeArp} from '../network/arp.ts';
 import {decodeIpv4} from '../network/ipv4.ts';
 import {decodeIpv6} from '../network/ipv6.ts';
@@ -41,27 +41,17 @@ const enum Snap {
 /** In the first byte of a MAC. */
 export const GROUP_BIT = 1;
 
-export const ETHERNET: Header = {
+export const ETHERNET: HeaderFormat = {
   name: 'Ethernet',
-  fields: ({view, at}) => [
-    ['source', macAt(view, at + At.Src)],
-    ['destination', macAt(view, at + At.Dst)],
-    ['type', hex(view.getUint16(at + At.Type), 4)],
-  ],
+  show: ({mac, u16}) => ({source: mac(At.Src), destination: mac(At.Dst), type: hex(u16(At.Type), 4)}),
 };
 
-const VLAN: Header = {
-  name: 'VLAN',
-  fields: ({view, at}) => [
-    ['id', view.getUint16(at) & 0xfff],
-    ['priority', view.getUint8(at) >> 5],
-  ],
-};
+const VLAN: HeaderFormat = {name: 'VLAN', show: ({u8, u16}) => ({id: u16(0) & 0xfff, priority: u8(0) >> 5})};
 
 export function decodeEthernet(frame: Frame, at: number): void {
   if (at + At.End > frame.end) return;
   const {view} = frame;
-  frame.mark(ETHERNET, at);
+  frame.note(ETHERNET, at);
   if (frame.depth === 0) {
     frame.set(Col.DstMac, view.getInt32(at + At.Dst + 2));
     frame.set(Col.SrcMac, view.getInt32(at + At.Src + 2));
@@ -75,7 +65,7 @@ export function decodeEtherType(frame: Frame, start: number, firstType: number):
   let at = start;
   let type = firstType;
   for (; isTag(type) && at + Tag.End <= frame.end; at += Tag.End) {
-    frame.mark(VLAN, at);
+    frame.note(VLAN, at);
     type = view.getUint16(at + Tag.Type);
   }
   if (type <= EtherType.LongestLength && at + Snap.End <= frame.end && view.getUint32(at) === Snap.Start) {

@@ -1,5 +1,7 @@
 // RFC 3032; RFC 4448 for Ethernet over MPLS.
-import type {Frame, Header} from '../frame.ts';
+
+import type {HeaderFormat} from '../format.ts';
+import type {Frame} from '../frame.ts';
 import {decodeIp} from '../network/ip.ts';
 import {ipv4Fills} from '../network/ipv4.ts';
 import {ipv6Fills} from '../network/ipv6.ts';
@@ -14,28 +16,21 @@ const enum At {
 
 const CONTROL_WORD = 4;
 
-const MPLS: Header = {
-  name: 'MPLS',
-  fields: ({view, at}) => [
-    ['label', view.getUint32(at) >>> 12],
-    ['ttl', view.getUint8(at + At.Ttl)],
-  ],
-};
+const MPLS: HeaderFormat = {name: 'MPLS', show: ({u8, u32}) => ({label: u32(0) >>> 12, ttl: u8(At.Ttl)})};
 
 export function decodeMpls(frame: Frame, start: number): void {
   const {view} = frame;
   let at = start;
   for (let bottom = 0; bottom === 0; at += At.End) {
     if (at + At.End >= frame.end) return;
-    frame.mark(MPLS, at);
+    frame.note(MPLS, at);
     bottom = view.getUint8(at + At.Bottom) & 1;
   }
   const ethernet = ethernetStart(frame, at);
   if (ethernet === undefined) decodeIp(frame, at);
   else if (frame.mayNest()) {
-    if ((frame.tunnel & 0xff) === Tunnel.Gre && frame.depth === 1) {
-      frame.refine(Tunnel.Otv, view.getUint32(at - At.End) >>> 12);
-    }
+    if ((frame.tunnel & 0xff) === Tunnel.Gre && frame.depth === 1)
+      frame.nameTunnel(Tunnel.Otv, view.getUint32(at - At.End) >>> 12);
     decodeEthernet(frame, ethernet);
   }
 }

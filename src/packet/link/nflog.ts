@@ -1,5 +1,6 @@
 // tcpdump.org/linktypes: LINKTYPE_NFLOG; linux/netfilter/nfnetlink_log.h.
-import type {Frame, Header} from '../frame.ts';
+import type {HeaderFormat} from '../format.ts';
+import type {Frame} from '../frame.ts';
 import {decodeIp} from '../network/ip.ts';
 import {Flag} from '../row.ts';
 
@@ -19,12 +20,12 @@ const enum Nfula {
   Payload = 9,
 }
 
-const NFLOG: Header = {name: 'NFLOG', fields: ({view, at}) => [['group', view.getUint16(at + At.Group)]]};
+const NFLOG: HeaderFormat = {name: 'NFLOG', show: ({u16}) => ({group: u16(At.Group)})};
 
 export function decodeNflog(frame: Frame, start: number): void {
   if (start + At.End > frame.end) return;
   const {view} = frame;
-  frame.mark(NFLOG, start);
+  frame.note(NFLOG, start);
   let direction = 0;
   for (let at = start + At.End; at + Attribute.Value + 4 <= frame.end; ) {
     // Lengths and types are in the capturing host's byte order, and every type is small.

@@ -1,7 +1,8 @@
 // RFC 826, for IPv4 over Ethernet.
+
 import {Proto} from '../../base/protocols.ts';
-import {ipv4At, macAt} from '../fields.ts';
-import type {Frame, Header} from '../frame.ts';
+import type {HeaderFormat} from '../format.ts';
+import type {Frame} from '../frame.ts';
 import {Col, Flag} from '../row.ts';
 
 const enum At {
@@ -21,22 +22,22 @@ export const enum ArpOperation {
 
 const IPV4_OVER_ETHERNET = 0x0800_06_04;
 
-export const ARP: Header = {
+export const ARP: HeaderFormat = {
   name: 'ARP',
-  fields: ({view, at}) => [
-    ['operation', ['request', 'reply'][view.getUint16(at + At.Operation) - 1] ?? view.getUint16(at + At.Operation)],
-    ['sender', ipv4At(view, at + At.Sender)],
-    ['sender MAC', macAt(view, at + At.SenderMac)],
-    ['target', ipv4At(view, at + At.Target)],
-    ['target MAC', macAt(view, at + At.TargetMac)],
-  ],
+  show: ({u16, ipv4, mac}) => ({
+    operation: ['request', 'reply'][u16(At.Operation) - 1] ?? u16(At.Operation),
+    sender: ipv4(At.Sender),
+    'sender MAC': mac(At.SenderMac),
+    target: ipv4(At.Target),
+    'target MAC': mac(At.TargetMac),
+  }),
 };
 
 export function decodeArp(frame: Frame, at: number): void {
   const {view, addresses} = frame;
   if (at + At.End > frame.end || view.getUint32(at + At.ProtocolAndSizes) !== IPV4_OVER_ETHERNET) return;
   if (!frame.claim(at + At.End)) return;
-  frame.mark(ARP, at);
+  frame.note(ARP, at);
   frame.flag(Flag.Decoded | Flag.HasKind);
   frame.set(Col.Proto, Proto.Arp);
   frame.set(Col.Kind, view.getUint16(at + At.Operation));

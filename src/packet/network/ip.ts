@@ -1,12 +1,12 @@
 // What IPv4 and IPv6 share.
 import {Proto} from '../../base/protocols.ts';
 import type {Frame} from '../frame.ts';
-import {Col, Flag} from '../row.ts';
+import {Col, Flag, Tunnel} from '../row.ts';
 import {decodeIcmp} from '../transport/icmp.ts';
 import {decodeSctp} from '../transport/sctp.ts';
 import {decodeTcp} from '../transport/tcp.ts';
 import {decodeUdp} from '../transport/udp.ts';
-import {decodeIpTunnel} from '../tunnel/tunnels.ts';
+import {decodeGre} from '../tunnel/gre.ts';
 import {decodeIpv4} from './ipv4.ts';
 import {decodeIpv6} from './ipv6.ts';
 
@@ -21,8 +21,7 @@ export function decodeIpPayload(frame: Frame, at: number, protocol: number, offs
   // Protocol 255 is reserved, and in a row it means ARP.
   frame.set(Col.Proto, protocol === Proto.Arp ? 0 : protocol);
   if (offset !== 0) {
-    frame.flag(Flag.LaterFragment | Flag.HasSeq);
-    frame.set(Col.Seq, offset);
+    frame.know(Col.Seq, offset, Flag.LaterFragment | Flag.HasSeq);
     frame.payload(at, frame.wireEnd - at);
   } else if (protocol === Proto.Tcp) decodeTcp(frame, at);
   else if (protocol === Proto.Udp) decodeUdp(frame, at);
@@ -30,7 +29,9 @@ export function decodeIpPayload(frame: Frame, at: number, protocol: number, offs
   else if (protocol === Proto.Sctp) decodeSctp(frame, at);
   else {
     frame.payload(at, frame.wireEnd - at);
-    decodeIpTunnel(frame, at, protocol);
+    if (protocol === Proto.Gre) decodeGre(frame, at);
+    // RFC 2003, RFC 2473 and RFC 4213: either IP version directly inside either.
+    else if ((protocol === Proto.Ipip || protocol === Proto.Ipv6) && frame.enter(Tunnel.Ipip, 0)) decodeIp(frame, at);
   }
 }
 

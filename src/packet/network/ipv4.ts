@@ -1,7 +1,8 @@
 // RFC 791.
+
 import {protocolName} from '../../base/protocols.ts';
-import {bitNames, hex, ipv4At} from '../fields.ts';
-import type {Frame, Header} from '../frame.ts';
+import {bitNames, type HeaderFormat, hex} from '../format.ts';
+import type {Frame} from '../frame.ts';
 import {Col, Flag} from '../row.ts';
 import {decodeIpPayload, fillsFrame} from './ip.ts';
 
@@ -24,22 +25,22 @@ const enum Fragment {
   Offset = 0x1fff,
 }
 
-export const IPV4: Header = {
+export const IPV4: HeaderFormat = {
   name: 'IPv4',
   addresses: [At.Src, At.End],
-  fields: ({view, at, wireEnd}) => [
-    ['source', ipv4At(view, at + At.Src)],
-    ['destination', ipv4At(view, at + At.Dst)],
-    ['protocol', protocolName(view.getUint8(at + At.Protocol))],
-    ['length', wireEnd - at],
-    ['header length', (view.getUint8(at) & 15) * 4],
-    ['id', view.getUint16(at + At.Id)],
-    ['ttl', view.getUint8(at + At.Ttl)],
-    ['tos', hex(view.getUint8(at + At.Tos), 2)],
-    ['flags', bitNames(view.getUint8(at + At.Fragment) >> 5, ['more fragments', "don't fragment"])],
-    ['fragment offset', (view.getUint16(at + At.Fragment) & Fragment.Offset) * 8],
-    ['checksum', hex(view.getUint16(at + At.Checksum), 4)],
-  ],
+  show: ({u8, u16, ipv4, wireSize}) => ({
+    source: ipv4(At.Src),
+    destination: ipv4(At.Dst),
+    protocol: protocolName(u8(At.Protocol)),
+    length: wireSize,
+    'header length': (u8(0) & 15) * 4,
+    id: u16(At.Id),
+    ttl: u8(At.Ttl),
+    tos: hex(u8(At.Tos), 2),
+    flags: bitNames(u8(At.Fragment) >> 5, ['more fragments', "don't fragment"]),
+    'fragment offset': (u16(At.Fragment) & Fragment.Offset) * 8,
+    checksum: hex(u16(At.Checksum), 4),
+  }),
 };
 
 export function decodeIpv4(frame: Frame, at: number): void {
@@ -52,7 +53,7 @@ export function decodeIpv4(frame: Frame, at: number): void {
   if (first >> 4 !== 4 || size < At.End || length < size) return;
   if (!frame.claim(at + (frame.depth === 0 ? At.End : size))) return;
   frame.narrow(at + length);
-  frame.mark(IPV4, at);
+  frame.note(IPV4, at);
 
   const fragment = view.getUint16(at + At.Fragment);
   const offset = (fragment & Fragment.Offset) * 8;

@@ -1,7 +1,8 @@
 // RFC 8200; RFC 4302 for the authentication header.
+
 import {protocolName} from '../../base/protocols.ts';
-import {hex, ipv6At} from '../fields.ts';
-import type {Frame, Header} from '../frame.ts';
+import {type HeaderFormat, hex} from '../format.ts';
+import type {Frame} from '../frame.ts';
 import {Col, Flag} from '../row.ts';
 import {decodeIpPayload, fillsFrame} from './ip.ts';
 
@@ -37,38 +38,35 @@ const enum Mask {
   More = 1,
 }
 
-const IPV6: Header = {
+const IPV6: HeaderFormat = {
   name: 'IPv6',
   addresses: [At.Src, At.End],
-  fields: ({view, at, wireEnd}) => [
-    ['source', ipv6At(view, at + At.Src)],
-    ['destination', ipv6At(view, at + At.Dst)],
-    ['next header', protocolName(view.getUint8(at + At.Next))],
-    ['payload length', wireEnd - at - At.End],
-    ['hop limit', view.getUint8(at + At.HopLimit)],
-    ['traffic class', hex((view.getUint16(at) >> 4) & 0xff, 2)],
-    ['flow label', hex(view.getUint32(at) & Mask.FlowLabel, 5)],
-  ],
+  show: ({u8, u16, u32, ipv6, wireSize}) => ({
+    source: ipv6(At.Src),
+    destination: ipv6(At.Dst),
+    'next header': protocolName(u8(At.Next)),
+    'payload length': wireSize - At.End,
+    'hop limit': u8(At.HopLimit),
+    'traffic class': hex((u16(0) >> 4) & 0xff, 2),
+    'flow label': hex(u32(0) & Mask.FlowLabel, 5),
+  }),
 };
 
-export const ROUTING: Header = {
+export const ROUTING: HeaderFormat = {
   name: 'IPv6 routing',
-  fields: ({view, at}) => [['segments left', view.getUint8(at + Extension.SegmentsLeft)]],
+  show: ({u8}) => ({'segments left': u8(Extension.SegmentsLeft)}),
 };
 
-const FRAGMENT: Header = {
+const FRAGMENT: HeaderFormat = {
   name: 'IPv6 fragment',
-  fields: ({view, at}) => [
-    ['id', view.getUint32(at + Extension.FragmentId)],
-    ['offset', view.getUint16(at + Extension.FragmentOffset) & Mask.Offset],
-    ['more fragments', view.getUint16(at + Extension.FragmentOffset) & Mask.More ? 'yes' : 'no'],
-  ],
+  show: ({u16, u32}) => ({
+    id: u32(Extension.FragmentId),
+    offset: u16(Extension.FragmentOffset) & Mask.Offset,
+    'more fragments': u16(Extension.FragmentOffset) & Mask.More ? 'yes' : 'no',
+  }),
 };
 
-const OPTIONS: Header = {
-  name: 'IPv6 extension',
-  fields: ({view, at}) => [['next header', protocolName(view.getUint8(at))]],
-};
+const OPTIONS: HeaderFormat = {name: 'IPv6 extension', show: ({u8}) => ({'next header': protocolName(u8(0))})};
 
 export function decodeIpv6(frame: Frame, at: number): void {
   const {view, addresses} = frame;
@@ -77,7 +75,7 @@ export function decodeIpv6(frame: Frame, at: number): void {
   const payloadLength = view.getUint16(at + At.PayloadLength);
   // Jumbograms and BIG TCP leave the length at 0.
   if (payloadLength !== 0 || next === Next.Nothing) frame.narrow(at + At.End + payloadLength);
-  frame.mark(IPV6, at);
+  frame.note(IPV6, at);
 
   frame.flag(Flag.Decoded | Flag.Ipv6 | Flag.HasTtl | Flag.HasId | Flag.HasLength);
   frame.set(Col.Src, addresses.ipv6(view, at + At.Src));
@@ -104,7 +102,7 @@ function decodeExtensions(frame: Frame, start: number, first: number): void {
       frame.set(Col.Id, view.getInt32(at + Extension.FragmentId));
     }
     if (at + size > frame.wireEnd) break;
-    frame.mark(next === Next.Fragment ? FRAGMENT : next === Next.Routing ? ROUTING : OPTIONS, at);
+    frame.note(next === Next.Fragment ? FRAGMENT : next === Next.Routing ? ROUTING : OPTIONS, at);
     next = view.getUint8(at);
     at += size;
   }

@@ -1,5 +1,6 @@
 // TCP, UDP and SCTP all begin with the two ports.
-import type {Field, Frame, Mark} from '../frame.ts';
+import type {HeaderReader, HeaderValues} from '../format.ts';
+import type {Frame} from '../frame.ts';
 import {Col, Flag} from '../row.ts';
 
 const enum At {
@@ -8,13 +9,11 @@ const enum At {
   End = 4,
 }
 
-export const portFields = ({view, at}: Mark): Field[] => [
-  ['source port', view.getUint16(at + At.Src)],
-  ['destination port', view.getUint16(at + At.Dst)],
-];
+export const showPorts = (u16: HeaderReader['u16']): HeaderValues => ({
+  'source port': u16(At.Src),
+  'destination port': u16(At.Dst),
+});
 
 export function decodePorts(frame: Frame, at: number): void {
-  if (at + At.End > frame.end) return;
-  frame.set(Col.Ports, frame.view.getInt32(at));
-  frame.flag(Flag.HasPorts);
+  if (at + At.End <= frame.end) frame.know(Col.Ports, frame.view.getInt32(at), Flag.HasPorts);
 }

@@ -1,8 +1,8 @@
 // RFC 9260.
-import {hex} from '../fields.ts';
-import type {Frame, Header} from '../frame.ts';
+import {type HeaderFormat, hex} from '../format.ts';
+import type {Frame} from '../frame.ts';
 import {Col, Flag} from '../row.ts';
-import {decodePorts, portFields} from './ports.ts';
+import {decodePorts, showPorts} from './ports.ts';
 
 const enum At {
   Tag = 4,
@@ -11,48 +11,27 @@ const enum At {
 }
 
 /** By type, as tcpdump spells them. */
-export const SCTP_CHUNKS = [
-  'DATA',
-  'INIT',
-  'INIT ACK',
-  'SACK',
-  'HB REQ',
-  'HB ACK',
-  'ABORT',
-  'SHUTDOWN',
-  'SHUTDOWN ACK',
-  'OP ERR',
-  'COOKIE ECHO',
-  'COOKIE ACK',
-  'ECN ECHO',
-  'ECN CWR',
-  'SHUTDOWN COMPLETE',
-];
+export const SCTP_CHUNKS = `DATA, INIT, INIT ACK, SACK, HB REQ, HB ACK, ABORT, SHUTDOWN, SHUTDOWN ACK, OP ERR,
+  COOKIE ECHO, COOKIE ACK, ECN ECHO, ECN CWR, SHUTDOWN COMPLETE`.split(/,\s+/);
 
-export const SCTP: Header = {
+export const SCTP: HeaderFormat = {
   name: 'SCTP',
   checksum: At.Checksum,
-  fields(mark) {
-    const {view, at} = mark;
-    const chunk = view.getUint8(at + At.End);
-    return [
-      ...portFields(mark),
-      ['verification tag', hex(view.getUint32(at + At.Tag), 8)],
-      ['checksum', hex(view.getUint32(at + At.Checksum), 8)],
-      ['first chunk', SCTP_CHUNKS[chunk] ?? chunk],
-    ];
-  },
+  show: ({u8, u16, u32}) => ({
+    ...showPorts(u16),
+    'verification tag': hex(u32(At.Tag), 8),
+    checksum: hex(u32(At.Checksum), 8),
+    'first chunk': SCTP_CHUNKS[u8(At.End)] ?? u8(At.End),
+  }),
 };
 
 export function decodeSctp(frame: Frame, at: number): void {
   decodePorts(frame, at);
   if (at + At.Checksum > frame.end) return;
-  frame.set(Col.Seq, frame.view.getInt32(at + At.Tag));
-  frame.flag(Flag.HasSeq);
+  frame.know(Col.Seq, frame.view.getInt32(at + At.Tag), Flag.HasSeq);
   if (at + At.End > frame.wireEnd) return;
   frame.payload(at + At.End, frame.wireEnd - at - At.End);
   if (at + At.End >= frame.end) return;
-  frame.mark(SCTP, at);
-  frame.set(Col.Kind, frame.view.getUint8(at + At.End));
-  frame.flag(Flag.HasKind);
+  frame.note(SCTP, at);
+  frame.know(Col.Kind, frame.view.getUint8(at + At.End), Flag.HasKind);
 }

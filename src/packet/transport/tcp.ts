@@ -1,8 +1,8 @@
 // RFC 9293; RFC 7323 for window scale and timestamps.
-import {bitNames, hex} from '../fields.ts';
-import type {Field, Frame, Header, Mark} from '../frame.ts';
+import {bitNames, type HeaderFormat, hex} from '../format.ts';
+import type {Frame} from '../frame.ts';
 import {Col, Flag} from '../row.ts';
-import {decodePorts, portFields} from './ports.ts';
+import {decodePorts, showPorts} from './ports.ts';
 
 const enum At {
   Seq = 4,
@@ -32,64 +32,54 @@ const enum Size {
   Timestamps = 10,
 }
 
-const FLAG_NAMES = ['FIN', 'SYN', 'RST', 'PSH', 'ACK', 'URG', 'ECE', 'CWR'];
+/** By bit, lowest first. */
+export const TCP_FLAG_NAMES = ['FIN', 'SYN', 'RST', 'PSH', 'ACK', 'URG', 'ECE', 'CWR'];
 
-export const TCP: Header = {
+export const TCP: HeaderFormat = {
   name: 'TCP',
   checksum: At.Checksum,
-  fields(mark) {
-    const {view, at} = mark;
-    return [
-      ...portFields(mark),
-      ['flags', bitNames(view.getUint8(at + At.Flags), FLAG_NAMES)],
-      ['seq', view.getUint32(at + At.Seq)],
-      ['ack', view.getUint32(at + At.Ack)],
-      ['window', view.getUint16(at + At.Window)],
-      ['checksum', hex(view.getUint16(at + At.Checksum), 4)],
-      ...optionFields(mark),
-      ['payload', Math.max(0, mark.wireEnd - tcpPayloadStart(view, at))],
-    ];
+  show({view, at, end, wireSize, u8, u16, u32}) {
+    const option = (kind: Option, size: Size, read: (offset: number) => string | number) => {
+      const value = findOption(view, at, end, kind, size);
+      return value === 0 ? undefined : read(value - at);
+    };
+    return {
+      ...showPorts(u16),
+      flags: bitNames(u8(At.Flags), TCP_FLAG_NAMES),
+      seq: u32(At.Seq),
+      ack: u32(At.Ack),
+      window: u16(At.Window),
+      checksum: hex(u16(At.Checksum), 4),
+      mss: option(Option.Mss, Size.Mss, u16),
+      'window scale': option(Option.WindowScale, Size.WindowScale, u8),
+      sack: option(Option.SackPermitted, Size.SackPermitted, () => 'permitted'),
+      timestamp: option(Option.Timestamps, Size.Timestamps, u32),
+      'timestamp echo': option(Option.Timestamps, Size.Timestamps, offset => u32(offset + 4)),
+      payload: Math.max(0, at + wireSize - tcpPayloadStart(view, at)),
+    };
   },
 };
-
-function optionFields({view, at, end}: Mark): Field[] {
-  const fields: Field[] = [];
-  const show = (kind: Option, size: Size, name: string, read: (value: number) => Field[1]): void => {
-    const value = findOption(view, at, end, kind, size);
-    if (value !== 0) fields.push([name, read(value)]);
-  };
-  show(Option.Mss, Size.Mss, 'mss', value => view.getUint16(value));
-  show(Option.WindowScale, Size.WindowScale, 'window scale', value => view.getUint8(value));
-  show(Option.SackPermitted, Size.SackPermitted, 'sack', () => 'permitted');
-  show(Option.Timestamps, Size.Timestamps, 'timestamp', value => view.getUint32(value));
-  show(Option.Timestamps, Size.Timestamps, 'timestamp echo', value => view.getUint32(value + 4));
-  return fields;
-}
 
 export function decodeTcp(frame: Frame, at: number): void {
   const {view, end} = frame;
   decodePorts(frame, at);
   // An ICMP error may quote no more than the ports and the sequence number.
   if (at + At.Ack > end) return;
-  frame.set(Col.Seq, view.getInt32(at + At.Seq));
-  frame.flag(Flag.HasSeq);
+  frame.know(Col.Seq, view.getInt32(at + At.Seq), Flag.HasSeq);
   if (at + At.Window > end) return;
   frame.set(Col.Ack, view.getInt32(at + At.Ack));
-  frame.set(Col.Kind, view.getUint8(at + At.Flags));
-  frame.flag(Flag.HasAck | Flag.HasKind);
+  frame.know(Col.Kind, view.getUint8(at + At.Flags), Flag.HasAck | Flag.HasKind);
 
   const payload = tcpPayloadStart(view, at);
   if (payload < at + At.End || payload > frame.wireEnd) return;
-  frame.set(Col.Payload, frame.wireEnd - payload);
-  frame.flag(Flag.HasPayload);
+  frame.know(Col.Payload, frame.wireEnd - payload, Flag.HasPayload);
   if (at + At.End > end) return;
-  frame.mark(TCP, at);
+  frame.note(TCP, at);
 
   const timestamps = findOption(view, at, end, Option.Timestamps, Size.Timestamps);
   if (timestamps === 0) return;
   frame.set(Col.TsVal, view.getInt32(timestamps));
-  frame.set(Col.TsEcr, view.getInt32(timestamps + 4));
-  frame.flag(Flag.HasTimestamps);
+  frame.know(Col.TsEcr, view.getInt32(timestamps + 4), Flag.HasTimestamps);
 }
 
 export const tcpPayloadStart = (view: DataView, at: number): number => at + (view.getUint8(at + At.Offset) >> 4) * 4;

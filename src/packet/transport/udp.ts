@@ -1,9 +1,9 @@
 // RFC 768.
-import {hex} from '../fields.ts';
-import type {Frame, Header} from '../frame.ts';
+import {type HeaderFormat, hex} from '../format.ts';
+import type {Frame} from '../frame.ts';
 import {Col, Flag} from '../row.ts';
-import {decodeUdpTunnel} from '../tunnel/tunnels.ts';
-import {decodePorts, portFields} from './ports.ts';
+import {UDP_TUNNELS} from '../tunnel/tunnels.ts';
+import {decodePorts, showPorts} from './ports.ts';
 
 const enum At {
   Length = 4,
@@ -11,14 +11,10 @@ const enum At {
   End = 8,
 }
 
-export const UDP: Header = {
+export const UDP: HeaderFormat = {
   name: 'UDP',
   checksum: At.Checksum,
-  fields: mark => [
-    ...portFields(mark),
-    ['length', mark.view.getUint16(mark.at + At.Length)],
-    ['checksum', hex(mark.view.getUint16(mark.at + At.Checksum), 4)],
-  ],
+  show: ({u16}) => ({...showPorts(u16), length: u16(At.Length), checksum: hex(u16(At.Checksum), 4)}),
 };
 
 export function decodeUdp(frame: Frame, at: number): void {
@@ -28,15 +24,14 @@ export function decodeUdp(frame: Frame, at: number): void {
   const length = view.getUint16(at + At.Length) || frame.wireEnd - at;
   if (length < At.End) return;
   if (at + length < frame.wireEnd) frame.narrow(at + length);
-  frame.mark(UDP, at);
+  frame.note(UDP, at);
 
   const payload = udpPayloadStart(at);
   frame.payload(payload, length - At.End);
   if (payload + 2 > frame.end) return;
-  frame.set(Col.Seq, view.getUint16(payload));
-  frame.flag(Flag.HasSeq);
+  frame.know(Col.Seq, view.getUint16(payload), Flag.HasSeq);
   const tunnel = frame.tunnelByPort[frame.get(Col.Ports) & 0xffff];
-  if (tunnel !== 0) decodeUdpTunnel(frame, payload, tunnel);
+  if (tunnel !== 0) UDP_TUNNELS[tunnel](frame, payload);
 }
 
 export const udpPayloadStart = (at: number): number => at + At.End;

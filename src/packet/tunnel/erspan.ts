@@ -1,5 +1,6 @@
 // draft-foschiano-erspan.
-import type {Frame, Header} from '../frame.ts';
+import type {HeaderFormat} from '../format.ts';
+import type {Frame} from '../frame.ts';
 import {decodeEthernet} from '../link/ethernet.ts';
 import {decodeIp} from '../network/ip.ts';
 import {Tunnel} from '../row.ts';
@@ -18,25 +19,21 @@ const enum At {
   EndOfSubheader = 20,
 }
 
+const SESSION = 0x3ff;
 const IP_FRAME = 2;
 
-const ERSPAN: Header = {
+const ERSPAN: HeaderFormat = {
   name: 'ERSPAN',
-  fields: ({view, at}) => [
-    ['session', sessionOf(view, at)],
-    ['vlan', view.getUint16(at) & 0xfff],
-  ],
+  show: ({u16}) => ({session: u16(At.Session) & SESSION, vlan: u16(0) & 0xfff}),
 };
-
-const sessionOf = (view: DataView, at: number): number => view.getUint16(at + At.Session) & 0x3ff;
 
 export function decodeErspan(frame: Frame, at: number, type: ErspanType, sequenced: boolean): void {
   if (at + At.EndOfThree > frame.end) return;
   const {view} = frame;
   // Type I has no header, and is told from type II by GRE's lack of a sequence number.
   const bare = type === ErspanType.OneOrTwo && !sequenced;
-  frame.refine(Tunnel.Erspan, bare ? 0 : sessionOf(view, at));
-  if (!bare) frame.mark(ERSPAN, at);
+  frame.nameTunnel(Tunnel.Erspan, bare ? 0 : view.getUint16(at + At.Session) & SESSION);
+  if (!bare) frame.note(ERSPAN, at);
   if (type === ErspanType.OneOrTwo) decodeEthernet(frame, bare ? at : at + At.EndOfTwo);
   else {
     const format = view.getUint16(at + At.Format);

@@ -1,6 +1,6 @@
 // RFC 2784 and RFC 2890.
-import {hex} from '../fields.ts';
-import type {Frame, Header} from '../frame.ts';
+import {type HeaderFormat, hex} from '../format.ts';
+import type {Frame} from '../frame.ts';
 import {decodeCarried} from '../link/ethernet.ts';
 import {Tunnel} from '../row.ts';
 import {decodeErspan, ErspanType} from './erspan.ts';
@@ -18,12 +18,9 @@ const enum Bit {
   Version = 0x0007,
 }
 
-const GRE: Header = {
+const GRE: HeaderFormat = {
   name: 'GRE',
-  fields: ({view, at}) => [
-    ['protocol', hex(view.getUint16(at + At.Protocol), 4)],
-    ['key', view.getUint16(at) & Bit.Key ? keyOf(view, at) : 'none'],
-  ],
+  show: ({view, at, u16}) => ({protocol: hex(u16(At.Protocol), 4), key: u16(0) & Bit.Key ? keyOf(view, at) : 'none'}),
 };
 
 /** Each optional field takes a word. */
@@ -38,7 +35,7 @@ export function decodeGre(frame: Frame, at: number): void {
   const flags = view.getUint16(at);
   const end = at + At.End + sizeOf(flags, Bit.Checksum) + sizeOf(flags, Bit.Key) + sizeOf(flags, Bit.Sequence);
   if (end > frame.end || !frame.enter(Tunnel.Gre, flags & Bit.Key ? keyOf(view, at) : 0)) return;
-  frame.mark(GRE, at);
+  frame.note(GRE, at);
   if (flags & (Bit.Routing | Bit.Version)) return;
   const protocol = view.getUint16(at + At.Protocol);
   if (protocol === ErspanType.OneOrTwo || protocol === ErspanType.Three) {

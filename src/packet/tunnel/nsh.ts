@@ -1,5 +1,6 @@
 // RFC 8300.
-import type {Frame, Header} from '../frame.ts';
+import type {HeaderFormat} from '../format.ts';
+import type {Frame} from '../frame.ts';
 import {Tunnel} from '../row.ts';
 import {decodeNextProtocol} from './vxlan-gpe.ts';
 
@@ -11,12 +12,9 @@ const enum At {
   End = 8,
 }
 
-const NSH: Header = {
+const NSH: HeaderFormat = {
   name: 'NSH',
-  fields: ({view, at}) => [
-    ['service path', view.getUint32(at + At.Path) >>> 8],
-    ['service index', view.getUint8(at + At.Index)],
-  ],
+  show: ({u8, u24}) => ({'service path': u24(At.Path), 'service index': u8(At.Index)}),
 };
 
 export function decodeNsh(frame: Frame, at: number): void {
@@ -24,6 +22,6 @@ export function decodeNsh(frame: Frame, at: number): void {
   const {view} = frame;
   const size = (view.getUint8(at + At.Length) & 0x3f) * 4;
   if (size < At.End || !frame.enter(Tunnel.Nsh, view.getUint32(at + At.Path) >>> 8)) return;
-  frame.mark(NSH, at);
+  frame.note(NSH, at);
   decodeNextProtocol(frame, at + size, view.getUint8(at + At.Next));
 }

@@ -1,5 +1,6 @@
 // draft-ietf-nvo3-vxlan-gpe.
-import type {Frame, Header} from '../frame.ts';
+import type {HeaderFormat} from '../format.ts';
+import type {Frame} from '../frame.ts';
 import {decodeCarried, EtherType} from '../link/ethernet.ts';
 import {Tunnel} from '../row.ts';
 import {decodeNsh} from './nsh.ts';
@@ -23,19 +24,16 @@ const enum Next {
   Mpls = 5,
 }
 
-const VXLAN_GPE: Header = {
+const VXLAN_GPE: HeaderFormat = {
   name: 'VXLAN-GPE',
-  fields: ({view, at}) => [
-    ['vni', view.getUint32(at + At.Vni) >>> 8],
-    ['next protocol', view.getUint8(at + At.Next)],
-  ],
+  show: ({u8, u24}) => ({vni: u24(At.Vni), 'next protocol': u8(At.Next)}),
 };
 
 export function decodeVxlanGpe(frame: Frame, at: number): void {
   const {view} = frame;
   if (at + At.End > frame.end || !(view.getUint8(at) & Bit.HasVni)) return;
   if (!frame.enter(Tunnel.VxlanGpe, view.getUint32(at + At.Vni) >>> 8)) return;
-  frame.mark(VXLAN_GPE, at);
+  frame.note(VXLAN_GPE, at);
   decodeNextProtocol(frame, at + At.End, view.getUint8(at) & Bit.HasNext ? view.getUint8(at + At.Next) : Next.Ethernet);
 }
 

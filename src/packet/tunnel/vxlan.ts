@@ -1,6 +1,6 @@
 // RFC 7348; draft-smith-vxlan-group-policy; draft-hasmit-otv, whose header differs only by its overlay ID.
-import {hex} from '../fields.ts';
-import type {Frame, Header} from '../frame.ts';
+import {type HeaderFormat, hex} from '../format.ts';
+import type {Frame} from '../frame.ts';
 import {decodeEthernet} from '../link/ethernet.ts';
 import {Col, Tunnel} from '../row.ts';
 
@@ -16,21 +16,9 @@ const enum Bit {
 
 const OTV_PORT = 8472;
 
-const VXLAN: Header = {
-  name: 'VXLAN',
-  fields: ({view, at}) => [
-    ['vni', view.getUint32(at + At.Vni) >>> 8],
-    ['flags', hex(view.getUint8(at), 2)],
-  ],
-};
+const VXLAN: HeaderFormat = {name: 'VXLAN', show: ({u8, u24}) => ({vni: u24(At.Vni), flags: hex(u8(0), 2)})};
 
-const OTV: Header = {
-  name: 'OTV',
-  fields: ({view, at}) => [
-    ['overlay', view.getUint32(at) & 0xffffff],
-    ['instance', view.getUint32(at + At.Vni) >>> 8],
-  ],
-};
+const OTV: HeaderFormat = {name: 'OTV', show: ({u24, u32}) => ({overlay: u32(0) & 0xffffff, instance: u24(At.Vni)})};
 
 /** Linux runs VXLAN on OTV's port, and leaves the overlay ID at 0 unless a group policy takes its place. */
 export const isOtv = (flags: number, overlay: number): boolean => overlay !== 0 && (flags & Bit.GroupPolicy) === 0;
@@ -43,6 +31,6 @@ export function decodeVxlan(frame: Frame, at: number): void {
   // NAT can give any datagram a tunnel's port.
   if (otv ? flags & ~Bit.HasVni || (frame.get(Col.Ports) & 0xffff) !== OTV_PORT : !(flags & Bit.HasVni)) return;
   if (!frame.enter(otv ? Tunnel.Otv : Tunnel.Vxlan, view.getInt32(at + At.Vni) >>> 8)) return;
-  frame.mark(otv ? OTV : VXLAN, at);
+  frame.note(otv ? OTV : VXLAN, at);
   decodeEthernet(frame, at + At.End);
 }

@@ -1,8 +1,10 @@
 // tshark and the kernel's logs list a packet's fields, where tcpdump describes its headers one by one.
+
 import {Col, Flag} from '../../../packet/row.ts';
-import {linkQuote} from '../../../packet/transport/icmp.ts';
+import {TCP_FLAG_NAMES} from '../../../packet/transport/tcp.ts';
 import type {InterfaceHint} from '../../capture.ts';
-import type {Hosts} from '../hosts.ts';
+import type {Printed} from '../printed.ts';
+import type {TextReader} from '../text-reader.ts';
 
 /** The columns of a row, each absent where the text does not give it. */
 export type Fields = {
@@ -44,18 +46,26 @@ export const UDP_OR_ICMP_HEADER = 8;
 /** Without options or extension headers. */
 export const ipHeaderOf = ({src}: Fields): number => (src.includes(':') ? 40 : 20);
 
-/** Into cleared rows. Returns the word after them. */
-export function writeFields(fields: Fields, words: Int32Array, row: number, hosts: Hosts): number {
+/** Other words are passed over. */
+export const tcpFlagsNamed = (words: readonly string[]): number =>
+  words.reduce((flags, word) => flags | (1 << TCP_FLAG_NAMES.indexOf(word.toUpperCase().replace('ECN', 'ECE'))), 0) &
+  0xff;
+
+export function writeListed(reader: TextReader, {line, frame, time, point, fields}: Listed): void {
+  reader.stamp(line, frame, time ?? 0, point);
+  if (time !== undefined) reader.printed.flag(Flag.HasTime);
+  if (fields) writeFields(reader.printed, fields);
+}
+
+export function writeFields(printed: Printed, fields: Fields): void {
   const set = (column: Col, value: number | undefined, known = 0): void => {
-    if (value === undefined) return;
-    words[row + column] = value;
-    words[row + Col.Flags] |= known;
+    if (value !== undefined) printed.know(column, value, known);
   };
   const {src, dst, sport, dport, target, flags, quote} = fields;
-  const family = src.includes(':') ? 6 : 4;
   const isAbsolute = !(flags & Flag.RelativeSeq);
-  set(Col.Src, hosts.key(src, family), flags | Flag.Decoded | (family === 6 ? Flag.Ipv6 : 0));
-  if (dst !== '') set(Col.Dst, hosts.key(dst, family));
+  printed.flag(flags | Flag.Decoded | (src.includes(':') ? Flag.Ipv6 : 0));
+  set(Col.Src, printed.address(src));
+  if (dst !== '') set(Col.Dst, printed.address(dst));
   if (sport !== undefined && dport !== undefined) set(Col.Ports, (sport << 16) | dport, Flag.HasPorts);
   set(Col.Proto, fields.protocol);
   set(Col.Kind, fields.kind, Flag.HasKind);
@@ -64,12 +74,9 @@ export function writeFields(fields: Fields, words: Int32Array, row: number, host
   set(Col.Length, fields.length, Flag.HasLength);
   set(Col.Payload, fields.likelyPayload);
   set(Col.Payload, fields.payload, Flag.HasPayload);
-  set(Col.Seq, target === undefined ? fields.seq : hosts.key(target, family), isAbsolute ? Flag.HasSeq : 0);
+  set(Col.Seq, target === undefined ? fields.seq : printed.address(target), isAbsolute ? Flag.HasSeq : 0);
   set(Col.Ack, fields.ack, isAbsolute ? Flag.HasAck : 0);
   set(Col.TsVal, fields.tsVal, Flag.HasTimestamps);
   set(Col.TsEcr, fields.tsEcr);
-  if (!quote) return row + Col.Stride;
-  writeFields({...quote, quote: undefined}, words, row + Col.Stride, hosts);
-  linkQuote(words, row);
-  return row + 2 * Col.Stride;
+  if (quote) printed.quote(() => writeFields(printed, quote));
 }

@@ -1,8 +1,7 @@
 // The `KEY=value` lines of net/netfilter/nf_log_syslog.c, and those of xtables-monitor(8), which follow them.
 import {isIcmp, Proto, protocolNumber, TcpFlag} from '../../../base/protocols.ts';
 import {Flag} from '../../../packet/row.ts';
-import type {Fields} from '../listed/listed.ts';
-import {tcpFlagsNamed} from '../listed/tcp-flags.ts';
+import {type Fields, tcpFlagsNamed} from '../listed/listed.ts';
 import type {Glimpse, LogLine, Step} from './log-line.ts';
 import {withPayload} from './payload.ts';
 
@@ -71,12 +70,12 @@ function fieldsOf(text: string, isMonitor: boolean): Fields | undefined {
   const words = matched.map(word => word.trim());
   const split = words.findIndex(word => /^(?:PROTO|SPORT)=/.test(word));
   if (split < 0 && !isMonitor) return undefined;
-  const [ip, transport] = (split < 0 ? [words, []] : [words.slice(0, split), words.slice(split)]).map(Words.of);
-  const [src, dst] = [ip.text('SRC'), ip.text('DST')];
+  const [ip, transport] = (split < 0 ? [words, []] : [words.slice(0, split), words.slice(split)]).map(wordsOf);
+  const [src, dst] = [ip.after('SRC='), ip.after('DST=')];
   const tcpFlags = tcpFlagsNamed(transport.all);
   // xtables-monitor names no protocol, and prints nothing of one without ports.
   const unnamed = split < 0 ? 0 : tcpFlags ? Proto.Tcp : Proto.Udp;
-  const protocol = isMonitor ? unnamed : protocolNumber(transport.text('PROTO') ?? '');
+  const protocol = isMonitor ? unnamed : protocolNumber(transport.after('PROTO=') ?? '');
   if (!src || !dst || protocol === undefined) return undefined;
   const fields: Fields = {
     src,
@@ -86,13 +85,10 @@ function fieldsOf(text: string, isMonitor: boolean): Fields | undefined {
     id: ip.number('ID') ?? ip.number('FLOWLBL'),
     // For IPv6 it adds the size of an IPv4 header.
     length: isMonitor && src.includes(':') ? undefined : ip.number('LEN'),
-    ...fragmentOf(ip.all, src.includes(':')),
+    ...fragmentOf(ip, src.includes(':')),
   };
   if (fields.flags & Flag.LaterFragment) return fields;
-  if (isIcmp(protocol)) {
-    const rest = text.slice(matched.join('').length);
-    return withPayload({...fields, ...icmpOf(transport, rest)});
-  }
+  if (isIcmp(protocol)) return withPayload({...fields, ...icmpOf(transport, text.slice(matched.join('').length))});
   const ports = {
     sport: transport.number('SPT') ?? transport.number('SPORT'),
     dport: transport.number('DPT') ?? transport.number('DPORT'),
@@ -102,21 +98,20 @@ function fieldsOf(text: string, isMonitor: boolean): Fields | undefined {
     return withPayload({...fields, ...ports, payload: size && Math.max(0, size - 8)});
   }
   const seq = transport.number('SEQ');
-  const options = transport.all.find(word => word.startsWith('OPT ('));
+  const options = transport.after('OPT (');
   // TRACE prints the numbers and any options; LOG each only if it is asked to.
-  const optionBytes = options && (options.length - 'OPT ()'.length) / 2;
+  const optionBytes = options && (options.length - ')'.length) / 2;
   const ack = tcpFlags & TcpFlag.Ack ? transport.number('ACK') : undefined;
   return withPayload({...fields, ...ports, kind: tcpFlags || undefined, seq, ack}, optionBytes || undefined);
 }
 
 /** IPv4 counts an offset in eights of bytes, and IPv6 prints one in every fragment. */
-function fragmentOf(words: readonly string[], isIpv6: boolean): Pick<Fields, 'flags' | 'seq' | 'id'> {
-  const after = (start: string): string | undefined => words.find(word => word.startsWith(start))?.slice(start.length);
+function fragmentOf({all, after}: Words, isIpv6: boolean): Pick<Fields, 'flags' | 'seq' | 'id'> {
   const offset = Number(after('FRAG:') ?? 0) * (isIpv6 ? 1 : 8);
   const id = after('ID:');
-  const first = words.includes('MF') || id ? Flag.FirstFragment : 0;
+  const first = all.includes('MF') || id ? Flag.FirstFragment : 0;
   return {
-    flags: (words.includes('DF') ? Flag.DontFragment : 0) | (offset > 0 ? Flag.LaterFragment : first),
+    flags: (all.includes('DF') ? Flag.DontFragment : 0) | (offset > 0 ? Flag.LaterFragment : first),
     ...(offset > 0 && {seq: offset}),
     ...(id && {id: Number.parseInt(id, 16)}),
   };
@@ -136,17 +131,13 @@ function icmpOf(words: Words, rest: string): Partial<Fields> {
   };
 }
 
-class Words {
-  private constructor(readonly all: readonly string[]) {}
+type Words = ReturnType<typeof wordsOf>;
 
-  static of = (all: readonly string[]): Words => new Words(all);
-
-  text(key: string): string | undefined {
-    return this.all.find(word => word.startsWith(key) && word[key.length] === '=')?.slice(key.length + 1);
-  }
-
-  number(key: string): number | undefined {
-    const text = this.text(key) ?? '';
+function wordsOf(all: readonly string[]) {
+  const after = (start: string): string | undefined => all.find(word => word.startsWith(start))?.slice(start.length);
+  const number = (key: string): number | undefined => {
+    const text = after(`${key}=`) ?? '';
     return /^\d{1,10}$/.test(text) ? Number(text) : undefined;
-  }
+  };
+  return {all, after, number};
 }

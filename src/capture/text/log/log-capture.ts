@@ -1,9 +1,10 @@
 import {groupBy} from '../../../base/group-by.ts';
 import {Flag} from '../../../packet/row.ts';
-import type {Capture, InterfaceHint} from '../../capture.ts';
-import type {Fields, Listed} from '../listed/listed.ts';
-import {ListedReader, listedDetail} from '../listed/listed-reader.ts';
+import type {Capture} from '../../capture.ts';
+import {type Fields, writeListed} from '../listed/listed.ts';
 import {UnquotedErrors} from '../listed/unquoted.ts';
+import {listedDetail} from '../text-detail.ts';
+import {TextReader} from '../text-reader.ts';
 import type {LogForm} from './log-line.ts';
 import {type LoggedPacket, type Seen, wasTranslated} from './logged-packets.ts';
 
@@ -17,46 +18,40 @@ export function logCapture(file: string, packets: readonly LoggedPacket[], names
   const ends = packets.flatMap(({first, last}) => [first, last]);
   const size = ends.reduce((sum, {text}) => sum + text.length, 0);
   let byLine: Map<number, Seen[]> | undefined;
+
+  /** At most two for a packet: as it was first seen, and as it was last seen if that tells more. */
+  function* writeFrames(reader: TextReader): Generator<number> {
+    const errors = new UnquotedErrors();
+    for (const [index, {form, first, last, host, drop}] of packets.entries()) {
+      // xtables-monitor tells nothing of a protocol without ports.
+      if (first.fields.protocol === 0 && !drop) continue;
+      const write = ({uptime}: Seen, line: number, name: string, fields: Fields): number => {
+        const point = {name: namesHosts && host ? `${host}/${name}` : name};
+        errors.add(fields, uptime);
+        writeListed(reader, {line, frame: index + 1, time: timed ? uptime : undefined, point, fields});
+        return (size * (index + 1)) / packets.length;
+      };
+      const entry = first.physIn ?? first.in ?? first.out ?? INSIDE;
+      yield write(first, first.place.line, entry, onArrival(first, form));
+      const exit = last.physOut ?? last.out ?? entry;
+      if (exit === entry && !wasTranslated(first.fields, last.fields)) continue;
+      // One line may show both, and a position tells sightings apart.
+      const line = last.place.line + (first === last ? 0.5 : 0);
+      yield write(last, line, exit === entry ? INSIDE : exit, {...last.fields, flags: last.fields.flags | Flag.Logged});
+    }
+  }
+
   return {
     file,
     size,
     facts: {incomplete: true, ...(timed && {timeBase: 'start'})},
-    open: context =>
-      new ListedReader(framesOf(packets, timed, namesHosts), context, ({frame}) => (size * frame) / packets.length),
+    open: context => new TextReader(context, size, writeFrames),
     detail(line, context) {
       byLine ??= groupBy(ends, ({place}) => place.line);
       const [seen] = byLine.get(Math.floor(line)) ?? [];
       return listedDetail(seen.fields, {text: [seen.text]}, context);
     },
   };
-}
-
-/** At most two for a packet: as it was first seen, and as it was last seen if that tells more. */
-function* framesOf(
-  packets: readonly LoggedPacket[],
-  timed: boolean,
-  namesHosts: boolean,
-): Generator<Listed, undefined> {
-  const errors = new UnquotedErrors();
-  for (const [index, {form, first, last, host, drop}] of packets.entries()) {
-    // xtables-monitor tells nothing of a protocol without ports.
-    if (first.fields.protocol === 0 && !drop) continue;
-    const listed = (seen: Seen, name: string, fields: Fields): Listed => {
-      const point: InterfaceHint = {name: namesHosts && host ? `${host}/${name}` : name};
-      errors.add(fields, seen.uptime);
-      return {line: seen.place.line, frame: index + 1, time: timed ? seen.uptime : undefined, point, fields};
-    };
-    const entry = first.physIn ?? first.in ?? first.out ?? INSIDE;
-    yield listed(first, entry, onArrival(first, form));
-    const exit = last.physOut ?? last.out ?? entry;
-    if (exit === entry && !wasTranslated(first.fields, last.fields)) continue;
-    const later = listed(last, exit === entry ? INSIDE : exit, {
-      ...last.fields,
-      flags: last.fields.flags | Flag.Logged,
-    });
-    // One line may show both, and a position tells sightings apart.
-    yield first === last ? {...later, line: later.line + 0.5} : later;
-  }
 }
 
 /** Routing has lowered the TTL by the time that the way out is known. */

@@ -1,9 +1,8 @@
 // The lines of `nft monitor trace`.
-import {portNumber} from '../../../base/port-names.ts';
-import {Icmp6Type, IcmpType, Proto, protocolNumber} from '../../../base/protocols.ts';
 
-import type {Fields} from '../listed/listed.ts';
-import {tcpFlagsNamed} from '../listed/tcp-flags.ts';
+import {Icmp6Type, IcmpType, Proto, protocolNumber} from '../../../base/protocols.ts';
+import {type Fields, tcpFlagsNamed} from '../listed/listed.ts';
+import {portOf} from '../names.ts';
 import type {LogLine} from './log-line.ts';
 import {withPayload} from './payload.ts';
 
@@ -92,7 +91,3 @@ function fieldsOf(text: string): Fields | undefined {
   }
   return withPayload(fields);
 }
-
-/** Old versions print the names of ports. */
-const portOf = (text: string | undefined): number | undefined =>
-  text === undefined ? undefined : /^\d{1,5}$/.test(text) ? Number(text) & 0xffff : portNumber(text);

@@ -1,13 +1,13 @@
 // What the Info column says of the protocols whose headers it describes.
+
 import {parseAddress} from '../../../base/address.ts';
-import {portNumber} from '../../../base/port-names.ts';
 import {DNS_PORT, Icmp6Type, IcmpType, Proto} from '../../../base/protocols.ts';
 import type {Dns} from '../../../packet/application/dns.ts';
 import {ArpOperation} from '../../../packet/network/arp.ts';
 import {Flag} from '../../../packet/row.ts';
-import type {Fields} from '../listed/listed.ts';
-import {tcpFlagsNamed} from '../listed/tcp-flags.ts';
-import {PORT_ARROW, type SummaryLine} from './line.ts';
+import {type Fields, tcpFlagsNamed} from '../listed/listed.ts';
+import {portOf} from '../names.ts';
+import {numberIf, PORT_ARROW, type SummaryLine} from './line.ts';
 
 /** `80`, `http(80)` or `http`. */
 const PORT = String.raw`([\w-]{1,40})(?:\((\d{1,5})\))?`;
@@ -53,11 +53,6 @@ const DNS_STATUSES: Readonly<Record<string, string>> = {
   'Not implemented': 'NOTIMP',
 };
 
-const numberIf = (text: string | undefined): number | undefined => (text === undefined ? undefined : Number(text));
-
-const portOf = (name: string, number?: string): number | undefined =>
-  /^\d{1,5}$/.test(number ?? name) ? Number(number ?? name) & 0xffff : portNumber(name);
-
 /** Undefined if the line shows only what the packet carries. */
 export function readInfo({src, dst, protocol, info}: SummaryLine): Fields | undefined {
   const read = protocol === 'ARP' ? arp(info) : protocol.startsWith('ICMP') ? icmp(protocol, info) : undefined;
@@ -67,33 +62,26 @@ export function readInfo({src, dst, protocol, info}: SummaryLine): Fields | unde
 
 type Told = Partial<Fields> & Pick<Fields, 'protocol'>;
 
+/** From the groups of two PORT patterns. */
+function withPorts([srcName, srcNumber, dstName, dstNumber]: readonly string[], told: Told): Told | undefined {
+  const [sport, dport] = [portOf(srcNumber ?? srcName), portOf(dstNumber ?? dstName)];
+  return sport === undefined || dport === undefined ? undefined : {sport, dport, ...told};
+}
+
 function tcp(info: string): Told | undefined {
   const found = TCP.exec(info);
   if (!found) return undefined;
-  const [, srcName, srcNumber, dstName, dstNumber, flags, seq, ack, payload] = found;
-  const [, tsVal, tsEcr] = TIMESTAMPS.exec(info) ?? [];
-  const [sport, dport] = [portOf(srcName, srcNumber), portOf(dstName, dstNumber)];
-  if (sport === undefined || dport === undefined) return undefined;
-  return {
-    protocol: Proto.Tcp,
-    sport,
-    dport,
-    kind: tcpFlagsNamed(flags.split(', ')),
-    seq: Number(seq),
-    ack: numberIf(ack),
-    payload: numberIf(payload),
-    tsVal: numberIf(tsVal),
-    tsEcr: numberIf(tsEcr),
-  };
+  const kind = tcpFlagsNamed(found[5].split(', '));
+  const [seq, ack, payload] = found.slice(6).map(numberIf);
+  const [tsVal, tsEcr] = TIMESTAMPS.exec(info)?.slice(1).map(Number) ?? [];
+  return withPorts(found.slice(1), {protocol: Proto.Tcp, kind, seq, ack, payload, tsVal, tsEcr});
 }
 
 function udp(info: string): Told | undefined {
   const found = UDP.exec(info);
-  if (!found) return undefined;
-  const [srcName, srcNumber, dstName, dstNumber] = found.slice(found[1] ? 1 : 6);
-  const [sport, dport] = [portOf(srcName, srcNumber), portOf(dstName, dstNumber)];
-  if (sport === undefined || dport === undefined) return undefined;
-  return {protocol: Proto.Udp, sport, dport, payload: numberIf(found[5])};
+  return found
+    ? withPorts(found.slice(found[1] ? 1 : 6), {protocol: Proto.Udp, payload: numberIf(found[5])})
+    : undefined;
 }
 
 /** Wireshark decodes DNS on port 53. The ID stands in for the client's port, so that each lookup is a connection. */
@@ -125,22 +113,12 @@ function icmp(name: string, info: string): Told {
     const [request, reply] =
       protocol === Proto.Icmp ? [IcmpType.Echo, IcmpType.EchoReply] : [Icmp6Type.Echo, Icmp6Type.EchoReply];
     const id = Number.parseInt(hex, 16) & 0xffff;
-    return {
-      protocol,
-      kind: (role === 'request' ? request : reply) << 8,
-      sport: id,
-      dport: id,
-      seq: Number(seq),
-      ttl: numberIf(ttl),
-    };
+    const kind = (role === 'request' ? request : reply) << 8;
+    return {protocol, kind, sport: id, dport: id, seq: Number(seq), ttl: numberIf(ttl)};
   }
   const [, solicits, target] = NEIGHBOUR.exec(info) ?? [];
-  if (target)
-    return {
-      protocol,
-      kind: (solicits ? Icmp6Type.NeighbourSolicitation : Icmp6Type.NeighbourAdvertisement) << 8,
-      target,
-    };
+  const discovery = solicits ? Icmp6Type.NeighbourSolicitation : Icmp6Type.NeighbourAdvertisement;
+  if (target) return {protocol, kind: discovery << 8, target};
   const [type, codes] = Object.entries(MESSAGES[protocol]).find(([words]) => info.startsWith(words))?.[1] ?? [];
   const code = codes?.split(/,\s+/).findIndex(words => info.includes(`(${words})`)) ?? 0;
   return {protocol, kind: type === undefined || code < 0 ? undefined : (type << 8) | code};

@@ -39,6 +39,8 @@ export const PORT_ARROW = String.raw`\s{0,2}(?:${ARROW}|>)\s{0,2}`;
 export const SUMMARY_BANNER =
   /^\s*(?:Capturing on |Running as user |"?No\."?[\s,]+"?Time|\*\* \(tshark|tshark: |\d+ packets? (?:captured|dropped))/;
 
+export const numberIf = (text: string | undefined): number | undefined => (text ? Number(text) : undefined);
+
 export function parseSummaryLine(whole: string): SummaryLine | undefined {
   const line = whole.slice(0, LONGEST).replace(/^\^C/, '');
   const found = WITH_ARROW.exec(line) ?? COLUMNS.exec(line);
@@ -47,15 +49,7 @@ export function parseSummaryLine(whole: string): SummaryLine | undefined {
   // Prose and other tools draw arrows between hosts too.
   if (time === undefined && (frame === undefined || length === undefined)) return undefined;
   const info = withoutMarkedRemark(line.slice(found[0].length)).replace(/"?\s?$/, '');
-  return {
-    frame: frame ? Number(frame) : undefined,
-    time,
-    src,
-    dst,
-    protocol,
-    length: length ? Number(length) : undefined,
-    info,
-  };
+  return {frame: numberIf(frame), time, src, dst, protocol, length: numberIf(length), info};
 }
 
 export const startsSummary = (line: string): boolean =>

@@ -3,19 +3,11 @@ import {Proto, TcpFlag} from '../../../base/protocols.ts';
 import type {Fields} from '../listed/listed.ts';
 import {PADDED, type SummaryLine} from './line.ts';
 
-type End = {
-  readonly host: string;
-  readonly port: number;
-  /** The number after all that it has sent. */
-  next?: number;
-  finished?: boolean;
-};
+/** `next` is the number after all that it has sent. */
+type End = {readonly address: string; readonly port: number; next?: number; finished?: boolean};
 
-type Stream = {
-  readonly ends: readonly [End, End];
-  /** The bytes of a frame that are not payload. */
-  headers?: number;
-};
+/** `headers` are the bytes of a frame that are not payload. */
+type Stream = {readonly ends: readonly End[]; headers?: number};
 
 const OVER_TCP =
   /^(?:TCP|HTTP.*|TLS.*|SSL.*|SSH.*|GRPC.*|WebSocket|MySQL|PGSQL|RESP|MONGO|TDS|AMQP|MQTT|Kafka|BGP|FTP.*|SMTP|IMAP|POP|LDAP|SMB2?|TELNET|OCSP|Socks)$/;
@@ -24,10 +16,11 @@ const OUT_OF_TURN = /^\[TCP (?!Window|ACKed)/;
 
 export const hidesTcp = ({protocol, info}: SummaryLine): boolean => OVER_TCP.test(protocol) && !info.includes('] Seq=');
 
+const endAt = (address: string, port: number): End => ({address, port});
 const sorted = (...names: string[]): string => names.sort().join(' ');
 
 export class Streams {
-  /** Those that may still carry data: by their two hosts, then by their two ends. */
+  /** Those that may still carry data: by their two addresses, then by their two ends. */
   private readonly open = new Map<string, Map<string, Stream>>();
   private readonly closed = new Set<string>();
 
@@ -39,14 +32,9 @@ export class Streams {
     const opens = (kind & TcpFlag.Syn) !== 0;
     if (opens) this.closed.delete(key);
     if (this.closed.has(key)) return;
-    const stream: Stream = streams.get(key) ?? {
-      ends: [
-        {host: src, port: sport},
-        {host: dst, port: dport},
-      ],
-    };
+    const stream = streams.get(key) ?? {ends: [endAt(src, sport), endAt(dst, dport)]};
     streams.set(key, stream);
-    const [sender] = fromHost(stream, src, sport);
+    const [sender] = fromSender(stream, src, sport);
     sender.next = Math.max(opens ? 0 : (sender.next ?? 0), seq + payload + Number(opens));
     sender.finished ||= (kind & TcpFlag.Fin) !== 0;
     const hasUsualHeaders = !opens && !info.includes(' SLE=');
@@ -63,24 +51,16 @@ export class Streams {
     // Between two ports of one address, nothing tells which way it went.
     if (streams?.size !== 1 || src === dst) return undefined;
     const [stream] = streams.values();
-    const [sender, receiver] = fromHost(stream, src);
+    const [sender, receiver] = fromSender(stream, src);
     const size = length && stream.headers && length > stream.headers ? length - stream.headers : undefined;
     const seq = size && !OUT_OF_TURN.test(info) ? sender.next : undefined;
     sender.next = seq === undefined ? undefined : seq + (size ?? 0);
-    return {
-      src,
-      dst,
-      protocol: Proto.Tcp,
-      flags: 0,
-      sport: sender.port,
-      dport: receiver.port,
-      seq,
-      likelyPayload: size,
-    };
+    const [sport, dport] = [sender.port, receiver.port];
+    return {src, dst, protocol: Proto.Tcp, flags: 0, sport, dport, seq, likelyPayload: size};
   }
 }
 
 /** The sender's end first. */
-function fromHost({ends: [a, b]}: Stream, host: string, port = a.port): [End, End] {
-  return a.host === host && a.port === port ? [a, b] : [b, a];
+function fromSender({ends: [a, b]}: Stream, address: string, port = a.port): [End, End] {
+  return a.address === address && a.port === port ? [a, b] : [b, a];
 }

@@ -1,9 +1,7 @@
 import {Proto, TcpFlag} from '../../../base/protocols.ts';
-import type {CaptureCommand} from '../command.ts';
 import {type Fields, ipHeaderOf, UDP_OR_ICMP_HEADER} from '../listed/listed.ts';
 import {readInfo} from './info.ts';
 import {PADDED, type SummaryLine} from './line.ts';
-import {SummaryClock} from './summary-clock.ts';
 
 /** What the first lines tell of all. */
 export type Style = {
@@ -11,18 +9,13 @@ export type Style = {
   /** The bytes of a frame before its IP header. */
   readonly linkBytes: number;
   readonly mixed: boolean;
-  readonly timesAreGaps: boolean;
 };
 
 const ETHERNET = 14;
 /** No link header, Ethernet, and Ethernet with a VLAN tag. Any other is that of `-i any`, or hides a tunnel. */
 const PLAIN_LINKS = [0, ETHERNET, 18];
 
-export function styleOf(
-  lines: readonly SummaryLine[],
-  name: string | undefined,
-  command: CaptureCommand | undefined,
-): Style {
+export function styleOf(lines: readonly SummaryLine[], name: string | undefined): Style {
   const read = lines.flatMap(line => {
     const fields = readInfo(line);
     return fields ? {fields, linkBytes: linkBytesOf(line, fields)} : [];
@@ -33,7 +26,6 @@ export function styleOf(
     absoluteSeq: openings.length > 0 && openings.every(({fields}) => fields.seq !== 0),
     linkBytes: links.length > 0 ? Math.min(...links) : ETHERNET,
     mixed: name === 'any' || links.some(bytes => !PLAIN_LINKS.includes(bytes)),
-    timesAreGaps: SummaryClock.showsGaps(lines, command?.timeFormat),
   };
 }
 
@@ -41,14 +33,9 @@ export function styleOf(
 function linkBytesOf({length = 0, info}: SummaryLine, fields: Fields): number | undefined {
   const {protocol, payload, kind = 0, tsVal} = fields;
   if (payload === undefined || length <= PADDED || info.includes(' SLE=')) return undefined;
-  const tcpHeader =
-    kind & TcpFlag.Syn
-      ? tsVal !== undefined && info.includes(' WS=')
-        ? 40
-        : undefined
-      : tsVal === undefined
-        ? 20
-        : 32;
+  const ofSyn = tsVal !== undefined && info.includes(' WS=') ? 40 : undefined;
+  const ofOthers = tsVal === undefined ? 20 : 32;
+  const tcpHeader = kind & TcpFlag.Syn ? ofSyn : ofOthers;
   const header = protocol === Proto.Udp ? UDP_OR_ICMP_HEADER : tcpHeader;
   return header && length - payload - header - ipHeaderOf(fields);
 }

@@ -1,26 +1,36 @@
 import {type Address, type Family, familyOf, parseAddress} from '../../base/address.ts';
 import {portNumber} from '../../base/port-names.ts';
 import type {ReadContext} from '../capture.ts';
-import {word} from './cursor.ts';
 
 /** ip-10-0-1-5.ec2.internal, ec2-3-4-5-6.compute.amazonaws.com, 10-0-1-5.web.demo.svc.cluster.local. */
 const EMBEDDED = /^(?:(?:ip|ec2)-(\d+-\d+-\d+-\d+)(?:\.|$)|(\d+-\d+-\d+-\d+)\..*\b(?:svc|pod)\b)/;
 const LOOPBACK = /^(?:ip6-)?localhost6?(?:\.localdomain6?)?$/;
 
-/** Turns what tcpdump printed for hosts and ports into what rows hold. */
-export class Hosts {
+/** Decimal digits as a 32-bit word. Number() is several times slower on a fresh string. */
+export function int32(digits: string): number {
+  let value = 0;
+  for (let at = 0; at < digits.length; at++) value = (Math.imul(value, 10) + digits.charCodeAt(at) - 48) | 0;
+  return value;
+}
+
+/** By its number or its name. */
+export const portOf = (text = ''): number | undefined =>
+  /^\d{1,5}$/.test(text) ? int32(text) & 0xffff : portNumber(text);
+
+/** Turns what a tool printed for addresses and ports into what rows hold. */
+export class Names {
   readonly unknownPorts = new Set<string>();
   private readonly keys4 = new Map<string, number>();
   private readonly keys6 = new Map<string, number>();
 
   constructor(private readonly context: Pick<ReadContext, 'addresses' | 'resolveHost'>) {}
 
-  key(host: string, family: Family): number {
+  key(printed: string, family: Family): number {
     const keys = family === 4 ? this.keys4 : this.keys6;
-    let key = keys.get(host);
+    let key = keys.get(printed);
     if (key === undefined) {
       // A slice of a line would keep the whole chunk of the file in memory.
-      const name = Buffer.from(host).toString();
+      const name = Buffer.from(printed).toString();
       key = this.context.addresses.key(this.resolve(name, family));
       keys.set(name, key);
     }
@@ -29,8 +39,7 @@ export class Hosts {
 
   /** -1 for a name that is not known here. */
   port(text: string): number {
-    if (/^\d{1,5}$/.test(text)) return word(text) & 0xffff;
-    const port = portNumber(text);
+    const port = portOf(text);
     if (port === undefined && this.unknownPorts.size < 5) this.unknownPorts.add(text);
     return port ?? -1;
   }

@@ -1,5 +1,4 @@
-import type {Ends} from '../base/ends.ts';
-import {reversed, sameEnds} from '../base/ends.ts';
+import {type Ends, reversed, sameEnds} from '../base/ends.ts';
 import {memo} from '../base/memo.ts';
 import type {Place} from '../base/place.ts';
 import {isIcmp} from '../base/protocols.ts';

@@ -13,7 +13,7 @@ export type Options = {
   has(name: string): boolean;
 };
 
-/** How `iptables -L` words something, and the same in the words of `iptables-save`, with `$1` as in `replace`. */
+/** How `iptables -L` words something, and how iptables-save does. `$1` is a group; before `--`, one that may be a `!`. */
 export type Wording = readonly [listed: RegExp, saved: string | ((...groups: string[]) => string)];
 
 /** Undefined: the option always matches. */

@@ -1,5 +1,5 @@
 import {protocolNumber} from '../../base/protocols.ts';
-import type {Wording} from './extension.ts';
+import {not, type Wording} from './extension.ts';
 import {MATCHES, TARGET_BY_NAME} from './extensions.ts';
 
 // One row of `iptables -L`: [num] [pkts bytes] target prot opt [in out] source destination, then free text.
@@ -67,8 +67,11 @@ function reword(wordings: readonly Wording[], text: string, at: number): [saved:
     pattern.lastIndex = at;
     const groups = pattern.exec(text)?.map(group => group ?? '');
     if (!groups) continue;
-    const words = typeof saved === 'string' ? saved.replace(/\$(\d)/g, (_, n) => groups[n]) : saved(...groups.slice(1));
-    return [words, pattern.lastIndex];
+    if (typeof saved !== 'string') return [saved(...groups.slice(1)), pattern.lastIndex];
+    return [
+      saved.replace(/\$(\d)(--)?/g, (_, n, dashes) => (dashes ? not(groups[n]) + dashes : groups[n])),
+      pattern.lastIndex,
+    ];
   }
   return undefined;
 }

@@ -1,6 +1,5 @@
 // `bpftool net` and `tc filter show`: where programs are attached. What they do is in no dump.
-import type {Dialect} from '../dialect.ts';
-import {after, startsWithAny, wordsOf} from '../dialect.ts';
+import {after, type Dialect, startsWithAny, wordsOf} from '../dialect.ts';
 
 const BPFTOOL =
   /^(\S+)\(\d+\) (?:(?:clsact|tcx|netkit)\/(ingress|egress|peer|primary) (\S+) .*id \d|(?:generic|driver|offload) id \d)/;

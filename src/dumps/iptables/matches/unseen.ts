@@ -1,50 +1,110 @@
+// Matches on what the kernel knows about a packet and no dump shows.
 import {hidden, toMatch} from '../../rules/steps.ts';
 import {type MatchExtension, type OptionReader, qualifiers} from '../extension.ts';
 
-// Matches on what the kernel knows about a packet and no dump shows.
+const wasSeen: OptionReader = (_, options) =>
+  hidden(false, `no dump shows which addresses are on the recent list ${options.get('name')?.value ?? 'DEFAULT'}`);
+
+const RATE = 'no dump shows whether the rate limit was reached';
+const COUNT = 'no dump shows whether the limit on connections was reached';
+
+const underRate: OptionReader = () => hidden(true, RATE);
+
+const HASHLIMIT_QUALIFIERS =
+  'burst mode name srcmask dstmask htable-size htable-max htable-expire htable-gcinterval rate-match rate-interval';
 
 const sender: OptionReader = () => hidden(false, 'no dump shows which process sent the packet');
 
-export const owner: MatchExtension = {
-  names: ['owner', 'cgroup'],
-  options: {
-    'uid-owner': sender,
-    'gid-owner': sender,
-    cgroup: sender,
-    path: sender,
-    'socket-exists': () => hidden(true, 'no dump shows whether a socket sent the packet'),
-    'suppl-groups': null,
-  },
-  listed: [
-    [/(! )?owner ([UG])ID match (\S+)/, (bang, kind, id) => `-m owner ${bang}--${kind.toLowerCase()}id-owner ${id}`],
-    [/(! )?owner socket exists/, '-m owner $1--socket-exists'],
-    [/incl\. suppl\. groups/, '--suppl-groups'],
-    [/cgroup (! )?(\S+)/, '-m cgroup $1--cgroup $2'],
-  ],
-};
-
-export const socket: MatchExtension = {
-  names: ['socket'],
-  options: qualifiers('transparent nowildcard restore-skmark'),
-  whole: (_, text) => toMatch(hidden(false, "no dump shows the node's sockets"), text),
-  listed: [[/socket((?: --[\w-]+){0,3})/, '-m socket$1']],
-};
-
-export const policy: MatchExtension = {
-  names: ['policy'],
-  options: qualifiers('dir pol strict reqid spi proto mode tunnel-src tunnel-dst next'),
-  whole: (options, text) =>
-    toMatch(hidden(options.get('pol')?.value === 'none', 'no dump shows whether IPsec carries the packet'), text),
-  listed: [
-    [
-      /policy match dir (\w+) pol (\w+)(?: (?:reqid|spi|proto|mode|tunnel-src|tunnel-dst) \S+){0,6}/,
-      '-m policy --dir $1 --pol $2',
+export const UNSEEN_MATCHES: readonly MatchExtension[] = [
+  {
+    names: ['recent'],
+    options: {
+      set: () => undefined,
+      rcheck: wasSeen,
+      update: wasSeen,
+      remove: wasSeen,
+      ...qualifiers('name seconds reap hitcount rttl rsource rdest mask'),
+    },
+    listed: [
+      [/(! )?recent: CHECK/, '-m recent $1--rcheck'],
+      [/(! )?recent: (SET|UPDATE|REMOVE)/, (bang, verb) => `-m recent ${bang}--${verb.toLowerCase()}`],
+      [/(seconds|name|mask): (\S+)/, '--$1 $2'],
+      [/hit_count: (\d+)/, '--hitcount $1'],
+      [/reap/, '--reap'],
+      [/TTL-Match/, '--rttl'],
+      [/side: (source|dest)/, '--r$1'],
     ],
-  ],
-};
-
-export const mac: MatchExtension = {
-  names: ['mac'],
-  options: {'mac-source': () => hidden(false, "the sender's MAC address is not modelled")},
-  listed: [[/MAC ?(!?) ?([\dA-Fa-f:]{17})/, '-m mac $1 --mac-source $2']],
-};
+  },
+  {
+    names: ['limit'],
+    options: {limit: underRate, 'limit-burst': null},
+    listed: [[/limit: avg (\S+) burst (\d+)/, '-m limit --limit $1 --limit-burst $2']],
+  },
+  {
+    names: ['hashlimit'],
+    options: {
+      hashlimit: underRate,
+      'hashlimit-upto': underRate,
+      'hashlimit-above': () => hidden(false, RATE),
+      ...qualifiers(HASHLIMIT_QUALIFIERS.replace(/\S+/g, 'hashlimit-$&')),
+    },
+    listed: [
+      [
+        /limit: (above|up to) (\S+)(?: (?:burst|mode|htable-\w+|srcmask|dstmask) \S+){0,9}/,
+        (side, rate) => `-m hashlimit --hashlimit-${side.replace(' ', '')} ${rate}`,
+      ],
+    ],
+  },
+  {
+    names: ['connlimit'],
+    options: {
+      'connlimit-upto': () => hidden(true, COUNT),
+      'connlimit-above': () => hidden(false, COUNT),
+      ...qualifiers('connlimit-mask connlimit-saddr connlimit-daddr'),
+    },
+    listed: [
+      [/#conn ?\S+ > (\d+)/, '-m connlimit --connlimit-above $1'],
+      [/#conn ?\S+ <= (\d+)/, '-m connlimit --connlimit-upto $1'],
+    ],
+  },
+  {
+    names: ['owner', 'cgroup'],
+    options: {
+      'uid-owner': sender,
+      'gid-owner': sender,
+      cgroup: sender,
+      path: sender,
+      'socket-exists': () => hidden(true, 'no dump shows whether a socket sent the packet'),
+      'suppl-groups': null,
+    },
+    listed: [
+      [/(! )?owner ([UG])ID match (\S+)/, (bang, kind, id) => `-m owner ${bang}--${kind.toLowerCase()}id-owner ${id}`],
+      [/(! )?owner socket exists/, '-m owner $1--socket-exists'],
+      [/incl\. suppl\. groups/, '--suppl-groups'],
+      [/cgroup (! )?(\S+)/, '-m cgroup $1--cgroup $2'],
+    ],
+  },
+  {
+    names: ['socket'],
+    options: qualifiers('transparent nowildcard restore-skmark'),
+    whole: (_, text) => toMatch(hidden(false, "no dump shows the node's sockets"), text),
+    listed: [[/socket((?: --[\w-]+){0,3})/, '-m socket$1']],
+  },
+  {
+    names: ['policy'],
+    options: qualifiers('dir pol strict reqid spi proto mode tunnel-src tunnel-dst next'),
+    whole: (options, text) =>
+      toMatch(hidden(options.get('pol')?.value === 'none', 'no dump shows whether IPsec carries the packet'), text),
+    listed: [
+      [
+        /policy match dir (\w+) pol (\w+)(?: (?:reqid|spi|proto|mode|tunnel-src|tunnel-dst) \S+){0,6}/,
+        '-m policy --dir $1 --pol $2',
+      ],
+    ],
+  },
+  {
+    names: ['mac'],
+    options: {'mac-source': () => hidden(false, "the sender's MAC address is not modelled")},
+    listed: [[/MAC ?(!?) ?([\dA-Fa-f:]{17})/, '-m mac $1--mac-source $2']],
+  },
+];

@@ -2,7 +2,7 @@ import type {Action} from '../../../model/rule.ts';
 import {Unreadable} from '../../rules/steps.ts';
 import {readNatNetwork, readNatTo} from '../../rules/values.ts';
 import type {Options, TargetExtension, Wording} from '../extension.ts';
-import {setMark} from './marks.ts';
+import {setMark} from './changes.ts';
 
 const FLAGS: Wording = [/(random-fully|random|persistent)/, '--$1'];
 
@@ -29,28 +29,28 @@ const portNat = (kind: 'MASQUERADE' | 'REDIRECT', wording: RegExp): TargetExtens
   listed: [[wording, '--to-ports $1'], FLAGS],
 });
 
-export const dnat = addressNat('DNAT', 'to-destination');
-export const snat = addressNat('SNAT', 'to-source');
-export const masquerade = portNat('MASQUERADE', /masq ports: (\S+)/);
-export const redirect = portNat('REDIRECT', /redir ports (\S+)/);
-
-export const netmap: TargetExtension = {
-  names: ['NETMAP'],
-  tables: ['nat'],
-  compile: options => [
-    {kind: 'NETMAP', to: {...readNatNetwork(options.get('to')?.value ?? ''), keepsHost: true}, randomPort: false},
-  ],
-  listed: [[/(?:to:)?([\da-f.:]+\/[\d.]+)/, '--to $1']],
-};
-
-export const tproxy: TargetExtension = {
-  names: ['TPROXY'],
-  tables: ['mangle'],
-  compile(options) {
-    const [address, port, mark] = ['on-ip', 'on-port', 'tproxy-mark'].map(name => options.get(name)?.value);
-    const host = address && address !== '0.0.0.0' && address !== '::' ? `[${address}]` : '';
-    const action: Action = {kind: 'tproxy', to: readNatTo(port && port !== '0' ? `${host}:${port}` : host)};
-    return [...(mark ? [setMark('mark', 'set-xmark', mark)] : []), action, {kind: 'accept'}];
+export const NAT_TARGETS: readonly TargetExtension[] = [
+  addressNat('DNAT', 'to-destination'),
+  addressNat('SNAT', 'to-source'),
+  portNat('MASQUERADE', /masq ports: (\S+)/),
+  portNat('REDIRECT', /redir ports (\S+)/),
+  {
+    names: ['NETMAP'],
+    tables: ['nat'],
+    compile: options => [
+      {kind: 'NETMAP', to: {...readNatNetwork(options.get('to')?.value ?? ''), keepsHost: true}, randomPort: false},
+    ],
+    listed: [[/(?:to:)?([\da-f.:]+\/[\d.]+)/, '--to $1']],
   },
-  listed: [[/TPROXY redirect (\S+):(\d+) mark (\S+)/, '--on-ip $1 --on-port $2 --tproxy-mark $3']],
-};
+  {
+    names: ['TPROXY'],
+    tables: ['mangle'],
+    compile(options) {
+      const [address, port, mark] = ['on-ip', 'on-port', 'tproxy-mark'].map(name => options.get(name)?.value);
+      const host = address && address !== '0.0.0.0' && address !== '::' ? `[${address}]` : '';
+      const action: Action = {kind: 'tproxy', to: readNatTo(port && port !== '0' ? `${host}:${port}` : host)};
+      return [...(mark ? [setMark('mark', 'set-xmark', mark)] : []), action, {kind: 'accept'}];
+    },
+    listed: [[/TPROXY redirect (\S+):(\d+) mark (\S+)/, '--on-ip $1 --on-port $2 --tproxy-mark $3']],
+  },
+];

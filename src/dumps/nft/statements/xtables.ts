@@ -1,13 +1,21 @@
 import {byName} from '../../iptables/compile.ts';
 import {TARGET_BY_NAME} from '../../iptables/extensions.ts';
-import {harmless} from '../../iptables/targets/others.ts';
+import {HARMLESS} from '../../iptables/targets/plain.ts';
 import {hidden, toMatch, unknownAction} from '../../rules/steps.ts';
 import type {Statement} from '../draft.ts';
 import {unquote} from '../tokens.ts';
 
 const ALWAYS_MATCH = new Set(['comment', 'nfacct']);
 /** Their options hardly change what they do. */
-const PLAIN_TARGETS = new Set([...harmless.names, 'MASQUERADE', 'REJECT', 'NOTRACK', 'NFQUEUE', 'SYNPROXY', 'TEE']);
+const NEED_NO_OPTIONS = new Set([
+  ...HARMLESS.split(' '),
+  'MASQUERADE',
+  'REJECT',
+  'NOTRACK',
+  'NFQUEUE',
+  'SYNPROXY',
+  'TEE',
+]);
 
 /** `xt match set`: an extension of iptables-nft, whose options nft cannot print. */
 export const xt: Statement = draft => {
@@ -18,6 +26,6 @@ export const xt: Statement = draft => {
     if (!ALWAYS_MATCH.has(name)) draft.steps.push({match: toMatch(hidden(false, why), `xt match ${name}`)});
     return;
   }
-  const plain = PLAIN_TARGETS.has(name) ? TARGET_BY_NAME.get(name)?.compile(byName([]), name) : undefined;
+  const plain = NEED_NO_OPTIONS.has(name) ? TARGET_BY_NAME.get(name)?.compile(byName([]), name) : undefined;
   for (const action of plain ?? [unknownAction(why)]) draft.act(action);
 };

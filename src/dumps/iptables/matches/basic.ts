@@ -1,9 +1,10 @@
+// The options that need no `-m`, and the matches that look at nothing.
 import {addressValue} from '../../../base/address.ts';
 import type {Field, Test, Value} from '../../../model/rule.ts';
 import type {ReadContext} from '../../rules/source.ts';
 import {hidden, is, isAmong, Unreadable} from '../../rules/steps.ts';
-import {readAddresses, readProtocol} from '../../rules/values.ts';
-import type {MatchExtension, OptionReader} from '../extension.ts';
+import {known, readAddresses, readNumber, readProtocol} from '../../rules/values.ts';
+import {type MatchExtension, type OptionReader, qualifiers} from '../extension.ts';
 
 /** What /etc/networks, /etc/hosts and the DNS call these addresses everywhere. */
 const WELL_KNOWN = new Map([
@@ -60,9 +61,41 @@ const OPTIONS: [names: string, OptionReader][] = [
   ['unlisted', value => hidden(false, `hopline cannot read "${value}" in this listing; iptables-save is exact`)],
 ];
 
-/** The options that need no `-m`, and `--unlisted`, which stands for words of `iptables -L` that no extension knows. */
-export const header: MatchExtension = {
-  names: [],
-  options: Object.fromEntries(OPTIONS.flatMap(([names, read]) => names.split(' ').map(name => [name, read]))),
-  listed: [],
-};
+const chance = (probability: number, text: string, turn?: number): Test => ({
+  kind: 'chance',
+  turn,
+  probability: known(probability >= 0 && probability <= 1 ? probability : undefined, text, 'a probability'),
+});
+
+export const BASIC_MATCHES: readonly MatchExtension[] = [
+  // `--unlisted` stands for words of `iptables -L` that no extension knows.
+  {
+    names: [],
+    options: Object.fromEntries(OPTIONS.flatMap(([names, read]) => names.split(' ').map(name => [name, read]))),
+    listed: [],
+  },
+  {
+    names: ['comment'],
+    options: {comment: null},
+    listed: [[/\/\* (.{0,256}?) \*\//, text => `-m comment --comment "${text.replace(/["\\]/g, '\\$&')}"`]],
+  },
+  {
+    names: ['nfacct'],
+    options: {'nfacct-name': null},
+    listed: [[/nfacct-name +(\S+)/, '-m nfacct --nfacct-name $1']],
+  },
+  {
+    names: ['statistic'],
+    options: {
+      probability: value => chance(Number(value), value),
+      // The counter of `nth` is in no dump, so to a new client it is a draw.
+      every: (value, options) => chance(1 / readNumber(value), value, readNumber(options.get('packet')?.value ?? '0')),
+      ...qualifiers('mode packet'),
+    },
+    listed: [
+      [/statistic mode random (! )?probability (\S+)/, '-m statistic --mode random $1--probability $2'],
+      [/statistic mode nth (! )?every (\d+) packet (\d+)/, '-m statistic --mode nth $1--every $2 --packet $3'],
+      [/statistic mode nth (! )?every (\d+)/, '-m statistic --mode nth $1--every $2'],
+    ],
+  },
+];

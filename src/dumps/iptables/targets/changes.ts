@@ -1,0 +1,121 @@
+// Targets that change a mark, a field of the header or the tracking of a packet, and let it go on.
+import type {Action} from '../../../model/rule.ts';
+import {ALL_BITS, drawnMark, Unreadable} from '../../rules/steps.ts';
+import {readDscp, readNumber} from '../../rules/values.ts';
+import {type Option, type Options, readMasked, type TargetExtension, type Wording} from '../extension.ts';
+import {readTos} from '../matches/packet.ts';
+
+const OPERATIONS = new Map<string, (value: number, mask: number) => [clear: number, xor: number]>([
+  ['set-xmark', (value, mask) => [mask, value]],
+  ['set-mark', (value, mask) => [mask | value, value]],
+  ['or-mark', value => [value, value]],
+  ['and-mark', value => [~value, 0]],
+  ['xor-mark', value => [0, value]],
+]);
+
+/** What an option of MARK comes to: (bits & ~clear) ^ xor. */
+function bitwise(operation: string, [value, mask]: [number, number]): {clear: number; xor: number} {
+  const operate = OPERATIONS.get(operation);
+  if (!operate) throw new Unreadable(`--${operation} is not modelled`);
+  const [clear, xor] = operate(value, mask);
+  return {clear: clear >>> 0, xor};
+}
+
+export const setMark = (target: 'mark' | 'ctMark', operation: string, argument: string): Action => ({
+  kind: 'mark',
+  target,
+  ...bitwise(operation, readMasked(argument)),
+});
+
+function setMarks(target: 'mark' | 'ctMark', options: Options): Action[] {
+  if (options.all.length === 0) throw new Unreadable('the dump does not show the mark');
+  return options.all.map(option => setMark(target, option.name, option.value));
+}
+
+const SETTING: Wording[] = [
+  [/(?:CONN)?MARK xset (\S+)/, '--set-xmark $1'],
+  [/(?:CONN)?MARK (set|or|and|xor) (\S+)/, '--$1-mark $2'],
+];
+
+function only({all: [option]}: Options): Option {
+  if (!option) throw new Unreadable('the dump does not show the value');
+  return option;
+}
+
+const DIRECTIONS: Readonly<Record<string, 'original' | 'reply'>> = {'zone-orig': 'original', 'zone-reply': 'reply'};
+
+export const CHANGING_TARGETS: readonly TargetExtension[] = [
+  {
+    names: ['MARK'],
+    compile: options => setMarks('mark', options),
+    listed: SETTING,
+  },
+  {
+    names: ['CONNMARK'],
+    compile(options) {
+      const saves = options.has('save-mark');
+      if (!saves && !options.has('restore-mark')) return setMarks('ctMark', options);
+      if (options.has('left-shift-mark') || options.has('right-shift-mark')) throw new Unreadable('it shifts the mark');
+      const [nfmask, ctmask] = ['nfmask', 'ctmask'].map(name => {
+        const mask = options.get(name) ?? options.get('mask');
+        return mask ? readNumber(mask.value) : ALL_BITS;
+      });
+      return saves
+        ? [{kind: 'mark', target: 'ctMark', clear: ctmask, xor: 0, from: 'mark', fromMask: nfmask}]
+        : [{kind: 'mark', target: 'mark', clear: nfmask, xor: 0, from: 'ctMark', fromMask: ctmask}];
+    },
+    listed: [...SETTING, [/CONNMARK (save|restore)/, '--$1-mark'], [/(mask|nfmask|ctmask) ~?(0x\S+)/, '--$1 $2']],
+  },
+  {
+    names: ['HMARK'],
+    compile(options) {
+      const [modulus, offset] = ['mod', 'offset'].map(name => readNumber(options.get(`hmark-${name}`)?.value ?? '0'));
+      return [drawnMark('mark', modulus, offset)];
+    },
+    listed: [
+      [/HMARK mod (\d+) (?:\+ (\S+))?.*/, (modulus, offset) => `--hmark-mod ${modulus} --hmark-offset ${offset || 0}`],
+    ],
+  },
+  {
+    names: ['TTL', 'HL'],
+    tables: ['mangle'],
+    compile(options) {
+      const {name, value} = only(options);
+      return [
+        {kind: 'ttl', value: readNumber(value) * (name.endsWith('dec') ? -1 : 1), relative: !name.endsWith('set')},
+      ];
+    },
+    listed: [[/(?:TTL|HL) (set|dec|inc)(?: to|rement by) (\d+)/, '--ttl-$1 $2']],
+  },
+  {
+    names: ['TOS', 'DSCP'],
+    tables: ['mangle'],
+    compile(options): Action[] {
+      const {name, value} = only(options);
+      if (name.startsWith('set-dscp')) return [{kind: 'tos', clear: 0xfc, xor: readDscp(value)}];
+      // Unlike that of a mark, the plain setting is an XOR.
+      return [
+        {kind: 'tos', ...bitwise(name === 'set-tos' ? 'set-xmark' : name.replace('tos', 'mark'), readTos(value))},
+      ];
+    },
+    listed: [
+      [/DSCP set (\S+)/, '--set-dscp $1'],
+      [/TOS (set|and|or|xor) ?(\S+)/, '--$1-tos $2'],
+    ],
+  },
+  // The first such rule decides. One that only names a helper or a timeout thereby chooses zone 0.
+  {
+    names: ['CT', 'NOTRACK'],
+    tables: ['raw'],
+    compile(options, target) {
+      if (target === 'NOTRACK' || options.has('notrack')) return [{kind: 'notrack'}];
+      const {name = '', value = '0'} = options.all.find(option => option.name.startsWith('zone')) ?? {};
+      return [{kind: 'zone', id: value === 'mark' ? value : readNumber(value), direction: DIRECTIONS[name]}];
+    },
+    listed: [
+      [/CT notrack.*|NOTRACK/, '--notrack'],
+      [/CT .*?(zone(?:-orig|-reply)?) (\w+)/, '--$1 $2'],
+      [/CT.*/, ''],
+    ],
+  },
+];

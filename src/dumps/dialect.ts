@@ -1,7 +1,9 @@
-import type {Address} from '../base/address.ts';
 import type {Place} from '../base/place.ts';
 import type {Interface, NodeState} from '../model/node.ts';
+import type {ResolveHost} from './hosts.ts';
 import type {Json} from './json.ts';
+import type {Framing} from './paste/framing.ts';
+import type {Grammar} from './paste/remarks.ts';
 
 /** What a dialect knows of the dump that it reads. */
 export type Source = {
@@ -10,19 +12,22 @@ export type Source = {
   /** Lines were left out, by `...` or by a filter such as grep. */
   readonly partial: boolean;
   readonly lines: readonly string[];
-  readonly resolveHost: (name: string) => Address | undefined;
+  readonly resolveHost: ResolveHost;
 };
 
 /** Takes one trimmed line into the node. False if it was not understood; a string says why it cannot be used. */
 export type LineReader = (line: string, place: Place) => boolean | string;
 
+/** What stands above a dump: the command that prints it, nothing but the start of the file, or prose. */
+export type Above = 'command' | 'file' | 'prose';
+
 /** One way in which a tool prints a part of a node's state. */
-export type Dialect = {
+export type Dialect = Framing & {
   readonly name: string;
-  /** Matches trimmed lines that no other dialect prints. */
-  readonly claims: RegExp;
-  /** Commands whose output is of this dialect even if no line says so, as when it is empty. */
-  readonly command?: RegExp;
+  /** Matches several lines that have run together, of which only the first would be read. */
+  readonly runOn?: RegExp;
+  /** Whether lines that nothing is known to have filtered are all that the tool printed. Absent: they are, outside prose. */
+  readonly isWhole?: (lines: readonly string[], above: Above, node: NodeState) => boolean;
   /** The tool's JSON form is printed as its text form, so that both have one reader. */
   readonly json?: {readonly claims: (item: Json) => boolean; readonly print: (item: Json) => string[]};
   /** The field that it fills, if that is often huge and seldom needed: it is then read on first use. */
@@ -32,6 +37,15 @@ export type Dialect = {
   readonly open: (node: NodeState, source: Source) => LineReader;
 };
 
+/** Unless its grammar says otherwise, a line is whole without a remark if the dialect then claims it, or it is a detail. */
+export function dialect(own: Omit<Dialect, 'grammar'> & {readonly grammar?: Partial<Grammar>}): Dialect {
+  const isWhole = (head: string): boolean => own.claims.test(head) || (own.details?.test(head) ?? false);
+  return {...own, grammar: {isWhole, ...own.grammar}};
+}
+
+export const ipCommand = (objects: string): RegExp =>
+  new RegExp(String.raw`^ip (?:-\S+ (?:inet6? )?)*(?:${objects})(?: |$)`);
+export const FIRST_WORD = /^\S+/;
 export const MAC = '(?:[0-9a-fA-F]{2}:){5}[0-9a-fA-F]{2}';
 export const IPV4 = String.raw`\d{1,3}\.\d{1,3}\.\d{1,3}\.\d{1,3}`;
 export const ADDRESS = String.raw`(?:${IPV4}|(?!${MAC}\s)[0-9a-f]{0,4}:[0-9a-f]{0,4}:[0-9a-f:.]{0,40})`;
@@ -40,26 +54,8 @@ export const ADDRESS = String.raw`(?:${IPV4}|(?!${MAC}\s)[0-9a-f]{0,4}:[0-9a-f]{
 export const startsWithAny = (...alternatives: (string | RegExp)[]): RegExp =>
   new RegExp(`^(?:${alternatives.map(each => (typeof each === 'string' ? each : each.source)).join('|')})`);
 
-export const wordsOf = (line: string): string[] => line.split(/\s+/);
-
 const WHOLE_MAC = new RegExp(`^${MAC}$`);
 export const parseMac = (text = ''): string | undefined => (WHOLE_MAC.test(text) ? text.toLowerCase() : undefined);
-
-/** The word that follows `key`. */
-export function after(words: readonly string[], key: string): string | undefined {
-  const index = words.indexOf(key);
-  return index < 0 ? undefined : words[index + 1];
-}
-
-/** Reads decimal or 0x hexadecimal. */
-export const parseCount = (text = ''): number | undefined =>
-  /^(?:\d{1,15}|0x[\da-f]{1,12})$/i.test(text) ? Number(text) : undefined;
-
-/** ` key value` for each of the JSON fields that is present; `names` maps a field to its word in the text form. */
-export const printFields = (item: Json, names: Readonly<Record<string, string>>): string =>
-  Object.entries(names)
-    .map(([field, word]) => (item[field] === undefined ? '' : ` ${word} ${item[field]}`))
-    .join('');
 
 export function interfaceOf(node: NodeState, name: string, place: Place): Interface {
   let found = node.interfaces.get(name);

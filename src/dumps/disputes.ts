@@ -1,7 +1,8 @@
 // Compares the dumps of one node that show the same thing. What they differ in is told, and proves nothing.
 import {formatPlace, type Place} from '../base/place.ts';
 import {emptyNode, type NodeState} from '../model/node.ts';
-import type {Dump, StateDump} from './dump.ts';
+import type {StateDump} from './dump.ts';
+import {placeOf} from './excerpt.ts';
 import {type Fact, SUBJECTS, type Subject} from './facts.ts';
 import type {ResolveHost} from './hosts.ts';
 import {sysctl} from './linux/sysctl.ts';
@@ -33,12 +34,11 @@ function viewOf(subject: Subject, dump: StateDump, known: NodeState, resolveHost
   const node = emptyNode(known.name);
   const isWhole = readState(node, dump, {resolveHost, known});
   const facts = subject.facts(node, dump);
-  const {file, firstLine} = dump.excerpt;
   const covers = isWhole && (subject.showsAll?.(node, dump) ?? false);
   return {
     facts: new Map(facts.map(fact => [fact.key, fact])),
     scopes: new Set(covers ? [subject, ...facts].flatMap(({scope}) => scope ?? []) : []),
-    place: {file, line: firstLine},
+    place: placeOf(dump.excerpt, 0),
   };
 }
 
@@ -76,16 +76,13 @@ function compare(subject: Subject, views: readonly View[], disagree: Disagree): 
 /** `dumps` have been read into the node, in this order. */
 export function settleDisputes(
   node: NodeState,
-  dumps: readonly Dump[],
+  dumps: StateDump[],
   resolveHost: ResolveHost,
   problems: ProblemList,
 ): void {
-  for (const dump of dumps)
-    if (dump.kind === 'state' && isConfiguration(dump)) tellOfOverridden(node, dump, resolveHost, problems);
+  for (const dump of dumps.filter(isConfiguration)) tellOfOverridden(node, dump, resolveHost, problems);
   for (const subject of SUBJECTS) {
-    const own = subject.dialects.flatMap(dialect =>
-      dumps.filter((dump): dump is StateDump => dump.kind === 'state' && dump.dialect === dialect),
-    );
+    const own = subject.dialects.flatMap(dialect => dumps.filter(dump => dump.dialect === dialect));
     const compared = own.filter(dump => !isConfiguration(dump) && (subject.isCompared?.(dump) ?? true));
     if (compared.length < 2) continue;
     const views = compared.map(dump => viewOf(subject, dump, node, resolveHost));

@@ -1,6 +1,8 @@
 import type {Dialect} from './dialect.ts';
+import {DIALECTS} from './dialects.ts';
 import type {Excerpt} from './excerpt.ts';
-import type {KubeItem} from './kube/item.ts';
+import {parseJsonItems} from './json.ts';
+import {asListing, isKubeObject, type KubeItem} from './kube/item.ts';
 
 export type StateDump = {
   readonly kind: 'state';
@@ -34,4 +36,23 @@ const FAILURE = /not found|permission|not permitted|No such|cannot stat|must be 
 export function failureIn(lines: readonly string[]): string | undefined {
   const filled = lines.slice(0, 20).filter(line => line.trim() !== '');
   return filled.length < 6 ? filled.find(line => FAILURE.test(line))?.trim() : undefined;
+}
+
+/** Undefined for the JSON of any other tool. Throws SyntaxError. */
+export function jsonDump(text: string, {file, firstLine, command}: Omit<Excerpt, 'lines'>): Dump | undefined {
+  // `ip -j addr show DEVICE` has empty objects in place of the other devices.
+  const items = parseJsonItems(text, {file, line: firstLine}).filter(({value}) => Object.keys(value).length > 0);
+  if (items.length === 0) return text.includes('"items"') ? {kind: 'kube', items} : undefined;
+  if (isKubeObject(items[0].value)) return {kind: 'kube', items: asListing(items, command)};
+  const dialect = DIALECTS.find(({json}) => json?.claims(items[0].value));
+  if (!dialect?.json) return undefined;
+  const lines: string[] = [];
+  const lineNumbers: number[] = [];
+  for (const {value, place} of items) {
+    for (const line of dialect.json.print(value)) {
+      lines.push(line);
+      lineNumbers.push(place.line);
+    }
+  }
+  return {kind: 'state', dialect, excerpt: {file, firstLine, lines, command}, lineNumbers};
 }

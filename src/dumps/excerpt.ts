@@ -1,3 +1,5 @@
+import type {Place} from '../base/place.ts';
+
 /** The output of one command: a whole file, or the part of a terminal log between two prompts. */
 export type Excerpt = {
   readonly file: string;
@@ -28,3 +30,13 @@ export const isFiltered = ({command = [], picked = false}: Excerpt): boolean =>
   picked ||
   PICKS.test(command[0] ?? '') ||
   command.some((word, at) => command[at - 1] === '|' && !PASSES_ALL.has(word));
+
+export const placeOf = ({file, firstLine}: Excerpt, index: number): Place => ({file, line: firstLine + index});
+
+/** The words of the command from the tool's name up to the first pipe, if it ran that tool. */
+export function toolCall({command = []}: Excerpt, tool: RegExp): string[] | undefined {
+  const start = command.findIndex(word => tool.test(word));
+  const pipe = command.indexOf('|');
+  if (start < 0 || (pipe >= 0 && pipe < start) || /^(cat|grep|less|head|tail)$/.test(command[0])) return undefined;
+  return command.slice(start, pipe < 0 ? undefined : pipe);
+}

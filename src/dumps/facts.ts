@@ -1,16 +1,15 @@
 // What two dumps of one node can differ in, and what becomes of it then. Counters, states and order are no facts.
-import {familyOf, formatPrefix, parseAddress} from '../base/address.ts';
+import {familyOf, formatPrefix, type Prefix, parseAddress} from '../base/address.ts';
 import type {Place} from '../base/place.ts';
-import type {FdbEntry, Neighbour, NodeState, Route, RoutingRule, VirtualService} from '../model/node.ts';
+import type {FdbEntry, Interface, Neighbour, NodeState, Route, RoutingRule, VirtualService} from '../model/node.ts';
 import type {Dialect} from './dialect.ts';
 import {ADDRESS_DIALECTS} from './dialects.ts';
 import type {StateDump} from './dump.ts';
-import {arp} from './linux/arp.ts';
 import {bridgeFdb} from './linux/bridge-fdb.ts';
-import {ipNeigh} from './linux/ip-neigh.ts';
 import {ipRoute} from './linux/ip-route.ts';
 import {ipRule} from './linux/ip-rule.ts';
-import {ipvsadm} from './linux/ipvsadm.ts';
+import {ipvsadm, serviceKey} from './linux/ipvsadm.ts';
+import {arp, ipNeigh} from './linux/neighbours.ts';
 import {routeTable} from './linux/route-table.ts';
 import {sysctl} from './linux/sysctl.ts';
 
@@ -42,6 +41,10 @@ export type Subject = {
 const valued = (key: string, value: unknown, place: Place): Fact[] =>
   value === undefined ? [] : [{key, thing: key, value: String(value), place}];
 
+/** A fact that has no value: it is there or not. */
+const present = (key: string, scope: unknown, place: Place): Fact => ({key, thing: key, scope: `${scope}`, place});
+
+const addressKey = ({name}: Interface, {address, length}: Prefix): string => `${name} ${address}/${length}`;
 const DEVICE_FIELDS = ['mac', 'mtu', 'up', 'master'] as const;
 
 const addresses: Subject = {
@@ -52,10 +55,9 @@ const addresses: Subject = {
     [...node.interfaces.values()].flatMap(device => [
       ...DEVICE_FIELDS.flatMap(field => valued(`${device.name} ${field}`, device[field], device.place)),
       ...valued(`${device.name} hairpin`, device.hairpin?.on, device.hairpin?.place ?? device.place),
-      ...device.addresses.map(({prefix, place}) => {
-        const key = `${device.name} ${prefix.address}/${prefix.length}`;
-        return {key, thing: key, scope: `${familyOf(prefix.address)}`, place};
-      }),
+      ...device.addresses.map(({prefix, place}) =>
+        present(addressKey(device, prefix), familyOf(prefix.address), place),
+      ),
     ]),
   showsAll: (node, {excerpt}) => node.allAddressesKnown && !excerpt.command?.includes('up'),
   settle(node, disputed) {
@@ -63,8 +65,7 @@ const addresses: Subject = {
       for (const field of [...DEVICE_FIELDS, 'hairpin'] as const)
         if (disputed.has(`${device.name} ${field}`)) device[field] = undefined;
       const all = device.addresses.splice(0);
-      for (const each of all)
-        if (!disputed.has(`${device.name} ${each.prefix.address}/${each.prefix.length}`)) device.addresses.push(each);
+      for (const each of all) if (!disputed.has(addressKey(device, each.prefix))) device.addresses.push(each);
       if (device.addresses.length < all.length) node.allAddressesKnown = false;
     }
   },
@@ -102,23 +103,19 @@ const routes: Subject = {
   },
 };
 
-const ruleText = ({place, family, disputedBy, from, to, ...rest}: RoutingRule): string =>
-  JSON.stringify([from && formatPrefix(from), to && formatPrefix(to), rest]);
+const ruleKey = ({place, family, disputedBy, from, to, ...rest}: RoutingRule): string =>
+  JSON.stringify([family, from && formatPrefix(from), to && formatPrefix(to), rest]);
 
 const routingRules: Subject = {
   name: 'the list of routing rules',
   dialects: [ipRule],
   outcome: 'used',
-  facts: node =>
-    (node.routingRules ?? []).map(rule => {
-      const key = `${rule.family} ${ruleText(rule)}`;
-      return {key, thing: key, scope: `${rule.family}`, place: rule.place};
-    }),
+  facts: node => node.routingRules?.map(rule => present(ruleKey(rule), rule.family, rule.place)) ?? [],
   showsAll: () => true,
   settle(node, disputed) {
     const distinct = new Map<string, RoutingRule>();
     for (const rule of node.routingRules ?? []) {
-      const key = `${rule.family} ${ruleText(rule)}`;
+      const key = ruleKey(rule);
       if (disputed.has(key)) rule.disputedBy = disputed.get(key);
       if (!distinct.has(key)) distinct.set(key, rule);
     }
@@ -139,8 +136,6 @@ const settings: Subject = {
   },
 };
 
-const serviceName = ({protocol, address, port, firewallMark}: VirtualService): string =>
-  `${protocol} ${address} ${port} ${firewallMark}`;
 const hasNames = ({named, servers}: VirtualService): boolean =>
   named || servers.some(({address}) => !parseAddress(address));
 
@@ -153,21 +148,21 @@ const virtualServices: Subject = {
     (node.ipvs ?? [])
       .filter(service => !hasNames(service))
       .flatMap(service => {
-        const thing = serviceName(service);
+        const thing = serviceKey(service);
         // --stats shows neither scheduler, method nor weight.
         const shown = (value: string): string | undefined => (service.scheduler === 'unknown' ? undefined : value);
-        const value = shown(`${service.scheduler} ${service.persistentSeconds !== undefined}`);
+        const fact = (key: string, value: string, place: Place) => ({
+          key,
+          value: shown(value),
+          thing,
+          scope: 'all',
+          place,
+        });
         return [
-          {key: thing, value, thing, scope: 'all', place: service.place},
-          ...service.servers.map(({address, port, method, weight, place}) => {
-            return {
-              key: `${thing} ${address} ${port}`,
-              value: shown(`${method} ${weight}`),
-              thing,
-              scope: 'all',
-              place,
-            };
-          }),
+          fact(thing, `${service.scheduler} ${service.persistentSeconds !== undefined}`, service.place),
+          ...service.servers.map(({address, port, method, weight, place}) =>
+            fact(`${thing} ${address} ${port}`, `${method} ${weight}`, place),
+          ),
         ];
       }),
   scope: 'all',
@@ -175,7 +170,7 @@ const virtualServices: Subject = {
   settle(node, disputed) {
     if (disputed.size === 0) return;
     node.ipvsPartial = true;
-    for (const service of node.ipvs ?? []) service.disputedBy = disputed.get(serviceName(service));
+    for (const service of node.ipvs ?? []) service.disputedBy = disputed.get(serviceKey(service));
   },
 };
 
@@ -209,12 +204,4 @@ const forwardingEntries: Subject = {
   },
 };
 
-export const SUBJECTS: readonly Subject[] = [
-  addresses,
-  routes,
-  routingRules,
-  settings,
-  virtualServices,
-  neighbours,
-  forwardingEntries,
-];
+export const SUBJECTS = [addresses, routes, routingRules, settings, virtualServices, neighbours, forwardingEntries];

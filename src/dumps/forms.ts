@@ -1,39 +1,26 @@
 // Every form of output that hopline knows, and how its lines become a dump.
 import {startsWithAny} from './dialect.ts';
 import {DIALECTS} from './dialects.ts';
-import type {Dump} from './dump.ts';
-import type {Excerpt} from './excerpt.ts';
+import {type Dump, jsonDump} from './dump.ts';
+import {type Excerpt, placeOf} from './excerpt.ts';
 import {IPSET_LIST, IPSET_SAVE} from './ipset/dump.ts';
-import {COMMAND_LINES} from './iptables/commands.ts';
+import {isCommandLine} from './iptables/commands.ts';
 import {LISTING} from './iptables/listing.ts';
 import {SAVE} from './iptables/save.ts';
-import {jsonDump} from './json-dump.ts';
 import {kubeDescribe} from './kube/describe.ts';
 import type {KubeDialect} from './kube/kube-dialect.ts';
 import {kubeTable} from './kube/table.ts';
 import {kubeYaml} from './kube/yaml.ts';
 import {NFT} from './nft/dump.ts';
-import {OUTPUTS} from './outputs.ts';
 import type {Framing} from './paste/framing.ts';
 import {isElision, isNoise, isProse} from './paste/prose.ts';
 import {toolText, withoutRemark} from './paste/remarks.ts';
 import type {ProblemList} from './problem-list.ts';
 import {isRulesDump} from './rules/ruleset.ts';
-import type {RulesFraming} from './rules/source.ts';
 
-export type Form = Framing & {
-  /** Tests for trimmed lines that no other form has. */
-  readonly claims: Pick<RegExp, 'test'>;
-  /** Matches untrimmed lines that go on with it, whatever else they look like. */
-  readonly holds?: RegExp;
-  /** Commands whose output is of this form even if no line says so. */
-  readonly command?: RegExp;
-  /** `objects` are of no one node, and their reader wants no prose. The reader of `packets` repairs them itself. */
-  readonly content?: 'objects' | 'packets';
-  readonly dump: (excerpt: Excerpt, problems: ProblemList) => Dump | undefined;
-};
+export type Form = Framing & {readonly dump: (excerpt: Excerpt, problems: ProblemList) => Dump | undefined};
 
-const rules = (framing: RulesFraming): Form => ({
+const rules = (framing: Framing): Form => ({
   ...framing,
   printedBy: /^(?:ip6?tables|nft|ipset)/,
   dump: excerpt => ({kind: 'rules', excerpt}),
@@ -51,8 +38,7 @@ const kube = ({name, claims, holds, read}: KubeDialect): Form => {
       const items = read({...excerpt, lines}, (index, why) => {
         const line = lines[index].trim();
         if (isElision(line) || isNoise(line) || (!why && isProse(line))) return;
-        const place = {file: excerpt.file, line: excerpt.firstLine + index};
-        problems.skip(place, why ?? `not understood as output of ${name}`);
+        problems.skip(placeOf(excerpt, index), why ?? `not understood as output of ${name}`);
       });
       return {kind: 'kube', items};
     },
@@ -71,18 +57,13 @@ const json: Form = {
     const start = lines.findIndex(line => JSON_START.test(line));
     const end = lines.findLastIndex(line => /^[[\]{}]/.test(line));
     const firstLine = excerpt.firstLine + Math.max(start, 0);
+    const to = end > start ? end + 1 : /[\]}]$/.test(lines[start]) ? start + 1 : undefined;
     try {
-      return jsonDump(
-        lines.slice(start, end > start ? end + 1 : /[\]}]$/.test(lines[start]) ? start + 1 : undefined).join('\n'),
-        {...excerpt, firstLine},
-      );
+      return jsonDump(lines.slice(start, to).join('\n'), {...excerpt, firstLine});
     } catch (error) {
       if (!lines.some(line => /"(?:apiVersion|ifname|dst)"/.test(line))) return undefined;
-      problems.report({
-        file: excerpt.file,
-        line: firstLine,
-        message: `this JSON is cut or damaged (${(error as Error).message}); save it again`,
-      });
+      const message = `this JSON is cut or damaged (${(error as Error).message}); save it again`;
+      problems.report({file: excerpt.file, line: firstLine, message});
       return {kind: 'kube', items: []};
     }
   },
@@ -112,15 +93,8 @@ const tshark: Form = {
 };
 
 export const FORMS: readonly Form[] = [
-  ...[SAVE, LISTING, COMMAND_LINES, NFT, IPSET_SAVE, IPSET_LIST].map(rules),
-  ...DIALECTS.map(
-    (dialect): Form => ({
-      ...(OUTPUTS.get(dialect) ?? {content: 'packets'}),
-      claims: dialect.claims,
-      command: dialect.command,
-      dump: excerpt => ({kind: 'state', dialect, excerpt}),
-    }),
-  ),
+  ...[SAVE, LISTING, {claims: {test: isCommandLine}}, NFT, IPSET_SAVE, IPSET_LIST].map(rules),
+  ...DIALECTS.map((dialect): Form => ({...dialect, dump: excerpt => ({kind: 'state', dialect, excerpt})})),
   ...[kubeTable, kubeYaml, kubeDescribe].map(kube),
   json,
   tcpdump,

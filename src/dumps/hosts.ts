@@ -1,19 +1,22 @@
 import {type Address, parseAddress} from '../base/address.ts';
 import type {Cluster} from '../model/cluster.ts';
 import type {NodeState, Route} from '../model/node.ts';
+import {byWord} from './words.ts';
 
 export type ResolveHost = (name: string) => Address | undefined;
 
-const FIXED = new Map(
-  Object.entries({
-    localhost: '127.0.0.1',
-    'localhost.localdomain': '127.0.0.1',
-    localhost4: '127.0.0.1',
-    localhost6: '::1',
-    'ip6-localhost': '::1',
-    'ip6-loopback': '::1',
-  }),
-);
+/** What /etc/networks, /etc/hosts and the DNS call these addresses everywhere. */
+export const NETWORK_NAMES = byWord({default: '0.0.0.0', loopback: '127.0.0.0', 'link-local': '169.254.0.0'});
+export const HOST_NAMES = byWord({
+  'localhost localhost.localdomain localhost4': '127.0.0.1',
+  'localhost6 ip6-localhost ip6-loopback': '::1',
+  'base-address.mcast.net': '224.0.0.0',
+  'all-systems.mcast.net': '224.0.0.1',
+  'mdns.mcast.net': '224.0.0.251',
+  'ip6-mcastprefix': 'ff00::',
+  'ip6-allnodes': 'ff02::1',
+  'ip6-allrouters': 'ff02::2',
+});
 /** Names that spell their address: EC2's `ip-10-0-0-1.…` and cluster DNS's `10-0-0-1.web.…`. */
 const SPELLED = /^(?:ip-)?(\d+)-(\d+)-(\d+)-(\d+)(?:$|\.(?:.+\.(?:svc|pod)\b|.*internal$))/;
 
@@ -26,7 +29,7 @@ export function hostResolver(cluster: Cluster, here?: NodeState): ResolveHost {
     const short = name.split('.')[0];
     const node = cluster.nodes.get(name) ?? cluster.nodes.get(short);
     return (
-      FIXED.get(name) ??
+      HOST_NAMES.get(name) ??
       ofObjects.get(name.replace(/\.svc\..*/, '.svc')) ??
       parseAddress(SPELLED.exec(name)?.slice(1).join('.') ?? '') ??
       (node && (ofObjects.get(node.name) ?? mainAddress(node)))

@@ -1,4 +1,5 @@
 import type {Place} from '../base/place.ts';
+import {wordsOf} from './words.ts';
 
 export type Json = {readonly [field: string]: unknown};
 export type JsonItem = {readonly value: Json; readonly place: Place};
@@ -45,3 +46,10 @@ function lineOffsets(text: string, bracket: number): number[] {
   }
   return offsets;
 }
+
+/** ` word value` for each field that is present. Where the text form has another word, a field is given as `field:word`. */
+export const printFields = (item: Json, fields: string): string =>
+  wordsOf(fields)
+    .map(each => each.split(':'))
+    .map(([field, word = field]) => (item[field] === undefined ? '' : ` ${word} ${item[field]}`))
+    .join('');

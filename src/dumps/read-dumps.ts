@@ -4,7 +4,7 @@ import type {NodeState} from '../model/node.ts';
 import {DIALECTS} from './dialects.ts';
 import {isConfiguration, settleDisputes} from './disputes.ts';
 import type {Dump, StateDump} from './dump.ts';
-import {type Excerpt, isFiltered} from './excerpt.ts';
+import {type Excerpt, isFiltered, placeOf} from './excerpt.ts';
 import {hostResolver} from './hosts.ts';
 import {addImpliedFacts} from './implied.ts';
 import {ProblemList} from './problem-list.ts';
@@ -27,14 +27,14 @@ export function readCluster(
   dumpsOf: ReadonlyMap<NodeState, readonly Dump[]>,
   problems: ProblemList,
 ): void {
-  const nodes = [...dumpsOf].map(([node, dumps]) => ({
-    node,
-    dumps: rejoined(dumps).toSorted((a, b) => turnOf(a) - turnOf(b)),
-    resolveHost: hostResolver(cluster, node),
-  }));
+  const nodes = [...dumpsOf].map(([node, parts]) => {
+    const dumps = rejoined(parts);
+    const states = dumps.filter(dump => dump.kind === 'state').sort((a, b) => turnOf(a) - turnOf(b));
+    return {node, dumps, states, resolveHost: hostResolver(cluster, node)};
+  });
   for (const dialect of DIALECTS) {
-    for (const {node, dumps, resolveHost} of nodes) {
-      const own = dumps.filter((dump): dump is StateDump => dump.kind === 'state' && dump.dialect === dialect);
+    for (const {node, states, resolveHost} of nodes) {
+      const own = states.filter(dump => dump.dialect === dialect);
       if (own.length === 0) continue;
       const read = (): void => {
         for (const dump of own) readState(node, dump, {resolveHost, problems});
@@ -43,20 +43,19 @@ export function readCluster(
       else read();
     }
   }
-  for (const {node, dumps, resolveHost} of nodes) {
-    settleDisputes(node, dumps, resolveHost, problems);
+  for (const {node, dumps, states, resolveHost} of nodes) {
+    settleDisputes(node, states, resolveHost, problems);
     addImpliedFacts(node);
     const excerpts = dumps.flatMap(dump => (dump.kind === 'rules' ? dump.excerpt : []));
     if (excerpts.length === 0) continue;
-    const skip = ({file, firstLine}: Excerpt, index: number, why = 'not understood as a rule or set'): void =>
-      problems.skip({file, line: firstLine + index}, why);
+    const skip = (excerpt: Excerpt, index: number, why = 'not understood as a rule or set'): void =>
+      problems.skip(placeOf(excerpt, index), why);
     node.rules = readRuleset(excerpts, {skip, disagree: problems.disagree, resolveHost});
   }
 }
 
 /** Of routes and services the first one read stands, so fragments go last. Of settings the last one does. */
-function turnOf(dump: Dump): number {
-  if (dump.kind !== 'state') return 0;
+function turnOf(dump: StateDump): number {
   return isConfiguration(dump) ? -1 : Number(isFiltered(dump.excerpt) || dump.excerpt.quoted === true);
 }
 

@@ -4,7 +4,7 @@ import type {NodeState} from '../model/node.ts';
 import type {StateDump} from './dump.ts';
 import {isFiltered} from './excerpt.ts';
 import type {ResolveHost} from './hosts.ts';
-import {leadsHops, OUTPUTS, type Output} from './outputs.ts';
+import {leadsHops} from './linux/ip-route.ts';
 import {isDetail, strayJudge} from './paste/prose.ts';
 import {toolText} from './paste/remarks.ts';
 import type {ProblemList} from './problem-list.ts';
@@ -19,11 +19,11 @@ type Context = {
 /** `texts` has a line for each of the excerpt's, blank where that is prose. */
 type Sorted = {readonly texts: readonly string[]; readonly elided: Set<number>; readonly strays: Set<number>};
 
-function sortLines({dialect, excerpt, lineNumbers}: StateDump, output: Output | undefined): Sorted {
+function sortLines({dialect, excerpt, lineNumbers}: StateDump): Sorted {
   const {lines} = excerpt;
   const [elided, strays] = [new Set<number>(), new Set<number>()];
-  if (!output?.grammar || lineNumbers) return {texts: lines.map(line => line.trim()), elided, strays};
-  const {grammar, details, remnant, runOn} = output;
+  const {grammar, details, remnant, runOn} = dialect;
+  if (!grammar || lineNumbers) return {texts: lines.map(line => line.trim()), elided, strays};
   const judge = strayJudge(lines, remnant);
   const texts = lines.map((line, index) => {
     const text = toolText(excerpt, line, grammar);
@@ -41,13 +41,12 @@ function sortLines({dialect, excerpt, lineNumbers}: StateDump, output: Output | 
 /** Returns whether the dump is all that its command prints. */
 export function readState(node: NodeState, dump: StateDump, {resolveHost, problems, known = node}: Context): boolean {
   const {dialect, excerpt, lineNumbers} = dump;
-  const output = OUTPUTS.get(dialect);
-  const {texts, elided, strays} = sortLines(dump, output);
+  const {texts, elided, strays} = sortLines(dump);
   const lines = texts.filter(text => text !== '');
   const typed = excerpt.command?.join(' ') ?? '';
-  const command = !output || output.printedBy.test(typed) ? typed : '';
-  const setting = excerpt.quoted ? 'prose' : command ? 'command' : 'file';
-  const isFramed = output?.isWhole?.(lines, setting, known) ?? setting !== 'prose';
+  const command = dialect.printedBy?.test(typed) === false ? '' : typed;
+  const above = excerpt.quoted ? 'prose' : command ? 'command' : 'file';
+  const isFramed = dialect.isWhole?.(lines, above, known) ?? above !== 'prose';
   const partial = isFiltered(excerpt) || elided.size > 0 || !isFramed;
   const read = dialect.open(node, {command, partial, lines, resolveHost});
   let lostData = false;
@@ -58,7 +57,7 @@ export function readState(node: NodeState, dump: StateDump, {resolveHost, proble
     const result = !strays.has(index) && read(text, place);
     if (result === true) continue;
     problems?.skip(place, result || `not understood as output of ${dialect.name}`);
-    lostData ||= /[\d*xX][.:/]/.test(text) || (output?.remnant?.test(text) ?? false);
+    lostData ||= /[\d*xX][.:/]/.test(text) || (dialect.remnant?.test(text) ?? false);
   }
   if (lostData) dialect.doubt?.(node);
   return !partial && !lostData;

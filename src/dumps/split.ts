@@ -3,7 +3,7 @@ import {LIMITS} from '../base/limits.ts';
 import {UserError} from '../base/problem.ts';
 import {grouped} from '../base/words.ts';
 import {type Dump, failureIn} from './dump.ts';
-import type {Excerpt} from './excerpt.ts';
+import {type Excerpt, placeOf} from './excerpt.ts';
 import {FORMS, type Form} from './forms.ts';
 import {isCaption, isElision, isNoise, isProse, isSentence} from './paste/prose.ts';
 import {findRuns, type Run} from './paste/runs.ts';
@@ -24,9 +24,8 @@ export function splitDumps(pasted: Excerpt, problems: ProblemList): FoundDump[] 
   const found = survey(pasted);
   const {runs, mentions, hasProse} = findRuns(found, pasted.command !== undefined);
   if (runs.length === 0) return unclaimedDump(pasted, problems);
-  const {file, firstLine} = pasted;
   for (const index of found.outdated)
-    problems.skip({file, line: firstLine + index}, 'the newer side of this diff is read, and does not have it');
+    problems.skip(placeOf(pasted, index), 'the newer side of this diff is read, and does not have it');
   let previous: Excerpt = pasted;
   let {command} = pasted;
   let indent = 0;
@@ -41,7 +40,7 @@ export function splitDumps(pasted: Excerpt, problems: ProblemList): FoundDump[] 
     const margin = found.margins.get(found.forms.indexOf(form, from));
     const excerpt: Excerpt = {
       ...pasted,
-      firstLine: firstLine + from,
+      firstLine: pasted.firstLine + from,
       lines: linesOf(found, {form, from, to, indent}, mentions),
       command: margin?.file && !command ? ['grep', margin.file] : command,
       quoted: command ? position === 0 && cutsOff(caption, command, form) : pasted.quoted || hasProse,

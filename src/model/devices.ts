@@ -1,4 +1,4 @@
-import type {Address} from '../base/address.ts';
+import type {Address, Family} from '../base/address.ts';
 import {groupBy} from '../base/group-by.ts';
 import {memo} from '../base/memo.ts';
 import type {FdbEntry, Neighbour, NodeState, Setting, Switch, TunnelDevice} from './node.ts';
@@ -73,16 +73,12 @@ export function settingOf(node: NodeState, name: string): NamedSetting | undefin
 }
 
 /** `net.ipv4.conf.DEVICE.NAME`. sysctl prints a dot in the name of a device as a slash. */
-export const deviceSetting = (
-  node: NodeState,
-  device: string | undefined,
-  name: string,
-  family: 4 | 6 = 4,
-): NamedSetting | undefined =>
-  device ? settingOf(node, `net.ipv${family}.conf.${device.replaceAll('.', '/')}.${name}`) : undefined;
+export function deviceSetting(node: NodeState, device: string | undefined, name: string, family: Family = 4) {
+  return device ? settingOf(node, `net.ipv${family}.conf.${device.replaceAll('.', '/')}.${name}`) : undefined;
+}
 
 /** The setting that keeps the node from forwarding what comes in by a device, if one does. */
-export function forwardingBar(node: NodeState, family: 4 | 6, device?: string): NamedSetting | undefined {
+export function forwardingBar(node: NodeState, family: Family, device?: string): NamedSetting | undefined {
   if (family === 6 && deviceSetting(node, device, 'force_forwarding', 6)?.value === '1') return undefined;
   const general =
     family === 6
@@ -93,11 +89,11 @@ export function forwardingBar(node: NodeState, family: 4 | 6, device?: string): 
   return general?.value === '0' ? general : own;
 }
 
-export const bridgeNetfilterName = (family: 4 | 6): string =>
+export const bridgeNetfilterName = (family: Family): string =>
   `net.bridge.bridge-nf-call-${family === 4 ? 'iptables' : 'ip6tables'}`;
 
 /** Whether a bridge hands its frames to the IP hooks, and the line that says so. Undefined if no dump tells. */
-export function bridgeCallsNetfilter(node: NodeState, bridge: string, family: 4 | 6): Switch | undefined {
+export function bridgeCallsNetfilter(node: NodeState, bridge: string, family: Family): Switch | undefined {
   const general = node.sysctls.get(bridgeNetfilterName(family));
   if (!general) return node.bridgeNetfilterAbsent && {on: false, place: node.bridgeNetfilterAbsent};
   const own = node.interfaces.get(bridge)?.callsNetfilter?.[family];

@@ -58,10 +58,6 @@ export function endpointsUsed(frontend: Frontend, proxy: KubeProxy): EndpointUse
   const endpoints = local ? inService(watched.filter(onNode), proxy) : hinted(anywhere, proxy);
   if (service.disputed) return {endpoints, local, hasSome: false};
   if (endpoints.length > 0) return {endpoints, local, hasSome: !hides('readiness') && !hides(policyFieldOf(frontend))};
-  return {
-    endpoints,
-    local,
-    hasSome: false,
-    lacks: anywhere.length === 0 ? 'any' : hides('nodes') ? undefined : 'local',
-  };
+  const lacks = anywhere.length === 0 ? 'any' : hides('nodes') ? undefined : 'local';
+  return {endpoints, local, hasSome: false, lacks};
 }

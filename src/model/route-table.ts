@@ -12,20 +12,15 @@ const tablesOf = memo((node: NodeState) =>
   groupBy(node.routes ?? [], route => keyOf(route.table, familyOf(route.prefix.address))),
 );
 
+const bestFirst = (a: Route, b: Route): number =>
+  b.prefix.length - a.prefix.length ||
+  (b.from?.length ?? 0) - (a.from?.length ?? 0) ||
+  (b.tos ?? 0) - (a.tos ?? 0) ||
+  a.metric - b.metric ||
+  (b.preference ?? 0) - (a.preference ?? 0);
+
 const levelsOf = memo((routes: Route[]): Level[] =>
-  [
-    ...groupBy(
-      routes.toSorted(
-        (a, b) =>
-          b.prefix.length - a.prefix.length ||
-          (b.from?.length ?? 0) - (a.from?.length ?? 0) ||
-          (b.tos ?? 0) - (a.tos ?? 0) ||
-          a.metric - b.metric ||
-          (b.preference ?? 0) - (a.preference ?? 0),
-      ),
-      route => route.prefix.length,
-    ).values(),
-  ].map(level => ({
+  [...groupBy(routes.toSorted(bestFirst), route => route.prefix.length).values()].map(level => ({
     hostBits: level[0].prefix.high - level[0].prefix.low,
     routes: groupBy(level, route => route.prefix.low),
   })),

@@ -1,29 +1,23 @@
 import type {Address, AddressRange, Family} from '../base/address.ts';
 import type {Place} from '../base/place.ts';
 
-// The one form that iptables, in every dialect, and nftables compile to. kernel/ evaluates it.
+// The one form that iptables, in every dialect, and nftables compile to. dataplane/ evaluates it.
 
-export type Hook = 'PREROUTING' | 'INPUT' | 'FORWARD' | 'OUTPUT' | 'POSTROUTING';
-export const HOOKS: readonly Hook[] = ['PREROUTING', 'INPUT', 'FORWARD', 'OUTPUT', 'POSTROUTING'];
+export const HOOKS = ['PREROUTING', 'INPUT', 'FORWARD', 'OUTPUT', 'POSTROUTING'] as const;
+export type Hook = (typeof HOOKS)[number];
 
 /** Something that a rule can read. The comments give the type of its value. */
 export type Field =
   // Address
   | 'saddr'
   | 'daddr'
-  | 'ctOriginalSaddr'
-  | 'ctOriginalDaddr'
-  | 'ctReplySaddr'
-  | 'ctReplyDaddr'
+  | `ct${'Original' | 'Reply'}${'Saddr' | 'Daddr'}`
   // number
   | 'family' // 4 or 6
   | 'protocol'
   | 'sport'
   | 'dport'
-  | 'ctOriginalSport'
-  | 'ctOriginalDport'
-  | 'ctReplySport'
-  | 'ctReplyDport'
+  | `ct${'Original' | 'Reply'}${'Sport' | 'Dport'}`
   | 'tcpFlags'
   | 'icmpType'
   | 'icmpCode'
@@ -42,12 +36,7 @@ export type Field =
   | 'physdevIn'
   | 'physdevOut'
   // string: 'local', 'unicast', 'broadcast', 'multicast', 'blackhole', 'unreachable', 'prohibit'
-  | 'saddrType'
-  | 'daddrType'
-  | 'saddrTypeOnIif'
-  | 'daddrTypeOnIif'
-  | 'saddrTypeOnOif'
-  | 'daddrTypeOnOif'
+  | `${'saddr' | 'daddr'}Type${'' | 'OnIif' | 'OnOif'}`
   // 1 or 0
   | 'bridged'
   | 'ipvs' // IPVS has handled the packet
@@ -109,18 +98,16 @@ export type SetEntry<Data = unknown> = {
 export type IpsetDimension = 'address' | 'port' | 'barePort' | 'interface' | 'mark' | 'mac';
 export type Ipset = ValueSet & {readonly family: Family | null; readonly dimensions: readonly IpsetDimension[]};
 
+/** A key that nftables looks up, and the name of the set or map; empty if that is anonymous. */
+type SetLookup = {readonly key: readonly Operand[]; readonly name: string};
+
 export type Test =
   /** The operand is one of the values. */
   | {readonly kind: 'is'; readonly operand: Operand; readonly values: readonly Value[]}
   | {readonly kind: 'any'; readonly of: readonly Match[]}
   | {readonly kind: 'all'; readonly of: readonly Match[]}
   /** nftables. `set` is undefined when the dump lacks it. */
-  | {
-      readonly kind: 'inSet';
-      readonly key: readonly Operand[];
-      readonly name: string;
-      readonly set: ValueSet | undefined;
-    }
+  | (SetLookup & {readonly kind: 'inSet'; readonly set: ValueSet | undefined})
   /** Looked up in the node's ipsets, which come from another dump. */
   | {readonly kind: 'inIpset'; readonly name: string; readonly sides: readonly ('src' | 'dst')[]}
   /** With `turn`, a counter decides: of each 1 / `probability` packets, the one of that number matches. */
@@ -194,12 +181,7 @@ export type Action =
   | Verdict
   | Effect
   /** A verdict map, or NAT or a mark from a map: do the action of the key's entry. With no entry, go on to the next rule. */
-  | {
-      readonly kind: 'map';
-      readonly key: readonly Operand[];
-      readonly name: string;
-      readonly map: ValueSet<Action> | undefined;
-    };
+  | (SetLookup & {readonly kind: 'map'; readonly map: ValueSet<Action> | undefined});
 
 /** Steps run left to right, and a match that fails ends the rule. Counters, logs and comments are no steps. */
 export type Rule = {
@@ -258,8 +240,5 @@ export type Ruleset = {
   /** Families whose dump would have shown every table (`iptables-save`), so that a table it lacks is empty. */
   readonly completeFamilies: readonly Family[];
   /** Rules that the node has, or may have, and that no dump shows: a tool warned of them, or failed to print them. */
-  readonly unread?: readonly {
-    readonly backend: 'iptables-legacy' | 'iptables-nft' | 'nftables';
-    readonly family: Family;
-  }[];
+  readonly unread?: readonly {readonly backend: Exclude<Table['backend'], 'iptables'>; readonly family: Family}[];
 };

@@ -1,4 +1,5 @@
 import {inRange} from '../base/address.ts';
+import {groupBy} from '../base/group-by.ts';
 import type {Place} from '../base/place.ts';
 import type {SetEntry, Value, ValueSet} from './rule.ts';
 
@@ -28,11 +29,7 @@ function isNarrower(entry: SetEntry, other: SetEntry): boolean {
   return false;
 }
 
-function narrowest<Data>(
-  entries: readonly SetEntry<Data>[],
-  key: Key,
-  sofar?: SetEntry<Data>,
-): SetEntry<Data> | undefined {
+function narrowest<Entry extends SetEntry>(entries: readonly Entry[], key: Key, sofar?: Entry): Entry | undefined {
   let best = sofar;
   for (const entry of entries) {
     if (entry.key.every((value, at) => covers(value, key[at])) && (!best || isNarrower(entry, best))) best = entry;
@@ -53,14 +50,9 @@ function hashOf(key: readonly Value[], shape: number): string {
 /** A search for the narrowest entry that a key falls under. */
 export function indexEntries<Data>(entries: readonly SetEntry<Data>[]): ValueSet<Data>['find'] {
   const shapes = new Map<number, Map<string, SetEntry<Data>[]>>();
-  for (const entry of entries) {
-    const shape = shapeOf(entry.key);
-    const buckets = shapes.get(shape) ?? new Map<string, SetEntry<Data>[]>();
+  for (const [shape, alike] of groupBy(entries, ({key}) => shapeOf(key))) {
+    const buckets = groupBy(alike, ({key}) => hashOf(key, shape));
     shapes.set(shape, buckets);
-    const hash = hashOf(entry.key, shape);
-    const bucket = buckets.get(hash);
-    if (bucket) bucket.push(entry);
-    else buckets.set(hash, [entry]);
   }
   return (key: Key) => {
     let best: SetEntry<Data> | undefined;

@@ -1,19 +1,12 @@
-import {type Excerpt, isFiltered} from '../excerpt.ts';
+import {type Excerpt, isFiltered, toolCall} from '../excerpt.ts';
+import type {Framing} from '../paste/framing.ts';
 import {strayJudge} from '../paste/prose.ts';
 import {type Grammar, toolText} from '../paste/remarks.ts';
-import {type ReadContext, type RulesFraming, toolCall} from '../rules/source.ts';
+import type {SetSource} from '../rules/sets.ts';
+import type {ReadContext} from '../rules/source.ts';
 
 /** One set as `ipset save` or `ipset list` prints it. */
-export type SetDump = {
-  readonly name: string;
-  readonly excerpt: Excerpt;
-  readonly index: number;
-  type?: string;
-  header: string;
-  cut: boolean;
-  /** A member has an excerpt if it is from another dump of the set. */
-  readonly members: {readonly text: string; readonly index: number; readonly excerpt?: Excerpt}[];
-};
+export type SetDump = SetSource & {readonly name: string; type?: string; header: string};
 
 const SAVED = /^(?:create \S+ (?:hash|bitmap|list):|add \S+ [\da-f]+[.:][\da-f.:]+(?:[,/ ]|$))/;
 const FIELD = /^(Name|Type|Revision|Header|Size in memory|References|Number of entries|Members):(?: +(.*))?$/;
@@ -24,7 +17,7 @@ const ADDED = new RegExp(String.raw`^add (\S+) +(\S+${OPTIONS}|\S*[\d:].*)`);
 
 const GRAMMAR: Grammar = {isWhole: head => !/^(?:add|create) \S+$|^\S+ in$/.test(head)};
 
-export const IPSET_SAVE: RulesFraming = {
+export const IPSET_SAVE: Framing = {
   claims: SAVED,
   holds: /^add \S+ \S+(?:$| [a-z]+ [\d"]| nomatch)/,
   remnant: /^(?:add|create) \S+ \S*[\d:*X<]/,
@@ -33,7 +26,7 @@ export const IPSET_SAVE: RulesFraming = {
   grammar: GRAMMAR,
 };
 
-export const IPSET_LIST: RulesFraming = {
+export const IPSET_LIST: Framing = {
   claims: /^(?:Name: \S+$|Type: (?:hash|bitmap|list):)/,
   holds: new RegExp(`${MEMBER.source}|${FIELD.source.replace('Name|', '')}`),
   remnant: /^[\dxX*<]\S*[.:]\S+$/,
@@ -54,8 +47,8 @@ export function readSetDumps(excerpt: Excerpt, context: ReadContext): SetDump[] 
   const listed = new Set<SetDump>();
   const judge = strayJudge(excerpt.lines, new RegExp(`${IPSET_SAVE.remnant?.source}|${IPSET_LIST.remnant?.source}`));
   let set: SetDump | undefined;
-  const open = (name: string, index: number, cut: boolean): SetDump => {
-    const opened = {name, excerpt, index, header: '', cut, members: []};
+  const open = (name: string, index: number, partial: boolean): SetDump => {
+    const opened = {name, excerpt, index, header: '', partial, members: []};
     sets.set(name, opened);
     all.push(opened);
     return opened;
@@ -87,17 +80,17 @@ export function readSetDumps(excerpt: Excerpt, context: ReadContext): SetDump[] 
     else if (set && label === 'Number of entries') counts.set(set, Number.parseInt(value, 10));
     else if (set && label === 'Members') {
       listed.add(set);
-      set.cut = filtered;
+      set.partial = filtered;
     } else if (set && label) continue;
     else if (set && listed.has(set) && isMember(set, line, index)) set.members.push({text: line, index});
     else {
       const stray = judge(index);
-      if (set && stray !== 'prose') set.cut = true;
+      if (set && stray !== 'prose') set.partial = true;
       if (stray === 'lost') context.skip(excerpt, index, set ? undefined : 'no line above it names its ipset');
     }
   }
   // In prose, a `create` line with nothing below it is a quote.
-  if (excerpt.quoted && all.length === 1 && !listed.has(all[0])) all[0].cut ||= all[0].members.length === 0;
-  for (const [counted, count] of counts) counted.cut = counted.members.length < count;
+  if (excerpt.quoted && all.length === 1 && !listed.has(all[0])) all[0].partial ||= all[0].members.length === 0;
+  for (const [counted, count] of counts) counted.partial = counted.members.length < count;
   return all;
 }

@@ -2,12 +2,32 @@ import {type Family, familyOf} from '../../base/address.ts';
 import {groupBy} from '../../base/group-by.ts';
 import type {Ipset, IpsetDimension, SetEntry} from '../../model/rule.ts';
 import {indexEntries, LazySet, once, width} from '../../model/value-set.ts';
-import type {Excerpt} from '../excerpt.ts';
-import {placeOf, type ReadContext} from '../rules/source.ts';
-import {reasonOf} from '../rules/steps.ts';
+import {type Excerpt, placeOf} from '../excerpt.ts';
+import type {Difference} from '../rules/reconcile.ts';
+import {agreedMembers, readMembers} from '../rules/sets.ts';
+import type {ReadContext} from '../rules/source.ts';
 import {readSetDumps, type SetDump} from './dump.ts';
 import {dimensionsOf, hasFlag, readKey, typeOfMember} from './members.ts';
-import {mergeSet} from './views.ts';
+
+/** Counters, timeouts and comments do not make it another member. */
+const keyOf = (text: string): string => text.split(' ')[0] + (hasFlag(text, 'nomatch') ? ' nomatch' : '');
+
+/** Makes one set of several dumps of it. */
+function mergeSet(views: readonly SetDump[], context: ReadContext): SetDump {
+  const main = views.findLast(view => !view.partial) ?? views.findLast(view => view.type) ?? views[0];
+  if (views.length === 1) return main;
+  const subject = `ipset ${main.name}`;
+  const retyped = views.find(({type}) => type && type !== main.type);
+  if (retyped) {
+    context.disagree(subject, placeOf(main.excerpt, main.index), placeOf(retyped.excerpt, retyped.index), 'unknown');
+    return {...main, members: [], partial: true};
+  }
+  const differ: Difference = (here, there) => context.disagree(subject, here, there, 'unknown');
+  const {agreed, disputed} = agreedMembers(views, keyOf, differ);
+  // An exception may undo any member.
+  const members = disputed.some(({text}) => hasFlag(text, 'nomatch')) ? [] : agreed;
+  return {...main, members, partial: main.partial || disputed.length > 0};
+}
 
 const headerOption = (dump: SetDump, name: string): string | undefined =>
   new RegExp(`\\b${name} (\\S+)`).exec(dump.header)?.[1];
@@ -24,19 +44,13 @@ function compileSet(dump: SetDump, type: string, dimensions: IpsetDimension[], c
   const members = once(() => {
     const netmask = headerOption(dump, 'netmask');
     const entries: SetEntry[] = [];
+    const isWhole = readMembers(dump, context, (text, place) => {
+      const entry = {key: readKey(text, dimensions, netmask), data: undefined, text, place};
+      if (hasFlag(text, 'nomatch')) exceptions.add(entry);
+      else entries.push(entry);
+    });
     // Members of a set with timeouts come and go.
-    let partial = dump.cut || headerOption(dump, 'timeout') !== undefined;
-    for (const {text, index, excerpt = dump.excerpt} of dump.members) {
-      try {
-        const entry = {key: readKey(text, dimensions, netmask), data: undefined, text, place: placeOf(excerpt, index)};
-        if (hasFlag(text, 'nomatch')) exceptions.add(entry);
-        else entries.push(entry);
-      } catch (error) {
-        context.skip(excerpt, index, reasonOf(error));
-        partial = true;
-      }
-    }
-    return {entries, partial};
+    return {entries, partial: !isWhole || headerOption(dump, 'timeout') !== undefined};
   });
   const search = once(() => indexEntries([...members().entries, ...exceptions]));
   const networks = once(() =>
@@ -61,7 +75,7 @@ function compileList(dump: SetDump, sets: ReadonlyMap<string, Ipset>): Ipset {
   const alike = named.filter((set): set is Ipset => set?.dimensions.join() === dimensions.join());
   const list = new LazySet(dump.name, 'list:set', placeOf(dump.excerpt, dump.index), () => ({
     entries: alike.flatMap(set => set.entries),
-    partial: dump.cut || alike.length < named.length || alike.some(set => set.partial),
+    partial: dump.partial || alike.length < named.length || alike.some(set => set.partial),
   }));
   const find: Ipset['find'] = key => alike.map(set => set.find(key)).find(entry => entry !== undefined);
   return Object.assign(list, {family: null, dimensions, find});

@@ -1,18 +1,12 @@
 import {parsePrefix} from '../../base/address.ts';
 import {isIcmp, Proto} from '../../base/protocols.ts';
 import type {IpsetDimension, Value} from '../../model/rule.ts';
-import {readIcmp} from '../rules/icmp-names.ts';
+import {readIcmp} from '../rules/names.ts';
 import {Unreadable} from '../rules/steps.ts';
 import {numberRange, readAddresses, readNumber, readPort, readProtocol} from '../rules/values.ts';
+import {byWord} from '../words.ts';
 
-const DIMENSIONS = new Map<string, IpsetDimension>([
-  ['ip', 'address'],
-  ['net', 'address'],
-  ['port', 'port'],
-  ['iface', 'interface'],
-  ['mark', 'mark'],
-  ['mac', 'mac'],
-]);
+const DIMENSIONS = byWord({'ip net': 'address', port: 'port', iface: 'interface', mark: 'mark', mac: 'mac'});
 
 export function dimensionsOf(type: string): IpsetDimension[] | undefined {
   if (type === 'bitmap:port') return ['barePort'];

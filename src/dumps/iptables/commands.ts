@@ -2,17 +2,15 @@
 import {groupBy} from '../../base/group-by.ts';
 import type {Table} from '../../model/rule.ts';
 import type {Excerpt} from '../excerpt.ts';
-import type {ReadContext, RulesFraming} from '../rules/source.ts';
+import type {ReadContext} from '../rules/source.ts';
 import {SAVED} from './dialect.ts';
 import {applyEdit, type EditLine, parseEdit} from './edits.ts';
-import {DumpedChain, lineOf, type Piece} from './piece.ts';
+import {DumpedChain, lineOf, newPiece, type Piece} from './piece.ts';
 import {isWhole} from './placement.ts';
 
 const START = /^(?:ip(6?)tables(?:-(legacy|nft))? +(?=-)|(?=-t \w+ -[AI] ))/;
 
 export const isCommandLine = (line: string): boolean => START.test(line) && parseEdit(line) !== undefined;
-
-export const COMMAND_LINES: RulesFraming = {claims: {test: isCommandLine}};
 
 type Command = EditLine & Required<Pick<Piece, 'table' | 'family'>> & Pick<Piece, 'backend'>;
 
@@ -20,13 +18,10 @@ export function commandsOf(excerpt: Excerpt): Command[] {
   return excerpt.lines.flatMap((line, index) => {
     if (!isCommandLine(line.trim())) return [];
     const text = excerpt.strict ? line.trim() : SAVED.withoutRemark(line.trim());
-    const [, six, backend] = START.exec(text) ?? [];
+    const [, six, named] = START.exec(text) ?? [];
+    const backend = named ? (`iptables-${named}` as Table['backend']) : undefined;
     const edit = parseEdit(text);
-    const tool = {
-      family: six ? 6 : 4,
-      backend: backend ? (`iptables-${backend}` as Table['backend']) : undefined,
-    } as const;
-    return edit ? {edit, text, excerpt, index, table: edit.table ?? 'filter', ...tool} : [];
+    return edit ? {edit, text, excerpt, index, table: edit.table ?? 'filter', family: six ? 6 : 4, backend} : [];
   });
 }
 
@@ -46,12 +41,8 @@ function pieceOf(commands: readonly Command[], dumps: readonly Piece[], context:
       piece.family === family &&
       (!backend || !piece.backend || piece.backend === backend),
   );
-  const piece: Piece = {
-    ...{excerpt, index, table, family, backend, intact: false, headed: false},
-    chains: new Map(),
-    dialect: shown.at(-1)?.dialect ?? SAVED,
-    suggested: commands.some(command => !command.excerpt.command),
-  };
+  const suggested = commands.some(command => !command.excerpt.command);
+  const piece = newPiece(excerpt, index, {table, family, backend, dialect: shown.at(-1)?.dialect ?? SAVED, suggested});
   for (const command of commands) {
     const {chain: name} = command.edit;
     const showsChain = (dump: Piece): boolean => isWhole(dump) || dump.chains.get(name ?? '')?.partial === false;

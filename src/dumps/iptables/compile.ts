@@ -1,14 +1,16 @@
+import {memo} from '../../base/memo.ts';
 import type {Action, Match, Rule} from '../../model/rule.ts';
 import type {ReadContext} from '../rules/source.ts';
 import {certainFirst, hidden, reasonOf, type Step, toMatch, unknownAction} from '../rules/steps.ts';
+import {byWord} from '../words.ts';
 import type {MatchExtension, Option, Options} from './extension.ts';
 import {MATCH_BY_NAME, MATCHES, TARGET_BY_NAME} from './extensions.ts';
 import {readOptions, splitClauses, unquote} from './words.ts';
 
-export type CompiledRule = Pick<Rule, 'steps' | 'comment' | 'packets'>;
+type CompiledRule = Pick<Rule, 'steps' | 'comment' | 'packets'>;
 
 /** Whether the table has a chain of that name; undefined if the dump does not tell. */
-export type HasChain = (name: string) => boolean | undefined;
+type HasChain = (name: string) => boolean | undefined;
 
 const COMMENT = '-m comment --comment ';
 const MATCH_OPTION =
@@ -23,13 +25,14 @@ export const byName = (all: readonly Option[]): Options => ({
   has: name => all.some(option => option.name === name),
 });
 
-const owns = (extension: MatchExtension, option: Option): boolean => Object.hasOwn(extension.options, option.name);
+const readersOf = memo((extension: MatchExtension) => byWord(extension.options));
+const owns = (extension: MatchExtension, option: Option): boolean => readersOf(extension).has(option.name);
 
 function compileOption(option: Option, all: Options, context: ReadContext, loaded?: MatchExtension): Match | undefined {
   // People leave out `-m tcp`, and put other matches between it and its options.
   const extension = loaded && owns(loaded, option) ? loaded : MATCHES.find(other => owns(other, option));
   if (!extension) return toMatch(hidden(false, `${option.text} is not modelled`), option.text, option.negated);
-  const read = extension.options[option.name];
+  const read = readersOf(extension).get(option.name);
   if (!read) return undefined;
   try {
     const test = read(option.value, all, context);
@@ -61,17 +64,17 @@ function compileTarget(name: string, options: Option[]): Action[] {
 
 function compileClause(clause: string, context: ReadContext): Step[] {
   const options = readOptions(clause);
-  const steps: Step[] = [];
-  if (options[0]?.name === 'j') {
-    // Whoever types a rule may put the options of a match behind the target.
-    const ofMatches = options.filter(option => MATCH_OPTION.test(option.name));
-    for (const match of compileMatches(clause, ofMatches, context)) if (match) steps.push({match});
-    const [{value: name}, ...rest] = options.filter(option => !ofMatches.includes(option));
-    const isJump = rest.length === 0 && ofMatches.length > 0 && !TARGET_BY_NAME.has(name);
-    for (const action of isJump ? [{kind: 'jump', chain: name} as const] : compileTarget(name, rest))
-      steps.push({action});
-  } else for (const match of compileMatches(clause, options, context)) if (match) steps.push({match});
-  return steps;
+  const matchSteps = (some: Option[]): Step[] =>
+    compileMatches(clause, some, context)
+      .filter(match => match !== undefined)
+      .map(match => ({match}));
+  if (options[0]?.name !== 'j') return matchSteps(options);
+  // Whoever types a rule may put the options of a match behind the target.
+  const ofMatches = options.filter(option => MATCH_OPTION.test(option.name));
+  const [{value: name}, ...rest] = options.filter(option => !ofMatches.includes(option));
+  const isJump = rest.length === 0 && ofMatches.length > 0 && !TARGET_BY_NAME.has(name);
+  const actions: Action[] = isJump ? [{kind: 'jump', chain: name}] : compileTarget(name, rest);
+  return matchSteps(ofMatches).concat(actions.map(action => ({action})));
 }
 
 /** Compiles the options of a rule, which begin at `from`. Most clauses recur in thousands of rules, and are shared. */

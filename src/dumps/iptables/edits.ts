@@ -1,16 +1,17 @@
 // What -A, -I, -D, -R, -N, -F, -X and -P do to a table, typed as commands or given to iptables-restore.
 import {memo} from '../../base/memo.ts';
-import type {Excerpt} from '../excerpt.ts';
-import type {Doubt} from '../rules/doubts.ts';
+import {placeOf} from '../excerpt.ts';
 import {signatureOf} from '../rules/signature.ts';
-import {placeOf, type ReadContext} from '../rules/source.ts';
+import type {ReadContext, RuleSource} from '../rules/source.ts';
+import type {Doubt} from '../rules/steps.ts';
+import {byWord} from '../words.ts';
 import {ruleCompiler} from './compile.ts';
 import {type Dialect, SAVED} from './dialect.ts';
-import {DumpedChain, type DumpedRule, type Piece, readPolicy} from './piece.ts';
+import {chainIn, type DumpedChain, type DumpedRule, type Piece, readPolicy} from './piece.ts';
 import {hooksOf} from './placement.ts';
 import {splitWords} from './words.ts';
 
-export type Edit = {
+type Edit = {
   readonly verb: string;
   readonly table?: string;
   readonly chain?: string;
@@ -20,22 +21,18 @@ export type Edit = {
   readonly rest: string;
 };
 
-const VERBS = new Map(
-  Object.entries({
-    A: 'append',
-    I: 'insert',
-    D: 'delete',
-    R: 'replace',
-    N: 'new-chain new',
-    F: 'flush',
-    X: 'delete-chain',
-    P: 'policy',
-    E: 'rename-chain',
-    Z: 'zero',
-  }).flatMap(([letter, names]) =>
-    [`-${letter}`, ...names.split(' ').map(name => `--${name}`)].map(word => [word, letter]),
-  ),
-);
+const VERBS = byWord({
+  '-A --append': 'A',
+  '-I --insert': 'I',
+  '-D --delete': 'D',
+  '-R --replace': 'R',
+  '-N --new-chain --new': 'N',
+  '-F --flush': 'F',
+  '-X --delete-chain': 'X',
+  '-P --policy': 'P',
+  '-E --rename-chain': 'E',
+  '-Z --zero': 'Z',
+});
 const VARIABLE = /\$[\w{(]/;
 
 /** Undefined unless the words change a table. They may begin with the tool's name. */
@@ -54,11 +51,8 @@ export function parseEdit(text: string): Edit | undefined {
   const chain = /^[^-!]/.test(words[at] ?? '') ? words.splice(at, 1)[0] : undefined;
   const position = /^\d+$/.test(words[at] ?? '') ? Number(words.splice(at, 1)[0]) : undefined;
   const rest = words.join(' ');
-  const isWellFormed = 'AIDR'.includes(verb)
-    ? /^[-!]/.test(rest) || position
-    : 'PE'.includes(verb)
-      ? rest
-      : !/^\w/.test(rest);
+  const hasOperand = 'AIDR'.includes(verb) ? /^[-!]/.test(rest) || position : rest;
+  const isWellFormed = 'AIDRPE'.includes(verb) ? hasOperand : !/^\w/.test(rest);
   return isWellFormed && (chain || 'FXZ'.includes(verb)) ? {verb, table, chain, position, rest} : undefined;
 }
 
@@ -66,10 +60,7 @@ export function parseEdit(text: string): Edit | undefined {
 const asSaved = (text: string): string =>
   `-A X ${parseEdit(text)?.rest ?? ''}`.replace(/ (?:! )?(?!-[jg] |--to)-[\w-]+ "?\S*\$[\w{(]\S*/g, '');
 
-const TYPED: Dialect = {
-  ...SAVED,
-  saved: text => SAVED.saved(asSaved(text)),
-};
+const TYPED: Dialect = {...SAVED, saved: text => SAVED.saved(asSaved(text))};
 
 function doubtOf(text: string): Doubt | undefined {
   const variable = splitWords(text).find((word, at) => at > 0 && VARIABLE.test(word));
@@ -94,19 +85,13 @@ function positionOf(chain: DumpedChain, wanted: DumpedRule, context: ReadContext
   return [...chain.sources()].findIndex(source => keyOf(source) === key);
 }
 
-export type EditLine = {readonly edit: Edit; readonly text: string; readonly excerpt: Excerpt; readonly index: number};
+export type EditLine = RuleSource & {readonly edit: Edit};
 
-/** A chain that the piece lacks is taken to be there, with rules that are not known. */
 export function applyEdit(piece: Piece, {edit, text, excerpt, index}: EditLine, context: ReadContext): void {
   const {verb, position, rest} = edit;
-  const chainNamed = (name: string): DumpedChain => {
-    const chain = piece.chains.get(name) ?? Object.assign(new DumpedChain(name, excerpt, index), {partial: true});
-    piece.chains.set(name, chain);
-    return chain;
-  };
   if (verb === 'F' || verb === 'N') {
     for (const name of edit.chain ? [edit.chain] : new Set([...hooksOf(piece.table ?? ''), ...piece.chains.keys()])) {
-      const chain = chainNamed(name);
+      const chain = chainIn(piece, name, excerpt, index);
       if (verb === 'F') chain.splice(0, chain.length);
       chain.partial &&= chain.length > 0;
     }
@@ -114,7 +99,7 @@ export function applyEdit(piece: Piece, {edit, text, excerpt, index}: EditLine, 
   }
   // Only an empty chain that nothing jumps to can be deleted.
   if (verb === 'X' || verb === 'Z') return;
-  const chain = chainNamed(edit.chain as string);
+  const chain = chainIn(piece, edit.chain as string, excerpt, index);
   const source = {text, index, excerpt, dialect: TYPED, doubt: doubtOf(text)};
   if (verb === 'P') chain.policy = readPolicy(rest);
   else if (verb === 'A') chain.add(source);

@@ -1,6 +1,6 @@
-import type {Action, Match, Test} from '../../model/rule.ts';
+import type {Action, Field, Match, Test} from '../../model/rule.ts';
 import type {ReadContext} from '../rules/source.ts';
-import {ALL_BITS} from '../rules/steps.ts';
+import {ALL_BITS, isMasked} from '../rules/steps.ts';
 import {readNumber} from '../rules/values.ts';
 
 /** `! --dport 80`. `name` is without dashes, and `value` is its arguments, unquoted and joined by spaces. */
@@ -20,8 +20,7 @@ export type Wording = readonly [listed: RegExp, saved: string | ((...groups: str
 export type OptionReader = (value: string, options: Options, context: ReadContext) => Test | undefined;
 
 export type MatchExtension = {
-  readonly names: readonly string[];
-  /** An option that is not here becomes a hidden match. Null marks one that only qualifies another. */
+  /** By their names. One that is not here becomes a hidden match. Null marks those that only qualify another. */
   readonly options: Readonly<Record<string, OptionReader | null>>;
   /** What the extension tests besides, or in place of, its single options. `text` is the whole of it. */
   readonly whole?: (options: Options, text: string) => Match | undefined;
@@ -29,16 +28,12 @@ export type MatchExtension = {
 };
 
 export type TargetExtension = {
-  readonly names: readonly string[];
   /** The tables that it can stand in, if not all. */
   readonly tables?: readonly string[];
   readonly compile: (options: Options, name: string) => Action[];
   /** Each gives options, without `-j NAME`. */
   readonly listed?: readonly Wording[];
 };
-
-export const qualifiers = (list: string): Record<string, null> =>
-  Object.fromEntries(list.split(' ').map(name => [name, null]));
 
 /** `VALUE[/MASK]` */
 export function readMasked(text: string): [value: number, mask: number] {
@@ -48,3 +43,5 @@ export function readMasked(text: string): [value: number, mask: number] {
 
 /** For wordings, where a group holds `!` or nothing. */
 export const not = (bang: string): string => (bang.includes('!') ? '! ' : '');
+
+export const matchesMasked = (field: Field, [value, mask]: [number, number]): Test => isMasked(field, mask, value);

@@ -1,3 +1,4 @@
+import {byWord} from '../words.ts';
 import {BASIC_MATCHES} from './matches/basic.ts';
 import {NODE_MATCHES} from './matches/node.ts';
 import {PACKET_MATCHES} from './matches/packet.ts';
@@ -7,10 +8,7 @@ import {NAT_TARGETS} from './targets/nat.ts';
 import {PLAIN_TARGETS} from './targets/plain.ts';
 
 /** The most used come first, since a listing is tried against their wordings in this order. */
-export const MATCHES = [...BASIC_MATCHES, ...PACKET_MATCHES, ...NODE_MATCHES, ...UNSEEN_MATCHES];
+export const MATCH_BY_NAME = byWord({...BASIC_MATCHES, ...PACKET_MATCHES, ...NODE_MATCHES, ...UNSEEN_MATCHES});
+export const MATCHES = [...new Set(MATCH_BY_NAME.values())];
 
-const byName = <Extension extends {names: readonly string[]}>(list: readonly Extension[]): Map<string, Extension> =>
-  new Map(list.flatMap(extension => extension.names.map(name => [name, extension] as const)));
-
-export const MATCH_BY_NAME = byName(MATCHES);
-export const TARGET_BY_NAME = byName([...PLAIN_TARGETS, ...NAT_TARGETS, ...CHANGING_TARGETS]);
+export const TARGET_BY_NAME = byWord({...PLAIN_TARGETS, ...NAT_TARGETS, ...CHANGING_TARGETS});

@@ -1,6 +1,5 @@
 // `iptables -L` without `-v` leaves out `-i` and `-o`. Any row may have them, and some plainly do.
-import type {Doubt} from '../rules/doubts.ts';
-import {is} from '../rules/steps.ts';
+import {type Doubt, is} from '../rules/steps.ts';
 import type {DumpedChain, Piece} from './piece.ts';
 
 export const HIDES_INTERFACES =

@@ -1,13 +1,14 @@
 import {HOOKS} from '../../model/rule.ts';
 import {type Excerpt, isFiltered} from '../excerpt.ts';
+import type {Framing} from '../paste/framing.ts';
 import {isSentence, strayJudge} from '../paste/prose.ts';
 import {type Grammar, withoutRemark} from '../paste/remarks.ts';
-import type {Doubt} from '../rules/doubts.ts';
-import type {ReadContext, RulesFraming} from '../rules/source.ts';
+import type {ReadContext} from '../rules/source.ts';
+import type {Doubt} from '../rules/steps.ts';
 import {readCall} from './call.ts';
 import type {Dialect} from './dialect.ts';
 import {doubtBareRows, HIDES_INTERFACES} from './hidden-interfaces.ts';
-import {DumpedChain, isHook, type Piece, readPolicy, UNNAMED} from './piece.ts';
+import {chainIn, type DumpedChain, isHook, newPiece, type Piece, readPolicy, UNNAMED} from './piece.ts';
 import {isProtocol, type Row, readRow, savedForm} from './row.ts';
 
 // iptables -L.
@@ -34,7 +35,7 @@ const rowOf = (text: string): Row => readRow(text) as Row;
 /** For what follows the columns. */
 const GRAMMAR: Grammar = {isWhole: () => true, prints: /^#conn /};
 
-export const LISTING: RulesFraming = {
+export const LISTING: Framing = {
   claims: {test: isListingLine},
   holds: /^(?: *\d+[KMGT]? +\d+[KMGT]? +\S.* (?:--|[-!]f) |(?:\d+ +)?\S* +!?\w+ +-- +\S+ {2})/,
   remnant: /\s--\s.*\s\s|\bdpts?:|\bto:\d|^Chain \S+ \(/,
@@ -133,23 +134,11 @@ class ListingReader {
   private homelessChain(text: string, index: number, dialect: Dialect): DumpedChain {
     this.homeless ??= this.addPiece(index, {dialect, intact: false, mixed: true});
     const name = /^(?:SNAT|MASQUERADE)$/.test(rowOf(text).target ?? '') ? UNNAMED.sourceNat : UNNAMED.other;
-    const chain = this.homeless.chains.get(name) ?? new DumpedChain(name, this.excerpt, index);
-    chain.partial = true;
-    this.homeless.chains.set(name, chain);
-    return chain;
+    return chainIn(this.homeless, name, this.excerpt, index);
   }
 
   private addPiece(index: number, particulars: Partial<Piece> = {}): Piece {
-    const {excerpt, filtered} = this;
-    const piece = {
-      excerpt,
-      index,
-      chains: new Map(),
-      dialect: VERBOSE,
-      intact: !filtered,
-      headed: false,
-      ...particulars,
-    };
+    const piece = newPiece(this.excerpt, index, {dialect: VERBOSE, intact: !this.filtered, ...particulars});
     this.pieces.push(piece);
     return piece;
   }
@@ -160,9 +149,7 @@ class ListingReader {
       !isHook(name) || (isHook(last) && HOOKS.indexOf(last) < HOOKS.indexOf(name));
     if (!this.piece || this.piece.chains.has(name) || (this.chain && !follows(this.chain.name)))
       this.piece = this.addPiece(index);
-    this.chain = new DumpedChain(name, this.excerpt, index);
-    this.chain.partial = true;
-    this.piece.chains.set(name, this.chain);
+    this.chain = chainIn(this.piece, name, this.excerpt, index);
     return this.chain;
   }
 }
@@ -174,8 +161,9 @@ export function readListing(excerpt: Excerpt, context: ReadContext): Piece[] {
     const text = line.trim();
     if (text === '' || reader.read(text, index)) continue;
     const stray = judge(index);
-    if (stray === 'lost' && text[0] !== '#') context.skip(excerpt, index);
-    if (stray === 'elision' || (stray === 'lost' && text[0] !== '#')) reader.markGap(index);
+    const isLost = stray === 'lost' && text[0] !== '#';
+    if (isLost) context.skip(excerpt, index);
+    if (isLost || stray === 'elision') reader.markGap(index);
   }
   for (const piece of reader.pieces) {
     piece.intact &&= [...piece.chains.values()].every(chain => !chain.partial);

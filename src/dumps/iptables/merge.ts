@@ -1,26 +1,98 @@
+// Makes one table out of all the dumps of it.
 import type {Family} from '../../base/address.ts';
+import {groupBy} from '../../base/group-by.ts';
 import {withoutUrlSecrets} from '../../base/url-secrets.ts';
-import {HOOKS, type Hook, type Rule, type Table} from '../../model/rule.ts';
-import {doubted} from '../rules/doubts.ts';
-import {placeOf, type ReadContext} from '../rules/source.ts';
+import {type Chain, HOOKS, type Hook, type Rule, type Table} from '../../model/rule.ts';
+import {placeOf} from '../excerpt.ts';
+import {PRIORITIES} from '../rules/names.ts';
+import {type Difference, disputeOver, reconcile} from '../rules/reconcile.ts';
+import {agreedMembers} from '../rules/sets.ts';
+import {matchesOf, type Sight, signatureOf} from '../rules/signature.ts';
+import type {ReadContext} from '../rules/source.ts';
+import {doubted} from '../rules/steps.ts';
 import {ruleCompiler} from './compile.ts';
-import {type DumpedChain, type DumpedRule, isHook, type Piece} from './piece.ts';
+import {SAVED} from './dialect.ts';
+import {type DumpedChain, type DumpedRule, isHook, isUnnamed, type Piece, savedText} from './piece.ts';
 import {isWhole} from './placement.ts';
-import {mergeChains} from './views.ts';
 
-const PRIORITIES = new Map([
-  ['raw', -300],
-  ['mangle', -150],
-  ['security', 50],
-]);
+/** One dump's word on a chain. */
+type View = {readonly chain: DumpedChain; readonly piece: Piece};
 
-function baseOf(table: string, hook: Hook, chain: DumpedChain): DumpedChain['base'] {
-  if (table === 'nat') {
-    const priority = hook === 'PREROUTING' || hook === 'OUTPUT' ? -100 : 100;
-    return {hook, type: 'nat', priority, policy: chain.policy};
+/** Fragments of one chain add up, less the rules that another dump has already shown. */
+function addUp([first, ...rest]: readonly View[]): View {
+  const seen = new Set(rest.length > 0 ? [...first.chain.sources()].map(savedText) : []);
+  for (const {chain} of rest) {
+    const sources = [...chain.sources()];
+    const isSameDump = chain.excerpt === first.chain.excerpt;
+    for (const source of sources) if (isSameDump || !seen.has(savedText(source))) first.chain.add(source);
+    for (const source of sources) seen.add(savedText(source));
   }
-  const type = table === 'mangle' && hook === 'OUTPUT' ? 'route' : 'filter';
-  return {hook, type, priority: PRIORITIES.get(table) ?? 0, policy: chain.policy};
+  return first;
+}
+
+/** Fragments say nothing against each other, unless one command printed both. Their chain proves no drop in any case. */
+function compareReruns(views: readonly View[], differ: Difference): void {
+  const runs = [...groupBy(views, ({chain}) => chain.excerpt)].map(([excerpt, ofRun]) => ({
+    excerpt,
+    index: ofRun[0].chain.index,
+    partial: false,
+    members: ofRun.flatMap(({chain}) =>
+      [...chain.sources()].map(source => ({text: savedText(source), index: source.index})),
+    ),
+  }));
+  for (const [command, reruns] of groupBy(runs, ({excerpt}) => excerpt.command?.join(' ')))
+    if (command?.includes('|')) agreedMembers(reruns, text => text, differ);
+}
+
+/** A listing may hide interfaces, and have names and words that another dialect spells out. */
+function sightOf(one: View, other: View): Sight {
+  const listed = [one, other].filter(({piece}) => piece.dialect !== SAVED);
+  const isVague = ({chain}: View): boolean => chain.rules.flatMap(matchesOf).some(match => match.kind === 'hidden');
+  if (listed.some(isVague)) return 'actions';
+  return listed.some(({piece}) => piece.dialect.caveat) ? 'no interfaces' : 'all';
+}
+
+/** Whether rows without their chain only repeat rules that are shown in theirs. */
+function areRepeats(rows: Chain, all: readonly View[]): boolean {
+  const rules = all.flatMap(({chain}) => (isUnnamed(chain.name) ? [] : chain.rules));
+  const shown = new Set(rules.map(rule => signatureOf(rule, 'no interfaces')));
+  return rows.rules.every(rule => shown.has(signatureOf(rule, 'no interfaces')));
+}
+
+/** Of the pieces that show a chain in full, the last is used. `used` are those that some chain was taken from. */
+function mergeChains(pieces: readonly Piece[], differ: Difference): {chains: Map<string, Chain>; used: Piece[]} {
+  if (pieces.length === 1) return {chains: pieces[0].chains, used: [...pieces]};
+  const chains = new Map<string, Chain>();
+  const used = new Set<Piece>();
+  const wholes = pieces.filter(isWhole);
+  const all = pieces.flatMap(piece => [...piece.chains.values()].map(chain => ({chain, piece})));
+  for (const [name, views] of groupBy(all, ({chain}) => chain.name)) {
+    const full = views.findLast(({chain}) => !chain.partial);
+    if (!full) compareReruns(views, differ);
+    const main = full ?? addUp(views);
+    main.chain.base = (main.chain.policy ? main : (views.findLast(({chain}) => chain.policy) ?? main)).chain.base;
+    let chain: Chain = main.chain;
+    for (const other of views) {
+      const wasAdded = !full && !other.chain.policy;
+      if (other === main || wasAdded) continue;
+      if (main.chain.policy === other.chain.policy && main.chain.readsLike(other.chain, savedText)) continue;
+      const sight = sightOf(main, other);
+      chain = reconcile(chain, other.chain, rule => signatureOf(rule, sight), differ);
+    }
+    if (isUnnamed(name) && areRepeats(chain, all)) continue;
+    const lacking = wholes.find(piece => !piece.chains.has(name));
+    if (lacking && !isHook(name)) differ(chain.place, placeOf(lacking.excerpt, lacking.index));
+    for (const {piece} of full ? [full] : views) used.add(piece);
+    chains.set(name, chain);
+  }
+  return {chains, used: [...used]};
+}
+
+function baseOf(table: string, hook: Hook, {policy}: DumpedChain): DumpedChain['base'] {
+  const natPriority = hook === 'PREROUTING' || hook === 'OUTPUT' ? 'dstnat' : 'srcnat';
+  const priority = PRIORITIES.get(table === 'nat' ? natPriority : table) ?? 0;
+  const reroutes = table === 'mangle' && hook === 'OUTPUT';
+  return {hook, type: table === 'nat' ? 'nat' : reroutes ? 'route' : 'filter', priority, policy};
 }
 
 const rankOf = (piece: Piece): number => (piece.suggested ? 0 : piece.dialect.exactness);
@@ -46,14 +118,8 @@ export function buildTable(all: readonly Piece[], context: ReadContext): Table {
       if (isHook(chain.name)) chain.base = baseOf(name, chain.name, chain);
     }
   }
-  let isDisputed = false;
-  const {chains, used} =
-    pieces.length === 1
-      ? {chains: main.chains, used: pieces}
-      : mergeChains(pieces, (here, there) => {
-          isDisputed = true;
-          context.disagree(`table ${name}`, here, there);
-        });
+  const dispute = disputeOver(`table ${name}`, context);
+  const {chains, used} = mergeChains(pieces, dispute.differ);
   return {
     name,
     backend: all.find(piece => piece.backend)?.backend ?? 'iptables',
@@ -61,7 +127,7 @@ export function buildTable(all: readonly Piece[], context: ReadContext): Table {
     place: placeOf(main.excerpt, main.index),
     chains,
     baseChains: HOOKS.flatMap(hook => chains.get(hook) ?? []),
-    whole: whole !== undefined && !isDisputed,
+    whole: whole !== undefined && !dispute.isOpen,
     caveat: used.find(piece => piece.dialect.caveat)?.dialect.caveat,
     sets: new Map(),
   };

@@ -1,8 +1,8 @@
 import type {Family} from '../../base/address.ts';
 import {HOOKS, type Hook, type Table} from '../../model/rule.ts';
 import type {Excerpt} from '../excerpt.ts';
-import type {Doubt} from '../rules/doubts.ts';
 import {LazyChain, type RuleSource} from '../rules/source.ts';
+import type {Doubt} from '../rules/steps.ts';
 import {type Dialect, SAVED} from './dialect.ts';
 
 export const isHook = (name: string): name is Hook => HOOKS.includes(name as Hook);
@@ -60,4 +60,15 @@ export function savedText({dialect, text}: DumpedRule): string {
     .slice(saved.from)
     .replace(/(?:^| )-c \d+ \d+/, '')
     .trim();
+}
+
+export function newPiece(excerpt: Excerpt, index: number, known: Partial<Piece>): Piece {
+  return {excerpt, index, chains: new Map(), dialect: SAVED, intact: false, headed: false, ...known};
+}
+
+/** A chain that the piece lacks is taken to be there, with rules that are not known. */
+export function chainIn({chains}: Piece, name: string, excerpt: Excerpt, index: number): DumpedChain {
+  const chain = chains.get(name) ?? Object.assign(new DumpedChain(name, excerpt, index), {partial: true});
+  chains.set(name, chain);
+  return chain;
 }

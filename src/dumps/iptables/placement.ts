@@ -4,7 +4,7 @@ import {memo} from '../../base/memo.ts';
 import {HOOKS, type Hook} from '../../model/rule.ts';
 import {readCall} from './call.ts';
 import {TARGET_BY_NAME} from './extensions.ts';
-import {DumpedChain, isHook, type Piece, savedText} from './piece.ts';
+import {DumpedChain, type DumpedRule, isHook, type Piece, savedText} from './piece.ts';
 
 // Finds the table and the family of dumps that do not name them.
 
@@ -23,7 +23,7 @@ const ROUNDS = 8;
 export const hooksOf = (table: string): readonly Hook[] => TABLE_HOOKS.get(table) ?? [];
 
 /** Old kernels have no INPUT in nat. */
-export const hasAllHooks = (piece: Piece, table: string): boolean =>
+const hasAllHooks = (piece: Piece, table: string): boolean =>
   TABLE_HOOKS.get(table)?.every(hook => piece.chains.get(hook)?.policy || (table === 'nat' && hook === 'INPUT')) ??
   false;
 
@@ -35,13 +35,12 @@ export const isWhole = (piece: Piece): boolean =>
   piece.intact &&
   (piece.headed ? HOOKS.some(hook => piece.chains.get(hook)?.policy) : hasAllHooks(piece, piece.table ?? ''));
 
-function targetsOf(piece: Piece): Set<string> {
-  const targets = new Set<string>();
-  for (const chain of piece.chains.values()) {
-    for (const {dialect, text} of chain.sources()) targets.add(dialect.target(text) ?? '');
-  }
-  return targets;
+function* rulesOf({chains}: Piece): Generator<DumpedRule> {
+  for (const chain of chains.values()) yield* chain.sources();
 }
+
+const targetsOf = (piece: Piece): Set<string> =>
+  new Set(Array.from(rulesOf(piece), ({dialect, text}) => dialect.target(text) ?? ''));
 
 /** Leaves the tables as they are if none passes. */
 function narrow(tables: string[], passes: (table: string) => boolean | undefined): string[] {
@@ -140,11 +139,9 @@ function placeInTables(found: readonly Piece[]): Piece[] {
 }
 
 function familyShown(piece: Piece): Family | undefined {
-  for (const chain of piece.chains.values()) {
-    for (const {dialect, text} of chain.sources()) {
-      const family = dialect.family(text);
-      if (family) return family;
-    }
+  for (const {dialect, text} of rulesOf(piece)) {
+    const family = dialect.family(text);
+    if (family) return family;
   }
   return undefined;
 }

@@ -1,3 +1,4 @@
+import {memo} from '../../base/memo.ts';
 import {protocolNumber} from '../../base/protocols.ts';
 import {not, type Wording} from './extension.ts';
 import {MATCHES, TARGET_BY_NAME} from './extensions.ts';
@@ -57,21 +58,18 @@ export function readRow(line: string): Row | undefined {
   };
 }
 
-const patterns = new Map<RegExp, RegExp>();
+const asWholeWords = memo((listed: RegExp) => new RegExp(`(?:${listed.source})(?: +|$)`, 'y'));
 
 /** The saved form of the first wording that stands at `at` as whole words, and where it ends. */
 function reword(wordings: readonly Wording[], text: string, at: number): [saved: string, end: number] | undefined {
   for (const [listed, saved] of wordings) {
-    const pattern = patterns.get(listed) ?? new RegExp(`(?:${listed.source})(?: +|$)`, 'y');
-    patterns.set(listed, pattern);
+    const pattern = asWholeWords(listed);
     pattern.lastIndex = at;
     const groups = pattern.exec(text)?.map(group => group ?? '');
     if (!groups) continue;
     if (typeof saved !== 'string') return [saved(...groups.slice(1)), pattern.lastIndex];
-    return [
-      saved.replace(/\$(\d)(--)?/g, (_, n, dashes) => (dashes ? not(groups[n]) + dashes : groups[n])),
-      pattern.lastIndex,
-    ];
+    const filled = saved.replace(/\$(\d)(--)?/g, (_, n, dashes) => (dashes ? not(groups[n]) + dashes : groups[n]));
+    return [filled, pattern.lastIndex];
   }
   return undefined;
 }

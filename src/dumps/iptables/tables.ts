@@ -1,15 +1,14 @@
 import type {Family} from '../../base/address.ts';
 import {groupBy} from '../../base/group-by.ts';
-import type {Ruleset, Table} from '../../model/rule.ts';
+import type {Ruleset} from '../../model/rule.ts';
 import {type Excerpt, isFiltered} from '../excerpt.ts';
 import type {ReadContext} from '../rules/source.ts';
 import {assignBackends} from './backends.ts';
 import {readCall} from './call.ts';
 import {commandsOf, isCommandLine, readCommands} from './commands.ts';
-import {SAVED} from './dialect.ts';
 import {isListingLine, readListing} from './listing.ts';
 import {buildTable} from './merge.ts';
-import {DumpedChain, type Piece} from './piece.ts';
+import {DumpedChain, newPiece, type Piece} from './piece.ts';
 import {hooksOf, isWhole, place} from './placement.ts';
 import {isSaveLine, readSaved} from './save.ts';
 
@@ -44,9 +43,7 @@ function readDump(excerpt: Excerpt, context: ReadContext): Dump {
 }
 
 const familiesOf = ({excerpt, pieces}: Dump): Family[] =>
-  (pieces.length > 0 ? pieces.map(piece => piece.family) : [readCall(excerpt)?.family]).filter(
-    each => each !== undefined,
-  );
+  (pieces.length > 0 ? pieces : [readCall(excerpt)]).flatMap(each => each?.family ?? []);
 
 /** With no command to say so, a single table may be all that was asked for, and so may several without `filter`. */
 function showsAll({excerpt, pieces, incompatible}: Dump): boolean {
@@ -61,21 +58,15 @@ function showsAll({excerpt, pieces, incompatible}: Dump): boolean {
 function absencesIn({excerpt, pieces}: Dump, names: ReadonlySet<string>): Piece[] {
   const call = readCall(excerpt);
   const lacking = [...names].filter(name => call && !pieces.some(({table}) => table === name));
-  return lacking.map(table => ({
-    ...{excerpt, index: 0, table, family: call?.family, backend: call?.backend ?? pieces[0]?.backend},
-    chains: new Map(
-      hooksOf(table).map(hook => [hook, Object.assign(new DumpedChain(hook, excerpt, 0), {policy: 'accept'})]),
-    ),
-    dialect: SAVED,
-    intact: true,
-    headed: true,
-  }));
+  const known = {family: call?.family, backend: call?.backend ?? pieces[0]?.backend, intact: true, headed: true};
+  const empty = (hook: string): DumpedChain => Object.assign(new DumpedChain(hook, excerpt, 0), {policy: 'accept'});
+  return lacking.map(table =>
+    newPiece(excerpt, 0, {...known, table, chains: new Map(hooksOf(table).map(hook => [hook, empty(hook)]))}),
+  );
 }
 
-export function readIptables(
-  excerpts: readonly Excerpt[],
-  context: ReadContext,
-): {tables: Table[]; completeFamilies: Family[]; unread: NonNullable<Ruleset['unread']>} {
+/** `completeFamilies` and `unread` are as the iptables dumps alone have them. */
+export function readIptables(excerpts: readonly Excerpt[], context: ReadContext): Required<Omit<Ruleset, 'ipsets'>> {
   const isTyped = ({lines}: Excerpt): boolean =>
     isCommandLine(lines.find(line => isIptablesLine(line.trim()))?.trim() ?? '');
   const dumps = excerpts.filter(excerpt => !isTyped(excerpt)).map(excerpt => readDump(excerpt, context));
@@ -98,11 +89,8 @@ export function readIptables(
     const {index, family} = legacyWarning;
     if (tables.some(table => table.backend !== 'iptables-nft' && table.families.includes(family))) return ofNft;
     const tool = `${family === 4 ? 'iptables' : 'ip6tables'}-legacy-save`;
-    context.skip(
-      excerpt,
-      index,
-      `the legacy back end has rules too, which no dump shows; add the output of \`${tool}\``,
-    );
+    const why = `the legacy back end has rules too, which no dump shows; add the output of \`${tool}\``;
+    context.skip(excerpt, index, why);
     return [...ofNft, {backend: 'iptables-legacy', family}];
   });
   return {tables, completeFamilies: dumps.filter(showsAll).flatMap(familiesOf), unread};

@@ -1,14 +1,13 @@
 import {FAMILIES, type Family, familyOf, parseAddress} from '../../base/address.ts';
 import type {Backend, Hidden, Service} from '../../model/cluster.ts';
 import {type Json, objectOf, objectsOf, portOf, textOf, textsOf} from '../json.ts';
-import {annotationsOf, ignoringLabelOf, type KubeItem} from './item.ts';
-import {protocolOf} from './values.ts';
+import {annotationsOf, ignoringLabelOf, type KubeItem, protocolOf} from './item.ts';
 
 export const OVER_CAPACITY = 'endpoints.kubernetes.io/over-capacity';
 
 const NOT_IN_ENDPOINTS: readonly Hidden[] = ['draining', 'hints'];
 
-export type Sources = {
+type Sources = {
   readonly slices: readonly KubeItem[];
   readonly endpoints: KubeItem | undefined;
   /** The input has every slice in the cluster. */
@@ -69,6 +68,7 @@ function ofSlice(item: KubeItem): Backend[] {
   const ignoredFor = ignoringLabelOf(value);
   const members = objectsOf(value.endpoints).map((of): Member => {
     const {ready, serving, terminating} = objectOf(of.conditions);
+    const {forZones, forNodes} = objectOf(of.hints);
     return {
       // kube-proxy uses only an endpoint's first address.
       ip: textsOf(of.addresses)[0],
@@ -76,7 +76,7 @@ function ofSlice(item: KubeItem): Backend[] {
       draining: terminating === true && serving !== false,
       node: textOf(of.nodeName) ?? textOf(objectOf(of.topology)['kubernetes.io/hostname']),
       pod: podOf(of),
-      hints: of.hints ? hintsOf(objectOf(of.hints)) : undefined,
+      hints: of.hints ? {zones: namesOf(forZones), nodes: namesOf(forNodes)} : undefined,
       ignoredFor,
     };
   });
@@ -85,10 +85,6 @@ function ofSlice(item: KubeItem): Backend[] {
 
 const podOf = ({targetRef}: Json): string | undefined => textOf(objectOf(targetRef).name);
 const namesOf = (list: unknown): string[] => objectsOf(list).flatMap(each => textOf(each.name) ?? []);
-const hintsOf = ({forZones, forNodes}: Json): Backend['hints'] => ({
-  zones: namesOf(forZones),
-  nodes: namesOf(forNodes),
-});
 
 function combine(members: readonly Member[], ports: unknown, {place}: KubeItem): Backend[] {
   const backends: Backend[] = [];

@@ -9,7 +9,7 @@ import {objectOf, objectsOf, textsOf} from '../json.ts';
 import {listedIn} from './backends.ts';
 import {fieldsRead, type Kind} from './fields.ts';
 import {type KubeItem, nameOf, namespaceOf, ownerOf} from './item.ts';
-import {readPod} from './pod.ts';
+import {readPod} from './node-and-pod.ts';
 import {isManifest, readService} from './service.ts';
 
 /** What every form shows of an object. Undefined is what this copy does not show. */
@@ -35,15 +35,10 @@ const OUTLINES: Readonly<Record<Kind, (item: KubeItem) => Outline>> = {
     return isManifest(item) ? [] : [clusterIps[0], offered.join()];
   },
   Endpoints: outlineOfEndpoints,
-  EndpointSlice: ({value, cut}) =>
-    cut
-      ? []
-      : [
-          objectsOf(value.endpoints)
-            .flatMap(({addresses}) => textsOf(addresses))
-            .sort()
-            .join(),
-        ],
+  EndpointSlice({value, cut}) {
+    const listed = objectsOf(value.endpoints).flatMap(({addresses}) => textsOf(addresses));
+    return cut ? [] : [listed.sort().join()];
+  },
 };
 
 const isFull = (item: KubeItem): boolean => !item.hidden && !isManifest(item);
@@ -66,10 +61,8 @@ export function withNamespaces(items: readonly KubeItem[]): readonly KubeItem[] 
   const lacksOne = ({value}: KubeItem): boolean => value.kind !== 'Node' && namespaceOf(value) === undefined;
   if (!items.some(lacksOne)) return items;
   const keyOf = ({value}: KubeItem): string => `${value.kind === 'Pod'} ${ownerOf(value)}`;
-  const qualified = groupBy(
-    items.filter(({value}) => namespaceOf(value) !== undefined),
-    keyOf,
-  );
+  const withOne = items.filter(({value}) => namespaceOf(value) !== undefined);
+  const qualified = groupBy(withOne, keyOf);
   const soleNamespace = (among: readonly KubeItem[]): string | undefined => {
     const [first, ...others] = new Set(among.map(({value}) => namespaceOf(value)));
     return others.length === 0 ? first : undefined;

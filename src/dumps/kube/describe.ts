@@ -113,15 +113,10 @@ function serviceOf(block: Block): Abridged[] {
     prefersNear: spec.trafficDistribution,
   };
   const listed = block.all('Endpoints');
+  const hidden = (Object.keys(shown) as Hidden[]).filter(field => !shown[field]);
+  const cut = listed.length < ports.length || listed.some(isCutShort);
   return [
-    {
-      value: {kind: 'Service', metadata, spec, status: {loadBalancer: {ingress}}},
-      hidden: (Object.keys(shown) as Hidden[]).filter(field => !shown[field]),
-    },
-    {
-      value: {kind: 'Endpoints', metadata, subsets},
-      cut: listed.length < ports.length || listed.some(isCutShort),
-      hidden: ['nodes', 'labels'],
-    },
+    {value: {kind: 'Service', metadata, spec, status: {loadBalancer: {ingress}}}, hidden},
+    {value: {kind: 'Endpoints', metadata, subsets}, cut, hidden: ['nodes', 'labels']},
   ];
 }

@@ -3,7 +3,7 @@
 import type {Json} from '../json.ts';
 import {OVER_CAPACITY} from './backends.ts';
 import {HEADLESS, PROXY_NAME, SERVICE_NAME} from './item.ts';
-import {FLANNEL_DATA, OS, ZONE} from './node.ts';
+import {FLANNEL_DATA, OS, ZONE} from './node-and-pod.ts';
 import {SOURCE_RANGES, TOPOLOGY_MODES} from './service.ts';
 
 /** A whole value, or some of an object's. It applies to each element of a list. */

@@ -1,13 +1,10 @@
 import type {Excerpt, SkipLine} from '../excerpt.ts';
+import type {Framing} from '../paste/framing.ts';
 import type {KubeItem} from './item.ts';
 
 /** One of kubectl's output formats. Each is turned into objects of the API's shape, which have one reader. */
-export type KubeDialect = {
+export type KubeDialect = Pick<Framing, 'claims' | 'holds'> & {
   readonly name: string;
-  /** Matches trimmed lines that no other dialect prints. */
-  readonly claims: RegExp;
-  /** Matches untrimmed lines that go on with it, whatever else they look like. */
-  readonly holds?: RegExp;
   readonly read: (excerpt: Excerpt, skip: SkipLine) => KubeItem[];
 };
 

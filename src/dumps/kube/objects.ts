@@ -5,8 +5,7 @@ import {withBackends} from './backends.ts';
 import {oneOfEach, withNamespaces} from './copies.ts';
 import {isKind, type Kind} from './fields.ts';
 import {type KubeItem, nameOf, namespaceOf, ownerOf} from './item.ts';
-import {readNode} from './node.ts';
-import {readPod} from './pod.ts';
+import {readNode, readPod} from './node-and-pod.ts';
 import {readService} from './service.ts';
 
 /** Joins the objects of all dumps. */

@@ -1,7 +1,15 @@
 import type {Hidden, Service} from '../../model/cluster.ts';
 import {type Json, objectOf, objectsOf, portOf, textOf, textsOf} from '../json.ts';
-import {annotationsOf, ignoringLabelOf, type KubeItem, nameOf, namespaceOf} from './item.ts';
-import {addressesOf, prefixesOf, protocolOf} from './values.ts';
+import {
+  addressesOf,
+  annotationsOf,
+  ignoringLabelOf,
+  type KubeItem,
+  nameOf,
+  namespaceOf,
+  prefixesOf,
+  protocolOf,
+} from './item.ts';
 
 export const SOURCE_RANGES = 'service.beta.kubernetes.io/load-balancer-source-ranges';
 export const TOPOLOGY_MODES = ['service.kubernetes.io/topology-mode', 'service.kubernetes.io/topology-aware-hints'];
@@ -48,9 +56,8 @@ export function readService(item: KubeItem): Service {
     annotatedRanges: prefixesOf(textOf(annotations[SOURCE_RANGES])?.split(',')),
     ports: objectsOf(spec.ports).flatMap(each => {
       const port = portOf(each.port);
-      return port
-        ? {name: textOf(each.name) ?? '', protocol: protocolOf(each), port, nodePort: portOf(each.nodePort)}
-        : [];
+      const name = textOf(each.name) ?? '';
+      return port ? {name, protocol: protocolOf(each), port, nodePort: portOf(each.nodePort)} : [];
     }),
     healthCheckPort: portOf(spec.healthCheckNodePort),
     externalPolicy: spec.externalTrafficPolicy === 'Local' ? 'Local' : 'Cluster',

@@ -1,8 +1,9 @@
 // kubectl get, with or without -A, -o wide and the header. Spacing may be collapsed, so rows are known by their shape.
 import {parseAddress} from '../../base/address.ts';
 import type {Hidden} from '../../model/cluster.ts';
-import {after, startsWithAny, wordsOf} from '../dialect.ts';
+import {startsWithAny} from '../dialect.ts';
 import {objectOf} from '../json.ts';
+import {after, wordsOf} from '../words.ts';
 import {asListing, type KubeItem, SERVICE_NAME} from './item.ts';
 import {type Abridged, isCutShort, type KubeDialect, listOf, pairsOf, subsetsOf} from './kube-dialect.ts';
 
@@ -78,13 +79,8 @@ function readService([type, clusterIP, external, portList, , selector]: string[]
     return {port, nodePort, protocol};
   });
   const balanced = type === 'LoadBalancer';
-  const spec = {
-    type,
-    clusterIP,
-    ports,
-    externalIPs: balanced ? [] : listOf(external),
-    selector: selector === '<none>' ? undefined : {},
-  };
+  const externalIPs = balanced ? [] : listOf(external);
+  const spec = {type, clusterIP, ports, externalIPs, selector: selector === '<none>' ? undefined : {}};
   const ingress = balanced ? listOf(external).map(ip => ({ip})) : [];
   return {value: {kind: 'Service', spec, status: {loadBalancer: {ingress}}}, hidden: NOT_IN_SERVICE_ROW};
 }

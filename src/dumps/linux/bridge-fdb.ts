@@ -1,17 +1,22 @@
 // bridge fdb, also with -j.
 import {parseAddress} from '../../base/address.ts';
-import {after, type Dialect, interfaceOf, MAC, parseCount, parseMac, printFields, wordsOf} from '../dialect.ts';
+import {dialect, FIRST_WORD, interfaceOf, MAC, parseMac} from '../dialect.ts';
+import {printFields} from '../json.ts';
+import {after, parseCount, wordsOf} from '../words.ts';
 
 const ENTRY = new RegExp(String.raw`^(?:${MAC}|00:00:00:00) (?:dev|dst|vlan|master|self|permanent)\b`);
 
-export const bridgeFdb: Dialect = {
+export const bridgeFdb = dialect({
   name: 'bridge fdb',
   claims: ENTRY,
+  printedBy: /^bridge (?:-\S+ )*f/,
+  remnant: / dst \S+ .*self\b| (?:self )?permanent$/,
+  mark: FIRST_WORD,
+  // Every device has these groups, which nobody quotes.
+  isWhole: (lines, above) => above === 'command' || lines.some(line => /^(?:33:33|01:00:5e):/.test(line)),
   json: {
     claims: item => 'mac' in item,
-    print: item => [
-      `${item.mac}${printFields(item, {ifname: 'dev', dst: 'dst', port: 'port', master: 'master'})} self ${item.state}`,
-    ],
+    print: item => [`${item.mac}${printFields(item, 'ifname:dev dst port master')} self ${item.state}`],
   },
   doubt(node) {
     node.fdbKnown = false;
@@ -39,4 +44,4 @@ export const bridgeFdb: Dialect = {
       return true;
     };
   },
-};
+});

@@ -1,17 +1,13 @@
 // The options of bridges and their ports, in `ip -d link` and `bridge -d link`.
 import type {Place} from '../../base/place.ts';
 import type {Interface, Switch} from '../../model/node.ts';
-import {after, printFields} from '../dialect.ts';
-import type {Json} from '../json.ts';
+import {type Json, printFields} from '../json.ts';
+import {after} from '../words.ts';
 
 const PORT_STATE = /^(?:forwarding|disabled|blocking|listening|learning)$/;
 const PORT_SWITCHES = ['hairpin', 'flood', 'bcast_flood', 'proxy_arp', 'isolated', 'locked'];
 
-export const BRIDGE_FIELDS = {
-  vlan_filtering: 'vlan_filtering',
-  nf_call_iptables: 'nf_call_iptables',
-  nf_call_ip6tables: 'nf_call_ip6tables',
-};
+export const BRIDGE_FIELDS = 'vlan_filtering nf_call_iptables nf_call_ip6tables';
 
 export function readBridgeOptions(device: Interface, words: readonly string[], place: Place): void {
   const option = (name: string): Switch | undefined => {
@@ -27,18 +23,14 @@ export function readBridgeOptions(device: Interface, words: readonly string[], p
   if (!hairpin) return;
   const unflooded = option('flood')?.on === false || option('bcast_flood')?.on === false || !!option('proxy_arp')?.on;
   device.hairpin = hairpin;
-  device.bridgePort = {
-    ...device.bridgePort,
-    isolated: option('isolated'),
-    locked: option('locked'),
-    unflooded: {on: unflooded, place},
-  };
+  const switches = {isolated: option('isolated'), locked: option('locked'), unflooded: {on: unflooded, place}};
+  device.bridgePort = {...device.bridgePort, ...switches};
 }
 
 /** The JSON of a port as its line of text; empty for any other device. */
 export function printPort(port: Json): string {
   const switches = PORT_SWITCHES.map(name => (name in port ? ` ${name} ${port[name] ? 'on' : 'off'}` : ''));
   return 'hairpin' in port || PORT_STATE.test(String(port.state))
-    ? `bridge_slave${printFields(port, {state: 'state'})}${switches.join('')}`
+    ? `bridge_slave${printFields(port, 'state')}${switches.join('')}`
     : '';
 }

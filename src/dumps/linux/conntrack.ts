@@ -1,17 +1,20 @@
 // conntrack -L and -E, /proc/net/nf_conntrack, and the entries that kube-proxy logs.
 import {parseAddress} from '../../base/address.ts';
 import type {Tuple} from '../../model/node.ts';
-import {type Dialect, startsWithAny} from '../dialect.ts';
+import {dialect, startsWithAny} from '../dialect.ts';
 
 const START =
   /^(?:\[[\d.]+\s*]\s+)?(?:\[([A-Z]+)]\s+)?(?:ipv[46]\s+\d+\s+)?[a-z][\w-]*\s+(\d+)\s+(?:\d+\s+)?(?:([A-Z][A-Z_2]+)\s+)?(?=src=)/;
 const TUPLE = /src=(\S+) dst=(\S+)(?: sport=(\d+) dport=(\d+)| type=\d+ code=\d+ id=(\d+))?/y;
 const SUMMARY = /^conntrack v[\d.]+ \(conntrack-tools\): /;
 
-export const conntrack: Dialect = {
+export const conntrack = dialect({
   name: 'conntrack',
   claims: startsWithAny(START, SUMMARY),
   command: /^conntrack -L$/,
+  printedBy: /^conntrack /,
+  remnant: /src=\S.* dst=/,
+  grammar: {prints: /^(?:have )?been /},
   deferred: 'conntrack',
   open(node) {
     node.conntrack ??= [];
@@ -32,17 +35,11 @@ export const conntrack: Dialect = {
         if (event !== 'NEW') index = announced.get(key) ?? index;
         announced.set(key, index);
       }
-      entries[index] = {
-        protocol: Number(protocol),
-        state,
-        original,
-        reply,
-        place,
-      };
+      entries[index] = {protocol: Number(protocol), state, original, reply, place};
       return true;
     };
   },
-};
+});
 
 function tupleAt(line: string, index: number): Tuple | undefined {
   TUPLE.lastIndex = index;

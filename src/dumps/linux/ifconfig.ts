@@ -1,16 +1,21 @@
 // ifconfig of net-tools, old and new, and of BusyBox. The old form is translated, so fields are found by their shape.
 // It hides further IPv4 addresses and devices that are down, so it never shows all of a node's addresses.
 import type {Interface} from '../../model/node.ts';
-import {type Dialect, IPV4, interfaceOf, MAC, startsWithAny} from '../dialect.ts';
+import {dialect, FIRST_WORD, IPV4, interfaceOf, MAC, startsWithAny} from '../dialect.ts';
 import {addAddress} from './interface-address.ts';
 
 const HEADER = /^([^\s/]{1,20}?)(?:: flags=\d+<|\s+(?:(?:Link|Lien) encap ?:|Encapsulamento do Link:|Linkcodering:))/;
 const ANY_MAC = new RegExp(`(?<![\\w:])${MAC}(?![\\w:])`);
 const EVERY_IPV4 = new RegExp(IPV4, 'g');
 
-export const ifconfig: Dialect = {
+export const ifconfig = dialect({
   name: 'ifconfig',
   claims: startsWithAny(HEADER),
+  printedBy: /^ifconfig/,
+  details: /^(?:\s\s|\t|inet6? |ether |[RT]X |.* MTU:\d)/,
+  mark: FIRST_WORD,
+  block: HEADER,
+  grammar: {isWhole: () => true, prints: /^\(IPIP /},
   open(node) {
     let device: Interface | undefined;
     return (line, place) => {
@@ -34,4 +39,4 @@ export const ifconfig: Dialect = {
       return addAddress(device, `${found[0]}/${line.includes('netmask') ? found[1] : found.at(-1)}`, place);
     };
   },
-};
+});

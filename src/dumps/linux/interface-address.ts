@@ -2,27 +2,26 @@ import {inRange, type Prefix, parsePrefix} from '../../base/address.ts';
 import {memo} from '../../base/memo.ts';
 import type {Place} from '../../base/place.ts';
 import type {Interface, InterfaceAddress, NodeState} from '../../model/node.ts';
+import {ipCommand} from '../dialect.ts';
+import {after} from '../words.ts';
+
+export const ADDRESS_COMMAND = ipCommand('a|ad|add|addr|address|l|li|link');
 
 const known = memo<Interface, Set<string>>(() => new Set());
 
-/** Adds an address once, however many dumps show it. A dialect that prints no scope leaves it to be worked out. */
-export function addAddress(
-  device: Interface,
-  text: string,
-  place: Place,
-  scope?: string,
-  secondary?: boolean,
-): boolean {
+/** Adds an address once, however many dumps show it. Without the `words` of `ip addr`, its flags are worked out. */
+export function addAddress(device: Interface, text: string, place: Place, words?: readonly string[]): boolean {
   const prefix = parsePrefix(text);
   if (!prefix) return false;
   const seen = known(device);
   const key = `${prefix.address}/${prefix.length}`;
   if (seen.has(key)) return true;
   seen.add(key);
+  const scope = words && after(words, 'scope');
   device.addresses.push({
     prefix,
     scope: scope === 'host' || scope === 'link' ? scope : scope ? 'global' : usualScope(prefix),
-    secondary: secondary ?? followsPrimary(device, prefix),
+    secondary: words?.includes('secondary') ?? followsPrimary(device, prefix),
     place,
   });
   return true;

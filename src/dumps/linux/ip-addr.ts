@@ -1,22 +1,12 @@
 // ip addr and ip link, also with -d, -s, -o and -j; bridge link, also with -d.
 import {type Address, parseAddress} from '../../base/address.ts';
 import type {Place} from '../../base/place.ts';
-import type {Interface, NodeState, TunnelDevice} from '../../model/node.ts';
-import {
-  after,
-  type Dialect,
-  interfaceOf,
-  type LineReader,
-  parseCount,
-  parseMac,
-  printFields,
-  type Source,
-  startsWithAny,
-  wordsOf,
-} from '../dialect.ts';
-import {type Json, objectOf, objectsOf, textsOf} from '../json.ts';
+import type {Interface, NodeState} from '../../model/node.ts';
+import {dialect, interfaceOf, type LineReader, parseMac, type Source, startsWithAny} from '../dialect.ts';
+import {type Json, objectOf, objectsOf, printFields, textsOf} from '../json.ts';
+import {after, byWord, parseCount, wordsOf} from '../words.ts';
 import {BRIDGE_FIELDS, printPort, readBridgeOptions} from './bridge-options.ts';
-import {addAddress, doubtAddresses} from './interface-address.ts';
+import {ADDRESS_COMMAND, addAddress, doubtAddresses} from './interface-address.ts';
 
 const HEADER = /^(\d+): ([^\s:@]+)(?: state \w+ )?(?:@(\S+?))? ?: <([^>]*)>(.*)/;
 const ONE_LINE_ADDRESS = /^(\d+): ([^\s:@]+)\s+(inet6? .*)/;
@@ -26,28 +16,30 @@ const KINDS = new Set(
       'ipvlan bond team tun vrf vti vti6 xfrm ifb openvswitch netkit nlmon',
   ),
 );
-const TUNNELS: Readonly<Record<string, TunnelDevice['kind']>> = {
+const TUNNELS = byWord({
   vxlan: 'vxlan',
   geneve: 'geneve',
-  ipip: 'ipip',
-  ip6tnl: 'ipip',
-  tunnel6: 'ipip',
-  sit: 'ipip',
-  gre: 'gre',
-  gre6: 'gre',
-  gretap: 'gre',
-  ip6gre: 'gre',
-  ip6gretap: 'gre',
-};
+  'ipip ip6tnl tunnel6 sit': 'ipip',
+  'gre gre6 gretap ip6gre ip6gretap': 'gre',
+});
 const UNUSED = /^(?:valid_lft|altname|alias|addrgenmode|promiscuity|numtxqueues|vf \d|prog\/|[RT]X|\w+_slave|[\d\s]+$)/;
 
-export const ipAddr: Dialect = {
+export const ipAddr = dialect({
   name: 'ip addr',
   claims: startsWithAny(HEADER, ONE_LINE_ADDRESS, /valid_lft |link\/\w+(?: |$)|inet6? \S+ (?:\S+ ){0,6}scope \w/),
+  printedBy: new RegExp(`${ADDRESS_COMMAND.source}|^bridge `),
+  details: /^(?:\s\s|\t|altname |(?:veth|dummy|bridge)\s*$|vxlan id |hairpin o|.* (?:addrgenmode|numtxqueues) )/,
+  remnant: /^inet6? \S|^\d+: \S+ ?<|^link\//,
+  mark: /^\d+: \S+:|^inet6? \S+/,
+  once: /^1: lo: /,
+  block: /^\d+: /,
+  grammar: {isWhole: head => !/^\d+:$/.test(head)},
+  // The reader asks for the loopback device, with which the output begins.
+  isWhole: () => true,
   json: {claims: item => 'ifname' in item && !('mac' in item), print},
   doubt: doubtAddresses,
   open,
-};
+});
 
 function open(node: NodeState, source: Source): LineReader {
   let device: Interface | undefined;
@@ -75,7 +67,7 @@ function open(node: NodeState, source: Source): LineReader {
     if (!device) return words[0] === 'inet6';
     const peerLength = after(words, 'peer')?.split('/')[1];
     const address = peerLength ? `${words[1]}/${peerLength}` : (words[1] ?? '');
-    if (!addAddress(device, address, place, after(words, 'scope'), words.includes('secondary'))) return false;
+    if (!addAddress(device, address, place, words)) return false;
     if (address.startsWith('127.0.0.1/')) sawLoopback = true;
     else if (sawLoopback && device.name !== 'lo' && !source.partial) node.allAddressesKnown = true;
     return true;
@@ -122,17 +114,19 @@ function readLink(device: Interface, words: readonly string[]): void {
   const type = words[0].slice('link/'.length);
   if (type === 'ether') device.mac = parseMac(words[1]);
   if (Number(after(words, 'promiscuity')) > 0) device.promiscuous = true;
-  if (!Object.hasOwn(TUNNELS, type)) return;
-  device.kind ??= TUNNELS[type];
-  device.tunnel ??= {kind: TUNNELS[type], local: tunnelEnd(words[1]), remote: tunnelEnd(after(words, 'peer'))};
+  const kind = TUNNELS.get(type);
+  if (!kind) return;
+  device.kind ??= kind;
+  device.tunnel ??= {kind, local: tunnelEnd(words[1]), remote: tunnelEnd(after(words, 'peer'))};
 }
 
 function readKind(device: Interface, words: readonly string[]): void {
   device.kind = words[0];
   if (device.kind === 'vrf') device.vrfTable = after(words, 'table');
-  if (!Object.hasOwn(TUNNELS, words[0])) return;
+  const kind = TUNNELS.get(words[0]);
+  if (!kind) return;
   device.tunnel = {
-    kind: TUNNELS[words[0]],
+    kind,
     vni: parseCount(after(words, 'id')),
     port: parseCount(after(words, 'dstport')),
     local: tunnelEnd(after(words, 'local')),
@@ -147,34 +141,22 @@ function tunnelEnd(text = ''): Address | undefined {
   return address === '0.0.0.0' || address === '::' ? undefined : address;
 }
 
+function printAddress(address: Json): string {
+  const {local, prefixlen, secondary} = address;
+  const flags = printFields(address, 'scope') + (secondary ? ' secondary' : '');
+  return `inet${String(local).includes(':') ? 6 : ''} ${local}/${prefixlen}${flags}`;
+}
+
 function print(item: Json): string[] {
   const {info_kind: kind, info_data: data, info_slave_data: port} = objectOf(item.linkinfo);
-  const options = {
-    id: 'id',
-    local: 'local',
-    local6: 'local',
-    remote: 'remote',
-    remote6: 'remote',
-    link: 'dev',
-    port: 'dstport',
-    ttl: 'ttl',
-    table: 'table',
-    ...BRIDGE_FIELDS,
-  };
+  const options = `id local local6:local remote remote6:remote link:dev port:dstport ttl table ${BRIDGE_FIELDS}`;
   const peer = item.link_pointtopoint ? ` peer ${item.broadcast}` : '';
   const header = `${item.ifindex ?? 0}: ${item.ifname}${item.link ? `@${item.link}` : ''}: <${item.flags ? textsOf(item.flags) : item.operstate === 'DOWN' ? '' : 'UP'}>`;
   return [
-    header + printFields(item, {mtu: 'mtu', qdisc: 'qdisc', master: 'master'}),
-    item.link_type
-      ? `link/${item.link_type} ${item.address}${peer}${printFields(item, {promiscuity: 'promiscuity'})}`
-      : '',
+    header + printFields(item, 'mtu qdisc master'),
+    item.link_type ? `link/${item.link_type} ${item.address}${peer}${printFields(item, 'promiscuity')}` : '',
     KINDS.has(String(kind)) ? kind + printFields(objectOf(data), options) : '',
     printPort({...item, ...objectOf(port)}),
-    ...objectsOf(item.addr_info)
-      .filter(address => address.local)
-      .map(
-        ({local, prefixlen, scope, secondary}) =>
-          `inet${String(local).includes(':') ? 6 : ''} ${local}/${prefixlen}${scope ? ` scope ${scope}` : ''}${secondary ? ' secondary' : ''} ${item.ifname}`,
-      ),
+    ...objectsOf(item.addr_info).flatMap(address => (address.local ? `${printAddress(address)} ${item.ifname}` : [])),
   ];
 }

@@ -1,14 +1,19 @@
 // ip -br addr and ip -br link.
-import {ADDRESS, type Dialect, interfaceOf, MAC, parseMac, wordsOf} from '../dialect.ts';
-import {addAddress, doubtAddresses} from './interface-address.ts';
+import {ADDRESS, dialect, FIRST_WORD, interfaceOf, MAC, parseMac} from '../dialect.ts';
+import {wordsOf} from '../words.ts';
+import {ADDRESS_COMMAND, addAddress, doubtAddresses} from './interface-address.ts';
 
 const ROW = new RegExp(
   String.raw`^[^\s/:]{1,32}\s+(?:UP|DOWN|UNKNOWN|LOWERLAYERDOWN|DORMANT)(?:\s*$|\s+(?:${ADDRESS}|${MAC}|<))`,
 );
 
-export const ipBrief: Dialect = {
+export const ipBrief = dialect({
   name: 'ip -br',
   claims: ROW,
+  printedBy: ADDRESS_COMMAND,
+  remnant: /^\S+ +(?:UP|DOWN|UNKNOWN) /,
+  mark: FIRST_WORD,
+  isWhole: () => true,
   doubt: doubtAddresses,
   open(node, source) {
     let sawLoopback = false;
@@ -30,4 +35,4 @@ export const ipBrief: Dialect = {
       return addresses === '' || wordsOf(addresses).every(address => addAddress(device, address, place));
     };
   },
-};
+});

@@ -1,25 +1,23 @@
 // ip route and ip route get, also with -d, -o and -j.
 import {familyOf, parseAddress, parsePrefix} from '../../base/address.ts';
 import type {NextHop} from '../../model/node.ts';
-import {ADDRESS, after, type Dialect, parseCount, printFields, startsWithAny, wordsOf} from '../dialect.ts';
-import {type Json, objectOf, objectsOf, textsOf} from '../json.ts';
+import {ADDRESS, dialect, ipCommand, startsWithAny} from '../dialect.ts';
+import {type Json, objectOf, objectsOf, printFields, textsOf} from '../json.ts';
+import {readDscp} from '../rules/names.ts';
 import {Unreadable} from '../rules/steps.ts';
-import {readDscp} from '../rules/values.ts';
-import {addRoute, doubtRoutes, knowRoutes} from './routes.ts';
+import {after, byWord, parseCount, wordsOf} from '../words.ts';
+import {addRoute, areAllRoutes, doubtRoutes, knowRoutes} from './routes.ts';
 
 const DEAD_ENDS = 'blackhole|unreachable|prohibit|throw';
 const TYPES = `unicast|local|broadcast|multicast|anycast|${DEAD_ENDS}`;
 const IS_TYPE = new RegExp(`^(?:${TYPES})$`);
 const TARGET = String.raw`(?:default|${ADDRESS}(?:/\d+)?)`;
 const NOT_A_NEIGHBOUR = String.raw`(?!dev \S+\s+(?:lladdr|router|proxy|used|ref|[A-Z]{4}))`;
-const TABLE_NAMES: Readonly<Record<string, string>> = {253: 'default', 254: 'main', 255: 'local'};
+const TABLE_NAMES = byWord({253: 'default', 254: 'main', 255: 'local'});
 
-export const tableName = (text: string): string => (Object.hasOwn(TABLE_NAMES, text) ? TABLE_NAMES[text] : text);
+export const tableName = (text: string): string => TABLE_NAMES.get(text) ?? text;
 
-const PREFERENCES = new Map([
-  ['high', 1],
-  ['low', -1],
-]);
+const PREFERENCES = byWord({high: 1, low: -1});
 /** A lightweight tunnel has a `src`, a `tos` and even a `via` of its own, which are not the route's. */
 const ENCAP_OPTIONS = /(?<= encap \S+) .*?(?= via (?:inet6? )?[\da-f]*[.:]| dev |$)/;
 
@@ -33,13 +31,29 @@ export function parseTos(text: string): number | undefined {
   }
 }
 
-export const ipRoute: Dialect = {
+const ROUTE = startsWithAny(
+  String.raw`(?:(?:${TYPES}) )?${TARGET}\s+${NOT_A_NEIGHBOUR}(?:via|dev|proto|from|tos|nhid|encap|table|metric|scope) `,
+  String.raw`(?:${DEAD_ENDS}) ${TARGET}(?:\s|$)`,
+  'nexthop (?:via|dev) ',
+);
+const BARE_PREFIX = /^(?:default|[\da-f.:]+\/\d+)$/;
+
+/** A route with several next hops may have nothing but its prefix on its first line. */
+export const leadsHops = (line: string, next = ''): boolean =>
+  (/^\s*nexthop /.test(next) || line.includes('\\\tnexthop ')) && BARE_PREFIX.test(line.split(' ', 1)[0]);
+
+export const ipRoute = dialect({
   name: 'ip route',
-  claims: startsWithAny(
-    String.raw`(?:(?:${TYPES}) )?${TARGET}\s+${NOT_A_NEIGHBOUR}(?:via|dev|proto|from|tos|nhid|encap|table|metric|scope) `,
-    String.raw`(?:${DEAD_ENDS}) ${TARGET}(?:\s|$)`,
-    'nexthop (?:via|dev) ',
-  ),
+  claims: ROUTE,
+  printedBy: ipCommand('r|ro|rou|rout|route'),
+  details: /^\s*cache(?:\s*$| +(?:<|expires|mtu|iif|users))/,
+  remnant:
+    /^(?:[a-z]+ )?(?:<[^>]*>\S*|(?![A-Z][a-z]+ )\S*[^\sa-z]\S*|default) (?:via .*dev|dev|via) \S+(?:$| [a-z]+(?: |$))|^(?:dev|proto|scope|src|metric) \S/,
+  runOn: /^(?!.*nexthop).* dev .* dev /,
+  // Many devices and tables have a route to the same place.
+  mark: /^(?:.* table .*|(?:fe80|ff00|nexthop).*|(?:[a-z]+ (?=\d))?\S+)/,
+  grammar: {isWhole: head => ROUTE.test(head) || BARE_PREFIX.test(head)},
+  isWhole: areAllRoutes,
   json: {claims: item => 'dst' in item && !('state' in item || 'priority' in item || 'mac' in item), print},
   doubt: doubtRoutes,
   open(node, source) {
@@ -97,29 +111,26 @@ export const ipRoute: Dialect = {
       const mtu = parseCount(after(words, after(words, 'mtu') === 'lock' ? 'lock' : 'mtu'));
       const preferred = parseAddress(after(words, 'src') ?? '');
       const metric = parseCount(after(words, 'metric')) ?? 0;
-      const choice = {
-        preference: PREFERENCES.get(after(words, 'pref') ?? ''),
-        from: from?.address === '::' ? undefined : from,
-        tos,
-      };
+      const preference = PREFERENCES.get(after(words, 'pref') ?? '');
+      const choice = {preference, from: from?.address === '::' ? undefined : from, tos};
       addRoute(node, {prefix, table, type, nextHops, source: preferred, metric, mtu, place, ...choice}, source, whole);
       return true;
     };
   },
-};
+});
 
 function print(item: Json): string[] {
   const hop = (from: Json): string =>
     (from.encap ? ` encap ${objectOf(from.encap).encap_type ?? from.encap}` : '') +
     (from.via ? ` via inet6 ${objectOf(from.via).host}` : '') +
-    printFields(from, {gateway: 'via', dev: 'dev', weight: 'weight'}) +
+    printFields(from, 'gateway:via dev weight') +
     textsOf(from.flags)
       .map(flag => ` ${flag}`)
       .join('');
   // Some versions give the tunnel's `dst` under the same key as the route's, which is then lost.
   const dst = /^(?:ip6?|mpls)$/.test(String(item.encap)) ? '?.?' : item.dst;
-  const fields = {from: 'from', tos: 'tos', table: 'table', prefsrc: 'src', metric: 'metric', pref: 'pref', uid: 'uid'};
-  const mtu = printFields(objectsOf(item.metrics)[0] ?? {}, {mtu: 'mtu'});
+  const fields = printFields(item, 'from tos table prefsrc:src metric pref uid');
+  const mtu = printFields(objectsOf(item.metrics)[0] ?? {}, 'mtu');
   const hops = objectsOf(item.nexthops).map(each => ` nexthop${hop(each)}`);
-  return [`${item.type ?? 'unicast'} ${dst}${hop(item)}${printFields(item, fields)}${mtu}${hops.join('')}`];
+  return [`${item.type ?? 'unicast'} ${dst}${hop(item)}${fields}${mtu}${hops.join('')}`];
 }

@@ -2,8 +2,9 @@
 import {type Family, parsePrefix} from '../../base/address.ts';
 import {protocolNumber} from '../../base/protocols.ts';
 import type {RoutingRule} from '../../model/node.ts';
-import {after, type Dialect, parseCount, printFields, type Source, wordsOf} from '../dialect.ts';
-import type {Json} from '../json.ts';
+import {dialect, ipCommand, type Source} from '../dialect.ts';
+import {type Json, printFields} from '../json.ts';
+import {after, parseCount, wordsOf} from '../words.ts';
 import {parseTos, tableName} from './ip-route.ts';
 
 const RULE = /^(\d+):\s+(not\s+)?from \S/;
@@ -15,9 +16,18 @@ const KNOWN = new RegExp(
   'g',
 );
 
-export const ipRule: Dialect = {
+export const ipRule = dialect({
   name: 'ip rule',
   claims: RULE,
+  printedBy: ipCommand('ru|rul|rule'),
+  remnant: /^\d+:\s.*\blookup \S/,
+  runOn: /\s\d+:\s+(?:not )?from /,
+  mark: /^\d+:/,
+  once: /^0:\s+from all lookup local/,
+  frame: {opens: /^0:/, closes: /^3276[67]:/},
+  isWhole: (lines, above) =>
+    lines.some(line => /lookup (?:local|255)\b/.test(line)) &&
+    (above !== 'prose' || lines.some(line => /from all lookup (?:main|254)$/.test(line))),
   json: {claims: item => 'priority' in item && 'src' in item, print},
   doubt(node) {
     node.routingRules = undefined;
@@ -65,7 +75,7 @@ export const ipRule: Dialect = {
       return true;
     };
   },
-};
+});
 
 function familyOfDump({command, lines}: Source): Family | undefined {
   if (/ -6 |inet6/.test(command) || lines.some(line => /(?:from|to) [\da-f]*:/.test(line))) return 6;
@@ -82,18 +92,6 @@ function rangeOf(text: string | undefined): RoutingRule['sport'] {
 function print(item: Json): string[] {
   const joined = (word: string, first: unknown, separator: string, second: unknown): string =>
     first === undefined ? '' : ` ${word} ${first}${second === undefined ? '' : separator + second}`;
-  const fields = {
-    iif: 'iif',
-    oif: 'oif',
-    ipproto: 'ipproto',
-    tos: 'tos',
-    dscp: 'dscp',
-    tun_id: 'tun_id',
-    flowlabel: 'flowlabel',
-    suppress_ifgroup: 'suppress_ifgroup',
-    table: 'lookup',
-    goto: 'goto',
-  };
   return [
     `${item.priority}:${'not' in item ? ' not' : ''}${joined('from', item.src, '/', item.srclen)}` +
       joined('to', item.dst, '/', item.dstlen) +
@@ -101,7 +99,8 @@ function print(item: Json): string[] {
       joined('sport', item.sport ?? item.sport_start, '-', item.sport_end) +
       joined('dport', item.dport ?? item.dport_start, '-', item.dport_end) +
       joined('uidrange', item.uid_start, '-', item.uid_end) +
-      printFields(item, {...fields, suppress_prefixlen: 'suppress_prefixlength'}) +
+      printFields(item, 'iif oif ipproto tos dscp tun_id flowlabel suppress_ifgroup table:lookup goto') +
+      printFields(item, 'suppress_prefixlen:suppress_prefixlength') +
       ('l3mdev' in item ? ` lookup ${VRF_TABLE}` : '') +
       ('unresolved' in item ? ' [unresolved]' : '') +
       ('nop' in item ? ' nop' : ` ${item.action ?? ''}`),

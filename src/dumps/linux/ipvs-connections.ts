@@ -1,15 +1,18 @@
 // ipvsadm -Lc and /proc/net/ip_vs_conn.
 import {protocolNumber} from '../../base/protocols.ts';
-import {type Dialect, startsWithAny, wordsOf} from '../dialect.ts';
+import {dialect, startsWithAny} from '../dialect.ts';
+import {wordsOf} from '../words.ts';
 import {fromHex, type IpvsEndpoint, parseIpvsEndpoint} from './ipvs-endpoint.ts';
 
 const HEADER = /^(?:IPVS connection entries|pro\s+expire\s+state|Pro\s+FromIP\s+FPrt)/;
 const ROW = /^(?:TCP|UDP|SCTP|IP)\s+\d+:\d\d\s+\S+\s+\S+\s+\S+\s+\S/;
 const PROC_ROW = /^(?:TCP|UDP|SCTP|IP)(?:\s+[\dA-Fa-f:]{8,39} [\dA-F]{4}){3} \S/;
 
-export const ipvsConnections: Dialect = {
+export const ipvsConnections = dialect({
   name: 'ipvsadm -Lc',
   claims: startsWithAny(ROW, HEADER, PROC_ROW),
+  printedBy: /^ipvsadm/,
+  remnant: /^(?:TCP|UDP|SCTP)\s+\d/,
   deferred: 'ipvsConnections',
   open(node, source) {
     node.ipvsConnections ??= [];
@@ -32,4 +35,4 @@ export const ipvsConnections: Dialect = {
       return true;
     };
   },
-};
+});

@@ -1,13 +1,11 @@
 import {type Address, parseAddress} from '../../base/address.ts';
 import {portNumber} from '../../base/port-names.ts';
+import type {ResolveHost} from '../hosts.ts';
 
 export type IpvsEndpoint = {readonly address: Address; readonly port: number; readonly named: boolean};
 
 /** Reads `HOST:PORT` as ipvsadm prints it, with or without -n. A string says why it cannot be used. */
-export function parseIpvsEndpoint(
-  text: string,
-  resolveHost: (name: string) => Address | undefined,
-): IpvsEndpoint | string {
+export function parseIpvsEndpoint(text: string, resolveHost: ResolveHost): IpvsEndpoint | string {
   const colon = text.lastIndexOf(':');
   const host = text.slice(0, colon).replace(/^\[|]$/g, '');
   const portText = text.slice(colon + 1);

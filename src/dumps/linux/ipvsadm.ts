@@ -2,7 +2,9 @@
 import type {Place} from '../../base/place.ts';
 import {protocolNumber} from '../../base/protocols.ts';
 import type {NodeState, RealServer, VirtualService} from '../../model/node.ts';
-import {after, type Dialect, type LineReader, parseCount, type Source, startsWithAny, wordsOf} from '../dialect.ts';
+import {dialect, type LineReader, type Source, startsWithAny} from '../dialect.ts';
+import type {ResolveHost} from '../hosts.ts';
+import {after, parseCount, wordsOf} from '../words.ts';
 import {fromHex, parseIpvsEndpoint} from './ipvs-endpoint.ts';
 
 const HEADER = /^(?:IP Virtual Server version|Prot\s+LocalAddress:Port|-> RemoteAddress:Port)/;
@@ -11,54 +13,47 @@ const SERVER = /^->\s+\S+\s+(?:Masq|Route|Tunnel|Local|\d+[KMG]?)\s+\d+[KMG]?(?:
 const SAVED = /^-[Aa] (?:(?:-[tu]|--sctp-service) \S+|-f \d+) (?:-6 )?-[sr] /;
 const TIMEOUTS = /^Timeout \(tcp tcpfin udp\): (\d+) (\d+) (\d+)/;
 const PROC_ENDPOINT = /(?<=\s)([\dA-F]{8}|\[[\da-f:]{39}]):([\dA-F]{4})(?=\s)/;
-const SAVED_PROTOCOLS: Readonly<Record<string, string>> = {
-  '-t': 'TCP',
-  '-u': 'UDP',
-  '-f': 'FWM',
-  '--sctp-service': 'SCTP',
-};
+const SAVED_PROTOCOLS: Record<string, string> = {'-t': 'TCP', '-u': 'UDP', '-f': 'FWM', '--sctp-service': 'SCTP'};
 /** The scheduler of a service that only --stats shows. */
 const UNKNOWN = 'unknown';
 
-export const ipvsadm: Dialect = {
+export const ipvsadm = dialect({
   name: 'ipvsadm',
   claims: startsWithAny(HEADER, SERVICE, SERVER, SAVED, TIMEOUTS),
   command: /^ipvsadm(?:-save| -n?Sn?| --save)(?: -n)?$/,
+  printedBy: /^ipvsadm/,
+  remnant: /^(?:TCP|UDP|SCTP|FWM)\s+\S*[\d:]|^-> |^-[Aa] -/,
+  mark: /^(?:IP Virtual|(?:TCP|UDP|SCTP|FWM|-A -\w)\s+\S+)/,
+  once: /^IP Virtual Server version/,
+  block: /^(?:TCP|UDP|SCTP|FWM)\s/,
+  isWhole: (lines, above) => above !== 'prose' || lines.some(line => /^IP Virtual Server/.test(line)),
   doubt(node) {
     node.ipvsPartial = true;
   },
   open,
-};
+});
 
-const keyOf = ({protocol, address, port, firewallMark}: VirtualService): string =>
+export const serviceKey = ({protocol, address, port, firewallMark}: VirtualService): string =>
   `${protocol} ${address} ${port} ${firewallMark}`;
 
 function open(node: NodeState, source: Source): LineReader {
-  const earlier = new Map(node.ipvs?.map((service, index) => [keyOf(service), index]));
+  const earlier = new Map(node.ipvs?.map((service, index) => [serviceKey(service), index]));
   const hasHeader = source.lines.some(line => /^\s*(?:IP Virtual Server|-A )/.test(line)) || source.command !== '';
   const partial = source.partial || !hasHeader || / -[tuf] /.test(source.command);
   const isProc = source.lines.slice(0, 9).some(line => PROC_ENDPOINT.test(line));
-  if (
-    !source.lines.every(line => line === '' || line.includes('Timeout (')) ||
-    source.lines.every(line => line === '')
-  ) {
+  const filled = source.lines.filter(line => line !== '');
+  const isOnlyTimeouts = filled.length > 0 && filled.every(line => line.includes('Timeout ('));
+  if (!isOnlyTimeouts) {
     node.ipvsPartial = partial && (node.ipvsPartial ?? true);
     node.ipvs ??= [];
   }
   let service: VirtualService | undefined;
 
-  function readService(
-    kind: string,
-    target: string,
-    scheduler: string,
-    seconds: number | undefined,
-    place: Place,
-    isIpv6: boolean,
-  ): true | string {
+  function readService(kind: string, target: string, scheduler: string, words: string[], place: Place): true | string {
+    const isIpv6 = words[2] === 'IPv6' || words.includes('-6');
     service = undefined;
     // The node's own name stands for any of its addresses, so it stays a name.
-    const resolve: Source['resolveHost'] = name =>
-      name.split('.')[0] === node.name ? undefined : source.resolveHost(name);
+    const resolve: ResolveHost = name => (name.split('.')[0] === node.name ? undefined : source.resolveHost(name));
     const end =
       kind === 'FWM' ? {address: isIpv6 ? '::' : '0.0.0.0', port: 0, named: false} : parseIpvsEndpoint(target, resolve);
     if (typeof end === 'string') return end;
@@ -69,11 +64,12 @@ function open(node: NodeState, source: Source): LineReader {
       port: end.port,
       firewallMark: kind === 'FWM' ? Number.parseInt(target, /^0[\dA-F]{7}$/.test(target) ? 16 : 10) : undefined,
       scheduler,
-      persistentSeconds: seconds,
+      // /proc counts persistence in clock ticks, whose length it does not tell.
+      persistentSeconds: parseCount(after(words, 'persistent') ?? after(words, '-p')),
       servers: [],
       place,
     };
-    const index = earlier.get(keyOf(service));
+    const index = earlier.get(serviceKey(service));
     if (index === undefined) node.ipvs?.push(service);
     else if (node.ipvs?.[index].scheduler === UNKNOWN) node.ipvs[index] = service;
     return true;
@@ -95,29 +91,13 @@ function open(node: NodeState, source: Source): LineReader {
     }
     if (SERVICE.test(line)) {
       const scheduler = words[words[2] === 'IPv6' ? 3 : 2] ?? UNKNOWN;
-      // /proc counts persistence in clock ticks, whose length it does not tell.
-      const seconds = parseCount(after(words, 'persistent'));
-      return readService(
-        words[0],
-        words[1],
-        /^\d/.test(scheduler) ? UNKNOWN : scheduler,
-        seconds,
-        place,
-        words[2] === 'IPv6',
-      );
+      return readService(words[0], words[1], /^\d/.test(scheduler) ? UNKNOWN : scheduler, words, place);
     }
     if (SAVED.test(line)) {
       const method = words.includes('-m') ? 'nat' : words.includes('-i') ? 'tunnel' : 'route';
       if (words[0] === '-a')
         return readServer(after(words, '-r') ?? '', method, parseCount(after(words, '-w')) ?? 1, place);
-      return readService(
-        SAVED_PROTOCOLS[words[1]],
-        words[2],
-        after(words, '-s') ?? UNKNOWN,
-        parseCount(after(words, '-p')),
-        place,
-        words.includes('-6'),
-      );
+      return readService(SAVED_PROTOCOLS[words[1]], words[2], after(words, '-s') ?? UNKNOWN, words, place);
     }
     const [, tcp, tcpFin, udp] = TIMEOUTS.exec(line)?.map(Number) ?? [];
     if (tcp !== undefined) node.ipvsTimeouts = {tcp, tcpFin, udp, place};

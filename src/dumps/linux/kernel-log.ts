@@ -36,6 +36,8 @@ export const kernelLog: Dialect = {
   name: 'the kernel log',
   claims: startsWithAny(STAMP, PACKET, /(?:IPv4: )?martian |UDP: bad checksum|nf_conntrack: |TRACE: /),
   command: /^(?:dmesg|journalctl -k)\b/,
+  // Its lines hold any text, so its reader gets them all as they stand.
+  content: 'packets',
   open(node) {
     let above: KernelMessage | undefined;
     return (line, place) => {

@@ -1,13 +1,17 @@
 // `bpftool net` and `tc filter show`: where programs are attached. What they do is in no dump.
-import {after, type Dialect, startsWithAny, wordsOf} from '../dialect.ts';
+import {dialect, FIRST_WORD, startsWithAny} from '../dialect.ts';
+import {after, wordsOf} from '../words.ts';
 
 const BPFTOOL =
   /^(\S+)\(\d+\) (?:(?:clsact|tcx|netkit)\/(ingress|egress|peer|primary) (\S+) .*id \d|(?:generic|driver|offload) id \d)/;
 const TC_FILTER = /^filter (?:parent \S+ )?protocol \S+ pref \d+ \w+/;
 
-export const programs: Dialect = {
+export const programs = dialect({
   name: 'bpftool net or tc filter',
   claims: startsWithAny(BPFTOOL, TC_FILTER, 'xdp:$'),
+  printedBy: /^(?:bpftool net|tc .*filter)/,
+  details: /^(?:\s|(?:tc|flow_dissector|netfilter):$)/,
+  mark: FIRST_WORD,
   open:
     (node, {command}) =>
     (line, place) => {
@@ -21,4 +25,4 @@ export const programs: Dialect = {
       }
       return true;
     },
-};
+});

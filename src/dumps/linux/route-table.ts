@@ -1,20 +1,27 @@
 // route, netstat -r and /proc/net/route. Headers come in any language, so rows are known by their shape.
 import {parseAddress, parsePrefix} from '../../base/address.ts';
-import {type Dialect, IPV4, startsWithAny, wordsOf} from '../dialect.ts';
+import {dialect, FIRST_WORD, IPV4, startsWithAny} from '../dialect.ts';
+import {NETWORK_NAMES} from '../hosts.ts';
+import {wordsOf} from '../words.ts';
 import {addRoute, doubtRoutes, knowRoutes} from './routes.ts';
 
 const FOUR_ROW = new RegExp(String.raw`^\S+\s+\S+\s+${IPV4}\s+[UGHRDMAC!]+\s+[\d-]+\s+[\d-]+\s+[\d-]+\s+\S+$`);
 const SIX_ROW = /^\S{1,60}\/\d+\s+\S+\s+[UGHRDMAC!nef]+\s+-?\d+\s+\d+\s+\d+\s+\S+$/;
 const PROC_ROW = /^\S+\s+[\dA-F]{8}\s+[\dA-F]{8}\s+[\dA-F]{4}(?:\s+-?\d+){3}\s+[\dA-F]{8}\s/;
 const TITLE = /Kernel.IP|Table de routage IP|Tab(?:ela de Roteamento|la de rutas) IP|\S{2} IP(?:v6)? 路由表|カーネルIP/;
-/** The names that /etc/networks usually holds. */
-const NETWORKS = new Map(Object.entries({default: '0.0.0.0', 'link-local': '169.254.0.0', loopback: '127.0.0.0'}));
 
 type Row = {target: string; gateway: string; rejects: boolean; metric: string; device: string};
 
-export const routeTable: Dialect = {
+export const routeTable = dialect({
   name: 'route',
   claims: startsWithAny(FOUR_ROW, SIX_ROW, PROC_ROW, TITLE, /Iface\s+Destination\s+Gateway/),
+  printedBy: /^(?:route|netstat)\b|^cat \/proc\/net\/route/,
+  details: /^\s*Destination\s|\birtt\b|\sGenmask\s/,
+  remnant: /\s[UGHRDMAC!]+(?:\s+[\d-]+){3}\s+\S+$/,
+  mark: FIRST_WORD,
+  once: /^Kernel IP/,
+  // Any line above the rows is the title or the column heads, in whatever language.
+  isWhole: ([first = ''], above) => above === 'command' || !/\d\.\d|[\dA-F]{8}|\/\d/.test(first),
   doubt: doubtRoutes,
   open(node, source) {
     knowRoutes(node, source.partial ? 'some' : 'main');
@@ -24,7 +31,7 @@ export const routeTable: Dialect = {
       const row = readRow(line, hasMetric);
       if (!row) return !/\d[.:]/.test(line);
       const [network, mask] = row.target.replace(/[[\]]/g, '').split('/');
-      const address = parseAddress(network) ?? NETWORKS.get(network) ?? source.resolveHost(network);
+      const address = parseAddress(network) ?? NETWORK_NAMES.get(network) ?? source.resolveHost(network);
       const prefix = parsePrefix(`${address}/${mask}`);
       if (!prefix) return `"${network}" is a name, not an address; run route with -n`;
       const direct = ['0.0.0.0', '*', '-', '[::]', '::'].includes(row.gateway);
@@ -35,19 +42,14 @@ export const routeTable: Dialect = {
       return true;
     };
   },
-};
+});
 
 function readRow(line: string, hasMetric: boolean): Row | undefined {
   const words = wordsOf(line);
   if (FOUR_ROW.test(line)) {
     const [network, gateway, mask, flags, metric, , , device] = words;
-    return {
-      target: `${network}/${mask}`,
-      gateway,
-      rejects: flags.includes('!'),
-      metric: hasMetric ? metric : '0',
-      device,
-    };
+    const target = `${network}/${mask}`;
+    return {target, gateway, rejects: flags.includes('!'), metric: hasMetric ? metric : '0', device};
   }
   if (SIX_ROW.test(line)) {
     const [target, gateway, flags, metric, , , device] = words;

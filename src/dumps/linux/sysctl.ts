@@ -1,8 +1,9 @@
 // sysctl; files of /proc/sys and /sys/class/net, as `PATH = VALUE`, from grep, or under a `cat` prompt.
 import type {Place} from '../../base/place.ts';
 import type {NodeState} from '../../model/node.ts';
-import {type Dialect, interfaceOf, type Source, wordsOf} from '../dialect.ts';
+import {dialect, interfaceOf, type Source} from '../dialect.ts';
 import {isElision} from '../paste/prose.ts';
+import {wordsOf} from '../words.ts';
 
 const NAME = String.raw`(?:(?:net|kernel|vm|fs|dev|abi|debug|user|crypto|sunrpc)\.[\w./@-]+|\/(?:proc\/sys|sys)\/[\w./@-]+)`;
 const SETTING = new RegExp(String.raw`^(${NAME})\s?[=:](.*)`);
@@ -14,10 +15,15 @@ const BRIDGE_SETTING = 'net.bridge.bridge-nf-call-iptables';
 /** The kernel has several hundred `net` settings, and no configuration file sets as many. */
 const FEWEST_OF_ALL = 200;
 
-export const sysctl: Dialect = {
+export const sysctl = dialect({
   name: 'sysctl',
   claims: SETTING,
   command: new RegExp(`^(?:cat|sysctl -n)(?: ${NAME})+$`),
+  printedBy: /^(?:sysctl|cat|e?grep) /,
+  details: /^\s*(?:-?\d+(?:\s+-?\d+)*|cubic|reno|bbr|fq\w*|pfifo_fast)\s*$/,
+  mark: /^[a-z/][^\s=:]+/,
+  neverRepeats: true,
+  grammar: {surplus: /^((?:net|\/)[^\s=:]+ ?[=:] ?\d+(?:\s+\d+)*),?\s+[^\d\s]/},
   open(node, source) {
     const asked = wordsOf(source.command).filter(word => IS_NAME.test(word));
     let lacksBridge = wouldShowBridge(source) && !source.lines.some(line => line.includes('net.bridge.'));
@@ -31,7 +37,7 @@ export const sysctl: Dialect = {
       return name !== undefined;
     };
   },
-};
+});
 
 /** Whether the dump would have the settings of br_netfilter, if the kernel had them. */
 function wouldShowBridge({command, partial, lines}: Source): boolean {

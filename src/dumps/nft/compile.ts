@@ -1,20 +1,19 @@
 import type {Action, Rule} from '../../model/rule.ts';
-import {placeOf} from '../rules/source.ts';
-import {COPY, certainFirst, hidden, reasonOf, toMatch, unknownAction} from '../rules/steps.ts';
+import {placeOf} from '../excerpt.ts';
+import {COPY, certainFirst, hidden, reasonOf, unknownAction} from '../rules/steps.ts';
+import {byWord} from '../words.ts';
 import {Draft, type Scope, type Statement} from './draft.ts';
 import type {DumpedRule} from './dump.ts';
 import {bookkeepingStatements, limit} from './statements/bookkeeping.ts';
+import {notrack, setsZone, setZone} from './statements/changes.ts';
 import {comparison} from './statements/comparison.ts';
-import {notrack, setsZone, setZone} from './statements/conntrack.ts';
 import {natStatements} from './statements/nat.ts';
 import {verdictStatements} from './statements/verdicts.ts';
 import {xt} from './statements/xtables.ts';
 import {Tokens, tokenize} from './tokens.ts';
 
 /** By their first word. Any other begins a comparison. */
-const STATEMENTS = new Map<string, Statement>(
-  Object.entries({...verdictStatements, ...natStatements, ...bookkeepingStatements, notrack, xt}),
-);
+const STATEMENTS = byWord({...verdictStatements, ...natStatements, ...bookkeepingStatements, notrack, xt});
 
 const SELECTOR_START =
   /^(ip6?|tcp|udp|sctp|th|icmp|icmpv6|meta|ct|fib|[io]if(name)?|numgen|jhash|symhash|pkttype|rt|socket)$/;
@@ -58,10 +57,7 @@ function addUnread(draft: Draft, start: number, reason: string): void {
     [...HIDDEN_STATE].find(([pattern]) => pattern.test(text))?.[1] ??
     `"${text}" ${reason === 'it is not modelled' ? 'is not modelled' : `cannot be read: ${reason}`}`;
   if (acts) draft.act(aside ?? unknownAction(why));
-  else
-    draft.steps.push({
-      match: toMatch(hidden(text.endsWith(' missing'), why), text, text.includes(' != ')),
-    });
+  else draft.test(hidden(text.endsWith(' missing'), why), text, text.includes(' != '));
 }
 
 function statementAt(tokens: Tokens): Statement {

@@ -1,10 +1,10 @@
 import type {Family} from '../../base/address.ts';
 import type {Place} from '../../base/place.ts';
-import type {Action, Match, SetEntry, ValueSet} from '../../model/rule.ts';
+import type {Action, Match, SetEntry, Test, ValueSet} from '../../model/rule.ts';
 import {LazySet} from '../../model/value-set.ts';
-import type {Step} from '../rules/steps.ts';
-import {type DataReader, readElements} from './elements.ts';
+import {type Step, toMatch} from '../rules/steps.ts';
 import {IPV4, IPV6, type Selector} from './selectors.ts';
+import {type DataReader, readElements} from './sets.ts';
 import type {Tokens} from './tokens.ts';
 
 /** What a rule knows of its table. */
@@ -36,6 +36,10 @@ export class Draft {
 
   needAll(key: readonly Selector[]): void {
     for (const selector of key) for (const match of selector.needs) this.need(match);
+  }
+
+  test(test: Test, text: string, negated = false): void {
+    this.steps.push({match: toMatch(test, text, negated)});
   }
 
   act(action: Action): void {

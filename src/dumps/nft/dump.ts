@@ -1,8 +1,10 @@
 import {LIMITS} from '../../base/limits.ts';
 import {type Excerpt, isFiltered} from '../excerpt.ts';
+import type {Framing} from '../paste/framing.ts';
 import {isElision, isSentence, isSpeech, type Stray, strayJudge} from '../paste/prose.ts';
 import {type Grammar, toolText, withoutRemark} from '../paste/remarks.ts';
-import {LazyChain, type ReadContext, type RuleSource, type RulesFraming} from '../rules/source.ts';
+import type {SetSource} from '../rules/sets.ts';
+import {LazyChain, type ReadContext, type RuleSource} from '../rules/source.ts';
 import {tokenize, unquote} from './tokens.ts';
 
 // Finds the tables, chains and sets of `nft list`, and leaves their contents unread.
@@ -18,17 +20,8 @@ export class DumpedChain extends LazyChain<DumpedRule> {
   }
 }
 
-export type DumpedSet = {
-  readonly name: string;
-  readonly excerpt: Excerpt;
-  readonly index: number;
-  type: string;
-  /** The type is given by `typeof`. */
-  byExample: boolean;
-  partial: boolean;
-  /** A line has an excerpt if it is from another dump of the set. */
-  readonly lines: {readonly text: string; readonly index: number; readonly excerpt?: Excerpt}[];
-};
+/** Each of its `members` is a line, which may hold several. `byExample`: the type is given by `typeof`. */
+export type DumpedSet = SetSource & {readonly name: string; type: string; byExample: boolean};
 
 export type DumpedTable = {
   /** Undefined for chains that were cut out of their table. */
@@ -52,7 +45,7 @@ const GRAMMAR: Grammar = {
     /^(?:[;^*] |;$|- |\([a-z@][^)]* [|&^<>]|(?:<=?|<<|>>) (?:"|[\da-f]*:)|# (?:handle \d|count \d|xt_|.* counter packets ))/,
 };
 
-export const NFT: RulesFraming = {
+export const NFT: Framing = {
   claims: new RegExp(
     `${TABLE.source}|${BLOCK.source}|^# Warning: table \\w+ \\S+ is managed|^add (?:table|chain|rule) (?:ip6?|inet) `,
   ),
@@ -160,7 +153,7 @@ class DumpReader {
     }
     if (kind === 'chain') this.openChain(unquote(quoted), index);
     else if (kind) {
-      this.set = {name: unquote(quoted), excerpt, index, type: '', byExample: false, partial: false, lines: []};
+      this.set = {name: unquote(quoted), excerpt, index, type: '', byExample: false, partial: false, members: []};
       this.table.sets.set(this.set.name, this.set);
     }
     return true;
@@ -174,7 +167,7 @@ class DumpReader {
 
   private readSetLine(set: DumpedSet, text: string, index: number): void {
     if (this.inElements || text.startsWith('elements')) {
-      set.lines.push({text: this.inElements ? text : text.slice(text.indexOf('{') + 1), index});
+      set.members.push({text: this.inElements ? text : text.slice(text.indexOf('{') + 1), index});
       this.inElements = !/\};?$/.test(text);
     } else if (text === '}') this.set = undefined;
     else if (text.startsWith('type')) {

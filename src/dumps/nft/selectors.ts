@@ -1,14 +1,14 @@
 import {Proto} from '../../base/protocols.ts';
 import {CtState, type Field, type Match, type Operand} from '../../model/rule.ts';
 import {hasAnyBit, is, toMatch, Unreadable} from '../rules/steps.ts';
-import {readNumber} from '../rules/values.ts';
-import * as types from './datatypes.ts';
+import {readAddresses, readNumber, readProtocol} from '../rules/values.ts';
+import {type Datatype, packetType, presence, TYPES} from './datatypes.ts';
 import type {Tokens} from './tokens.ts';
 
 /** An expression that reads something from the packet. */
 export type Selector = {
   readonly operand: Operand;
-  readonly type: types.Datatype;
+  readonly type: Datatype;
   /** What nft tests first without printing it: `tcp dport` is of TCP packets only. */
   readonly needs: readonly Match[];
   /** Without an operator, a value means "any of these bits". */
@@ -24,77 +24,70 @@ const TRACKED = toMatch(hasAnyBit('ctState', WITH_ENTRY), 'ct state new,establis
 
 const SELECTORS = new Map<string, Selector>();
 
-function define(words: string, field: Field, type: types.Datatype, needs: Match[] = [], mask?: number): void {
+function define(words: string, field: Field, type: Datatype, needs: Match[] = [], mask?: number): void {
   const bits = field === 'tcpFlags' || field === 'ctState' || field === 'ctStatus';
   for (const name of words.split(', '))
     SELECTORS.set(name, {operand: mask ? {field, mask} : {field}, type, needs, bits});
 }
 
 for (const [ip, family] of [['ip', IPV4] as const, ['ip6', IPV6] as const]) {
-  define(`${ip} saddr`, 'saddr', types.address, [family]);
-  define(`${ip} daddr`, 'daddr', types.address, [family]);
-  define(`${ip} dscp`, 'tos', types.dscp, [family], 0xfc);
+  define(`${ip} saddr`, 'saddr', readAddresses, [family]);
+  define(`${ip} daddr`, 'daddr', readAddresses, [family]);
+  define(`${ip} dscp`, 'tos', TYPES.dscp, [family], 0xfc);
 }
-define('ip protocol', 'protocol', types.protocol, [IPV4]);
-define('ip6 nexthdr', 'protocol', types.protocol, [IPV6]);
-define('ip ttl', 'ttl', types.integer, [IPV4]);
-define('ip6 hoplimit', 'ttl', types.integer, [IPV6]);
-define('ip length', 'length', types.integer, [IPV4]);
-define('ip frag-off & 8191, ip frag-off & 0x1fff', 'laterFragment', types.presence, [IPV4]);
+define('ip protocol', 'protocol', TYPES.inet_proto, [IPV4]);
+define('ip6 nexthdr', 'protocol', TYPES.inet_proto, [IPV6]);
+define('ip ttl', 'ttl', TYPES.integer, [IPV4]);
+define('ip6 hoplimit', 'ttl', TYPES.integer, [IPV6]);
+define('ip length', 'length', TYPES.integer, [IPV4]);
+define('ip frag-off & 8191, ip frag-off & 0x1fff', 'laterFragment', presence, [IPV4]);
 
 for (const name of ['tcp', 'udp', 'sctp', 'dccp', 'udplite', 'th']) {
-  const needs = name === 'th' ? [] : [name === 'tcp' ? TCP : over(name, types.protocol(name) as number)];
-  define(`${name} sport`, 'sport', types.port, needs);
-  define(`${name} dport`, 'dport', types.port, needs);
+  const needs = name === 'th' ? [] : [name === 'tcp' ? TCP : over(name, readProtocol(name))];
+  define(`${name} sport`, 'sport', TYPES.inet_service, needs);
+  define(`${name} dport`, 'dport', TYPES.inet_service, needs);
 }
-define('tcp flags', 'tcpFlags', types.tcpFlag, [TCP]);
-for (const [name, family, protocol] of [['icmp', 4, Proto.Icmp] as const, ['icmpv6', 6, Proto.Icmp6] as const]) {
+define('tcp flags', 'tcpFlags', TYPES.tcp_flag, [TCP]);
+for (const [name, protocol] of [['icmp', Proto.Icmp] as const, ['icmpv6', Proto.Icmp6] as const]) {
   const needs = [over(name, protocol)];
-  define(`${name} type`, 'icmpType', types.icmpType(family), needs);
-  define(`${name} code`, 'icmpCode', types.icmpCode(family), needs);
+  define(`${name} type`, 'icmpType', TYPES[`${name}_type`], needs);
+  define(`${name} code`, 'icmpCode', TYPES[`${name}_code`], needs);
 }
 
-define('meta l4proto', 'protocol', types.protocol);
-define('meta nfproto, meta protocol', 'family', types.family);
-define('meta pkttype, pkttype', 'daddrType', types.packetType);
-define('meta length', 'length', types.integer);
-define('meta mark, mark', 'mark', types.mark);
-define('iif, iifname, meta iif, meta iifname', 'iif', types.interfaceName);
-define('oif, oifname, meta oif, meta oifname', 'oif', types.interfaceName);
+define('meta l4proto', 'protocol', TYPES.inet_proto);
+define('meta nfproto, meta protocol', 'family', TYPES.nf_proto);
+define('meta pkttype, pkttype', 'daddrType', packetType);
+define('meta length', 'length', TYPES.integer);
+define('meta mark, mark', 'mark', TYPES.mark);
+define('iif, iifname, meta iif, meta iifname', 'iif', TYPES.ifname);
+define('oif, oifname, meta oif, meta oifname', 'oif', TYPES.ifname);
 
-define('ct state', 'ctState', types.ctState, [], WITH_ENTRY | CtState.Invalid | CtState.Untracked);
-define('ct status', 'ctStatus', types.ctStatus, [TRACKED]);
-define('ct mark', 'ctMark', types.mark, [TRACKED]);
-define('ct direction', 'ctDirection', types.ctDirection, [TRACKED]);
-define('ct protocol, ct original protocol, ct reply protocol', 'protocol', types.protocol, [TRACKED]);
-define('ct l3proto, ct original l3proto, ct reply l3proto', 'family', types.family, [TRACKED]);
+define('ct state', 'ctState', TYPES.ct_state, [], WITH_ENTRY | CtState.Invalid | CtState.Untracked);
+define('ct status', 'ctStatus', TYPES.ct_status, [TRACKED]);
+define('ct mark', 'ctMark', TYPES.mark, [TRACKED]);
+define('ct direction', 'ctDirection', TYPES.ct_dir, [TRACKED]);
+define('ct protocol, ct original protocol, ct reply protocol', 'protocol', TYPES.inet_proto, [TRACKED]);
+define('ct l3proto, ct original l3proto, ct reply l3proto', 'family', TYPES.nf_proto, [TRACKED]);
 for (const direction of ['Original', 'Reply'] as const) {
   const ct = `ct ${direction.toLowerCase()}`;
   for (const [side, end] of [['S', 'src'] as const, ['D', 'dst'] as const]) {
     const word = `${side.toLowerCase()}addr`;
-    define(`${ct} ${word}`, `ct${direction}${side}addr`, types.address, [TRACKED]);
-    define(`${ct} ip ${word}`, `ct${direction}${side}addr`, types.address, [IPV4, TRACKED]);
-    define(`${ct} ip6 ${word}`, `ct${direction}${side}addr`, types.address, [IPV6, TRACKED]);
-    define(`${ct} proto-${end}`, `ct${direction}${side}port`, types.port, [TRACKED]);
+    define(`${ct} ${word}`, `ct${direction}${side}addr`, readAddresses, [TRACKED]);
+    define(`${ct} ip ${word}`, `ct${direction}${side}addr`, readAddresses, [IPV4, TRACKED]);
+    define(`${ct} ip6 ${word}`, `ct${direction}${side}addr`, readAddresses, [IPV6, TRACKED]);
+    define(`${ct} proto-${end}`, `ct${direction}${side}port`, TYPES.inet_service, [TRACKED]);
   }
 }
 
 for (const mark of ['', ' . mark']) {
   for (const side of ['saddr', 'daddr'] as const) {
-    define(`fib ${side}${mark} type`, `${side}Type`, types.addressType);
-    define(`fib ${side}${mark} . iif type`, `${side}TypeOnIif`, types.addressType);
-    define(`fib ${side}${mark} . oif type`, `${side}TypeOnOif`, types.addressType);
+    define(`fib ${side}${mark} type`, `${side}Type`, TYPES.fib_addrtype);
+    define(`fib ${side}${mark} . iif type`, `${side}TypeOnIif`, TYPES.fib_addrtype);
+    define(`fib ${side}${mark} . oif type`, `${side}TypeOnOif`, TYPES.fib_addrtype);
   }
-  define(
-    `fib saddr${mark} . iif oif, fib saddr${mark} . iif check`,
-    `reversePath${mark ? 'ByMark' : ''}OfNft`,
-    types.presence,
-  );
-  define(
-    `fib saddr${mark} oif, fib saddr${mark} check`,
-    `reversePathLoose${mark ? 'ByMark' : ''}OfNft`,
-    types.presence,
-  );
+  const byMark = mark ? 'ByMark' : '';
+  define(`fib saddr${mark} . iif oif, fib saddr${mark} . iif check`, `reversePath${byMark}OfNft`, presence);
+  define(`fib saddr${mark} oif, fib saddr${mark} check`, `reversePathLoose${byMark}OfNft`, presence);
 }
 
 const MOST_WORDS = 7;
@@ -107,7 +100,7 @@ function readDraw(tokens: Tokens): Selector {
   const modulus = readNumber(tokens.option('mod') ?? '');
   if (modulus === 0) throw new Unreadable('its modulus is 0');
   tokens.option('seed');
-  return {operand: {modulus, offset: readNumber(tokens.option('offset') ?? '0')}, type: types.integer, needs};
+  return {operand: {modulus, offset: readNumber(tokens.option('offset') ?? '0')}, type: TYPES.integer, needs};
 }
 
 export function readSelector(tokens: Tokens): Selector {
@@ -125,7 +118,7 @@ export function readSelector(tokens: Tokens): Selector {
 }
 
 /** `a`, `a | b` or `( a | b )` */
-export function readBitsOf(tokens: Tokens, type: types.Datatype): number {
+export function readBitsOf(tokens: Tokens, type: Datatype): number {
   const bracketed = tokens.take('(');
   let bits = 0;
   do {

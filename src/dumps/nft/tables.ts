@@ -1,15 +1,15 @@
-import type {Family} from '../../base/address.ts';
+import {FAMILIES, type Family} from '../../base/address.ts';
 import {groupBy} from '../../base/group-by.ts';
-import {withoutUrlSecrets} from '../../base/url-secrets.ts';
 import {type Chain, HOOKS, type Rule, type Table, type ValueSet} from '../../model/rule.ts';
-import {type Excerpt, isFiltered} from '../excerpt.ts';
-import {placeOf, type ReadContext, toolCall} from '../rules/source.ts';
-import {names} from '../rules/values.ts';
+import {type Excerpt, isFiltered, placeOf, toolCall} from '../excerpt.ts';
+import {PRIORITIES} from '../rules/names.ts';
+import {disputeOver} from '../rules/reconcile.ts';
+import type {ReadContext} from '../rules/source.ts';
+import {byWord} from '../words.ts';
 import {compileRule} from './compile.ts';
 import type {Scope} from './draft.ts';
 import {type DumpedRule, type DumpedTable, opensBlock, readTableDumps} from './dump.ts';
-import {type DataReader, readVerdict} from './elements.ts';
-import {compileSet} from './named-sets.ts';
+import {compileSet, type DataReader, readAsText, readVerdict} from './sets.ts';
 import {mergeTable, reconcileChains} from './views.ts';
 
 const REFUSED = new Map([
@@ -29,13 +29,7 @@ export function listedByNft(excerpt: Excerpt): string | undefined {
   return / list (\w+)/.exec(words?.join(' ') ?? '')?.[1];
 }
 
-const FAMILIES = new Map<string | undefined, Family[]>([
-  ['ip', [4]],
-  ['ip6', [6]],
-  ['inet', [4, 6]],
-  [undefined, [4, 6]],
-]);
-const PRIORITIES = names({raw: -300, mangle: -150, dstnat: -100, filter: 0, security: 50, srcnat: 100});
+const FAMILIES_OF = byWord<readonly Family[]>({ip: [4], ip6: [6], inet: FAMILIES});
 
 function readBase(text: string): Chain['base'] {
   const [, type, hookName, name, sign, offset = '0'] =
@@ -71,14 +65,12 @@ function readDump(excerpt: Excerpt, context: ReadContext): DumpedTable[] {
 const isOfIptables = (dump: DumpedTable, baseChains: readonly Chain[]): boolean =>
   /^(filter|nat|mangle|raw|security)$/.test(dump.name) && baseChains.some(chain => chain.name === chain.base?.hook);
 
-function buildTable(views: readonly DumpedTable[], families: Family[], context: ReadContext): Table {
+function buildTable(views: readonly DumpedTable[], families: readonly Family[], context: ReadContext): Table {
   const dump = mergeTable(views, context);
   const sets = new Map<string, ValueSet>();
   for (const set of dump.sets.values()) {
-    const readData: DataReader<unknown> = set.type.endsWith(': verdict')
-      ? readVerdict
-      : words => words.join(' ') || undefined;
-    sets.set(set.name, compileSet(set, readData, context));
+    const readData = set.type.endsWith(': verdict') ? readVerdict : readAsText;
+    sets.set(set.name, compileSet<unknown>(set, readData, context));
   }
   const scope: Scope = {
     families,
@@ -87,10 +79,7 @@ function buildTable(views: readonly DumpedTable[], families: Family[], context: 
       return set && readData ? compileSet(set, readData, context) : (sets.get(name) as ValueSet<Data> | undefined);
     },
   };
-  const compile = (source: DumpedRule): Rule => {
-    const rule = compileRule(source, scope);
-    return rule.comment ? {...rule, comment: withoutUrlSecrets(rule.comment)} : rule;
-  };
+  const compile = (source: DumpedRule): Rule => compileRule(source, scope);
   for (const view of views) {
     for (const chain of view.chains.values()) {
       chain.compile = compile;
@@ -100,7 +89,8 @@ function buildTable(views: readonly DumpedTable[], families: Family[], context: 
         context.skip(chain.excerpt, chain.hook.index, 'chains on this hook are not walked');
     }
   }
-  const {chains, isDisputed} = reconcileChains(dump, views, context);
+  const dispute = disputeOver(`table ${dump.family ?? ''} ${dump.name}`, context);
+  const chains = reconcileChains(dump, views, dispute.differ);
   const baseChains = [...chains.values()].filter(chain => chain.base);
   return {
     name: dump.name,
@@ -109,7 +99,7 @@ function buildTable(views: readonly DumpedTable[], families: Family[], context: 
     place: placeOf(dump.excerpt, dump.index),
     chains,
     baseChains,
-    whole: dump.intact && !isDisputed,
+    whole: dump.intact && !dispute.isOpen,
     caveat: isOfIptables(dump, baseChains)
       ? 'nft shows the rules of iptables-nft inexactly, and may lose a match or a `!`; iptables-save is exact'
       : undefined,
@@ -133,19 +123,14 @@ export function readNft(excerpts: readonly Excerpt[], context: ReadContext): {ta
   const keyOf = ({family, name}: DumpedTable): string => `${family} ${name}`;
   const tables = [...groupBy(all, dump => keyOf(homeOf(dump))).values()].flatMap(views => {
     const dump = homeOf(views[0]);
-    const families = FAMILIES.get(dump.family);
+    const families = FAMILIES_OF.get(dump.family ?? 'inet');
     // A dump of the whole ruleset says that a table which it lacks is empty.
     const absences = complete
       .filter(({excerpt, dumps}) => listedByNft(excerpt) && !dumps.some(other => views.includes(other)))
       .map(({excerpt}) => ({...dump, excerpt, index: 0, intact: true, chains: new Map(), sets: new Map()}));
     if (families) return buildTable([...absences, ...views], families, context);
-    if ([...dump.chains.values()].some(chain => chain.length > 0)) {
-      context.skip(
-        dump.excerpt,
-        dump.index,
-        `tables of the ${dump.family} family are not walked, but may drop packets`,
-      );
-    }
+    const why = `tables of the ${dump.family} family are not walked, but may drop packets`;
+    if ([...dump.chains.values()].some(chain => chain.length > 0)) context.skip(dump.excerpt, dump.index, why);
     return [];
   });
   return {tables, showsAll: complete.length > 0};

@@ -1,12 +1,14 @@
 // Makes one table out of several dumps of it.
 import {groupBy} from '../../base/group-by.ts';
-import type {Chain} from '../../model/rule.ts';
-import {agreedMembers} from '../rules/agreed-members.ts';
+import type {Chain, Table} from '../../model/rule.ts';
+import {placeOf} from '../excerpt.ts';
 import {type Difference, reconcile} from '../rules/reconcile.ts';
+import {agreedMembers, type SetSource} from '../rules/sets.ts';
 import {signatureOf} from '../rules/signature.ts';
-import {placeOf, type ReadContext} from '../rules/source.ts';
+import type {ReadContext} from '../rules/source.ts';
 import type {DumpedChain, DumpedSet, DumpedTable} from './dump.ts';
-import {splitAt, tokenize} from './tokens.ts';
+import {elementTokens} from './sets.ts';
+import {splitAt} from './tokens.ts';
 
 /** What changes by itself from one dump to the next. */
 const VOLATILE = / ?(?:counter packets \d+ bytes \d+|counter\b|expires \w+|# handle \d+)/g;
@@ -16,17 +18,14 @@ const steady = (text: string): string => text.replace(VOLATILE, '');
 function mergeSet(views: readonly DumpedSet[], context: ReadContext): DumpedSet {
   const main = views.findLast(view => !view.partial) ?? views[views.length - 1];
   if (views.length === 1) return main;
-  const membersOf = ({lines}: DumpedSet): {text: string; index: number}[] =>
-    lines.flatMap(({text, index}) => {
-      const tokens = tokenize(text).filter(token => token !== '}' && token !== ';');
-      return splitAt(tokens, ',').flatMap(words => (words.length > 0 ? {text: words.join(' '), index} : []));
-    });
-  const {agreed, disputed} = agreedMembers(
-    views.map(view => ({...view, members: membersOf(view)})),
-    steady,
-    (here, there) => context.disagree(`set ${main.name}`, here, there, 'unknown'),
-  );
-  return {...main, lines: agreed, partial: main.partial || disputed.length > 0};
+  const membersOf = ({members}: DumpedSet): SetSource['members'] =>
+    members.flatMap(({text, index}) =>
+      splitAt(elementTokens(text), ',').flatMap(words => (words.length > 0 ? {text: words.join(' '), index} : [])),
+    );
+  const differ: Difference = (here, there) => context.disagree(`set ${main.name}`, here, there, 'unknown');
+  const byElement = views.map(view => ({...view, members: membersOf(view)}));
+  const {agreed, disputed} = agreedMembers(byElement, steady, differ);
+  return {...main, members: agreed, partial: main.partial || disputed.length > 0};
 }
 
 /** Of the dumps that show a chain in full, the last is used. */
@@ -37,18 +36,13 @@ export function mergeTable(views: readonly DumpedTable[], context: ReadContext):
   for (const view of views)
     for (const [name, chain] of view.chains)
       if (!chain.partial || chains.get(name)?.partial !== false) chains.set(name, chain);
-  const sets = groupBy(
-    views.flatMap(view => [...view.sets.values()]),
-    set => set.name,
-  );
+  const allSets = views.flatMap(view => [...view.sets.values()]);
+  const sets = groupBy(allSets, set => set.name);
   return {...main, chains, sets: new Map([...sets].map(([name, ofSet]) => [name, mergeSet(ofSet, context)]))};
 }
 
-/** Spares most chains from being compiled. */
-function readTheSame(one: DumpedChain, other: DumpedChain): boolean {
-  if (one.length !== other.length || one.base?.policy !== other.base?.policy) return false;
-  return [...one.sources()].every(({text}, at) => steady(text) === steady(other.source(at).text));
-}
+const readTheSame = (one: DumpedChain, other: DumpedChain): boolean =>
+  one.base?.policy === other.base?.policy && one.readsLike(other, ({text}) => steady(text));
 
 /** A base chain that a whole dump lacks is, by that dump, as good as an empty one that accepts. */
 const absent = (chain: Chain, {excerpt, index}: DumpedTable): Chain => ({
@@ -63,14 +57,9 @@ const absent = (chain: Chain, {excerpt, index}: DumpedTable): Chain => ({
 export function reconcileChains(
   table: DumpedTable,
   views: readonly DumpedTable[],
-  context: ReadContext,
-): {chains: ReadonlyMap<string, Chain>; isDisputed: boolean} {
-  let isDisputed = false;
-  if (views.length === 1) return {chains: table.chains, isDisputed};
-  const differ: Difference = (here, there) => {
-    isDisputed = true;
-    context.disagree(`table ${table.family ?? ''} ${table.name}`, here, there);
-  };
+  differ: Difference,
+): Table['chains'] {
+  if (views.length === 1) return table.chains;
   const chains = new Map<string, Chain>();
   for (const [name, used] of table.chains) {
     let chain: Chain = used;
@@ -84,5 +73,5 @@ export function reconcileChains(
     }
     chains.set(name, chain);
   }
-  return {chains, isDisputed};
+  return chains;
 }

@@ -2,6 +2,14 @@ import type {Grammar} from './remarks.ts';
 
 /** How the output of one tool begins, goes on and ends. Each pattern is for trimmed lines, unless it says otherwise. */
 export type Framing = {
+  /** Tests for lines that no other tool prints. */
+  readonly claims: Pick<RegExp, 'test'>;
+  /** Matches untrimmed lines that go on with it, whatever else they look like. */
+  readonly holds?: RegExp;
+  /** Matches the commands whose output it is even if no line says so, as when it is empty. */
+  readonly command?: RegExp;
+  /** `objects` are of no one node, and their reader wants no prose. The reader of `packets` repairs them itself. */
+  readonly content?: 'objects' | 'packets';
   /** Matches the commands that print it. */
   readonly printedBy?: RegExp;
   /** Matches untrimmed lines that the tool prints, though nothing in them says so. */

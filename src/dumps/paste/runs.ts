@@ -155,13 +155,8 @@ export function findRuns(survey: Survey, isOutput: boolean): {runs: Run[]; menti
       const resumes = !form.content && (same?.goesOnAt(index, gap.announces) ?? false);
       // Lines above the first that parses may be damaged lines of the same output.
       const start = runs.length === 0 && form.content !== 'objects' ? Math.max(0, index - FAR) : index;
-      runs.push({
-        form,
-        from: gap.prose.length > 0 ? gap.prose[gap.prose.length - 1] + 1 : start,
-        end: index,
-        above: gap.prose,
-        resumes,
-      });
+      const from = gap.prose.length > 0 ? gap.prose[gap.prose.length - 1] + 1 : start;
+      runs.push({form, from, end: index, above: gap.prose, resumes});
       if (!resumes) {
         output = new Output(form, index, survey);
         output.beginsAgainAt(index, index);

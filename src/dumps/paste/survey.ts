@@ -1,7 +1,7 @@
 // Finds the form of each line. Only if some line has none is anything repaired.
 import type {Excerpt} from '../excerpt.ts';
 import {type Form, formOf, formWithoutRemark} from '../forms.ts';
-import {leadsHops} from '../outputs.ts';
+import {leadsHops} from '../linux/ip-route.ts';
 import {isDiff, type Margin, stripMargins} from './margins.ts';
 import {isDetail} from './prose.ts';
 import {withoutRemark} from './remarks.ts';

@@ -41,6 +41,8 @@ export function joinAtEdge(lines: string[], odd: ReadonlySet<number>, parsed: re
   }
 }
 
+const ENDS_IN_OPTION = / (?:-[sdiopmjg]|--(?:[sd]ports?|to-[a-z]+|c?t?state|comment|reject-with|match-set)|\\)$/;
+
 /** Joins rules of iptables that a mail or an editor broke at a space, which shows by an option on either side of it. */
 export function joinAtOptions(lines: string[], odd: ReadonlySet<number>): void {
   let head = -1;
@@ -48,9 +50,7 @@ export function joinAtOptions(lines: string[], odd: ReadonlySet<number>): void {
     if (!odd.has(index - 1) || lines[index - 1] !== '') head = index - 1;
     const [rule, rest] = [lines[head]?.trimEnd() ?? '', lines[index].trim()];
     if (rest === '' || !/^\s*(?:\[\d+:\d+] )?-[AI] /.test(rule)) continue;
-    const awaitsValue = / (?:-[sdiopmjg]|--(?:[sd]ports?|to-[a-z]+|c?t?state|comment|reject-with|match-set)|\\)$/.test(
-      rule,
-    );
+    const awaitsValue = ENDS_IN_OPTION.test(rule);
     const startsOption = /^(?:! )?(?:-[a-z]|--[a-z][a-z-]+)(?: |$)/.test(rest) && !rule.endsWith('-');
     const closesComment = isInsideText(rule) && !isInsideText(`${rule} ${rest}`);
     if (!(awaitsValue && mayEnd(rule, rest)) && !startsOption && !closesComment) continue;

@@ -2,10 +2,23 @@
 import {groupBy} from '../../base/group-by.ts';
 import {formatPlace, type Place} from '../../base/place.ts';
 import type {Chain, Field, Rule} from '../../model/rule.ts';
-import {doubted} from './doubts.ts';
 import {fieldOf, matchesOf, signatureOf} from './signature.ts';
+import type {ReadContext} from './source.ts';
+import {doubted} from './steps.ts';
 
 export type Difference = (used: Place, other: Place) => void;
+
+/** Tells of the differences in one subject, and remembers whether there was any. */
+export function disputeOver(subject: string, context: ReadContext): {readonly differ: Difference; isOpen: boolean} {
+  const differ: Difference = (used, other) => {
+    dispute.isOpen = true;
+    context.disagree(subject, used, other);
+  };
+  const dispute = {differ, isOpen: false};
+  return dispute;
+}
+
+type KeyOf = (rule: Rule) => string;
 
 const TELLING_FIELDS: readonly Field[] = ['daddr', 'dport', 'protocol', 'saddr', 'iif', 'oif'];
 /** Each two rules are compared, so a longer chain that was shuffled counts as changed. */
@@ -30,7 +43,7 @@ function commute(one: readonly unknown[], other: readonly unknown[]): boolean {
 }
 
 /** For each rule of `other`, the position of the same rule in `used`, unless it is new or has moved to some effect. */
-function align(used: readonly Rule[], other: readonly Rule[], keyOf: (rule: Rule) => string): (number | undefined)[] {
+function align(used: readonly Rule[], other: readonly Rule[], keyOf: KeyOf): (number | undefined)[] {
   const waiting = groupBy([...used.keys()].reverse(), at => keyOf(used[at]));
   const positions = other.map(rule => waiting.get(keyOf(rule))?.pop());
   let profiles: unknown[][] | undefined;
@@ -59,10 +72,8 @@ function disputed(rule: Rule, disputedBy: Place, usually: boolean): Rule {
  * `used` with the doubts that `other` casts on it, or `used` itself if they agree. A partial chain says nothing by lacking
  * a rule, and little of where its own stand, so these go first.
  */
-export function reconcile(used: Chain, other: Chain, keyOf: (rule: Rule) => string, differ: Difference): Chain {
-  const positions = other.partial
-    ? alignLoosely(used.rules, other.rules, keyOf)
-    : align(used.rules, other.rules, keyOf);
+export function reconcile(used: Chain, other: Chain, keyOf: KeyOf, differ: Difference): Chain {
+  const positions = (other.partial ? alignLoosely : align)(used.rules, other.rules, keyOf);
   const added = new Map<number, Rule[]>();
   let next = 0;
   for (const [at, position] of positions.entries()) {
@@ -92,11 +103,7 @@ export function reconcile(used: Chain, other: Chain, keyOf: (rule: Rule) => stri
 }
 
 /** A quote may repeat a rule, and in any order. */
-function alignLoosely(
-  used: readonly Rule[],
-  other: readonly Rule[],
-  keyOf: (rule: Rule) => string,
-): (number | undefined)[] {
+function alignLoosely(used: readonly Rule[], other: readonly Rule[], keyOf: KeyOf): (number | undefined)[] {
   const positions = new Map(used.map((rule, at) => [keyOf(rule), at]));
   return other.map(rule => positions.get(keyOf(rule)));
 }

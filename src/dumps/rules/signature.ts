@@ -1,7 +1,7 @@
 // What a rule does, in a form that is the same in every dialect that shows as much.
 import {memo} from '../../base/memo.ts';
 import type {Field, Match, Rule, ValueSet} from '../../model/rule.ts';
-import {isDoubt} from './doubts.ts';
+import {isDoubt} from './steps.ts';
 
 /** How much of two rules can be compared: all, all but interfaces, or only what they do. */
 export type Sight = 'all' | 'no interfaces' | 'actions';

@@ -1,32 +1,15 @@
-import type {Address} from '../../base/address.ts';
 import type {Place} from '../../base/place.ts';
 import type {Chain, Rule} from '../../model/rule.ts';
-import type {Excerpt} from '../excerpt.ts';
-import type {Framing} from '../paste/framing.ts';
+import {type Excerpt, placeOf} from '../excerpt.ts';
+import type {ResolveHost} from '../hosts.ts';
 import type {Disagree} from '../problem-list.ts';
 
 export type ReadContext = {
   /** Tells of a line that was not used, by its index in the excerpt. */
   skip(excerpt: Excerpt, index: number, why?: string): void;
   readonly disagree: Disagree;
-  resolveHost(name: string): Address | undefined;
+  readonly resolveHost: ResolveHost;
 };
-
-/** `claims` tests for trimmed lines that no other tool prints; `holds` matches untrimmed ones that go on with the dump. */
-export type RulesFraming = Framing & {readonly claims: Pick<RegExp, 'test'>; readonly holds?: RegExp};
-
-export const placeOf = (excerpt: Excerpt, index: number): Place => ({
-  file: excerpt.file,
-  line: excerpt.firstLine + index,
-});
-
-/** The words of the command from the tool's name up to the first pipe, if it ran that tool. */
-export function toolCall({command = []}: Excerpt, tool: RegExp): string[] | undefined {
-  const start = command.findIndex(word => tool.test(word));
-  const pipe = command.indexOf('|');
-  if (start < 0 || (pipe >= 0 && pipe < start) || /^(cat|grep|less|head|tail)$/.test(command[0])) return undefined;
-  return command.slice(start, pipe < 0 ? undefined : pipe);
-}
 
 /** A rule that has been found but not read yet. */
 export type RuleSource = {readonly text: string; readonly index: number; readonly excerpt: Excerpt};
@@ -75,6 +58,12 @@ export abstract class LazyChain<Source extends RuleSource> implements Chain {
 
   source(at: number): Source {
     return this.listed?.[at] ?? this.sourceAt(this.runStart + at);
+  }
+
+  /** Whether the two have the same lines, in that form. It spares most chains from being compiled. */
+  readsLike(other: LazyChain<Source>, formOf: (source: Source) => string): boolean {
+    if (this.length !== other.length) return false;
+    return [...this.sources()].every((source, at) => formOf(source) === formOf(other.source(at)));
   }
 
   get place(): Place {

@@ -1,7 +1,7 @@
 // A table of iptables-nft stands in `nft list ruleset` too, less exactly.
 
 import type {Chain, Table} from '../../model/rule.ts';
-import {type Difference, reconcile} from './reconcile.ts';
+import {disputeOver, reconcile} from './reconcile.ts';
 import {LazyChain, type ReadContext} from './source.ts';
 
 /** Whether nft shows the very table that iptables printed. The legacy back end has tables of its own. */
@@ -25,29 +25,25 @@ function verdictOf({text}: {readonly text: string}): string {
 /** A large cluster's nat table has no verdicts to compare, so its chains are only counted. */
 function looksAlike(chain: Chain, other: Chain, isNat: boolean): boolean {
   if (!(chain instanceof LazyChain && other instanceof LazyChain)) return true;
-  if (chain.length !== other.length || chain.base?.policy !== other.base?.policy) return false;
-  return isNat || [...chain.sources()].every((source, at) => verdictOf(source) === verdictOf(other.source(at)));
+  if (chain.base?.policy !== other.base?.policy) return false;
+  return isNat ? chain.length === other.length : chain.readsLike(other, verdictOf);
 }
 
 /** Takes from nft the chains that a partial iptables dump lacks, and compares those that both show in full. */
 export function withTwin(table: Table, ofNft: Table, context: ReadContext): Table {
   const changed = new Map<string, Chain>();
-  let isDisputed = false;
-  const differ: Difference = (used, other) => {
-    isDisputed = true;
-    context.disagree(`table ${table.name}`, used, other);
-  };
+  const dispute = disputeOver(`table ${table.name}`, context);
   for (const [name, other] of ofNft.chains) {
     const chain = table.chains.get(name);
     if (!chain || chain.partial) {
       if (!table.whole) changed.set(name, other);
     } else if (!other.partial && !looksAlike(chain, other, table.name === 'nat'))
-      changed.set(name, reconcile(chain, other, verdictOf, differ));
+      changed.set(name, reconcile(chain, other, verdictOf, dispute.differ));
   }
   if (changed.size === 0) return table;
   const chains = new Map([...table.chains, ...changed]);
   const baseChains = [...chains.values()].filter(chain => chain.base);
   const borrows = [...changed].some(([name, chain]) => chain === ofNft.chains.get(name));
-  const whole = (table.whole || ofNft.whole) && !isDisputed;
+  const whole = (table.whole || ofNft.whole) && !dispute.isOpen;
   return {...table, chains, baseChains, whole, caveat: borrows ? ofNft.caveat : table.caveat};
 }

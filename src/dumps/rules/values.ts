@@ -1,7 +1,7 @@
 import {type Address, addressAt, addressValue, parseAddress, parsePrefix} from '../../base/address.ts';
 import {portNumber} from '../../base/port-names.ts';
-import {protocolNumber, TcpFlag} from '../../base/protocols.ts';
-import {CtState, CtStatus, type NatTo, type Value} from '../../model/rule.ts';
+import {protocolNumber} from '../../base/protocols.ts';
+import type {NatTo, Value} from '../../model/rule.ts';
 import {ALL_BITS, Unreadable} from './steps.ts';
 
 // The literals that iptables, ipset and nft share. Each reader throws Unreadable.
@@ -64,59 +64,4 @@ export function readNatTo(text: string): NatTo {
 export function readNatNetwork(text: string): NatTo {
   const prefix = known(parsePrefix(text), text, 'a prefix');
   return {address: addressAt(prefix.low), lastAddress: addressAt(prefix.high)};
-}
-
-export type Names = ReadonlyMap<string, number>;
-
-export const names = (entries: Record<string, number>): Names => new Map(Object.entries(entries));
-
-export const readNamed = (text: string, table: Names): number =>
-  table.get(text.toLowerCase().replace('_', '-')) ?? readNumber(text);
-
-/** `NEW,RELATED` */
-export const readBits = (text: string, table: Names): number =>
-  text.split(',').reduce((bits, name) => bits | readNamed(name, table), 0);
-
-export const TCP_FLAGS = names({
-  fin: TcpFlag.Fin,
-  syn: TcpFlag.Syn,
-  rst: TcpFlag.Rst,
-  psh: TcpFlag.Psh,
-  ack: TcpFlag.Ack,
-  urg: TcpFlag.Urg,
-  ecn: TcpFlag.Ece,
-  cwr: TcpFlag.Cwr,
-  all: 0x3f,
-  none: 0,
-});
-
-export const CT_STATES = names({
-  invalid: CtState.Invalid,
-  established: CtState.Established,
-  related: CtState.Related,
-  new: CtState.New,
-  untracked: CtState.Untracked,
-  snat: CtState.Snat,
-  dnat: CtState.Dnat,
-});
-
-export const CT_STATUSES = names({
-  none: 0,
-  expected: CtStatus.Expected,
-  'seen-reply': CtStatus.SeenReply,
-  assured: CtStatus.Assured,
-  confirmed: CtStatus.Confirmed,
-  snat: CtStatus.Snat,
-  dnat: CtStatus.Dnat,
-  dying: 512,
-});
-
-export const CT_DIRECTIONS = names({original: 0, reply: 1});
-
-const DSCP_NAMES = names({be: 0, df: 0, lephb: 1, va: 44, ef: 46});
-
-/** A number or a class (`cs1`, `AF21`, `ef`), as the byte of the header that holds it. */
-export function readDscp(text: string): number {
-  const [, cs, af, drop] = /^(?:cs([0-7])|af([1-4])([1-3]))$/i.exec(text) ?? [];
-  return ((cs ?? af) ? Number(cs ?? af) * 8 + Number(drop ?? 0) * 2 : readNamed(text, DSCP_NAMES)) << 2;
 }

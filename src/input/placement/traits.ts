@@ -2,10 +2,9 @@
 import {familyOf, formatPrefix} from '../../base/address.ts';
 import {memo} from '../../base/memo.ts';
 import {ADDRESS_DIALECTS} from '../../dumps/dialects.ts';
-import {arp} from '../../dumps/linux/arp.ts';
 import {bridgeFdb} from '../../dumps/linux/bridge-fdb.ts';
-import {ipNeigh} from '../../dumps/linux/ip-neigh.ts';
 import {ipRoute} from '../../dumps/linux/ip-route.ts';
+import {arp, ipNeigh} from '../../dumps/linux/neighbours.ts';
 import {routeTable} from '../../dumps/linux/route-table.ts';
 import {ProblemList} from '../../dumps/problem-list.ts';
 import {readCluster} from '../../dumps/read-dumps.ts';

@@ -5,15 +5,7 @@ type Repair = {readonly signs: readonly string[]; readonly repair: (line: string
 
 export const FENCE = /^\s*(?:`{3,}|~{3,}) ?[\w+-]*(?: script| session)?\s*$/;
 
-const ENTITIES: Readonly<Record<string, string>> = {
-  gt: '>',
-  lt: '<',
-  amp: '&',
-  quot: '"',
-  '#39': "'",
-  '#x27': "'",
-  nbsp: ' ',
-};
+const ENTITIES: Record<string, string> = {gt: '>', lt: '<', amp: '&', quot: '"', '#39': "'", '#x27': "'", nbsp: ' '};
 
 /** In order. A clean text has none of the signs, and costs one fast search for each. */
 const REPAIRS: readonly Repair[] = [
@@ -111,13 +103,8 @@ export function cleanLines(text: string, strict = false): string[] {
   const isName = (word: string): boolean => {
     names ??= oddNames(plain);
     const isPlain = (part: string): boolean => /^[\w.-]+$/.test(part) || (names as Set<string>).has(part);
-    return (
-      names.has(word) ||
-      word
-        .replace(/^[:!]|[:\\]$/g, '')
-        .split('@')
-        .every(isPlain)
-    );
+    const parts = word.replace(/^[:!]|[:\\]$/g, '').split('@');
+    return names.has(word) || parts.every(isPlain);
   };
   for (const {signs, repair} of REPAIRS) {
     const present = signs.filter(sign => plain.includes(sign));

@@ -2,7 +2,6 @@ import {createRequire} from 'node:module';
 import {basename} from 'node:path/posix';
 import {startsWithAny} from '../../dumps/dialect.ts';
 
-/** Where a wrapper such as ssh ran the command. A pod is its node only if it is on the host's network. */
 /** Where a command ran. A `namespace` or container is `on` the host that was reached before it, or else the prompt's. */
 export type Target = {readonly kind: 'host' | 'pod' | 'namespace'; readonly name: string; readonly on?: string};
 export type Command = {readonly words: readonly string[]; readonly target?: Target};

@@ -95,12 +95,8 @@ class Sections {
   /** A command that changes rules says more than its output does. It has `command` only if a prompt shows that it ran. */
   private addEdits({edits, lead, host, target}: Prompt, index: number): void {
     for (const edit of edits) {
-      const excerpt = {
-        file: this.file,
-        firstLine: index + 1,
-        lines: [asLine(edit)],
-        command: lead ? edit.words : undefined,
-      };
+      const command = lead ? edit.words : undefined;
+      const excerpt = {file: this.file, firstLine: index + 1, lines: [asLine(edit)], command};
       const section = {...this.place, excerpt, host, target: edit.target ?? target};
       this.all.push(section);
       if (lead.startsWith('#')) this.behindHash.add(section);

@@ -1,36 +1,22 @@
 // The options that need no `-m`, and the matches that look at nothing.
 import {addressValue} from '../../../base/address.ts';
 import type {Field, Test, Value} from '../../../model/rule.ts';
+import {HOST_NAMES, NETWORK_NAMES} from '../../hosts.ts';
 import type {ReadContext} from '../../rules/source.ts';
 import {hidden, is, isAmong, Unreadable} from '../../rules/steps.ts';
 import {known, readAddresses, readNumber, readProtocol} from '../../rules/values.ts';
-import {type MatchExtension, type OptionReader, qualifiers} from '../extension.ts';
-
-/** What /etc/networks, /etc/hosts and the DNS call these addresses everywhere. */
-const WELL_KNOWN = new Map([
-  ['default', '0.0.0.0'],
-  ['localhost', '127.0.0.1'],
-  ['loopback', '127.0.0.0'],
-  ['link-local', '169.254.0.0'],
-  ['base-address.mcast.net', '224.0.0.0'],
-  ['all-systems.mcast.net', '224.0.0.1'],
-  ['mdns.mcast.net', '224.0.0.251'],
-  ['ip6-localhost', '::1'],
-  ['ip6-loopback', '::1'],
-  ['ip6-mcastprefix', 'ff00::'],
-  ['ip6-allnodes', 'ff02::1'],
-  ['ip6-allrouters', 'ff02::2'],
-]);
+import type {MatchExtension, OptionReader} from '../extension.ts';
 
 /** Without -n, iptables prints the name of a network's first address, and still its mask. */
 export function readHosts(text: string, context: ReadContext): Value {
   if (/^[\d./-]+$|:/.test(text)) return readAddresses(text);
   const [name, mask] = text.split('/');
-  const address = WELL_KNOWN.get(name) ?? context.resolveHost(name);
+  const wellKnown = NETWORK_NAMES.get(name) ?? HOST_NAMES.get(name);
+  const address = wellKnown ?? context.resolveHost(name);
   const value = address && readAddresses(mask ? `${address}/${mask}` : address);
   // A node's name stands for any of its addresses. One that begins no network is not the one that was meant.
   const isOther = address && typeof value === 'object' && 'low' in value && value.low !== addressValue(address);
-  if (!value || (isOther && !WELL_KNOWN.has(name))) {
+  if (!value || (isOther && !wellKnown)) {
     throw new Unreadable(`the dump has the name ${name} in place of an address; iptables-save prints numbers`);
   }
   return value;
@@ -41,25 +27,10 @@ export const isInterface = (field: Field, name: string): Test =>
 
 const address =
   (field: Field): OptionReader =>
-  (value, _, context) =>
-    isAmong(
-      field,
-      value.includes(',') ? value.split(',').map(part => readHosts(part, context)) : [readHosts(value, context)],
-    );
-
-const protocol: OptionReader = value => (/^(0|all|ip)$/.test(value) ? undefined : is('protocol', readProtocol(value)));
-
-const OPTIONS: [names: string, OptionReader][] = [
-  ['s src source', address('saddr')],
-  ['d dst destination', address('daddr')],
-  ['p protocol', protocol],
-  ['i in-interface', value => isInterface('iif', value)],
-  ['o out-interface', value => isInterface('oif', value)],
-  ['f fragment', () => is('laterFragment', 1)],
-  ['4 ipv4', () => is('family', 4)],
-  ['6 ipv6', () => is('family', 6)],
-  ['unlisted', value => hidden(false, `hopline cannot read "${value}" in this listing; iptables-save is exact`)],
-];
+  (value, _, context) => {
+    const hosts = value.split(',').map(part => readHosts(part, context));
+    return isAmong(field, hosts);
+  };
 
 const chance = (probability: number, text: string, turn?: number): Test => ({
   kind: 'chance',
@@ -67,30 +38,36 @@ const chance = (probability: number, text: string, turn?: number): Test => ({
   probability: known(probability >= 0 && probability <= 1 ? probability : undefined, text, 'a probability'),
 });
 
-export const BASIC_MATCHES: readonly MatchExtension[] = [
+export const BASIC_MATCHES: Record<string, MatchExtension> = {
   // `--unlisted` stands for words of `iptables -L` that no extension knows.
-  {
-    names: [],
-    options: Object.fromEntries(OPTIONS.flatMap(([names, read]) => names.split(' ').map(name => [name, read]))),
+  '(none)': {
+    options: {
+      's src source': address('saddr'),
+      'd dst destination': address('daddr'),
+      'p protocol': value => (/^(0|all|ip)$/.test(value) ? undefined : is('protocol', readProtocol(value))),
+      'i in-interface': value => isInterface('iif', value),
+      'o out-interface': value => isInterface('oif', value),
+      'f fragment': () => is('laterFragment', 1),
+      '4 ipv4': () => is('family', 4),
+      '6 ipv6': () => is('family', 6),
+      unlisted: value => hidden(false, `hopline cannot read "${value}" in this listing; iptables-save is exact`),
+    },
     listed: [],
   },
-  {
-    names: ['comment'],
+  comment: {
     options: {comment: null},
     listed: [[/\/\* (.{0,256}?) \*\//, text => `-m comment --comment "${text.replace(/["\\]/g, '\\$&')}"`]],
   },
-  {
-    names: ['nfacct'],
+  nfacct: {
     options: {'nfacct-name': null},
     listed: [[/nfacct-name +(\S+)/, '-m nfacct --nfacct-name $1']],
   },
-  {
-    names: ['statistic'],
+  statistic: {
     options: {
       probability: value => chance(Number(value), value),
       // The counter of `nth` is in no dump, so to a new client it is a draw.
       every: (value, options) => chance(1 / readNumber(value), value, readNumber(options.get('packet')?.value ?? '0')),
-      ...qualifiers('mode packet'),
+      'mode packet': null,
     },
     listed: [
       [/statistic mode random (! )?probability (\S+)/, '-m statistic --mode random $1--probability $2'],
@@ -98,4 +75,4 @@ export const BASIC_MATCHES: readonly MatchExtension[] = [
       [/statistic mode nth (! )?every (\d+)/, '-m statistic --mode nth $1--every $2'],
     ],
   },
-];
+};

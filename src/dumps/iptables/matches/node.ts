@@ -1,26 +1,19 @@
 // Matches on what the node knows about a packet: its mark, connection, route, sets and bridge ports.
-
 import {CtState, type Field, type Test} from '../../../model/rule.ts';
-import {hasAnyBit, hidden, is, isAmong, isMasked, toMatch, Unreadable} from '../../rules/steps.ts';
-import {CT_DIRECTIONS, CT_STATES, CT_STATUSES, readBits, readNamed, readProtocol} from '../../rules/values.ts';
-import {type MatchExtension, type OptionReader, qualifiers, readMasked} from '../extension.ts';
+import {CT_DIRECTIONS, CT_STATES, CT_STATUSES, readBits, readNamed} from '../../rules/names.ts';
+import {hasAnyBit, hidden, is, isAmong, toMatch, Unreadable} from '../../rules/steps.ts';
+import {readProtocol} from '../../rules/values.ts';
+import {type MatchExtension, matchesMasked, type OptionReader, readMasked} from '../extension.ts';
 import {isInterface, readHosts} from './basic.ts';
 import {ports} from './packet.ts';
 
 const markMatch = (name: string, field: 'mark' | 'ctMark'): MatchExtension => ({
-  names: [name],
-  options: {
-    mark(text) {
-      const [value, mask] = readMasked(text);
-      return isMasked(field, mask, value);
-    },
-  },
+  options: {mark: text => matchesMasked(field, readMasked(text))},
   listed: [[new RegExp(`(?:${name}|${name.toUpperCase()}) match +(!?) ?(\\S+)`), `-m ${name} $1--mark $2`]],
 });
 
 const protocol: OptionReader = value => is('protocol', readProtocol(value));
 const direction: OptionReader = value => is('ctDirection', readNamed(value, CT_DIRECTIONS));
-const state: OptionReader = value => hasAnyBit('ctState', readBits(value, CT_STATES));
 
 const address =
   (field: Field): OptionReader =>
@@ -46,14 +39,12 @@ const matchSet: OptionReader = (value, options) => {
 
 const hasPort = (field: Field): Test => ({kind: 'all', of: [toMatch(is(field, ''), 'a bridge port', true)]});
 
-export const NODE_MATCHES: readonly MatchExtension[] = [
-  markMatch('mark', 'mark'),
-  markMatch('connmark', 'ctMark'),
-  {
-    names: ['conntrack', 'state'],
+export const NODE_MATCHES: Record<string, MatchExtension> = {
+  mark: markMatch('mark', 'mark'),
+  connmark: markMatch('connmark', 'ctMark'),
+  'conntrack state': {
     options: {
-      state,
-      ctstate: state,
+      'state ctstate': value => hasAnyBit('ctState', readBits(value, CT_STATES)),
       ctstatus: value => hasAnyBit('ctStatus', readBits(value, CT_STATUSES)),
       ctproto: protocol,
       ctdir: direction,
@@ -74,12 +65,11 @@ export const NODE_MATCHES: readonly MatchExtension[] = [
       [/(! )?(ct(?:state|status|proto|dir|expire|(?:orig|repl)(?:src|dst)(?:port)?)) +(\S+)/, '-m conntrack $1--$2 $3'],
     ],
   },
-  {
-    names: ['addrtype'],
+  addrtype: {
     options: {
       'src-type': addressType('saddrType'),
       'dst-type': addressType('daddrType'),
-      ...qualifiers('limit-iface-in limit-iface-out'),
+      'limit-iface-in limit-iface-out': null,
     },
     listed: [
       [/ADDRTYPE match/, '-m addrtype'],
@@ -87,17 +77,15 @@ export const NODE_MATCHES: readonly MatchExtension[] = [
       [/limit-(in|out)/, '--limit-iface-$1'],
     ],
   },
-  {
-    names: ['set'],
-    options: {'match-set': matchSet, set: matchSet, ...qualifiers('return-nomatch update-counters update-subcounters')},
+  set: {
+    options: {'match-set set': matchSet, 'return-nomatch update-counters update-subcounters': null},
     listed: [
       [/(! )?match-set (\S+) (\S+)/, '-m set $1--match-set $2 $3'],
       [/(! )?(return-nomatch|update-counters|update-subcounters)/, '$1--$2'],
       [/(! )?((?:packets|bytes)-(?:eq|lt|gt) \d+)/, '$1--$2'],
     ],
   },
-  {
-    names: ['physdev'],
+  physdev: {
     options: {
       'physdev-in': value => isInterface('physdevIn', value),
       'physdev-out': value => isInterface('physdevOut', value),
@@ -110,22 +98,19 @@ export const NODE_MATCHES: readonly MatchExtension[] = [
       [/((?:! +)?--physdev-(?:is-\w+|(?:in|out) \S+))/, '$1'],
     ],
   },
-  {
-    names: ['rpfilter'],
-    options: qualifiers('loose validmark accept-local invert'),
-    whole: (options, text) =>
-      toMatch(
-        is(`reversePath${options.has('loose') ? 'Loose' : ''}${options.has('validmark') ? 'ByMark' : ''}`, 1),
-        text,
-        options.has('invert'),
-      ),
+  rpfilter: {
+    options: {'loose validmark accept-local invert': null},
+    whole(options, text) {
+      const field =
+        `reversePath${options.has('loose') ? 'Loose' : ''}${options.has('validmark') ? 'ByMark' : ''}` as const;
+      return toMatch(is(field, 1), text, options.has('invert'));
+    },
     listed: [
       [/rpfilter/, '-m rpfilter'],
       [/(loose|validmark|accept-local|invert)/, '--$1'],
     ],
   },
-  {
-    names: ['ipvs'],
+  ipvs: {
     options: {
       ipvs: () => is('ipvs', 1),
       vaddr: address('ctOriginalDaddr'),
@@ -141,12 +126,11 @@ export const NODE_MATCHES: readonly MatchExtension[] = [
     ],
   },
   // The link layer's kind of destination follows that of the IP address.
-  {
-    names: ['pkttype'],
+  pkttype: {
     options: {
       'pkt-type': value =>
         /^(unicast|host)$/.test(value) ? is('daddrType', 'unicast', 'local') : is('daddrType', value),
     },
     listed: [[/PKTTYPE (!?)= (\S+)/, '-m pkttype $1--pkt-type $2']],
   },
-];
+};

@@ -1,20 +1,11 @@
 // Matches on the fields of a packet.
-
 import type {Family} from '../../../base/address.ts';
 import type {Field, Test, Value} from '../../../model/rule.ts';
-import {readIcmp} from '../../rules/icmp-names.ts';
+import {readBits, readIcmp, readNamed, TCP_FLAGS} from '../../rules/names.ts';
 import {combine, hidden, is, isAmong, isMasked} from '../../rules/steps.ts';
-import {
-  names,
-  numberRange,
-  readAddresses,
-  readBits,
-  readNamed,
-  readNumber,
-  readPort,
-  TCP_FLAGS,
-} from '../../rules/values.ts';
-import {type MatchExtension, not, readMasked} from '../extension.ts';
+import {numberRange, readAddresses, readNumber, readPort} from '../../rules/values.ts';
+import {byWord} from '../../words.ts';
+import {type MatchExtension, matchesMasked, not, readMasked} from '../extension.ts';
 
 function readPortRange(text: string): Value {
   const [from, to = from] = text.split(':');
@@ -38,12 +29,9 @@ function icmpType(value: string, family: Family): Test | undefined {
   return combine('all', `ICMP type ${value}`, is('icmpType', type), is('icmpCode', code));
 }
 
-const equal = (value: string): Test => is('ttl', readNumber(value));
-const below = (value: string): Test => is('ttl', {from: 0, to: readNumber(value) - 1});
-const above = (value: string): Test => is('ttl', {from: readNumber(value) + 1, to: 255});
 const COMPARISONS: Record<string, string> = {'==': 'eq', '!=': 'eq', '<': 'lt', '>': 'gt'};
 
-const TOS_NAMES = names({
+const TOS_NAMES = byWord({
   'minimize-delay': 0x10,
   'maximize-throughput': 8,
   'maximize-reliability': 4,
@@ -54,19 +42,11 @@ const TOS_NAMES = names({
 export const readTos = (text: string): [value: number, mask: number] =>
   /^\d/.test(text) ? readMasked(text) : [readNamed(text, TOS_NAMES), 0x3f];
 
-function typeOfService(text: string): Test {
-  const [value, mask] = readTos(text);
-  return isMasked('tos', mask, value);
-}
-
-export const PACKET_MATCHES: readonly MatchExtension[] = [
-  {
-    names: ['tcp', 'udp', 'sctp', 'dccp', 'udplite'],
+export const PACKET_MATCHES: Record<string, MatchExtension> = {
+  'tcp udp sctp dccp udplite': {
     options: {
-      sport: ports('sport'),
-      dport: ports('dport'),
-      'source-port': ports('sport'),
-      'destination-port': ports('dport'),
+      'sport source-port': ports('sport'),
+      'dport destination-port': ports('dport'),
       'tcp-flags': tcpFlags,
       syn: () => tcpFlags('FIN,SYN,RST,ACK SYN'),
       'tcp-option': () => hidden(true, 'TCP options are not modelled'),
@@ -78,19 +58,15 @@ export const PACKET_MATCHES: readonly MatchExtension[] = [
       [/option=(!?)(\d+)/, '$1--tcp-option $2'],
     ],
   },
-  {
-    names: ['multiport'],
+  multiport: {
     options: {
-      sports: ports('sport'),
-      dports: ports('dport'),
-      'source-ports': ports('sport'),
-      'destination-ports': ports('dport'),
+      'sports source-ports': ports('sport'),
+      'dports destination-ports': ports('dport'),
       ports: value => combine('any', `--ports ${value}`, ports('sport')(value), ports('dport')(value)),
     },
     listed: [[/multiport ([sd]?ports) +(!?) ?(\S+)/, '-m multiport $2--$1 $3']],
   },
-  {
-    names: ['icmp', 'icmp6', 'icmpv6'],
+  'icmp icmp6 icmpv6': {
     options: {'icmp-type': value => icmpType(value, 4), 'icmpv6-type': value => icmpType(value, 6)},
     listed: [
       [/icmp ?(!?)type (\d+) code (\d+)/, '-m icmp $1--icmp-type $2/$3'],
@@ -101,8 +77,7 @@ export const PACKET_MATCHES: readonly MatchExtension[] = [
       [/ipv6-icmp +(!?)([A-Za-z][\w-]*)/, '-m icmp6 $1--icmpv6-type $2'],
     ],
   },
-  {
-    names: ['iprange'],
+  iprange: {
     options: {
       'src-range': value => is('saddr', readAddresses(value)),
       'dst-range': value => is('daddr', readAddresses(value)),
@@ -112,25 +87,29 @@ export const PACKET_MATCHES: readonly MatchExtension[] = [
       [/destination IP range (! )?(\S+)/, '-m iprange $1--dst-range $2'],
     ],
   },
-  {
-    names: ['length'],
+  length: {
     options: {length: value => is('length', readPortRange(value))},
     listed: [[/length (!?)([\d:]+)/, '-m length $1--length $2']],
   },
-  {
-    names: ['ttl', 'hl'],
-    options: {'ttl-eq': equal, 'ttl-lt': below, 'ttl-gt': above, 'hl-eq': equal, 'hl-lt': below, 'hl-gt': above},
+  'ttl hl': {
+    options: {
+      'ttl-eq hl-eq': value => is('ttl', readNumber(value)),
+      'ttl-lt hl-lt': value => is('ttl', {from: 0, to: readNumber(value) - 1}),
+      'ttl-gt hl-gt': value => is('ttl', {from: readNumber(value) + 1, to: 255}),
+    },
     listed: [
       [/TTL match TTL ([=!]=|<|>) (\d+)/, (sign, value) => `-m ttl ${not(sign)}--ttl-${COMPARISONS[sign]} ${value}`],
       [/HL match HL ([=!]=|<|>) (\d+)/, (sign, value) => `-m hl ${not(sign)}--hl-${COMPARISONS[sign]} ${value}`],
     ],
   },
-  {
-    names: ['tos', 'dscp'],
-    options: {tos: typeOfService, dscp: value => isMasked('tos', 0xfc, readNumber(value) << 2)},
+  'tos dscp': {
+    options: {
+      tos: value => matchesMasked('tos', readTos(value)),
+      dscp: value => isMasked('tos', 0xfc, readNumber(value) << 2),
+    },
     listed: [
       [/tos match ?(!?) ?(\S+)/, '-m tos $1--tos $2'],
       [/DSCP match (!?)(\S+)/, '-m dscp $1--dscp $2'],
     ],
   },
-];
+};

@@ -1,6 +1,6 @@
 // Matches on what the kernel knows about a packet and no dump shows.
 import {hidden, toMatch} from '../../rules/steps.ts';
-import {type MatchExtension, type OptionReader, qualifiers} from '../extension.ts';
+import type {MatchExtension, OptionReader} from '../extension.ts';
 
 const wasSeen: OptionReader = (_, options) =>
   hidden(false, `no dump shows which addresses are on the recent list ${options.get('name')?.value ?? 'DEFAULT'}`);
@@ -13,17 +13,12 @@ const underRate: OptionReader = () => hidden(true, RATE);
 const HASHLIMIT_QUALIFIERS =
   'burst mode name srcmask dstmask htable-size htable-max htable-expire htable-gcinterval rate-match rate-interval';
 
-const sender: OptionReader = () => hidden(false, 'no dump shows which process sent the packet');
-
-export const UNSEEN_MATCHES: readonly MatchExtension[] = [
-  {
-    names: ['recent'],
+export const UNSEEN_MATCHES: Record<string, MatchExtension> = {
+  recent: {
     options: {
       set: () => undefined,
-      rcheck: wasSeen,
-      update: wasSeen,
-      remove: wasSeen,
-      ...qualifiers('name seconds reap hitcount rttl rsource rdest mask'),
+      'rcheck update remove': wasSeen,
+      'name seconds reap hitcount rttl rsource rdest mask': null,
     },
     listed: [
       [/(! )?recent: CHECK/, '-m recent $1--rcheck'],
@@ -35,18 +30,15 @@ export const UNSEEN_MATCHES: readonly MatchExtension[] = [
       [/side: (source|dest)/, '--r$1'],
     ],
   },
-  {
-    names: ['limit'],
+  limit: {
     options: {limit: underRate, 'limit-burst': null},
     listed: [[/limit: avg (\S+) burst (\d+)/, '-m limit --limit $1 --limit-burst $2']],
   },
-  {
-    names: ['hashlimit'],
+  hashlimit: {
     options: {
-      hashlimit: underRate,
-      'hashlimit-upto': underRate,
+      'hashlimit hashlimit-upto': underRate,
       'hashlimit-above': () => hidden(false, RATE),
-      ...qualifiers(HASHLIMIT_QUALIFIERS.replace(/\S+/g, 'hashlimit-$&')),
+      [HASHLIMIT_QUALIFIERS.replace(/\S+/g, 'hashlimit-$&')]: null,
     },
     listed: [
       [
@@ -55,25 +47,20 @@ export const UNSEEN_MATCHES: readonly MatchExtension[] = [
       ],
     ],
   },
-  {
-    names: ['connlimit'],
+  connlimit: {
     options: {
       'connlimit-upto': () => hidden(true, COUNT),
       'connlimit-above': () => hidden(false, COUNT),
-      ...qualifiers('connlimit-mask connlimit-saddr connlimit-daddr'),
+      'connlimit-mask connlimit-saddr connlimit-daddr': null,
     },
     listed: [
       [/#conn ?\S+ > (\d+)/, '-m connlimit --connlimit-above $1'],
       [/#conn ?\S+ <= (\d+)/, '-m connlimit --connlimit-upto $1'],
     ],
   },
-  {
-    names: ['owner', 'cgroup'],
+  'owner cgroup': {
     options: {
-      'uid-owner': sender,
-      'gid-owner': sender,
-      cgroup: sender,
-      path: sender,
+      'uid-owner gid-owner cgroup path': () => hidden(false, 'no dump shows which process sent the packet'),
       'socket-exists': () => hidden(true, 'no dump shows whether a socket sent the packet'),
       'suppl-groups': null,
     },
@@ -84,15 +71,13 @@ export const UNSEEN_MATCHES: readonly MatchExtension[] = [
       [/cgroup (! )?(\S+)/, '-m cgroup $1--cgroup $2'],
     ],
   },
-  {
-    names: ['socket'],
-    options: qualifiers('transparent nowildcard restore-skmark'),
+  socket: {
+    options: {'transparent nowildcard restore-skmark': null},
     whole: (_, text) => toMatch(hidden(false, "no dump shows the node's sockets"), text),
     listed: [[/socket((?: --[\w-]+){0,3})/, '-m socket$1']],
   },
-  {
-    names: ['policy'],
-    options: qualifiers('dir pol strict reqid spi proto mode tunnel-src tunnel-dst next'),
+  policy: {
+    options: {'dir pol strict reqid spi proto mode tunnel-src tunnel-dst next': null},
     whole: (options, text) =>
       toMatch(hidden(options.get('pol')?.value === 'none', 'no dump shows whether IPsec carries the packet'), text),
     listed: [
@@ -102,9 +87,8 @@ export const UNSEEN_MATCHES: readonly MatchExtension[] = [
       ],
     ],
   },
-  {
-    names: ['mac'],
+  mac: {
     options: {'mac-source': () => hidden(false, "the sender's MAC address is not modelled")},
     listed: [[/MAC ?(!?) ?([\dA-Fa-f:]{17})/, '-m mac $1--mac-source $2']],
   },
-];
+};

@@ -1,17 +1,19 @@
 // Targets that change a mark, a field of the header or the tracking of a packet, and let it go on.
 import type {Action} from '../../../model/rule.ts';
+import {readDscp} from '../../rules/names.ts';
 import {ALL_BITS, drawnMark, Unreadable} from '../../rules/steps.ts';
-import {readDscp, readNumber} from '../../rules/values.ts';
+import {readNumber} from '../../rules/values.ts';
+import {byWord} from '../../words.ts';
 import {type Option, type Options, readMasked, type TargetExtension, type Wording} from '../extension.ts';
 import {readTos} from '../matches/packet.ts';
 
-const OPERATIONS = new Map<string, (value: number, mask: number) => [clear: number, xor: number]>([
-  ['set-xmark', (value, mask) => [mask, value]],
-  ['set-mark', (value, mask) => [mask | value, value]],
-  ['or-mark', value => [value, value]],
-  ['and-mark', value => [~value, 0]],
-  ['xor-mark', value => [0, value]],
-]);
+const OPERATIONS = byWord<(value: number, mask: number) => [clear: number, xor: number]>({
+  'set-xmark': (value, mask) => [mask, value],
+  'set-mark': (value, mask) => [mask | value, value],
+  'or-mark': value => [value, value],
+  'and-mark': value => [~value, 0],
+  'xor-mark': value => [0, value],
+});
 
 /** What an option of MARK comes to: (bits & ~clear) ^ xor. */
 function bitwise(operation: string, [value, mask]: [number, number]): {clear: number; xor: number} {
@@ -44,14 +46,9 @@ function only({all: [option]}: Options): Option {
 
 const DIRECTIONS: Readonly<Record<string, 'original' | 'reply'>> = {'zone-orig': 'original', 'zone-reply': 'reply'};
 
-export const CHANGING_TARGETS: readonly TargetExtension[] = [
-  {
-    names: ['MARK'],
-    compile: options => setMarks('mark', options),
-    listed: SETTING,
-  },
-  {
-    names: ['CONNMARK'],
+export const CHANGING_TARGETS: Record<string, TargetExtension> = {
+  MARK: {compile: options => setMarks('mark', options), listed: SETTING},
+  CONNMARK: {
     compile(options) {
       const saves = options.has('save-mark');
       if (!saves && !options.has('restore-mark')) return setMarks('ctMark', options);
@@ -66,8 +63,7 @@ export const CHANGING_TARGETS: readonly TargetExtension[] = [
     },
     listed: [...SETTING, [/CONNMARK (save|restore)/, '--$1-mark'], [/(mask|nfmask|ctmask) ~?(0x\S+)/, '--$1 $2']],
   },
-  {
-    names: ['HMARK'],
+  HMARK: {
     compile(options) {
       const [modulus, offset] = ['mod', 'offset'].map(name => readNumber(options.get(`hmark-${name}`)?.value ?? '0'));
       return [drawnMark('mark', modulus, offset)];
@@ -76,27 +72,23 @@ export const CHANGING_TARGETS: readonly TargetExtension[] = [
       [/HMARK mod (\d+) (?:\+ (\S+))?.*/, (modulus, offset) => `--hmark-mod ${modulus} --hmark-offset ${offset || 0}`],
     ],
   },
-  {
-    names: ['TTL', 'HL'],
+  'TTL HL': {
     tables: ['mangle'],
     compile(options) {
       const {name, value} = only(options);
-      return [
-        {kind: 'ttl', value: readNumber(value) * (name.endsWith('dec') ? -1 : 1), relative: !name.endsWith('set')},
-      ];
+      const sign = name.endsWith('dec') ? -1 : 1;
+      return [{kind: 'ttl', value: sign * readNumber(value), relative: !name.endsWith('set')}];
     },
     listed: [[/(?:TTL|HL) (set|dec|inc)(?: to|rement by) (\d+)/, '--ttl-$1 $2']],
   },
-  {
-    names: ['TOS', 'DSCP'],
+  'TOS DSCP': {
     tables: ['mangle'],
     compile(options): Action[] {
       const {name, value} = only(options);
       if (name.startsWith('set-dscp')) return [{kind: 'tos', clear: 0xfc, xor: readDscp(value)}];
       // Unlike that of a mark, the plain setting is an XOR.
-      return [
-        {kind: 'tos', ...bitwise(name === 'set-tos' ? 'set-xmark' : name.replace('tos', 'mark'), readTos(value))},
-      ];
+      const operation = name === 'set-tos' ? 'set-xmark' : name.replace('tos', 'mark');
+      return [{kind: 'tos', ...bitwise(operation, readTos(value))}];
     },
     listed: [
       [/DSCP set (\S+)/, '--set-dscp $1'],
@@ -104,8 +96,7 @@ export const CHANGING_TARGETS: readonly TargetExtension[] = [
     ],
   },
   // The first such rule decides. One that only names a helper or a timeout thereby chooses zone 0.
-  {
-    names: ['CT', 'NOTRACK'],
+  'CT NOTRACK': {
     tables: ['raw'],
     compile(options, target) {
       if (target === 'NOTRACK' || options.has('notrack')) return [{kind: 'notrack'}];
@@ -118,4 +109,4 @@ export const CHANGING_TARGETS: readonly TargetExtension[] = [
       [/CT.*/, ''],
     ],
   },
-];
+};

@@ -9,7 +9,6 @@ const FLAGS: Wording = [/(random-fully|random|persistent)/, '--$1'];
 const isRandom = (options: Options): boolean => options.has('random') || options.has('random-fully');
 
 const addressNat = (kind: 'DNAT' | 'SNAT', option: string): TargetExtension => ({
-  names: [kind],
   tables: ['nat'],
   compile(options) {
     const to = options.get(option) ?? options.get('to');
@@ -20,7 +19,6 @@ const addressNat = (kind: 'DNAT' | 'SNAT', option: string): TargetExtension => (
 });
 
 const portNat = (kind: 'MASQUERADE' | 'REDIRECT', wording: RegExp): TargetExtension => ({
-  names: [kind],
   tables: ['nat'],
   compile(options) {
     const ports = options.get('to-ports') ?? options.get('to-port') ?? options.get('to');
@@ -29,21 +27,19 @@ const portNat = (kind: 'MASQUERADE' | 'REDIRECT', wording: RegExp): TargetExtens
   listed: [[wording, '--to-ports $1'], FLAGS],
 });
 
-export const NAT_TARGETS: readonly TargetExtension[] = [
-  addressNat('DNAT', 'to-destination'),
-  addressNat('SNAT', 'to-source'),
-  portNat('MASQUERADE', /masq ports: (\S+)/),
-  portNat('REDIRECT', /redir ports (\S+)/),
-  {
-    names: ['NETMAP'],
+export const NAT_TARGETS: Record<string, TargetExtension> = {
+  DNAT: addressNat('DNAT', 'to-destination'),
+  SNAT: addressNat('SNAT', 'to-source'),
+  MASQUERADE: portNat('MASQUERADE', /masq ports: (\S+)/),
+  REDIRECT: portNat('REDIRECT', /redir ports (\S+)/),
+  NETMAP: {
     tables: ['nat'],
     compile: options => [
       {kind: 'NETMAP', to: {...readNatNetwork(options.get('to')?.value ?? ''), keepsHost: true}, randomPort: false},
     ],
     listed: [[/(?:to:)?([\da-f.:]+\/[\d.]+)/, '--to $1']],
   },
-  {
-    names: ['TPROXY'],
+  TPROXY: {
     tables: ['mangle'],
     compile(options) {
       const [address, port, mark] = ['on-ip', 'on-port', 'tproxy-mark'].map(name => options.get(name)?.value);
@@ -53,4 +49,4 @@ export const NAT_TARGETS: readonly TargetExtension[] = [
     },
     listed: [[/TPROXY redirect (\S+):(\d+) mark (\S+)/, '--on-ip $1 --on-port $2 --tproxy-mark $3']],
   },
-];
+};

@@ -1,5 +1,4 @@
 // Verdicts, and targets that leave the packet as it is or are not modelled.
-
 import type {Action} from '../../../model/rule.ts';
 import {COPY, unknownAction} from '../../rules/steps.ts';
 import type {TargetExtension, Wording} from '../extension.ts';
@@ -12,23 +11,21 @@ const restFrom = (starts: string): Wording[] => [[new RegExp(`(?:${starts.replac
 export const HARMLESS =
   'LOG NFLOG ULOG TRACE AUDIT LED IDLETIMER RATEEST CHECKSUM TCPMSS TCPOPTSTRIP ECN CLASSIFY SECMARK CONNSECMARK';
 
-export const PLAIN_TARGETS: readonly TargetExtension[] = [
-  {names: ['ACCEPT'], compile: () => [{kind: 'accept'}]},
-  {names: ['RETURN'], compile: () => [{kind: 'return'}]},
-  {names: ['DROP'], tables: NOT_NAT, compile: () => [{kind: 'drop'}]},
-  {
-    names: ['REJECT'],
+export const PLAIN_TARGETS: Record<string, TargetExtension> = {
+  ACCEPT: {compile: () => [{kind: 'accept'}]},
+  RETURN: {compile: () => [{kind: 'return'}]},
+  DROP: {tables: NOT_NAT, compile: () => [{kind: 'drop'}]},
+  REJECT: {
     tables: ['filter'],
     compile: options => [{kind: 'reject', with: options.get('reject-with')?.value ?? 'icmp-port-unreachable'}],
     listed: [[/reject-with (\S+)/, '--reject-with $1']],
   },
-  {names: ['NFQUEUE', 'QUEUE'], compile: () => [{kind: 'queue'}], listed: restFrom('NFQUEUE')},
-  {names: ['SYNPROXY'], compile: () => [{kind: 'synproxy'}], listed: restFrom('SYNPROXY')},
+  'NFQUEUE QUEUE': {compile: () => [{kind: 'queue'}], listed: restFrom('NFQUEUE')},
+  SYNPROXY: {compile: () => [{kind: 'synproxy'}], listed: restFrom('SYNPROXY')},
   // They log, count, or change something that no rule or route looks at.
-  {names: HARMLESS.split(' '), compile: () => [], listed: restFrom(`${HARMLESS} nflog- led- timeout:`)},
-  {names: ['TEE'], compile: () => [COPY], listed: restFrom('TEE')},
-  {
-    names: ['SET'],
+  [HARMLESS]: {compile: () => [], listed: restFrom(`${HARMLESS} nflog- led- timeout:`)},
+  TEE: {compile: () => [COPY], listed: restFrom('TEE')},
+  SET: {
     compile: options =>
       options.all.flatMap(({name, value}): Action | [] => {
         if (name === 'map-mark') return unknownAction('SET takes the mark from a set, which is not modelled');
@@ -40,15 +37,13 @@ export const PLAIN_TARGETS: readonly TargetExtension[] = [
       [/(exist|map-mark|map-prio|map-queue|timeout \d+)/, '--$1'],
     ],
   },
-  {
-    names: ['DNPT', 'SNPT'],
+  'DNPT SNPT': {
     tables: ['mangle'],
     compile: (_, name) => [unknownAction(`${name} rewrites a prefix without conntrack, which is not modelled`)],
     listed: restFrom('DNPT SNPT src-pfx'),
   },
-  {
-    names: ['CLUSTERIP'],
+  CLUSTERIP: {
     compile: () => [unknownAction('no dump shows which node of its CLUSTERIP group takes this client')],
     listed: restFrom('CLUSTERIP'),
   },
-];
+};

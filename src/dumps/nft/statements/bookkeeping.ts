@@ -1,4 +1,5 @@
-import {hidden, toMatch, Unreadable} from '../../rules/steps.ts';
+import {withoutUrlSecrets} from '../../../base/url-secrets.ts';
+import {hidden, Unreadable} from '../../rules/steps.ts';
 import type {Draft, Statement} from '../draft.ts';
 import {readKey} from '../selectors.ts';
 import {Tokens, unquote} from '../tokens.ts';
@@ -15,7 +16,7 @@ const counter: Statement = draft => {
 };
 
 const comment: Statement = draft => {
-  draft.comment = unquote(draft.tokens.option('comment') ?? '');
+  draft.comment = withoutUrlSecrets(unquote(draft.tokens.option('comment') ?? ''));
 };
 
 const log: Statement = ({tokens}) => {
@@ -28,8 +29,7 @@ const log: Statement = ({tokens}) => {
 
 function addLimit(draft: Draft, start: number): void {
   const text = draft.tokens.textFrom(start);
-  const test = hidden(!text.includes(' over '), 'no dump shows whether the limit was reached');
-  draft.steps.push({match: toMatch(test, text)});
+  draft.test(hidden(!text.includes(' over '), 'no dump shows whether the limit was reached'), text);
 }
 
 const LIMIT_WORD = /^(rate|over|until|used|burst|name|packets|[km]?bytes(\/\w+)?|\d.*|".*)$/;
@@ -52,14 +52,4 @@ const remember: Statement = draft => {
   else draft.needAll(readKey(new Tokens(inside)));
 };
 
-export const bookkeepingStatements: Record<string, Statement> = {
-  counter,
-  comment,
-  log,
-  limit,
-  quota: limit,
-  add: remember,
-  update: remember,
-  delete: remember,
-  meter: remember,
-};
+export const bookkeepingStatements = {counter, comment, log, 'limit quota': limit, 'add update delete meter': remember};

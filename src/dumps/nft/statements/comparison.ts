@@ -1,20 +1,23 @@
 import {addressValue, familyOf} from '../../../base/address.ts';
 import type {Test, Value} from '../../../model/rule.ts';
 import {ALL_BITS, hidden, toMatch, Unreadable} from '../../rules/steps.ts';
-import {readNumber} from '../../rules/values.ts';
-import {address} from '../datatypes.ts';
+import {readAddresses, readNumber} from '../../rules/values.ts';
+import {byWord} from '../../words.ts';
 import type {Draft, Statement} from '../draft.ts';
-import {noData, readVerdict} from '../elements.ts';
 import {masked, readBitsOf, readKey, type Selector} from '../selectors.ts';
+import {noData, readVerdict} from '../sets.ts';
 import type {Tokens} from '../tokens.ts';
-import {setMark} from './marks.ts';
+import {assignment} from './changes.ts';
 
-const OPERATORS = new Map(
-  '== eq,!= ne,< lt,> gt,<= le,>= ge,! !'.split(',').flatMap(pair => {
-    const [sign, word] = pair.split(' ');
-    return [[sign, sign] as const, [word, sign] as const];
-  }),
-);
+const OPERATORS = byWord({
+  '== eq': '==',
+  '!= ne': '!=',
+  '< lt': '<',
+  '> gt': '>',
+  '<= le': '<=',
+  '>= ge': '>=',
+  '!': '!',
+});
 
 const among = ({operand}: Selector, ...values: Value[]): Test => ({kind: 'is', operand, values});
 
@@ -23,8 +26,8 @@ function beyond(operator: string, bound: Value, selector: Selector): Value {
   if (typeof bound === 'number') {
     return operator[0] === '<' ? {from: 0, to: bound - open} : {from: bound + open, to: ALL_BITS};
   }
-  if (selector.type !== address || typeof bound !== 'string') throw new Unreadable('it has no order');
-  const all = address(familyOf(bound) === 4 ? '0.0.0.0/0' : '::/0') as {low: bigint; high: bigint};
+  if (selector.type !== readAddresses || typeof bound !== 'string') throw new Unreadable('it has no order');
+  const all = readAddresses(familyOf(bound) === 4 ? '0.0.0.0/0' : '::/0') as {low: bigint; high: bigint};
   const value = addressValue(bound);
   return operator[0] === '<' ? {low: all.low, high: value - BigInt(open)} : {low: value + BigInt(open), high: all.high};
 }
@@ -83,38 +86,24 @@ function readRandom(tokens: Tokens): Test {
   return {kind: 'chance', probability: operator[0] === '<' ? share : 1 - share};
 }
 
-function assign(draft: Draft, selector: Selector): void {
-  const field = 'field' in selector.operand ? selector.operand.field : undefined;
-  if (field !== 'ttl' && field !== 'tos') {
-    setMark(draft, selector);
-    return;
-  }
-  const value = selector.type(draft.tokens.next());
-  if (typeof value !== 'number') throw new Unreadable('it is not modelled');
-  draft.needAll([selector]);
-  draft.act(field === 'ttl' ? {kind: 'ttl', value, relative: false} : {kind: 'tos', clear: 0xfc, xor: value});
-}
-
 /** A selector, and then a comparison, a verdict map or an assignment. */
 export const comparison: Statement = draft => {
   const {tokens} = draft;
   const start = tokens.at;
   if (tokens.peek() === 'meta' && tokens.peek(1) === 'random') {
-    draft.steps.push({match: toMatch(readRandom(tokens), tokens.textFrom(start))});
+    draft.test(readRandom(tokens), tokens.textFrom(start));
     return;
   }
   const key = readKey(tokens);
   if (tokens.take('set')) {
-    assign(draft, key[0]);
+    draft.act(assignment(draft, key[0]));
     return;
   }
   draft.needAll(key);
-  if (tokens.take('vmap')) {
-    draft.act(draft.map(key, readVerdict, true));
-    return;
+  if (tokens.take('vmap')) draft.act(draft.map(key, readVerdict, true));
+  else {
+    const operator = OPERATORS.get(tokens.peek());
+    if (operator) tokens.next();
+    draft.test(compare(draft, key, operator), tokens.textFrom(start), operator?.[0] === '!');
   }
-  const operator = OPERATORS.get(tokens.peek());
-  if (operator) tokens.next();
-  const test = compare(draft, key, operator);
-  draft.steps.push({match: toMatch(test, tokens.textFrom(start), operator?.[0] === '!')});
 };

@@ -1,8 +1,9 @@
-import {type Names, names} from '../../rules/values.ts';
+import type {Names} from '../../rules/names.ts';
+import {byWord} from '../../words.ts';
 import {ICMP_CODES} from '../datatypes.ts';
 import type {Statement} from '../draft.ts';
-import {readVerdict} from '../elements.ts';
 import {IPV4, IPV6, TCP} from '../selectors.ts';
+import {readVerdict} from '../sets.ts';
 
 const verdict: Statement = draft => {
   const kind = draft.tokens.next();
@@ -11,7 +12,7 @@ const verdict: Statement = draft => {
   if (action) draft.act(action);
 };
 
-const ANY_FAMILY_CODES = names({'no-route': 0, 'port-unreachable': 1, 'host-unreachable': 2, 'admin-prohibited': 3});
+const ANY_FAMILY_CODES = byWord({'no-route': 0, 'port-unreachable': 1, 'host-unreachable': 2, 'admin-prohibited': 3});
 
 const nameOf = (code: string, table: Names): string =>
   [...table].find(([, number]) => String(number) === code)?.[0] ?? code;
@@ -44,12 +45,7 @@ const handOver =
   };
 
 export const verdictStatements: Record<string, Statement> = {
-  accept: verdict,
-  drop: verdict,
-  return: verdict,
-  continue: verdict,
-  jump: verdict,
-  goto: verdict,
+  'accept drop return continue jump goto': verdict,
   reject,
   queue: handOver('queue'),
   synproxy: handOver('synproxy'),

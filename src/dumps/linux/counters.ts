@@ -1,13 +1,18 @@
-// conntrack -S and /proc/net/stat/nf_conntrack: one line for each CPU.
-import {type Dialect, startsWithAny, wordsOf} from '../dialect.ts';
+// The kernel's counters.
+import {dialect, FIRST_WORD, startsWithAny} from '../dialect.ts';
+import {wordsOf} from '../words.ts';
 
 const ROW = /^cpu=\d+\s+\w+=\d/;
 const PROC_HEADER = /^entries\s+(?:searched|clashres)\s+found\s/;
 const PROC_ROW = /^(?:[\da-f]{8}\s+){10}/;
 
-export const conntrackStats: Dialect = {
+/** Also /proc/net/stat/nf_conntrack. Both have one line for each CPU. */
+export const conntrackStats = dialect({
   name: 'conntrack -S',
   claims: startsWithAny(ROW, PROC_HEADER),
+  printedBy: /^conntrack /,
+  details: PROC_ROW,
+  mark: /^cpu=\d+/,
   open(node) {
     const sums = new Map<string, {sum: number; most: number}>();
     let columns: string[] = [];
@@ -32,4 +37,29 @@ export const conntrackStats: Dialect = {
       return true;
     };
   },
-};
+});
+
+const GROUPS = '(?:Ip|Icmp|Tcp|Udp|Sctp|MPTcp)';
+const COUNTER = new RegExp(String.raw`^(${GROUPS}[A-Z6]\w+)\s+(\d+)(?:\s+[\d.]+)?$`);
+const SNMP_ROW = new RegExp(String.raw`^${GROUPS}(?:Ext|Msg|Lite)?: \S+ \S`);
+
+/** Also its sources /proc/net/snmp, snmp6 and netstat. */
+export const nstat = dialect({
+  name: 'nstat',
+  claims: startsWithAny(COUNTER, SNMP_ROW, '#kernel$'),
+  printedBy: /^nstat/,
+  mark: FIRST_WORD,
+  open(node) {
+    let names: string[] = [];
+    return (line, place) => {
+      const [, name, value] = COUNTER.exec(line) ?? [];
+      if (name) node.counters.set(name, {value, place});
+      if (!SNMP_ROW.test(line)) return name !== undefined || line.startsWith('#');
+      const [group, ...words] = wordsOf(line);
+      if (!/^-?\d/.test(words[0])) names = words.map(word => group.slice(0, -1) + word);
+      else if (names.length !== words.length) return false;
+      else for (const [index, each] of names.entries()) node.counters.set(each, {value: words[index], place});
+      return true;
+    };
+  },
+});

@@ -1,18 +1,35 @@
-import type {Excerpt} from '../excerpt.ts';
+import type {Place} from '../../base/place.ts';
+import {type Excerpt, placeOf} from '../excerpt.ts';
 import type {Difference} from './reconcile.ts';
-import {placeOf, type RuleSource} from './source.ts';
+import type {ReadContext, RuleSource} from './source.ts';
+import {reasonOf} from './steps.ts';
 
-/** One dump of a set. */
-type View = {
+/** One dump of a set, whose members have been found but not read yet. */
+export type SetSource = {
   readonly excerpt: Excerpt;
   readonly index: number;
-  readonly partial: boolean;
-  readonly members: readonly {readonly text: string; readonly index: number}[];
+  partial: boolean;
+  /** A member has an excerpt if it is from another dump of the set. */
+  readonly members: {readonly text: string; readonly index: number; readonly excerpt?: Excerpt}[];
 };
+
+/** Returns whether the set is known in full. A member for which `read` throws Unreadable is reported. */
+export function readMembers(set: SetSource, context: ReadContext, read: (text: string, place: Place) => void): boolean {
+  let isWhole = !set.partial;
+  for (const {text, index, excerpt = set.excerpt} of set.members) {
+    try {
+      read(text, placeOf(excerpt, index));
+    } catch (error) {
+      context.skip(excerpt, index, reasonOf(error));
+      isWhole = false;
+    }
+  }
+  return isWhole;
+}
 
 /** A member is disputed if one dump has it, and another that shows the set in full does not. Order does not count. */
 export function agreedMembers(
-  views: readonly View[],
+  views: readonly SetSource[],
   keyOf: (text: string) => string,
   differ: Difference,
 ): {agreed: RuleSource[]; disputed: RuleSource[]} {

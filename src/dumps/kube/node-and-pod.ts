@@ -1,7 +1,6 @@
-import type {KubeNode} from '../../model/cluster.ts';
+import type {KubeNode, Pod} from '../../model/cluster.ts';
 import {objectOf, objectsOf, textOf} from '../json.ts';
-import {annotationsOf, type KubeItem, labelsOf, nameOf} from './item.ts';
-import {addressesOf, prefixesOf} from './values.ts';
+import {addressesOf, annotationsOf, type KubeItem, labelsOf, nameOf, namespaceOf, prefixesOf} from './item.ts';
 
 export const ZONE = 'topology.kubernetes.io/zone';
 export const OS = 'kubernetes.io/os';
@@ -21,6 +20,27 @@ export function readNode({value, place}: KubeItem): KubeNode {
     zone: textOf(labels[ZONE]) ?? (os && ''),
     os: os ?? textOf(objectOf(objectOf(value.status).nodeInfo).operatingSystem),
     vtepMac: /"VtepMAC": ?"([\da-f:]{17})"/.exec(textOf(annotationsOf(value)[FLANNEL_DATA]) ?? '')?.[1],
+    place,
+  };
+}
+
+export function readPod({value, place}: KubeItem): Pod {
+  const spec = objectOf(value.spec);
+  const status = objectOf(value.status);
+  const [namespace, name = ''] = [namespaceOf(value), nameOf(value)];
+  // A finished pod still shows its address, which may be another's by now.
+  const finished = status.phase === 'Succeeded' || status.phase === 'Failed';
+  const listed = status.podIPs ? objectsOf(status.podIPs).map(each => each.ip) : status.podIP;
+  const terminating = Boolean(objectOf(value.metadata).deletionTimestamp);
+  const isProxy = namespace === 'kube-system' && name.startsWith('kube-proxy-');
+  return {
+    namespace,
+    name,
+    node: textOf(spec.nodeName),
+    addresses: finished ? [] : addressesOf(listed),
+    hostNetwork: spec.hostNetwork === true,
+    terminating: terminating || undefined,
+    kubeProxy: (isProxy && !finished && !terminating) || undefined,
     place,
   };
 }

@@ -2,7 +2,16 @@ import {readdirSync, readFileSync, rmSync, writeFileSync} from 'node:fs';
 import {build} from 'esbuild';
 
 /** Every run needs these, and finding their many small files takes longer than a small case does. */
-const BUNDLED = ['chalk', 'commander', 'fast-string-width', 'fast-wrap-ansi', 'ip-num', 'shell-quote', 'valibot'];
+const BUNDLED = [
+  'chalk',
+  'commander',
+  'fast-string-width',
+  'fast-wrap-ansi',
+  'fastest-levenshtein',
+  'ip-num',
+  'shell-quote',
+  'valibot',
+];
 
 const {dependencies, optionalDependencies} = JSON.parse(readFileSync('package.json', 'utf8'));
 

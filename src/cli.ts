@@ -1,22 +1,14 @@
 #!/usr/bin/env node
-import {Command, CommanderError} from 'commander';
-import manifest from '../package.json' with {type: 'json'};
+import {CommanderError} from 'commander';
 import {printable} from './base/printable.ts';
 import {UserError} from './base/problem.ts';
-import {COMMANDS} from './commands/commands.ts';
+import {program} from './commands/program.ts';
 import {EXIT_STATUS, watchOutput} from './commands/terminal.ts';
 
 // chalk, which is loaded later, knows only FORCE_COLOR.
 if (process.env.NO_COLOR) process.env.FORCE_COLOR ??= '0';
 
 watchOutput();
-
-const program = new Command('hopline')
-  .description(manifest.description)
-  .version(manifest.version)
-  .exitOverride()
-  .enablePositionalOptions();
-for (const define of COMMANDS) define(program);
 
 try {
   await program.parseAsync();

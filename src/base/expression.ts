@@ -44,15 +44,15 @@ export function parseExpression<Subject>(
     if (['and', 'or', ')'].includes(words[0])) throw new UserError(`the filter lacks a term before "${words[0]}"`);
     return term(words);
   };
-  const both = (first: Predicate<Subject>): Predicate<Subject> => {
-    let left = first;
+  const both = (): Predicate<Subject> => {
+    let left = factor();
     while (take('and') || (words.length > 0 && words[0] !== 'or' && words[0] !== ')'))
       left = join(false, left, factor());
     return left;
   };
   const either = (): Predicate<Subject> => {
-    let left = both(factor());
-    while (take('or')) left = join(true, left, both(factor()));
+    let left = both();
+    while (take('or')) left = join(true, left, both());
     return left;
   };
   const whole = either();

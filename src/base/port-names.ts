@@ -20,14 +20,12 @@ let numbers: Map<string, number> | undefined;
 
 /** The port that a service name stands for. The text may come from another machine, so the usual names come first. */
 export function portNumber(name: string): number | undefined {
-  numbers ??= new Map([...localServices(), ...USUAL.split(/,\s/).map(usualService)]);
+  numbers ??= new Map([...localServices(), ...usualServices()]);
   return numbers.get(name);
 }
 
-function usualService(entry: string): [string, number] {
-  const [name, port] = entry.split(' ');
-  return [name, Number(port)];
-}
+const usualServices = (): [string, number][] =>
+  [...USUAL.matchAll(/(\S+) (\d+)/g)].map(([, name, port]) => [name, Number(port)]);
 
 function localServices(): [string, number][] {
   try {

@@ -6,7 +6,7 @@ const SNAP_LENGTH = 320;
 const SECONDS: Record<string, number> = {'': 1, s: 1, m: 60, h: 3600};
 const LONGEST_SECONDS = 7 * 24 * 3600;
 
-export function parseDuration(text: string): number {
+function parseDuration(text: string): number {
   const [, number, unit] = /^(\d+(?:\.\d+)?)([smh]?)$/.exec(text) ?? [];
   const seconds = Number(number) * SECONDS[unit];
   if (seconds > 0 && seconds <= LONGEST_SECONDS) return seconds;
@@ -19,6 +19,9 @@ export const wholeNumber =
     if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
     throw new InvalidArgumentError(`Give a whole number from ${least} to ${most}.`);
   };
+
+export const durationOption = (description: string): Option =>
+  new Option('-d, --duration <time>', description).argParser(parseDuration);
 
 export const interfaceOption = (): Option =>
   new Option('-i, --interface <name>', 'capture only here; may be repeated').argParser((name, earlier?: string[]) => {

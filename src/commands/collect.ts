@@ -1,29 +1,45 @@
-import {type Command, Option} from 'commander';
-import {interfaceOption, maxSizeOption, parseDuration, snapLengthOption, wholeNumber} from './capture-options.ts';
+import {Collector} from '../acquire/collect/collect.ts';
+import {type CollectRequest, plan, scriptFor} from '../acquire/collect/plan.ts';
+import {Store} from '../acquire/collect/store.ts';
+import {UserError} from '../base/problem.ts';
+import {counted} from '../base/words.ts';
+import {BPF_WARNING} from './capture-options.ts';
+import {explainPaths} from './explain.ts';
+import {catchSignals} from './signals.ts';
+import {say} from './terminal.ts';
 
-export function defineCollect(program: Command): void {
-  program
-    .command('collect')
-    .summary('capture and save state on several nodes at once')
-    .usage('(--ssh HOST... | --kube [NODE...] | --script) [options]')
-    .option('--ssh <host...>', 'through your ssh, as root or with sudo')
-    .option('--kube [node...]', 'through your kubectl, with a short-lived pod per node')
-    .addOption(
-      new Option('--script', 'print a script to run on a node yourself').conflicts(['ssh', 'kube', 'run', 'output']),
-    )
-    .option('--service <name...>', "only this Service's traffic, and with --kube its nodes")
-    .option('--pod <name...>', 'the same for a pod; both take NAME or NAMESPACE/NAME')
-    .addOption(new Option('--bpf <filter>', 'a plain tcpdump filter instead').conflicts(['service', 'pod']))
-    .addOption(interfaceOption())
-    .option('--run <command>', 'run this here once all capture, and stop when it ends')
-    .option('-d, --duration <time>', 'stop after this long (default: 30s)', parseDuration)
-    .option('-o, --output <path>', 'a new folder or .tar.gz (default: hopline-TIME)')
-    .addOption(maxSizeOption('of capture per node'))
-    .addOption(snapLengthOption())
-    .option('--image <name>', 'for the pods', 'nicolaka/netshoot:v0.13')
-    .option('--namespace <name>', 'for the pods')
-    .option('--context <name>', "kubectl's context")
-    .option('--parallel <n>', 'nodes to set up at a time', wholeNumber(1, 256), 8)
-    .addHelpText('after', "\nExample:\n  hopline collect --kube --service web --run 'kubectl exec shell -- curl web'")
-    .action(async options => (await import('./collect-action.ts')).collect(options));
+export async function collect(options: CollectRequest): Promise<void> {
+  if (!options.ssh && !options.kube && !options.script) {
+    throw new UserError('say how to reach the nodes: --ssh HOST..., --kube, or --script for one to run there yourself');
+  }
+  if (options.bpf) say(`${BPF_WARNING}; --service and --pod keep them`);
+  if (options.script) return void process.stdout.write(await scriptFor(options));
+
+  const chosen = await plan(options);
+  const time = new Date().toISOString().replace(/[-:]|\..*/g, '');
+  const store = new Store(options.output ?? `hopline-${time.replace('T', '-')}`);
+  const pods = options.kube ? `, with pods of ${options.image}` : '';
+  say(`connecting to ${counted(chosen.transports.length, 'node')}${pods}`);
+  const collector = new Collector(options, chosen, store, say);
+  let hasHungUp = false;
+  const release = catchSignals(signal => {
+    hasHungUp ||= signal === 'SIGHUP';
+    collector.interrupt(signal);
+  });
+  try {
+    await collector.run().catch(error => {
+      // Without its manifest, half a collection would pass for a whole one.
+      store.discard();
+      throw error;
+    });
+    await store.finish();
+  } finally {
+    release();
+  }
+  say(`saved ${store.path}`);
+  if (hasHungUp) return;
+  // The nodes' filter lets through more than was asked for.
+  const {service = [], pod = []} = options;
+  const terms = [...service.map(name => `service ${name}`), ...pod.map(name => `pod ${name}`)];
+  await explainPaths([store.path], {filter: terms.join(' or ')});
 }

@@ -1,4 +1,12 @@
-import type {Command} from 'commander';
+import {UserError} from '../base/problem.ts';
+import type {Evidence} from '../input/evidence.ts';
+import {gatherEvidence} from '../input/gather.ts';
+import {jsonOf} from '../output/answers.ts';
+import {reportText} from '../output/report-text.ts';
+import type {ExplainOptions} from '../view/explain.ts';
+import {explainEvidence} from '../view/explain.ts';
+import type {Report} from '../view/report.ts';
+import {print, say, signalFault, tellPlacements, tellProblems, textWidth} from './terminal.ts';
 
 export type ExplainFlags = {
   json?: boolean;
@@ -11,30 +19,43 @@ export type ExplainFlags = {
   force?: boolean;
 };
 
-const FILTER_HELP = `
-Filters join terms with and, or, not and parentheses. Terms: ADDRESS, CIDR, tcp,
-port N, pod NAME, service NAME, node NAME, outcome WORD, finding CODE, fault.
+const QUIET_MS = 300;
 
-Examples:
-  hopline explain captures/ --filter 'service web and fault'
-  hopline explain node1/eth0=a.pcap node2/eth0=b.pcap node1=rules.txt`;
+export async function reportOn(evidence: Evidence, options: ExplainOptions): Promise<Report> {
+  if (evidence.captures.length > 0) return explainEvidence(evidence, options);
+  throw new UserError(
+    'there is no capture among these files. `hopline trace` and `hopline check` work from state alone.',
+  );
+}
 
-export function defineExplain(program: Command): void {
-  program
-    .command('explain')
-    .summary('print the hop timeline of each connection')
-    .description('Follow each connection through the captures and name the rule behind each step.')
-    .argument('<path...>', 'captures, dumps, folders, archives, or - for stdin')
-    .option('--filter <expression>', 'only these connections')
-    .option('--all', 'every connection, however many are alike')
-    .option('--packets', 'every packet of each connection')
-    .option('--json', 'print JSON')
-    .option('--html <file>', 'also write a page for a ticket')
-    .option('--pcapng <file>', 'also write one merged capture for Wireshark')
-    .option('--force', 'overwrite those files')
-    .option('--fail-on-fault', 'exit with 1 if a fault is found')
-    .addHelpText('after', FILTER_HELP)
-    .action(async (paths: string[], flags: ExplainFlags) =>
-      (await import('./explain-action.ts')).explainPaths(paths, flags),
-    );
+/** Shows how far the reading has got, once it has taken long enough to wonder. */
+async function withProgress<T>(work: (onProgress: (share: number) => void) => Promise<T>): Promise<T> {
+  const {stderr} = process;
+  let due = stderr.isTTY ? performance.now() + QUIET_MS : Number.POSITIVE_INFINITY;
+  const show = (share: number): void => {
+    if (performance.now() < due) return;
+    due = performance.now() + QUIET_MS / 3;
+    stderr.write(`\rreading captures: ${Math.floor(100 * share)}%`);
+  };
+  return work(show).finally(() => stderr.isTTY && stderr.write('\r\x1b[K'));
+}
+
+export async function explainPaths(paths: readonly string[], flags: ExplainFlags = {}): Promise<void> {
+  const evidence = await gatherEvidence(paths);
+  const hasExports = (flags.html ?? flags.pcapng) !== undefined;
+  const files = hasExports ? new (await import('./export-files.ts')).ExportFiles(flags, evidence) : undefined;
+  try {
+    const report = await withProgress(onProgress => reportOn(evidence, {filter: flags.filter, onProgress}));
+    await files?.write(report);
+    const packets = flags.packets ? await report.packets(report.ids) : undefined;
+    const pieces = flags.json
+      ? jsonOf(report, packets)
+      : reportText(report, {width: textWidth(), all: flags.all, packets});
+    if (flags.json) tellPlacements(evidence);
+    await print(pieces);
+    if (flags.filter && report.ids.length === 0) say('the filter selects no connection');
+    if (flags.failOnFault && report.stories.some(story => story.hasFault)) signalFault();
+  } finally {
+    tellProblems(evidence);
+  }
 }

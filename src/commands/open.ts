@@ -4,12 +4,13 @@ import {UserError} from '../base/problem.ts';
 import {suggest} from '../base/suggest.ts';
 import {tellProblems} from './terminal.ts';
 
-async function open(program: Command, paths: string[], {filter}: {filter?: string}): Promise<void> {
+/** `hopline PATH...`, with no command named. */
+export async function open(program: Command, paths: string[], filter?: string): Promise<void> {
   if (paths.length === 0) program.help();
   const commands = program.commands.map(command => command.name());
   const meant = existsSync(paths[0]) ? undefined : suggest(paths[0], commands);
   if (meant) throw new UserError(`there is no command or file "${paths[0]}". Did you mean "${meant}"?`);
-  const {explainPaths, reportOn} = await import('./explain-action.ts');
+  const {explainPaths, reportOn} = await import('./explain.ts');
   if (!process.stdout.isTTY || process.env.TERM === 'dumb') return explainPaths(paths, {filter});
 
   const [{gatherEvidence}, {runUi}] = await Promise.all([import('../input/gather.ts'), import('../tui/run.ts')]);
@@ -20,30 +21,10 @@ async function open(program: Command, paths: string[], {filter}: {filter?: strin
       live: false,
       start: async (ui, signal) => {
         evidence ??= await gatherEvidence(paths);
-        ui.report(await reportOn(evidence, {filter, signal, onProgress: ui.progress}));
+        ui.setReport(await reportOn(evidence, {filter, signal, onProgress: share => ui.setProgress(share)}));
       },
     });
   } finally {
     if (evidence) tellProblems(evidence);
   }
-}
-
-/** `hopline PATH...`, with no command named. */
-export function defineOpen(program: Command): void {
-  program
-    .usage('PATH... | COMMAND [options]')
-    .addHelpText(
-      'after',
-      `
-With paths and no command, it opens them in the terminal UI.
-
-Examples:
-  hopline captures/
-  hopline collect --ssh node1 node2`,
-    )
-    .command('open', {isDefault: true, hidden: true})
-    .description('Open captures in the terminal UI. When the output is piped, print the timeline.')
-    .argument('[path...]', 'captures, dumps, folders, archives, or - for stdin')
-    .option('--filter <expression>', 'only these connections')
-    .action((paths: string[], flags: {filter?: string}) => open(program, paths, flags));
 }

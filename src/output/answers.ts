@@ -1,7 +1,8 @@
 import type {Outcome} from '../analysis/explain/outcome.ts';
-import {formatEnd} from '../base/ends.ts';
+import {type Ends, formatEnd} from '../base/ends.ts';
 import {printableJson} from '../base/printable.ts';
 import type {Clocks} from '../correlate/clocks/clocks.ts';
+import type {Sighting} from '../correlate/sighting.ts';
 import type {Clock, Packet} from '../correlate/traffic.ts';
 import type {Finding, Translation} from '../view/finding.ts';
 import type {Explanation, Report} from '../view/report.ts';
@@ -94,29 +95,21 @@ export function clockAnswers({all}: Clocks): ClockAnswer[] {
   });
 }
 
-function packetAnswer(report: Report, {hops}: Packet): PacketAnswer {
+const srcAndDst = (ends: Ends) => ({src: formatEnd(ends, 'src'), dst: formatEnd(ends, 'dst')});
+
+function hopAnswer({traffic}: Report, hop: Sighting): HopAnswer {
+  const {point, direction, file, frame, ttl, tunnel} = hop;
+  const time = traffic.clocks.timeOf(hop);
   return {
-    hops: hops.map(hop => {
-      const {point, tunnel} = hop;
-      const time = report.traffic.clocks.timeOf(hop);
-      return {
-        node: point.node,
-        interface: point.interface,
-        direction: hop.direction,
-        file: hop.file,
-        frame: hop.frame,
-        time: time === null ? null : Math.round(time) / 1e6,
-        src: formatEnd(hop, 'src'),
-        dst: formatEnd(hop, 'dst'),
-        ttl: hop.ttl,
-        tunnel: tunnel && {
-          kind: tunnel.kind,
-          src: formatEnd(tunnel, 'src'),
-          dst: formatEnd(tunnel, 'dst'),
-          vni: tunnel.vni,
-        },
-      };
-    }),
+    node: point.node,
+    interface: point.interface,
+    direction,
+    file,
+    frame,
+    time: time === null ? null : Math.round(time) / 1e6,
+    ...srcAndDst(hop),
+    ttl,
+    tunnel: tunnel && {kind: tunnel.kind, ...srcAndDst(tunnel), vni: tunnel.vni},
   };
 }
 
@@ -126,6 +119,7 @@ export function connectionAnswer(
   packets?: readonly Packet[],
 ): ConnectionAnswer {
   const {protocol, original, final, request, reply, relay, latency} = connection;
+  const packetAnswer = ({hops}: Packet): PacketAnswer => ({hops: hops.map(hop => hopAnswer(report, hop))});
   return {
     protocol,
     client: formatEnd(original, 'src'),
@@ -141,9 +135,9 @@ export function connectionAnswer(
     latencyMs: latency === null ? null : milliseconds(latency),
     packetCount: connection.packetCount,
     bytes: connection.bytes,
-    request: request && packetAnswer(report, request),
-    reply: reply && packetAnswer(report, reply),
-    packets: packets?.map(packet => packetAnswer(report, packet)),
+    request: request && packetAnswer(request),
+    reply: reply && packetAnswer(reply),
+    packets: packets?.map(packetAnswer),
     translations: [...connection.translations],
     relay: relay && {client: relay.client, target: relay.target},
     findings: [...connection.findings],

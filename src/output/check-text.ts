@@ -10,23 +10,17 @@ const MOST_ALIKE = 10;
 export function checkText({findings, unchecked, nodes, services}: Audit, width: number): string {
   const lines: string[] = [];
   for (const [first, ...others] of groupBy(findings, ({code, node}) => `${code} ${node}`).values()) {
-    for (const finding of [first, ...others.slice(0, MOST_ALIKE - 1)])
-      lines.push(
-        ...findingLines(finding === first || finding.fix !== first.fix ? finding : {...finding, fix: undefined}, width),
-        '',
-      );
+    lines.push(...findingLines(first, width), '');
+    for (const other of others.slice(0, MOST_ALIKE - 1))
+      lines.push(...findingLines(other.fix === first.fix ? {...other, fix: undefined} : other, width), '');
     const hidden = others.length + 1 - MOST_ALIKE;
     if (hidden > 0)
       lines.push(chalk.dim(printable(`and ${hidden} more of ${first.code} on ${first.node}; --json lists all`)), '');
   }
-  for (const {what, needs, nodes: where} of unchecked)
-    lines.push(
-      ...paragraph(
-        'not checked  ',
-        `${what}${where.length > 0 ? ` on ${listOf(where)}` : ''}; that needs ${needs}`,
-        width,
-      ),
-    );
+  for (const {what, needs, nodes} of unchecked) {
+    const where = nodes.length > 0 ? ` on ${listOf(nodes)}` : '';
+    lines.push(...paragraph('not checked  ', `${what}${where}; that needs ${needs}`, width));
+  }
   const faults = findings.filter(({severity}) => severity === 'fault').length;
   const notes = findings.length > faults ? ` and ${counted(findings.length - faults, 'note')}` : '';
   const isComplete = unchecked.length === 0;
@@ -34,11 +28,8 @@ export function checkText({findings, unchecked, nodes, services}: Audit, width: 
     faults > 0 ? chalk.red.bold(counted(faults, 'fault')) : (isComplete ? chalk.green : chalk).bold('No fault');
   const scope = counted(nodes.length, 'node') + (services > 0 ? ` and ${counted(services, 'Service')}` : '');
   const found = `${verdict}${notes} found in`;
+  const unmade = `${counted(unchecked.length, 'check')} could not be made`;
   if (isComplete) lines.push(`${found} ${scope}.`);
-  else
-    lines.push(
-      '',
-      `${found} what could be checked of ${scope}; ${counted(unchecked.length, 'check')} could not be made.`,
-    );
+  else lines.push('', `${found} what could be checked of ${scope}; ${unmade}.`);
   return `${lines.join('\n')}\n`;
 }

@@ -8,7 +8,7 @@ import {PcapngWriter} from '../capture/pcapng-writer.ts';
 import type {Point} from '../capture/points.ts';
 import type {Sighting} from '../correlate/sighting.ts';
 import type {Packet} from '../correlate/traffic.ts';
-import type {Explanation, Report} from '../view/report.ts';
+import type {Explanation, Report, Story} from '../view/report.ts';
 
 /** `time` is in microseconds, on the reference's clock. */
 type Entry = {point: Point; position: number; time: number; comment?: string};
@@ -111,9 +111,8 @@ export async function writeMergedPcapng(
   if (chosen.size === 0)
     throw new UserError("--pcapng needs the packets' bytes, and tcpdump's text has none: capture with tcpdump -w FILE");
   await addConnections(report, chosen);
-  if (!onlyConnections) addOthers(report, chosen, false);
-  else if (report.stories.some(({example}) => example.findings.some(({code}) => code === 'no-neighbour')))
-    addOthers(report, chosen, true);
+  const lacksNeighbour = ({example}: Story): boolean => example.findings.some(({code}) => code === 'no-neighbour');
+  if (!onlyConnections || report.stories.some(lacksNeighbour)) addOthers(report, chosen, onlyConnections);
 
   const entries = [...chosen.values()].flatMap(each => [...each.values()]);
   entries.sort((a, b) => a.time - b.time || a.point.index - b.point.index || a.position - b.position);

@@ -20,6 +20,11 @@ export type TextOptions = {
 /** With more connections than this, those that share a story are printed as one. */
 const FEW = 40;
 const MOST_STORIES = 100;
+const NOTHING_CAPTURED =
+  'no packet was captured. Capture again with `tcpdump -i any`, and filter by the client or not at all: NAT and tunnels change the address and port that it calls';
+
+const labelled = (label: string, text: string, width: number): string =>
+  `${paragraph(label.padEnd(9), text, width).join('\n')}\n`;
 
 /** One for each node and reason, however many files that covers. */
 function placementSentences(placements: Evidence['placements']): string[] {
@@ -33,7 +38,7 @@ function placementSentences(placements: Evidence['placements']): string[] {
   });
 }
 
-function* footer({traffic, missing, evidence, stories}: Report, width: number): Generator<string> {
+function* footer({traffic, missing, evidence, stories}: Report): Generator<[label: string, text: string]> {
   const {points, clocks} = traffic;
   const estimated = clocks.all.filter(clock => !isReference(clock));
   const references = clocks.all.filter(isReference).map(clock => clock.reference);
@@ -43,40 +48,19 @@ function* footer({traffic, missing, evidence, stories}: Report, width: number): 
     sentences.push(
       `${references.slice(0, -1).join(', ')} and ${references.at(-1)} saw no packet in common, so their times cannot be compared, and their captures may not overlap`,
     );
-  if (sentences.length > 0) yield* paragraph('clocks   ', sentences.join('; '), width);
-  for (const sentence of placementSentences(evidence.placements)) yield* paragraph('placed   ', sentence, width);
-  for (const {
-    capture: {file, facts},
-  } of evidence.captures) {
-    if (facts.droppedByKernel)
-      yield* paragraph(
-        'capture  ',
-        `${file} missed ${counted(facts.droppedByKernel, 'packet')}, so nothing is called lost for being absent from it`,
-        width,
-      );
+  if (sentences.length > 0) yield ['clocks', sentences.join('; ')];
+  for (const sentence of placementSentences(evidence.placements)) yield ['placed', sentence];
+  for (const {file, facts} of evidence.captures.map(({capture}) => capture)) {
+    const dropped = facts.droppedByKernel && counted(facts.droppedByKernel, 'packet');
+    if (dropped) yield ['capture', `${file} missed ${dropped}, so nothing is called lost for being absent from it`];
     if (facts.filter && !facts.filterKeeps)
-      yield* paragraph(
-        'capture  ',
-        `${file} was filtered by "${facts.filter}", which may hide packets after NAT or in a tunnel`,
-        width,
-      );
+      yield ['capture', `${file} was filtered by "${facts.filter}", which may hide packets after NAT or in a tunnel`];
   }
   const frames = points.reduce((sum, point) => sum + traffic.framesAt(point), 0);
-  if (frames === 0)
-    yield* paragraph(
-      'empty    ',
-      'no packet was captured. Capture again with `tcpdump -i any`, and filter by the client or not at all: NAT and tunnels change the address and port that it calls',
-      width,
-    );
-  for (const [commands, group] of groupBy(missing, ({commands}) => commands.join('`, `'))) {
-    const nodes = group.map(({node}) => node).join(', ');
-    yield* paragraph('missing  ', `the output of \`${commands}\` on ${nodes} would tell more`, width);
-  }
-  yield* paragraph(
-    'total    ',
-    `${tallyOf(stories)}; ${counted(frames, 'frame')} at ${counted(points.length, 'point')}`,
-    width,
-  );
+  if (frames === 0) yield ['empty', NOTHING_CAPTURED];
+  for (const [commands, group] of groupBy(missing, ({commands}) => commands.join('`, `')))
+    yield ['missing', `the output of \`${commands}\` on ${group.map(({node}) => node).join(', ')} would tell more`];
+  yield ['total', `${tallyOf(stories)}; ${counted(frames, 'frame')} at ${counted(points.length, 'point')}`];
 }
 
 /** The connections alone. Faults come first. */
@@ -87,21 +71,17 @@ export function* storiesText(report: Report, {width, all, packets}: TextOptions)
     if (asStories) yield connectionText(story.example, width, story) + rule;
     for (const id of asStories ? [] : story.members) {
       const connection = report.connection(id);
-      yield connectionText(
-        connection,
-        width,
-        undefined,
-        packets?.(id).map(packet => report.section(connection, packet)),
-      ) + rule;
+      const further = packets?.(id).map(packet => report.section(connection, packet));
+      yield connectionText(connection, width, undefined, further) + rule;
     }
   }
   const untold = asStories ? report.stories.length - MOST_STORIES : 0;
-  if (untold > 0)
-    yield `${paragraph('more     ', `${counted(untold, 'further group')} not shown: narrow them with --filter, or print each connection with --all`, width).join('\n')}\n`;
+  const cure = 'narrow them with --filter, or print each connection with --all';
+  if (untold > 0) yield labelled('more', `${counted(untold, 'further group')} not shown: ${cure}`, width);
 }
 
 /** The printed timeline, a connection at a time. */
 export function* reportText(report: Report, options: TextOptions): Generator<string> {
   yield* storiesText(report, options);
-  yield `${[...footer(report, options.width)].join('\n')}\n`;
+  for (const [label, text] of footer(report)) yield labelled(label, text, options.width);
 }

@@ -1,6 +1,6 @@
 import {stripVTControlCharacters} from 'node:util';
 import chalk from 'chalk';
-import {formatEnd} from '../base/ends.ts';
+import {formatEnd, formatEnds} from '../base/ends.ts';
 import {formatPlace, type Place} from '../base/place.ts';
 import {printable} from '../base/printable.ts';
 import {duration, grouped, listOf} from '../base/words.ts';
@@ -40,16 +40,11 @@ function stepLines({kind, label, text, place, reasons}: StepLine, width: number)
   const lead = STEP_INDENT + ' '.repeat(LABEL_WIDTH);
   const [first, ...rest] = paragraph('', text, width - lead.length, kind === 'route' ? chalk.dim : undefined);
   const head = [STEP_INDENT + STEP_COLOURS[kind](label.padEnd(LABEL_WIDTH)) + first, ...rest.map(line => lead + line)];
-  return [
-    ...withPlace(head, place, width),
-    ...reasons.flatMap(reason =>
-      withPlace(
-        paragraph(`${STEP_INDENT}  ${/^ */.exec(reason.text)?.[0]}`, reason.text.trim(), width),
-        reason.place,
-        width,
-      ),
-    ),
-  ];
+  const reasonLines = reasons.flatMap(reason => {
+    const indent = `${STEP_INDENT}  ${/^ */.exec(reason.text)?.[0]}`;
+    return withPlace(paragraph(indent, reason.text.trim(), width), reason.place, width);
+  });
+  return [...withPlace(head, place, width), ...reasonLines];
 }
 
 const interfaceOf = (point: Point): string => pointLabel(point, '').slice(point.node.length);
@@ -111,15 +106,12 @@ export function connectionText(
 ): string {
   const {protocol, original, outcome, findings, open} = connection;
   const {clientName, targetName, verdict, arrival, sections} = connection.timeline();
-  const colour = findings.some(({severity}) => severity === 'fault')
-    ? chalk.red
-    : outcome === 'answered'
-      ? chalk.green
-      : chalk.yellow;
+  const hasFault = findings.some(({severity}) => severity === 'fault');
+  const colour = hasFault ? chalk.red : outcome === 'answered' ? chalk.green : chalk.yellow;
   const who = [clientName ? `from ${clientName}` : '', targetName ? `to ${targetName}` : ''].filter(Boolean).join(' ');
   const lines = [
-    `${chalk.bold(printable(`${protocol} ${formatEnd(original, 'src')} → ${formatEnd(original, 'dst')}`))}   ${colour.bold(verdict)}`,
-    ...[who, arrival].filter(text => !!text).flatMap(text => paragraph('', text as string, width)),
+    `${chalk.bold(printable(`${protocol} ${formatEnds(original)}`))}   ${colour.bold(verdict)}`,
+    ...[who, arrival].flatMap(text => (text ? paragraph('', text, width) : [])),
     ...(story && story.members.length > 1 ? storyLines(story, width) : []),
     ...findings.flatMap(finding => ['', ...findingLines(finding, width)]),
     '',

@@ -7,22 +7,12 @@ import type {Branch, Trace} from '../view/trace.ts';
 import type {TraceStep} from '../view/walk-lines.ts';
 import {stageOf} from '../view/walk-rows.ts';
 import {findingLines, paragraph} from './finding-text.ts';
+import {STYLES, WALK_STYLES} from './styles.ts';
 
 type Numbered = Branch & {readonly number: number};
 
 const STAGE_WIDTH = 21;
 const MOST_ALIKE = 12;
-
-const STYLES: Readonly<Record<TraceStep['kind'], (text: string) => string>> = {
-  interface: chalk.cyan,
-  hook: chalk.dim,
-  rule: String,
-  miss: chalk.dim,
-  nat: chalk.yellow.bold,
-  route: String,
-  tunnel: chalk.magenta,
-  drop: chalk.red.bold,
-};
 
 const named = (name: string | null, address: string | null): string =>
   name && address ? `${name} (${address})` : (name ?? address ?? '');
@@ -40,7 +30,7 @@ function stepLines(step: TraceStep, previous: TraceStep | undefined, width: numb
   const fits = place !== '' && room >= 2;
   return [
     ...(previous?.node === step.node ? [] : [chalk.bold(printable(step.node))]),
-    chalk.dim(lead) + STYLES[step.kind](text) + beside + (fits ? ' '.repeat(room) + chalk.dim(place) : ''),
+    chalk.dim(lead) + STYLES[WALK_STYLES[step.kind]](text) + beside + (fits ? ' '.repeat(room) + chalk.dim(place) : ''),
     ...(because && !beside ? paragraph(' '.repeat(lead.length + 2), because, width) : []),
     ...(place && !fits ? [chalk.dim(place.padStart(width))] : []),
   ];
@@ -52,12 +42,9 @@ const listing = (steps: readonly TraceStep[], width: number): string[] =>
 function verdict({outcome, server, serverName, seenAs, node, findings}: Branch): string {
   const fault = findings.find(({severity}) => severity === 'fault');
   const to = named(serverName, server);
+  const caveat = fault?.certainty === 'likely' ? 'by the partial dumps, ' : '';
   if (outcome === 'dropped' || outcome === 'refused')
-    return chalk.red(
-      printable(
-        `${fault?.certainty === 'likely' ? 'by the partial dumps, ' : ''}${outcome} on ${node}, on its way to ${to}: ${fault?.code}`,
-      ),
-    );
+    return chalk.red(printable(`${caveat}${outcome} on ${node}, on its way to ${to}: ${fault?.code}`));
   const where = serverName?.startsWith('node') ? '' : ` on ${node}`;
   const text =
     outcome === 'delivered' ? `reaches ${to}${where}, as ${seenAs}` : `leaves ${node} for ${to}, as ${seenAs}`;
@@ -95,30 +82,17 @@ function commonStart([first, ...others]: readonly Branch[]): number {
   return others.length > 0 ? Math.max(0, first.request.findIndex(differs)) : 0;
 }
 
-function ending(branch: Branch, width: number, said: readonly string[]): string[] {
-  const back =
-    branch.reply.length > 0 ? ['', chalk.bold.underline('the way back'), ...listing(branch.reply, width)] : [];
-  return [
-    ...back,
-    ...branch.findings.flatMap(finding => ['', ...findingLines(finding, width)]),
-    ...assumed(branch, width, said),
-  ];
-}
-
-function assumed({assumptions}: Pick<Branch, 'assumptions'>, width: number, said: readonly string[] = []): string[] {
-  const fresh = assumptions.filter(text => !said.includes(text));
-  const lines = fresh.flatMap((text, index) => paragraph(index === 0 ? 'assumed  - ' : '         - ', text, width));
+function assumed(assumptions: readonly string[], width: number): string[] {
+  const lines = assumptions.flatMap((text, index) =>
+    paragraph(index === 0 ? 'assumed  - ' : '         - ', text, width),
+  );
   return lines.length > 0 ? ['', ...lines] : [];
 }
 
 /** With `everyBranch`, branches that are like an earlier one are listed in full too. */
 export function traceText(trace: Trace, width: number, everyBranch: boolean): string {
-  const groups = [
-    ...groupBy(
-      trace.branches.map((branch, index) => ({...branch, number: index + 1})),
-      branch => (everyBranch ? branch.number : shapeOf(branch)),
-    ).values(),
-  ];
+  const branches = trace.branches.map((branch, index) => ({...branch, number: index + 1}));
+  const groups = [...groupBy(branches, branch => (everyBranch ? branch.number : shapeOf(branch))).values()];
   const ends = `${trace.protocol} ${named(trace.clientName, trace.client)} → ${named(trace.targetName, trace.target)}`;
   const lines = [
     chalk.bold(printable(ends)),
@@ -134,11 +108,15 @@ export function traceText(trace: Trace, width: number, everyBranch: boolean): st
   if (shared > 0) lines.push('', ...listing(probable[0].request.slice(0, shared), width));
   for (const branch of probable) {
     const title = `${chalk.bold.underline(`branch ${branch.number}`)}  ${oddsOf(branch)}  ${printable(named(branch.serverName, branch.server))}`;
-    lines.push('', ...(groups.flat().length > 1 ? [title] : []));
-    lines.push(...listing(branch.request.slice(shared), width), ...ending(branch, width, everywhere));
+    lines.push('', ...(branches.length > 1 ? [title] : []));
+    lines.push(...listing(branch.request.slice(shared), width));
+    if (branch.reply.length > 0) lines.push('', chalk.bold.underline('the way back'), ...listing(branch.reply, width));
+    for (const finding of branch.findings) lines.push('', ...findingLines(finding, width));
+    const own = branch.assumptions.filter(text => !everywhere.includes(text));
+    lines.push(...assumed(own, width));
   }
-  lines.push(...assumed({assumptions: everywhere}, width));
-  const doubtful = groups.flat().filter(({probability}) => probability === 0);
+  lines.push(...assumed(everywhere, width));
+  const doubtful = branches.filter(({probability}) => probability === 0);
   if (doubtful.length > 0) lines.push('');
   for (const {number, doubts} of doubtful)
     lines.push(...paragraph(`branch ${number} only if: `, doubts.join(' '), width));

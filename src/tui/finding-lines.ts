@@ -1,5 +1,5 @@
 import type {Evidence} from '../input/evidence.ts';
-import type {Finding} from '../view/finding.ts';
+import {type Finding, gravityOf} from '../view/finding.ts';
 import {excerpt} from './excerpt.ts';
 import {gap, type Line, span, wrap} from './line.ts';
 
@@ -7,11 +7,11 @@ const READABLE = 120;
 const EXCERPT_HEIGHT = 6;
 const CONTINUED = span(' \\');
 
-export const findingHeading = ({severity, certainty, code, node}: Finding): Line => [
-  span(certainty === 'likely' && severity === 'fault' ? 'likely fault' : severity, severity),
+export const findingHeading = (finding: Finding): Line => [
+  span(gravityOf(finding), finding.severity),
   gap(2),
-  span(code, 'bold'),
-  span(node ? ` on ${node}` : ''),
+  span(finding.code, 'bold'),
+  span(finding.node ? ` on ${finding.node}` : ''),
 ];
 
 /** A command that is broken goes on after a backslash: pasted, its first line would otherwise run alone. */
@@ -28,6 +28,8 @@ export const findingBody = ({message, fix}: Finding, width: number): Line[] => [
   ...(fix ? wrapAdvice([span('  fix  ', 'good'), span(fix)], width, 7) : []),
 ];
 
-/** Each line that a finding rests on, in its file. */
-export const findingEvidence = (finding: Finding, evidence: Evidence, width: number): Line[] =>
-  finding.evidence.flatMap(place => [[], ...excerpt(evidence, place, width, EXCERPT_HEIGHT)]);
+/** With each line that the finding rests on, in its file. */
+export const findingInFull = (finding: Finding, evidence: Evidence, width: number): Line[] => [
+  ...findingBody(finding, width),
+  ...finding.evidence.flatMap(place => [[], ...excerpt(evidence, place, width, EXCERPT_HEIGHT)]),
+];

@@ -1,10 +1,11 @@
+import type {Side} from '../base/ends.ts';
 import {duration} from '../base/words.ts';
 import type {Finding} from '../view/finding.ts';
 import {lanesOf, type Rung, rungsOf} from '../view/ladder.ts';
 import type {Explanation, HopLine, Section, StepLine, Timeline} from '../view/report.ts';
 import {hopTime} from '../view/times.ts';
 import {findingBody, findingHeading} from './finding-lines.ts';
-import {filled, fit, gap, type Line, rule, type Style, span, widthOf, wrap, wrapBeside} from './line.ts';
+import {filled, fit, gap, type Line, rule, type Span, type Style, span, widthOf, wrap, wrapBeside} from './line.ts';
 import {type Drawn, List} from './list.ts';
 import type {Context} from './page.ts';
 import {Rails} from './rails.ts';
@@ -70,17 +71,13 @@ export class Ladder {
     const target = endpoint(this.context, protocol, original.dst, original.dport);
     const title = [span(`${protocol} ${client} → ${target}`, 'bold'), gap(2), span(verdict, OUTCOME_STYLES[outcome])];
     const {margin, pitch} = this.layout(width - 1);
+    const unit = span('ms'.padStart(this.timeWidth + 1), 'dim');
     const about = [targetName, arrival].filter(text => text !== undefined);
     const shown = about.join(': ').length < width ? about.join(': ') : about[about.length - 1];
     return [
       ...(widthOf(title) + 3 <= width ? [rule(title, width)] : wrap([span('─ ', 'dim'), ...title], width, 2)),
       ...(shown ? wrap([gap(2), span(shown, 'dim')], width, 2) : []),
-      ...this.rails
-        .heading(pitch)
-        .map((line, row) => [
-          ...fit([span(row === 0 ? 'ms'.padStart(this.timeWidth + 1) : '', 'dim')], margin + 1),
-          ...line,
-        ]),
+      ...this.rails.heading(pitch).map((line, row) => [...fit(row === 0 ? [unit] : [], margin + 1), ...line]),
     ];
   }
 
@@ -93,10 +90,8 @@ export class Ladder {
     const delay = delayOf(item);
     const inMargin = width >= DELAY_COLUMN_FROM;
 
-    const times = [
-      span(timeOf(item).padStart(this.timeWidth)),
-      span(inMargin ? delay.padStart(DELAY_WIDTH) : '', 'dim'),
-    ];
+    const time = span(timeOf(item).padStart(this.timeWidth));
+    const times = inMargin ? [time, span(delay.padStart(DELAY_WIDTH), 'dim')] : [time];
     const texts =
       line.kind === 'hop'
         ? this.hopText(line, item.previous, inMargin ? '' : delay, textWidth)
@@ -118,11 +113,8 @@ export class Ladder {
       ...fit([span(sighting.point.interface, 'lane')], this.interfaceWidth + 1),
       span((sighting.direction ?? '').padEnd(4), 'dim'),
     ];
-    const ends = [
-      span(hop.src, changed.src ? 'changed' : 'plain'),
-      span(' → '),
-      span(hop.dst, changed.dst ? 'changed' : 'plain'),
-    ];
+    const end = (side: Side): Span => span(hop[side], changed[side] ? 'changed' : 'plain');
+    const ends = [end('src'), span(' → '), end('dst')];
     const parts = [
       ...(!previous || changed.src || changed.dst ? [ends] : []),
       ...(remark ? [[span(remark, sighting.tunnel || previous?.sighting.tunnel ? 'tunnel' : 'dim')]] : []),

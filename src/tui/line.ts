@@ -1,23 +1,8 @@
-import chalk from 'chalk';
 import stringWidth from 'fast-string-width';
 import {printable} from '../base/printable.ts';
+import {STYLES, type Style} from '../output/styles.ts';
 
-const STYLES = {
-  plain: String,
-  dim: chalk.dim,
-  bold: chalk.bold,
-  good: chalk.green,
-  fault: chalk.red.bold,
-  note: chalk.yellow,
-  nat: chalk.yellow.bold,
-  changed: chalk.yellow.bold.underline,
-  lane: chalk.cyan,
-  tunnel: chalk.magenta,
-  selected: chalk.inverse,
-  selectedChanged: chalk.inverse.bold.underline,
-} satisfies Record<string, (text: string) => string>;
-
-export type Style = keyof typeof STYLES;
+export type {Style};
 export type Span = {readonly text: string; readonly width: number; readonly style: Style};
 export type Line = readonly Span[];
 

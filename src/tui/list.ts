@@ -1,9 +1,8 @@
 import type {Action} from './keys.ts';
 import {filled, highlighted, type Line, span} from './line.ts';
 
-const clamp = (value: number, most: number): number => Math.max(0, Math.min(value, most));
-
-function moved(action: Action, from: number, page: number, last: number): number {
+/** Where a key that moves leads, between 0 and `last`. */
+export function moved(action: Action, from: number, page: number, last: number): number {
   const steps: Partial<Record<Action, number>> = {
     up: -1,
     down: 1,
@@ -12,7 +11,7 @@ function moved(action: Action, from: number, page: number, last: number): number
     first: -from,
     last: last - from,
   };
-  return clamp(from + (steps[action] ?? 0), last);
+  return Math.max(0, Math.min(from + (steps[action] ?? 0), last));
 }
 
 /** An item's lines. `above` belongs to it but is never highlighted: a heading. */
@@ -81,26 +80,6 @@ function marked({above = [], lines}: Drawn, selected: boolean, width: number): L
     selected ? highlighted([span('>'), ...first], width) : indented(first),
     ...rest.map(indented),
   ];
-}
-
-/** A window on lines, with no cursor. */
-export class Scroll {
-  private top = 0;
-  private page = 1;
-  private last = Number.POSITIVE_INFINITY;
-
-  move(action: Action): void {
-    this.top = moved(action, this.top, this.page, this.last);
-  }
-
-  draw(lines: readonly Line[], height: number): Line[] {
-    this.page = Math.max(1, height - 1);
-    this.last = Math.max(0, lines.length - height);
-    this.top = clamp(this.top, this.last);
-    const shown = lines.slice(this.top, this.top + height);
-    const below = this.last - this.top;
-    return below > 0 && shown.length > 1 ? shown.with(-1, [span(` ↓ ${below + 1} more lines`, 'dim')]) : shown;
-  }
 }
 
 /** A list gets the rows it needs, up to a third of the screen or so, and the preview of its selection gets the rest. */

@@ -1,9 +1,7 @@
 import {openSync} from 'node:fs';
-
 import {setImmediate} from 'node:timers/promises';
 import {ReadStream} from 'node:tty';
 import {UserError} from '../base/problem.ts';
-import type {Report} from '../view/report.ts';
 import {Screen} from './screen.ts';
 import {Ui} from './ui.ts';
 
@@ -11,8 +9,8 @@ export type ReportSource = {
   readonly live: boolean;
   /** Closes the UI, as if the user had quit. */
   readonly closed?: AbortSignal;
-  /** Calls `report` once for files, and with each new snapshot for a live capture. `signal` fires when the user quits. */
-  start(listener: {progress(share: number): void; report(report: Report): void}, signal: AbortSignal): Promise<void>;
+  /** Calls `setReport` once for files, and with each new snapshot for a live capture. `signal` fires when the user quits. */
+  start(ui: Pick<Ui, 'setProgress' | 'setReport'>, signal: AbortSignal): Promise<void>;
 };
 
 function openKeyboard(): ReadStream {
@@ -38,12 +36,8 @@ export async function runUi(source: ReportSource): Promise<void> {
   const ended = app.waitUntilExit();
   source.closed?.addEventListener('abort', () => app.unmount());
   if (source.closed?.aborted) app.unmount();
-  const listener = {
-    progress: (share: number) => ui.setProgress(share),
-    report: (report: Report) => ui.setReport(report),
-  };
   // The first frame is painted before the source can keep the event loop busy.
-  const work = setImmediate().then(() => source.start(listener, quit.signal));
+  const work = setImmediate().then(() => source.start(ui, quit.signal));
   try {
     await Promise.race([ended, work.then(() => ended)]);
   } finally {

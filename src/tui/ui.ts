@@ -119,16 +119,17 @@ export class Ui implements Host {
 
   private show(report: Report): void {
     const shown = this.filter ? report.filtered(this.filter) : report;
+    const context = {report: shown, host: this};
     this.whole = report;
     this.shown = shown;
     this.views ??= [
-      new StoriesPage(shown, this),
-      new FindingsPage(shown, this),
+      new StoriesPage(context),
+      new FindingsPage(context),
       new TextPage('', width => overviewLines(this.whole ?? report, width)),
     ];
     const [stories, findings, overview] = this.views;
-    stories.show(shown);
-    findings.show(shown);
+    stories.show(context);
+    findings.context = context;
     overview.refresh();
   }
 
@@ -185,8 +186,6 @@ export class Ui implements Host {
 
 function failurePage(error: unknown): Page {
   const message = error instanceof Error ? error.message : String(error);
-  return new TextPage('error', width => [
-    [],
-    ...wrap([span('  This cannot be shown: ', 'fault'), span(message)], width, 2),
-  ]);
+  const line = [span('  This cannot be shown: ', 'fault'), span(message)];
+  return new TextPage('error', width => [[], ...wrap(line, width, 2)]);
 }

@@ -13,11 +13,10 @@ type PodItem = {
   readonly spec: {readonly hostNetwork?: boolean; readonly containers: readonly {readonly name: string}[]};
 };
 
+type Dump = {readonly file: string; readonly text: string; readonly from: string};
+
 /** What became of a node's failures. */
-export type Borrowed = {
-  readonly dumps: readonly {readonly file: string; readonly text: string; readonly from: string}[];
-  readonly failures: readonly Failure[];
-};
+export type Borrowed = {readonly dumps: readonly Dump[]; readonly failures: readonly Failure[]};
 
 /** Runs again, in the node's kube-proxy or CNI pod, the commands that failed in hopline's own. */
 export async function borrow(
@@ -26,7 +25,7 @@ export async function borrow(
   failures: readonly Failure[],
   signal: AbortSignal,
 ): Promise<Borrowed> {
-  const dumps: Borrowed['dumps'][number][] = [];
+  const dumps: Dump[] = [];
   const left: Failure[] = [];
   let lenders: Promise<Lender[]> | undefined;
   for (const failure of failures) {
@@ -50,9 +49,8 @@ const commandsBehind = ({command: failed}: Failure): StateCommand[] =>
 
 async function lendersOn(kubectl: Kubectl, node: string, signal: AbortSignal): Promise<Lender[]> {
   const selector = `--field-selector=spec.nodeName=${node},status.phase=Running`;
-  const {items}: {items: PodItem[]} = JSON.parse(
-    await kubectl.run(['get', 'pods', '--all-namespaces', selector, '--output=json'], signal),
-  );
+  const pods = await kubectl.run(['get', 'pods', '--all-namespaces', selector, '--output=json'], signal);
+  const items: PodItem[] = JSON.parse(pods).items;
   // In a network namespace of its own, a container would print rules that are not the node's.
   return LENDERS.flatMap(container =>
     items
@@ -67,7 +65,7 @@ async function runInFirst(
   lenders: readonly Lender[],
   {file, command, heading}: StateCommand,
   signal: AbortSignal,
-): Promise<Borrowed['dumps'][number]> {
+): Promise<Dump> {
   let why: string | undefined;
   for (const {namespace, pod, container} of lenders) {
     const from = `${namespace}/${pod}`;

@@ -2,8 +2,8 @@ import type {ChildProcessWithoutNullStreams} from 'node:child_process';
 import {randomBytes} from 'node:crypto';
 import {setTimeout as sleep} from 'node:timers/promises';
 import type {Failure} from '../../input/manifest.ts';
+import {type Ending, ending} from '../child.ts';
 import {type Borrowed, borrow} from './borrow.ts';
-import {type Ending, ending} from './child.ts';
 import type {Kubectl} from './kubectl.ts';
 import {Refusal, type Transport} from './transport.ts';
 

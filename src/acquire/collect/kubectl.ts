@@ -1,7 +1,7 @@
 import {type ChildProcessWithoutNullStreams, spawn} from 'node:child_process';
 import {existsSync} from 'node:fs';
 import {text} from 'node:stream/consumers';
-import {ending} from './child.ts';
+import {ending} from '../child.ts';
 
 const PATIENCE_SECONDS = 120;
 const POD_TOKEN = '/var/run/secrets/kubernetes.io/serviceaccount/token';

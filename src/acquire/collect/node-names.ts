@@ -1,7 +1,15 @@
 import {isIP} from 'node:net';
+import {readDumps} from '../../dumps/read-dumps.ts';
 import type {KubeNode} from '../../model/cluster.ts';
-import type {NodeState} from '../../model/node.ts';
+import {emptyNode, type NodeState} from '../../model/node.ts';
 import {folderName} from './store.ts';
+
+/** What the lines of `ip -d addr` tell of a machine that has no name yet. */
+export function stateOf(addresses: readonly string[]): NodeState {
+  const state = emptyNode('');
+  readDumps(state, [{file: 'ip -d addr', firstLine: 1, lines: addresses}]);
+  return state;
+}
 
 /** The Kubernetes node that has one of this machine's addresses. */
 export function kubeNodeOf(state: NodeState, nodes: readonly KubeNode[]): KubeNode | undefined {

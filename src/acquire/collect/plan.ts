@@ -3,21 +3,26 @@ import type {KubeObjects} from '../../model/cluster.ts';
 import {type Fetched, fetchObjects, objectsOf} from './kube-objects.ts';
 import {KubePod} from './kube-pod.ts';
 import {Kubectl} from './kubectl.ts';
-import {type CaptureSettings, standaloneScript} from './node-script.ts';
+import {type ScriptSettings, standaloneScript} from './node-script.ts';
 import {captureFilter, type Selection, select} from './selection.ts';
-import {overSsh} from './ssh.ts';
-import type {Transport} from './transport.ts';
+import {overSsh, type Transport} from './transport.ts';
 
-export type CollectRequest = CaptureSettings & {
-  readonly sshHosts: readonly string[];
-  /** Undefined without --kube; empty for all nodes, or for all that the Services and pods involve. */
-  readonly kubeNodes?: readonly string[];
-  readonly services: readonly string[];
-  readonly pods: readonly string[];
-  readonly bpf?: string;
+/** The options of `collect`. */
+export type CollectRequest = ScriptSettings & {
+  readonly ssh?: readonly string[];
+  /** `true` for all nodes, or for all that the Services and pods involve. */
+  readonly kube?: readonly string[] | true;
+  readonly script?: boolean;
+  readonly service?: readonly string[];
+  readonly pod?: readonly string[];
   readonly image: string;
   readonly context?: string;
   readonly namespace?: string;
+  /** How many nodes to set up at a time. */
+  readonly parallel: number;
+  /** A shell command to run here once all captures are running. */
+  readonly run?: string;
+  readonly output?: string;
 };
 
 /** Where to capture and what, decided before any node is touched. */
@@ -33,25 +38,27 @@ export type Plan = {
 
 export async function plan(request: CollectRequest): Promise<Plan> {
   const kubectl = new Kubectl(request);
-  const selecting = request.services.length + request.pods.length > 0;
-  const needed = selecting || request.kubeNodes !== undefined || request.context !== undefined;
-  const overSshAlone = [...new Set(request.sshHosts)].map(overSsh);
+  const {ssh, service = [], pod = []} = request;
+  const kubeNodes = request.kube === true ? [] : request.kube;
+  const selecting = service.length + pod.length > 0;
+  const needed = selecting || kubeNodes !== undefined || request.context !== undefined;
+  const overSshAlone = [...new Set(ssh)].map(overSsh);
   if (!needed && (overSshAlone.length === 0 || !(await kubectl.hasCluster())))
     return {transports: overSshAlone, windowsNodes: [], kubectl};
 
   const fetched = await fetchObjects(kubectl);
   const [failure] = fetched.failures;
   // A filter built from half the objects would hide half of each connection.
-  if (failure && (selecting || (needed && fetched.items.length === 0 && !request.kubeNodes?.length))) {
+  if (failure && (selecting || (needed && fetched.items.length === 0 && !kubeNodes?.length))) {
     throw new UserError(`${failure.command}: ${failure.message}`);
   }
   const objects = objectsOf(fetched);
-  const selection = selecting ? select(objects, request.services, request.pods) : undefined;
-  const nodes = request.kubeNodes ? chooseNodes(request.kubeNodes, objects, selection) : [];
+  const selection = selecting ? select(objects, service, pod) : undefined;
+  const nodes = kubeNodes ? chooseNodes(kubeNodes, objects, selection) : [];
   const windowsNodes = nodes.filter(name => objects.nodes.find(node => node.name === name)?.os === 'windows');
   const pods = nodes
     .filter(name => !windowsNodes.includes(name))
-    .map(node => new KubePod(kubectl, node, request.image, request.seconds));
+    .map(node => new KubePod(kubectl, node, request.image, request.duration));
   return {transports: [...overSshAlone, ...pods], windowsNodes, selection, kubectl, cluster: {...fetched, objects}};
 }
 

@@ -1,6 +1,6 @@
 import {spawn} from 'node:child_process';
 import {setTimeout as sleep} from 'node:timers/promises';
-import {ending} from './child.ts';
+import {ending} from '../child.ts';
 
 /** For the last packets of the command's connections to arrive. */
 const LINGER_MS = 500;

@@ -42,15 +42,9 @@ function find<T extends Pod | Service>(kind: string, objects: readonly T[], want
   return found[0];
 }
 
-export type FilterPlan = {
-  readonly selection?: Selection;
-  /** The user's own. */
-  readonly bpf?: string;
-};
-
-/** One filter for all nodes: a packet that only some of them kept would look lost between them. */
+/** One filter for all nodes: a packet that only some of them kept would look lost between them. `bpf` is the user's own. */
 export function captureFilter(
-  {selection, bpf}: FilterPlan,
+  {selection, bpf}: {readonly selection?: Selection; readonly bpf?: string},
   nodes: readonly NodeState[],
   streams: readonly Stream[],
 ): CaptureFilter {
@@ -70,12 +64,11 @@ export function captureFilter(
   const masquerades = interfacesOf(nodes.filter(node => pods.some(pod => pod.node === node.name)))
     .filter(device => device.kind !== 'dummy')
     .flatMap(device => device.addresses.filter(({scope}) => scope === 'global').map(({prefix}) => prefix.address));
+  const tunnels = interfacesOf(nodes).flatMap(({tunnel}) => tunnel?.port ?? []);
   const wanted = passing({
     addresses: [...addresses, ...backends, ...masquerades, ...selection.nodeAddresses],
     ports,
-    tunnelPorts: [
-      ...new Set([...USUAL_TUNNEL_PORTS, ...interfacesOf(nodes).flatMap(({tunnel}) => tunnel?.port ?? [])]),
-    ],
+    tunnelPorts: [...new Set([...USUAL_TUNNEL_PORTS, ...tunnels])],
   });
   return {expression: join(base, wanted), keeps: 'selection', addresses, ports};
 }

@@ -3,9 +3,9 @@ import {setTimeout as sleep} from 'node:timers/promises';
 import {parseAddress} from '../../base/address.ts';
 import {LIMITS} from '../../base/limits.ts';
 import type {CaptureFilter} from '../../input/manifest.ts';
+import {type Ending, ending} from '../child.ts';
 import type {Stream} from './bpf.ts';
-import {type Ending, ending} from './child.ts';
-import {type CaptureSettings, drivenScript, filterLines} from './node-script.ts';
+import {drivenScript, filterLines, type ScriptSettings} from './node-script.ts';
 import type {Transport} from './transport.ts';
 import {unpack} from './unpack.ts';
 
@@ -30,7 +30,7 @@ export class Session {
 
   constructor(
     readonly transport: Transport,
-    private readonly settings: CaptureSettings,
+    private readonly settings: ScriptSettings,
     /** Resolves, to the reason, when the user will wait no longer. */
     private readonly abandoned: Promise<string>,
   ) {}
@@ -43,11 +43,7 @@ export class Session {
     const lines = await this.within(PATIENCE.survey, () => this.readUntil('ready'));
     const told = (word: string): string[] =>
       lines.filter(line => line.startsWith(`${word} `)).map(line => line.slice(word.length + 1));
-    return {
-      hostName: told('name')[0] ?? '',
-      streams: told('stream').flatMap(parseStream),
-      addresses: told('address'),
-    };
+    return {hostName: told('name')[0] ?? '', streams: told('stream').flatMap(parseStream), addresses: told('address')};
   }
 
   /** Resolves once the node's captures are running. */
@@ -62,7 +58,7 @@ export class Session {
     await this.within(PATIENCE.collect, async () => {
       await this.readUntil('archive');
       // The node looks at the size only once a second.
-      await unpack(this.rest(), folder, 4 * this.settings.mostBytes + 2 * LIMITS.dumpBytes);
+      await unpack(this.rest(), folder, 4e6 * this.settings.maxSize + 2 * LIMITS.dumpBytes);
     });
   }
 

@@ -17,11 +17,8 @@ export async function unpack(archive: AsyncIterable<Buffer>, folder: string, mos
   parser.on('entry', (entry: ReadEntry) => {
     bytes += entry.size;
     if (bytes > mostBytes || ++files > MOST_FILES) throw new Error('the node sent more than the size limit allows');
-    const file = openSync(
-      join(folder, posix.basename(entry.path).replace(/^\.|[\\\p{Cc}]/gu, '_')),
-      'wx',
-      OWNER_ONLY.file,
-    );
+    const name = posix.basename(entry.path).replace(/^\.|[\\\p{Cc}]/gu, '_');
+    const file = openSync(join(folder, name), 'wx', OWNER_ONLY.file);
     entry.on('data', chunk => writeFileSync(file, chunk)).on('end', () => closeSync(file));
   });
   parser.on('eof', () => {

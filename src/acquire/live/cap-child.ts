@@ -47,7 +47,7 @@ function interfaceCount(name: string): number {
 }
 
 class Handle {
-  private readonly capture = new cap.Cap();
+  readonly capture = new cap.Cap();
   private burst = 0;
   /** What the interface's counter would read if nothing had been dropped. */
   private accounted: number;
@@ -87,15 +87,11 @@ class Handle {
     }
     this.burst = 0;
   }
-
-  close(): void {
-    this.capture.close();
-  }
 }
 
 function obey(order: Order): void {
   const wanted = new Set(order.links.map(link => link.index));
-  for (const [index, handle] of handles) if (!wanted.has(index) && handles.delete(index)) handle.close();
+  for (const [index, handle] of handles) if (!wanted.has(index) && handles.delete(index)) handle.capture.close();
   const slots = Math.min(SLOTS.most, Math.max(SLOTS.least, Math.floor(SLOTS.ofAll / wanted.size)));
   for (const link of order.links.filter(({index}) => !handles.has(index))) {
     try {

@@ -2,11 +2,10 @@ import {type ChildProcessWithoutNullStreams, spawn} from 'node:child_process';
 import {fileURLToPath} from 'node:url';
 import pcap from 'pcap-parser';
 import {UserError} from '../../base/problem.ts';
-import {ending} from '../collect/child.ts';
+import {ending} from '../child.ts';
 import {INDEX_BYTES, type Notice, type Order} from './cap-messages.ts';
 import type {Link} from './links.ts';
-import {captureError} from './privileges.ts';
-import {preciseNow, type Source, type SourceSetup, type StartSource, type Tap} from './source.ts';
+import {captureError, preciseNow, type Source, type SourceSetup, type StartSource, type Tap} from './source.ts';
 
 const CHILD = fileURLToPath(new URL('./cap-child.js', import.meta.url));
 /** A child that dies this often before it has opened anything will never work. */
@@ -57,7 +56,7 @@ class CapSource implements Source {
         const time = header.timestampSeconds * 1e6 + header.timestampMicroseconds;
         const index = data.readUInt32LE(0);
         if (index === 0) this.take(JSON.parse(data.toString('utf8', INDEX_BYTES)), time);
-        else this.taps.get(index)?.add(time, data.subarray(INDEX_BYTES), header.originalLength - INDEX_BYTES);
+        else this.taps.get(index)?.(time, data.subarray(INDEX_BYTES), header.originalLength - INDEX_BYTES);
       });
     this.ended = ending(this.child).then(({complaint}) => {
       if (this.stopping) return;
@@ -70,13 +69,11 @@ class CapSource implements Source {
   }
 
   private wanted(): Link[] {
-    const {links, interfaces} = this.setup;
-    const named = (link: Link): boolean => interfaces.length === 0 || interfaces.includes(link.name);
-    return [...links.up.values()].filter(link => named(link) && !this.skipped.has(link.index));
+    return this.setup.links.chosen(this.setup.interface).filter(link => !this.skipped.has(link.index));
   }
 
   private readonly order = (): void => {
-    const {bpf, snapLength} = this.setup;
+    const {bpf = '', snapLength} = this.setup;
     const order: Order = {links: this.wanted(), bpf, snapLength};
     const indexes = new Set(order.links.map(link => link.index));
     for (const known of [this.taps, this.waiting]) {
@@ -97,11 +94,8 @@ class CapSource implements Source {
     }
     const {index} = notice;
     const name = links.names.get(index) ?? `if${index}`;
-    if (notice.kind === 'dropped') {
-      missed(name, time, notice.count);
-      return;
-    }
-    missed(name, time, 0);
+    missed(name, time, notice.kind === 'dropped' ? notice.count : 0);
+    if (notice.kind === 'dropped') return;
     this.waiting.delete(index);
     if (notice.kind === 'opened') this.taps.set(index, tap(name, notice.linkType));
     else if (links.up.get(name)?.bridge && /promiscuous|ifindex|syntax error/.test(notice.message)) {

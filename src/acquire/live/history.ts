@@ -1,3 +1,4 @@
+import {groupBy} from '../../base/group-by.ts';
 import type {Problem} from '../../base/problem.ts';
 import type {Packet} from '../../correlate/traffic.ts';
 import type {Explanation, Report, Story} from '../../view/report.ts';
@@ -42,11 +43,8 @@ export class History {
 
 function joined(present: Report, parts: readonly Part[]): Report {
   const partOf = (id: number): Part => parts.findLast(({report, base}) => base + report.ids[0] <= id) as Part;
-  const byKey = new Map<string, {story: Story; base: number}[]>();
-  for (const {report, base} of parts) {
-    for (const story of report.stories)
-      if (!byKey.get(story.key)?.push({story, base})) byKey.set(story.key, [{story, base}]);
-  }
+  const pieces = parts.flatMap(({report, base}) => report.stories.map(story => ({story, base})));
+  const byKey = groupBy(pieces, ({story}) => story.key);
   return {
     ...present,
     ids: parts.flatMap(({report, base}) => report.ids.map(id => base + id)),
@@ -60,10 +58,10 @@ function joined(present: Report, parts: readonly Part[]): Report {
       return report.endsOf(id - base);
     },
     filtered(expression) {
-      const narrowed = present.filtered(expression);
+      const narrowed = {...present.filtered(expression), evidence: present.evidence};
       const left = parts.map(({report, base}) => ({report: report.filtered(expression), base}));
       return joined(
-        {...narrowed, evidence: present.evidence},
+        narrowed,
         left.filter(({report}) => report.ids.length > 0),
       );
     },

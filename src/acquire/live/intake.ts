@@ -1,5 +1,5 @@
 import type {Capture, CaptureFacts, ReadContext, TimedFrame} from '../../capture/capture.ts';
-import type {PlacedCapture, Points} from '../../capture/points.ts';
+import type {PlacedCapture} from '../../capture/points.ts';
 import type {Correlator} from '../../correlate/correlator.ts';
 import {Decoder, MOST_ROWS_PER_FRAME} from '../../packet/decoder.ts';
 import type {Decode} from '../../packet/frame.ts';
@@ -7,7 +7,6 @@ import {frameDetail} from '../../packet/frame-detail.ts';
 import {linkOf} from '../../packet/link/links.ts';
 import {Col, Flag, Rows} from '../../packet/row.ts';
 import {FrameRing} from './frame-ring.ts';
-import type {Links} from './links.ts';
 import type {Tap} from './source.ts';
 
 const RING_BYTES = 2 ** 26;
@@ -21,16 +20,6 @@ type Channel = {
   readonly byIndex: Map<number, number>;
 };
 
-export type IntakeSetup = {
-  readonly node: string;
-  /** What goes before the captures' file names. */
-  readonly folder: string;
-  readonly facts: CaptureFacts;
-  readonly links: Links;
-  readonly points: Points;
-  readonly correlator: Correlator;
-};
-
 /** Takes frames as they come from several captures, and gives them to the correlator in order of time. */
 export class Intake {
   readonly captures: PlacedCapture[] = [];
@@ -42,30 +31,25 @@ export class Intake {
   /** The position of the first waiting frame to have come. */
   private oldest = 0;
 
-  constructor(private readonly setup: IntakeSetup) {}
+  constructor(
+    private readonly correlator: Correlator,
+    private readonly facts: CaptureFacts,
+  ) {}
 
-  tap(name: string, linkType: number): Tap {
-    const {node, links, points} = this.setup;
+  tap(file: string, linkType: number, where: Omit<PlacedCapture, 'capture'>): Tap {
     const {ring} = this;
-    const placed = {
-      capture: this.captureOf(name, linkType),
-      node,
-      host: node,
-      interface: name,
-      interfaceAt: (index: number) => links.names.get(index),
-    };
-    const context = points.contextOf(placed);
+    const name = where.interface;
+    const placed = {...where, capture: this.captureOf(file, linkType)};
+    const context = this.correlator.points.contextOf(placed);
     const point = name === 'any' ? undefined : context.point({name});
     const channel = this.channels.push({link: linkOf(linkType).decode, context, point, byIndex: new Map()}) - 1;
     this.captures.push(placed);
     let number = 0;
-    return {
-      add: (time, bytes, wireLength) => {
-        // A capture that is stuck must not make the others' frames wait until they are overwritten.
-        if (ring.end - this.oldest > ring.size / 2) this.feed(Number.POSITIVE_INFINITY);
-        this.frames++;
-        this.waiting.push(ring.add(channel, ++number, time, bytes, wireLength));
-      },
+    return (time, bytes, wireLength) => {
+      // A capture that is stuck must not make the others' frames wait until they are overwritten.
+      if (ring.end - this.oldest > ring.size / 2) this.feed(Number.POSITIVE_INFINITY);
+      this.frames++;
+      this.waiting.push(ring.add(channel, ++number, time, bytes, wireLength));
     };
   }
 
@@ -73,7 +57,7 @@ export class Intake {
   feed(until: number): void {
     const {ring, waiting} = this;
     if (this.channels.length > 1) waiting.sort((a, b) => ring.time(a) - ring.time(b));
-    const decoder = new Decoder(this.rows, this.setup.points.shared);
+    const decoder = new Decoder(this.rows, this.correlator.points.shared);
     decoder.frame.view = ring.view;
     let fed = 0;
     while (fed < waiting.length && ring.time(waiting[fed]) < until) this.decode(decoder, waiting[fed++]);
@@ -94,24 +78,20 @@ export class Intake {
     decoder.decodeAt(channel.link, ring.start(position), ring.length(position), ring.wireLength(position), 0);
     const point = channel.point ?? pointAt(channel, decoder.frame.interfaceIndex);
     words[Col.Point] = words[decoder.frame.row + Col.Point] = point;
-    this.setup.correlator.add(words, 0, time);
+    this.correlator.add(words, 0, time);
   }
 
-  private captureOf(name: string, linkType: number): Capture {
+  private captureOf(file: string, linkType: number): Capture {
     const {ring} = this;
-    const frame = (position: number): TimedFrame =>
-      ring.holds(position)
-        ? {
-            linkType,
-            bytes: ring.copy(position),
-            wireLength: ring.wireLength(position),
-            nanoseconds: BigInt(ring.time(position)) * 1000n,
-          }
-        : {linkType, bytes: GONE, wireLength: 0, nanoseconds: null};
+    const frame = (position: number): TimedFrame => {
+      if (!ring.holds(position)) return {linkType, bytes: GONE, wireLength: 0, nanoseconds: null};
+      const nanoseconds = BigInt(ring.time(position)) * 1000n;
+      return {linkType, bytes: ring.copy(position), wireLength: ring.wireLength(position), nanoseconds};
+    };
     return {
-      file: `${this.setup.folder}/${name}.pcap`,
+      file,
       size: 0,
-      facts: this.setup.facts,
+      facts: this.facts,
       // What has passed cannot be read from its start again.
       open: () => ({rows: this.rows, read: () => 0, progress: 0}),
       detail: (position, context) => frameDetail(frame(position), context),

@@ -3,8 +3,7 @@ import {EventEmitter} from 'node:events';
 import {createInterface} from 'node:readline';
 import {promisify} from 'node:util';
 import {UserError} from '../../base/problem.ts';
-import {ending} from '../collect/child.ts';
-import {TOOL_ENVIRONMENT, tethered} from './tether.ts';
+import {ending, TOOL_ENVIRONMENT, tethered} from '../child.ts';
 
 export type Link = {readonly index: number; readonly name: string; readonly bridge: boolean};
 
@@ -22,10 +21,8 @@ export class Links extends EventEmitter {
   static async watch(): Promise<Links> {
     const links = new Links();
     try {
-      const {stdout} = await promisify(execFile)('ip', ['-o', '-d', 'link'], {
-        env: TOOL_ENVIRONMENT,
-        maxBuffer: 2 ** 28,
-      });
+      const options = {env: TOOL_ENVIRONMENT, maxBuffer: 2 ** 28};
+      const {stdout} = await promisify(execFile)('ip', ['-o', '-d', 'link'], options);
       for (const line of stdout.split('\n')) links.read(line);
     } catch (error) {
       await links.stop();
@@ -33,6 +30,11 @@ export class Links extends EventEmitter {
     }
     createInterface(links.monitor.stdout).on('line', line => links.read(line));
     return links;
+  }
+
+  /** Those that are up, of the ones that the user named, if any. */
+  chosen(names: readonly string[] | undefined): Link[] {
+    return [...this.up.values()].filter(({name}) => names?.includes(name) ?? true);
   }
 
   async stop(): Promise<void> {

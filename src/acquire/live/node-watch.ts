@@ -1,7 +1,6 @@
 import {hostname} from 'node:os';
 import {join} from 'node:path';
 import {formatProblem} from '../../base/problem.ts';
-import type {Excerpt} from '../../dumps/excerpt.ts';
 import {readDumps} from '../../dumps/read-dumps.ts';
 import type {Evidence} from '../../input/evidence.ts';
 import {gatherEvidence} from '../../input/gather.ts';
@@ -9,13 +8,13 @@ import type {Failure} from '../../input/manifest.ts';
 import {splitSections} from '../../input/text/sections.ts';
 import {markUnread} from '../../input/unread.ts';
 import type {Cluster, KubeObjects} from '../../model/cluster.ts';
-import {emptyNode, type NodeState} from '../../model/node.ts';
+import {emptyNode} from '../../model/node.ts';
 import {fetchObjects, objectsOf, objectsText} from '../collect/kube-objects.ts';
 import {Kubectl} from '../collect/kubectl.ts';
-import {kubeNodeOf} from '../collect/node-names.ts';
+import {kubeNodeOf, stateOf} from '../collect/node-names.ts';
 import {folderName} from '../collect/store.ts';
 import {readState} from './read-state.ts';
-import {now} from './source.ts';
+import {type LiveSettings, now} from './source.ts';
 
 /** Microseconds between readings, at least; and at least this many times as long as the last one took. */
 const LEAST_PAUSE = 2e6;
@@ -34,15 +33,6 @@ export type Reading = Pick<Evidence, 'cluster' | 'linesAround'> & {
   readonly objectsText?: string;
 };
 
-export type WatchSettings = {
-  /** What goes before NODE/FILE in the places that are cited. */
-  readonly folder: string;
-  /** Lines of several readings may be looked up, so places start with the time of theirs instead. */
-  readonly interactive: boolean;
-  readonly objectsFile?: string;
-  readonly warn: (message: string) => void;
-};
-
 type Objects = {readonly objects: KubeObjects; readonly text?: string};
 
 /** Reads this node's state, and again on request, without ever keeping the node busy. */
@@ -52,7 +42,7 @@ export class NodeWatch {
   private objectsDue = 0;
   private due = 0;
 
-  constructor(private readonly settings: WatchSettings) {}
+  constructor(private readonly settings: LiveSettings) {}
 
   /** False during a reading, and too soon after one. */
   get isRested(): boolean {
@@ -64,16 +54,16 @@ export class NodeWatch {
     this.due = Number.POSITIVE_INFINITY;
     const [{dumps, failures}] = await Promise.all([readState(), at >= this.objectsDue && this.readObjects()]);
     const {objects, text} = this.objects;
-    this.node ??= nameOf(dumps.get('ip-addr.txt') ?? '', objects);
+    const addresses = dumps.get('ip-addr.txt')?.split('\n') ?? [];
+    this.node ??= folderName(kubeNodeOf(stateOf(addresses), objects.nodes)?.name ?? hostname());
     const {node} = this;
-    const {interactive, warn} = this.settings;
-    const folder = interactive ? new Date(at / 1000).toTimeString().slice(0, 8) : this.settings.folder;
+    const {interactive, store, warn} = this.settings;
+    // The UI looks up lines of several readings, so their places start with the time.
+    const folder = interactive ? new Date(at / 1000).toTimeString().slice(0, 8) : (store?.path ?? '');
     const lines = new Map([...dumps].map(([file, output]) => [join(folder, node, file), output.trimEnd().split('\n')]));
     const state = emptyNode(node);
-    const problems = readDumps(
-      state,
-      [...lines].flatMap(([file, all]) => excerptsOf(file, all)),
-    );
+    const excerpts = [...lines].flatMap(([file, all]) => splitSections(file, all).map(({excerpt}) => excerpt));
+    const problems = readDumps(state, excerpts);
     markUnread(state, failures);
     for (const problem of problems) warn(formatProblem(problem));
     for (const {command, message} of failures) warn(`${command}: ${message}; what it would show is unknown`);
@@ -83,19 +73,11 @@ export class NodeWatch {
       const first = Math.max(1, line - before);
       return (lines.get(file) ?? []).slice(first - 1, line + after).map((text, index) => ({line: first + index, text}));
     };
-    return {
-      node,
-      at,
-      cluster,
-      linesAround,
-      dumps,
-      failures: failures.map(failure => ({...failure, node})),
-      objectsText: text,
-    };
+    return {node, at, cluster, linesAround, dumps, failures, objectsText: text};
   }
 
   private async readObjects(): Promise<void> {
-    const {objectsFile, warn} = this.settings;
+    const {objects: objectsFile, warn} = this.settings;
     const kubectl = new Kubectl({});
     this.objectsDue = Number.POSITIVE_INFINITY;
     if (objectsFile) this.objects = (await gatherEvidence([objectsFile], {captures: false})).cluster;
@@ -107,12 +89,4 @@ export class NodeWatch {
       this.objectsDue = now() + OBJECTS_PAUSE;
     }
   }
-}
-
-const excerptsOf = (file: string, lines: string[]): Excerpt[] => splitSections(file, lines).map(({excerpt}) => excerpt);
-
-function nameOf(addresses: string, {nodes}: KubeObjects): string {
-  const state: NodeState = emptyNode('');
-  readDumps(state, excerptsOf('ip-addr.txt', addresses.split('\n')));
-  return folderName(kubeNodeOf(state, nodes)?.name ?? hostname());
 }

@@ -1,23 +1,15 @@
 import {closeSync, openSync, rmSync} from 'node:fs';
 import {join} from 'node:path';
 import {OWNER_ONLY, writeError} from '../../base/draft.ts';
-import type {CaptureFilter, Failure, ManifestCapture} from '../../input/manifest.ts';
+import type {Failure, ManifestCapture} from '../../input/manifest.ts';
 import {OBJECTS_FILE} from '../collect/kube-objects.ts';
 import type {Store} from '../collect/store.ts';
 import type {Links} from './links.ts';
 import type {Reading} from './node-watch.ts';
 import {PcapWriter, RECORD_HEADER} from './pcap-writer.ts';
-import type {Tap} from './source.ts';
+import type {LiveSettings, Tap} from './source.ts';
 
 type Saved = {readonly writer: PcapWriter; readonly file: number; readonly started: string; dropped: number};
-
-export type SaveSettings = {
-  readonly node: string;
-  readonly snapLength: number;
-  readonly mostBytes: number;
-  readonly filter?: CaptureFilter;
-  readonly approximateTimes?: boolean;
-};
 
 const timestamp = (): string => new Date().toISOString().replace(/\.\d+/, '');
 
@@ -34,31 +26,29 @@ export class Saver {
 
   constructor(
     private readonly store: Store,
-    private readonly settings: SaveSettings,
+    private readonly node: string,
+    private readonly settings: LiveSettings,
     private readonly links: Links,
-    private readonly warn: (message: string) => void,
   ) {}
 
   tap(name: string, linkType: number): Tap | undefined {
-    const {node, snapLength, mostBytes} = this.settings;
+    const {node, settings} = this;
     if (this.end) return undefined;
     const file = this.attempt(() => openSync(join(this.store.folderOf(node), `${name}.pcap`), 'wx', OWNER_ONLY.file));
     if (file === undefined) return undefined;
-    const writer = new PcapWriter(file, linkType, snapLength);
+    const writer = new PcapWriter(file, linkType, settings.snapLength);
     this.captures.set(name, {writer, file, started: timestamp(), dropped: 0});
-    return {
-      add: (time, bytes, wireLength) => {
-        if (this.end) return;
-        try {
-          writer.add(time, bytes, bytes.length, wireLength);
-        } catch (error) {
-          return this.fail(error);
-        }
-        this.bytes += RECORD_HEADER + bytes.length;
-        if (this.bytes < mostBytes) return;
-        this.stop('it reached the size limit');
-        this.warn(`${this.store.path} has reached --max-size; later frames are explained but not saved`);
-      },
+    return (time, bytes, wireLength) => {
+      if (this.end) return;
+      try {
+        writer.add(time, bytes, bytes.length, wireLength);
+      } catch (error) {
+        return this.fail(error);
+      }
+      this.bytes += RECORD_HEADER + bytes.length;
+      if (this.bytes < settings.maxSize * 1e6) return;
+      this.stop('it reached the size limit');
+      this.settings.warn(`${this.store.path} has reached --max-size; later frames are explained but not saved`);
     };
   }
 
@@ -75,13 +65,13 @@ export class Saver {
   /** Replaces the earlier state, unless the frames that are saved all came before this one. */
   state({dumps, failures, objectsText}: Reading): void {
     if (this.end && this.stateFiles.length > 0) return;
-    const {node} = this.settings;
+    const {node} = this;
     this.attempt(() => {
       const folder = this.store.folderOf(node);
       for (const [file, text] of dumps) this.store.write(join(node, file), text);
       for (const file of this.stateFiles) if (!dumps.has(file)) rmSync(join(folder, file), {force: true});
       this.stateFiles = [...dumps.keys()];
-      this.failures = failures;
+      this.failures = failures.map(failure => ({...failure, node}));
       if (objectsText) this.store.write(OBJECTS_FILE, objectsText);
     });
   }
@@ -89,7 +79,8 @@ export class Saver {
   /** Leaves a collection that can be opened, should hopline be killed. */
   flush(): void {
     if (this.finished) return;
-    const {node, snapLength, filter, approximateTimes} = this.settings;
+    const {node} = this;
+    const {snapLength, bpf, capture} = this.settings;
     for (const {writer} of this.captures.values()) this.attempt(() => writer.flush());
     const captures = [...this.captures].map(
       ([name, {started, dropped}]): ManifestCapture => ({
@@ -99,8 +90,8 @@ export class Saver {
         started,
         ended: this.end?.at ?? timestamp(),
         snapLength,
-        filter,
-        approximateTimes,
+        filter: bpf ? {expression: bpf, keeps: 'unknown'} : undefined,
+        approximateTimes: capture === 'cap' || undefined,
         droppedByKernel: dropped,
         endedEarly: this.end?.why,
         interfaceNames: name === 'any' ? Object.fromEntries(this.links.names) : undefined,
@@ -135,6 +126,6 @@ export class Saver {
   private fail(error: unknown): void {
     this.error ??= writeError(this.store.path, error);
     this.stop(this.error.message);
-    this.warn(`${this.error.message}; later frames are explained but not saved`);
+    this.settings.warn(`${this.error.message}; later frames are explained but not saved`);
   }
 }

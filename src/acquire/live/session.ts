@@ -3,18 +3,16 @@ import {UserError} from '../../base/problem.ts';
 import type {Summary} from '../../correlate/connections/summary.ts';
 import type {Report} from '../../view/report.ts';
 import {Links} from './links.ts';
-import {NodeWatch, type Reading, type WatchSettings} from './node-watch.ts';
-import {Recording, type RecordingSettings} from './recording.ts';
+import {NodeWatch, type Reading} from './node-watch.ts';
+import {Recording} from './recording.ts';
 import {Schedule} from './schedule.ts';
 import {Shelf} from './shelf.ts';
-import {now} from './source.ts';
+import {type LiveSettings, now} from './source.ts';
 
 const TICK_MS = 250;
 /** Connections that are explained before frames are read again. */
 const BATCH = 1024;
 const DOUBTFUL = 'fault or finding rules-disagree';
-
-export type LiveSettings = RecordingSettings & WatchSettings & {readonly filter: string};
 
 export type LiveListener = {
   started(session: LiveSession): void;

@@ -35,20 +35,9 @@ export class Shelf {
     const {correlator, intake} = this.recording;
     const [{cluster, linesAround}, captures, first] = [this.reading, [...intake.captures], this.archive.size];
     const recorded = this.archive.add(correlator.recorded(captures), originals, until);
-    const evidence = {
-      captures,
-      points: correlator.points,
-      cluster,
-      linesAround,
-      placements: [],
-      problems: [],
-      inputFiles: [],
-    };
-    const traffic = new Traffic({...recorded, isPatchy: this.isPatchy}, cluster);
-    return reportOf(
-      evidence,
-      traffic,
-      originals.map((_, index) => first + index),
-    );
+    const {points} = correlator;
+    const evidence = {captures, points, cluster, linesAround, placements: [], problems: [], inputFiles: []};
+    const ids = originals.map((_, index) => first + index);
+    return reportOf(evidence, new Traffic({...recorded, isPatchy: this.isPatchy}, cluster), ids);
   }
 }

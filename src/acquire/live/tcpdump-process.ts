@@ -1,9 +1,8 @@
 import {createInterface} from 'node:readline';
 import pcap from 'pcap-parser';
-import {ending} from '../collect/child.ts';
+import {ending, tethered} from '../child.ts';
 import {TCPDUMP_ROUTINE} from '../collect/tcpdump.ts';
 import {HEARTBEAT_MS, now, type SourceSetup, type Tap} from './source.ts';
-import {tethered} from './tether.ts';
 
 const BUFFER_KIB = {any: 65536, one: 4096} as const;
 /** Frames of different processors reach the capture this far out of order, at most. */
@@ -27,7 +26,7 @@ export class TcpdumpProcess {
     private readonly name: string,
     private readonly setup: SourceSetup,
   ) {
-    const {bpf, snapLength, tap, fail} = setup;
+    const {bpf = '', snapLength, tap, fail} = setup;
     this.child = tethered(
       ...['tcpdump', '-n', '-p', '-i', name, '-s', String(snapLength), '--immediate-mode', '-U', '-w', '-'],
       ...(name === 'any' ? ['-y', 'LINUX_SLL2', '-B', String(BUFFER_KIB.any)] : ['-B', String(BUFFER_KIB.one)]),
@@ -42,7 +41,7 @@ export class TcpdumpProcess {
       .on('packet', ({header, data}) => {
         this.frames++;
         this.lastFrameAt = header.timestampSeconds * 1e6 + header.timestampMicroseconds;
-        this.tap?.add(this.lastFrameAt, data, header.originalLength);
+        this.tap?.(this.lastFrameAt, data, header.originalLength);
       });
     let heartbeat: NodeJS.Timeout | undefined;
     this.ended = ending(this.child, new RegExp(TCPDUMP_ROUTINE)).then(({complaint}) => {

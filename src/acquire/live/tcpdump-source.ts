@@ -1,9 +1,7 @@
 import {text} from 'node:stream/consumers';
-import {ending} from '../collect/child.ts';
-import {captureError} from './privileges.ts';
-import {now, type StartSource} from './source.ts';
+import {ending, tethered} from '../child.ts';
+import {captureError, now, type StartSource} from './source.ts';
 import {TcpdumpProcess} from './tcpdump-process.ts';
-import {tethered} from './tether.ts';
 
 /** Cooked v2 names each frame's interface and direction, so one process follows them all. It came with tcpdump 4.99. */
 async function anyNamesInterfaces(): Promise<boolean> {
@@ -14,13 +12,12 @@ async function anyNamesInterfaces(): Promise<boolean> {
 }
 
 export const startTcpdump: StartSource = async setup => {
-  const {links, interfaces, fail} = setup;
-  const single = interfaces.length === 0 && (await anyNamesInterfaces());
+  const {links, fail} = setup;
+  const single = !setup.interface && (await anyNamesInterfaces());
   const running = new Map<string, TcpdumpProcess>();
   let stopping = false;
 
-  const wanted = (): string[] =>
-    single ? ['any'] : [...links.up.keys()].filter(name => interfaces.length === 0 || interfaces.includes(name));
+  const wanted = (): string[] => (single ? ['any'] : links.chosen(setup.interface).map(({name}) => name));
 
   function follow(): void {
     for (const name of wanted().filter(name => !running.has(name))) {
@@ -37,8 +34,7 @@ export const startTcpdump: StartSource = async setup => {
   }
 
   follow();
-  const first = [...running.values()];
-  await Promise.all(first.map(process => process.listening));
+  await Promise.all([...running.values()].map(process => process.listening));
   links.on('change', follow);
 
   return {

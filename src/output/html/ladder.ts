@@ -39,12 +39,10 @@ export function ladderMarkup(sections: readonly Section[], evidence: Evidence): 
 <td class="what">${text}</td></tr>\n`;
 
   function lineRow({line, glyph, previous}: Rung, index: number, rungs: readonly Rung[]): Markup {
-    if (line.kind === 'hop')
-      return row(
-        hopTime(line),
-        html`${arrow(glyph)}<i class="dot" style="--at:${glyph.lane}"></i>`,
-        hopText(line, !previous),
-      );
+    if (line.kind === 'hop') {
+      const drawing = html`${arrow(glyph)}<i class="dot" style="--at:${glyph.lane}"></i>`;
+      return row(hopTime(line), drawing, hopText(line, !previous));
+    }
     const sign = html`<i class="sign ${line.kind}" style="--at:${glyph.lane + (glyph.beyond ?? 0) / 3}">${glyph.sign}</i>`;
     // A node's translations and its drop are all one walk.
     const hasLastWalk = !rungs

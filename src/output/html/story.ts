@@ -1,4 +1,4 @@
-import {formatEndpoint} from '../../base/address.ts';
+import {formatEnds} from '../../base/ends.ts';
 import {formatPlace} from '../../base/place.ts';
 import {counted, duration, listOf} from '../../base/words.ts';
 import type {Evidence} from '../../input/evidence.ts';
@@ -12,8 +12,7 @@ import {quote} from './quote.ts';
 const SERVERS_SHOWN = 8;
 const PLACES_SHOWN = 8;
 
-export const endsOf = ({protocol, original: {src, sport, dst, dport}}: Explanation): string =>
-  `${protocol} ${formatEndpoint(src, sport)} → ${formatEndpoint(dst, dport)}`;
+export const endsOf = ({protocol, original}: Explanation): string => `${protocol} ${formatEnds(original)}`;
 
 export const verdictOf = ({hasFault, example}: Story, {verdict}: Timeline): Markup =>
   html`<span class="${hasFault ? 'fault' : example.outcome === 'answered' ? 'good' : 'dim'}">${verdict}</span>`;

@@ -2,7 +2,7 @@ import {memo} from '../../base/memo.ts';
 import type {Packet} from '../../correlate/traffic.ts';
 import type {Explanation} from '../../view/report.ts';
 import {excerpt} from '../excerpt.ts';
-import {findingBody, findingEvidence, findingHeading} from '../finding-lines.ts';
+import {findingHeading, findingInFull} from '../finding-lines.ts';
 import type {Action, Hint} from '../keys.ts';
 import {Ladder, type LadderItem} from '../ladder.ts';
 import {filled, type Line} from '../line.ts';
@@ -21,11 +21,7 @@ function pageBehind({report}: Context, item: LadderItem): TextPage | WalkPage | 
   if ('open' in item) return undefined;
   if ('finding' in item) {
     const {finding} = item;
-    return new TextPage(finding.code, width => [
-      findingHeading(finding),
-      ...findingBody(finding, width),
-      ...findingEvidence(finding, evidence, width),
-    ]);
+    return new TextPage(finding.code, width => [findingHeading(finding), ...findingInFull(finding, evidence, width)]);
   }
   const {line} = item;
   if (line.kind === 'hop') return new TextPage('frame', width => frameLines(report, line.sighting, width));
@@ -83,13 +79,9 @@ export class ConnectionPage implements Page {
   hints(): Hint[] {
     const item = this.ladder.list.selected;
     const meaning = item && meaningOfEnter(item);
+    const opens: Hint[] = meaning ? [['open', meaning]] : [];
     const before: Hint[] = this.at === SUMMARY ? [] : [['left', 'before']];
-    return [
-      ...(meaning ? [['open', meaning] as const] : []),
-      ...before,
-      ['right', 'next packet'],
-      ['packets', 'all packets'],
-    ];
+    return [...opens, ...before, ['right', 'next packet'], ['packets', 'all packets']];
   }
 
   private read(): Promise<readonly Packet[]> {
@@ -110,11 +102,8 @@ export class ConnectionPage implements Page {
   private show(at: number): void {
     const packet = this.packets?.[at];
     this.at = at;
-    this.ladder = new Ladder(
-      this.context,
-      this.connection,
-      packet && this.context.report.section(this.connection, packet),
-    );
+    const {context, connection} = this;
+    this.ladder = new Ladder(context, connection, packet && context.report.section(connection, packet));
   }
 }
 

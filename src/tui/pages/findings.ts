@@ -1,11 +1,11 @@
 import {counted} from '../../base/words.ts';
 import type {Finding} from '../../view/finding.ts';
 import type {Report, Story} from '../../view/report.ts';
-import {findingBody, findingEvidence, findingHeading} from '../finding-lines.ts';
+import {findingHeading, findingInFull} from '../finding-lines.ts';
 import type {Action, Hint} from '../keys.ts';
 import {type Line, rule, span, spread} from '../line.ts';
 import {List, overPreview} from '../list.ts';
-import type {Context, Host, Page} from '../page.ts';
+import type {Context, Page} from '../page.ts';
 import {ConnectionPage} from './connection.ts';
 
 /** One cause, however many connections it hit. `finding` is that of the story's example. */
@@ -27,37 +27,26 @@ function causesOf({stories}: Report): Cause[] {
 
 export class FindingsPage implements Page {
   private readonly list = new List<Cause>([]);
-  private context: Context;
   private listed?: Report;
 
-  constructor(report: Report, host: Host) {
-    this.context = {report, host};
-  }
+  constructor(public context: Context) {}
 
   get title(): string {
     return this.causes.position;
-  }
-
-  show(report: Report): void {
-    this.context = {...this.context, report};
   }
 
   draw(width: number, height: number): Line[] {
     const {selected, items} = this.causes;
     if (!selected) return [[], [span('  No faults and no notes.', 'dim')]];
     const {finding} = selected;
+    const {evidence} = this.context.report;
     const row = (cause: Cause, room: number): Line =>
       spread(findingHeading(cause.finding), [span(counted(cause.connections, 'connection'))], Math.min(room, 100));
     return overPreview(
       height,
       items.length,
       rows => this.list.draw(width, rows, (cause, room) => ({lines: [row(cause, room)]})),
-      rows =>
-        [
-          rule(findingHeading(finding), width),
-          ...findingBody(finding, width),
-          ...findingEvidence(finding, this.context.report.evidence, width),
-        ].slice(0, rows),
+      rows => [rule(findingHeading(finding), width), ...findingInFull(finding, evidence, width)].slice(0, rows),
     );
   }
 

@@ -38,23 +38,17 @@ export function overviewLines({evidence, traffic, missing}: Report, width: numbe
         gap(2),
         span(point.placed.capture.file.split('/').slice(-2).join('/'), 'dim'),
       ]);
-    const placed = evidence.placements.filter(placement => placement.node === node);
+    const placed = evidence.placements.filter(each => each.node === node);
+    const placements = placed.map(({file, reason}) => plain(`${file}: ${reason}`));
+    const commands = missing.flatMap(gaps => (gaps.node === node ? gaps.commands : []));
+    const outputs = commands.map(command => [span('the output of ', 'dim'), span(command)]);
     return [
       rule([span(node, 'bold')], width),
       ...labelled('captures', captures.length > 0 ? captures : [plain('none')]),
       ...labelled('clock', captures.length > 0 ? [plain(clockOfNode(node, traffic.clocks.all))] : []),
       ...labelled('state', [plain(stateText(evidence.cluster.nodes.get(node)))]),
-      ...labelled(
-        'placed',
-        placed.map(({file, reason}) => plain(`${file}: ${reason}`)),
-      ),
-      ...labelled(
-        'missing',
-        missing
-          .filter(gaps => gaps.node === node)
-          .flatMap(({commands}) => commands.map(command => [span('the output of ', 'dim'), span(command)])),
-        'note',
-      ),
+      ...labelled('placed', placements),
+      ...labelled('missing', outputs, 'note'),
       [],
     ];
   };

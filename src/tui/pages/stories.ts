@@ -1,12 +1,12 @@
 import {parseEndpoint} from '../../base/address.ts';
 import {memo} from '../../base/memo.ts';
 import {duration} from '../../base/words.ts';
-import type {Explanation, Report, Story} from '../../view/report.ts';
+import type {Explanation, Story} from '../../view/report.ts';
 import type {Action, Hint} from '../keys.ts';
 import {Ladder} from '../ladder.ts';
 import {fit, gap, type Line, span} from '../line.ts';
 import {List, overPreview} from '../list.ts';
-import type {Context, Host, Page} from '../page.ts';
+import type {Context, Page} from '../page.ts';
 import {endpoint, OUTCOME_STYLES} from '../words.ts';
 import {ConnectionPage} from './connection.ts';
 
@@ -23,21 +23,17 @@ export class StoriesPage implements Page {
   private readonly list = new List<Entry>([]);
   /** By their keys, which outlast a filter and the snapshots of a live capture. */
   private readonly unfolded = new Set<Story['key']>();
-  private context: Context;
 
-  constructor(report: Report, host: Host) {
-    this.context = {report, host};
-    this.listEntries();
-  }
+  constructor(private context: Context) {}
 
   get title(): string {
     return this.list.position;
   }
 
   /** A cursor that was moved stays on its story. */
-  show(report: Report): void {
+  show(context: Context): void {
     const followed = this.list.index > 0 ? this.list.selected : undefined;
-    this.context = {...this.context, report};
+    this.context = context;
     this.listEntries();
     this.list.select(({story, id}) => id === followed?.id && story.key === followed?.story.key);
   }
@@ -45,28 +41,14 @@ export class StoriesPage implements Page {
   draw(width: number, height: number): Line[] {
     const {selected, items} = this.list;
     if (!selected) return [[], [span('  No connections.', 'dim')]];
-    const titles = [
-      '',
-      'OUTCOME',
-      'COUNT',
-      'PROTO',
-      'CLIENT',
-      'TARGET',
-      'LATENCY',
-      width - 1 >= WIDE_FROM ? 'FINDING' : 'FINDING / LATENCY',
-      'SERVER',
-    ];
+    const finding = width - 1 >= WIDE_FROM ? 'FINDING' : 'FINDING / LATENCY';
+    const titles = ['', 'OUTCOME', 'COUNT', 'PROTO', 'CLIENT', 'TARGET', 'LATENCY', finding, 'SERVER'];
+    const heading = titles.map(title => [span(title, 'dim')]);
     return overPreview(
       height,
       items.length + 1,
       rows => [
-        [
-          gap(1),
-          ...columns(
-            titles.map(title => [span(title, 'dim')]),
-            width - 1,
-          ),
-        ],
+        [gap(1), ...columns(heading, width - 1)],
         ...this.list.draw(width, rows - 1, (entry, room) => ({lines: [columns(this.cells(entry, room), room)]})),
       ],
       rows => new Ladder(this.context, this.connectionOf(selected)).draw(width, rows, false),
@@ -96,12 +78,9 @@ export class StoriesPage implements Page {
   }
 
   private listEntries(): void {
-    const entries: Entry[] = [];
-    for (const story of this.context.report.stories) {
-      entries.push({story});
-      if (this.unfolded.has(story.key)) for (const id of story.members) entries.push({story, id});
-    }
-    this.list.items = entries;
+    this.list.items = this.context.report.stories.flatMap(story =>
+      this.unfolded.has(story.key) ? [{story}, ...story.members.map(id => ({story, id}))] : {story},
+    );
   }
 
   private connectionOf({story, id}: Entry): Explanation {

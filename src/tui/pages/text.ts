@@ -1,11 +1,13 @@
 import type {Action, Hint} from '../keys.ts';
-import type {Line} from '../line.ts';
-import {Scroll} from '../list.ts';
+import {type Line, span} from '../line.ts';
+import {moved} from '../list.ts';
 import type {Page} from '../page.ts';
 
 /** Lines to read and scroll through. */
 export class TextPage implements Page {
-  private readonly scroll = new Scroll();
+  private top = 0;
+  private page = 1;
+  private last = Number.POSITIVE_INFINITY;
   private laidOut?: {readonly width: number; readonly height: number; readonly lines: readonly Line[]};
 
   constructor(
@@ -16,7 +18,13 @@ export class TextPage implements Page {
   draw(width: number, height: number): Line[] {
     if (this.laidOut?.width !== width || this.laidOut.height !== height)
       this.laidOut = {width, height, lines: this.layOut(width, height)};
-    return this.scroll.draw(this.laidOut.lines, height);
+    const {lines} = this.laidOut;
+    this.page = Math.max(1, height - 1);
+    this.last = Math.max(0, lines.length - height);
+    this.top = Math.min(this.top, this.last);
+    const shown = lines.slice(this.top, this.top + height);
+    const below = this.last - this.top;
+    return below > 0 && shown.length > 1 ? shown.with(-1, [span(` ↓ ${below + 1} more lines`, 'dim')]) : shown;
   }
 
   /** Lays the text out anew, and stays at the same line. */
@@ -25,7 +33,7 @@ export class TextPage implements Page {
   }
 
   act(action: Action): void {
-    this.scroll.move(action);
+    this.top = moved(action, this.top, this.page, this.last);
   }
 
   hints(): Hint[] {

@@ -1,28 +1,18 @@
 import {formatPlace, type Place} from '../../base/place.ts';
 import type {Walk} from '../../dataplane/walk.ts';
 import type {Evidence} from '../../input/evidence.ts';
+import {WALK_STYLES} from '../../output/styles.ts';
 import {assumptionTexts} from '../../view/assumptions.ts';
 import {type Fold, foldedRows, foldText, type RuleRow, stageOf} from '../../view/walk-rows.ts';
 import {excerpt} from '../excerpt.ts';
 import type {Action, Hint} from '../keys.ts';
-import {filled, fit, gap, type Line, rule, type Style, sideBySide, span, wrap, wrapBeside} from '../line.ts';
+import {filled, fit, gap, type Line, rule, sideBySide, span, wrap, wrapBeside} from '../line.ts';
 import {type Drawn, List} from '../list.ts';
 import type {Page} from '../page.ts';
 
 type Item = RuleRow | Fold | {readonly assumption: string};
 
 const SIDE_BY_SIDE_FROM = 170;
-
-const STYLES: Readonly<Record<RuleRow['kind'], Style>> = {
-  interface: 'lane',
-  hook: 'dim',
-  rule: 'plain',
-  miss: 'dim',
-  nat: 'nat',
-  route: 'plain',
-  tunnel: 'tunnel',
-  drop: 'fault',
-};
 
 /** A packet's way through one node, rule by rule, with the dump at the selected one. */
 export class WalkPage implements Page {
@@ -55,13 +45,10 @@ export class WalkPage implements Page {
       place
         ? excerpt(this.evidence, place, columns, rows)
         : [rule([], columns), [span(' No line of a dump belongs to this step.', 'dim')]];
-    const steps = (columns: number, rows: number): Line[] => [
-      rule([span(`through ${this.walk.node}`, 'bold')], columns),
-      ...filled(
-        this.list.draw(columns, rows - 1, (item, room) => this.drawItem(item, room), focused),
-        rows - 1,
-      ),
-    ];
+    const steps = (columns: number, rows: number): Line[] => {
+      const lines = this.list.draw(columns, rows - 1, (item, room) => this.drawItem(item, room), focused);
+      return [rule([span(`through ${this.walk.node}`, 'bold')], columns), ...filled(lines, rows - 1)];
+    };
     if (width >= SIDE_BY_SIDE_FROM) {
       const left = Math.floor(width * 0.55);
       return sideBySide(steps(left, height), left, dump(width - left - 3, height));
@@ -97,16 +84,11 @@ export class WalkPage implements Page {
   }
 
   private drawItem(item: Item, width: number): Drawn {
+    const {stageWidth} = this;
     if ('assumption' in item)
-      return {
-        lines: wrap(
-          [...fit([span('assumed', 'note')], this.stageWidth), span(item.assumption)],
-          width,
-          this.stageWidth,
-        ),
-      };
+      return {lines: wrap([...fit([span('assumed', 'note')], stageWidth), span(item.assumption)], width, stageWidth)};
     const row = 'rows' in item ? item.rows[0] : item;
-    const indent = this.stageWidth + Math.min(row.depth, 6);
+    const indent = stageWidth + Math.min(row.depth, 6);
     const lead = fit([span(stageOf(row), 'dim')], indent - 1);
     if ('rows' in item)
       return {lines: [[...lead, gap(1), span(`${this.unfolded.has(item) ? '▾' : '▸'} ${foldText(item)}`, 'dim')]]};
@@ -114,7 +96,7 @@ export class WalkPage implements Page {
       ...lead,
       gap(item.idle ? 3 : 1),
       span(item.chain ? `${item.chain}  ` : '', item.idle ? 'dim' : 'bold'),
-      span(item.text, item.idle ? 'dim' : STYLES[item.kind]),
+      span(item.text, item.idle ? 'dim' : WALK_STYLES[item.kind]),
       span(item.because.length > 0 ? `  ${item.because.join(', ')}` : '', 'dim'),
     ];
     const mark = item.mark === undefined ? [] : [span(`mark=0x${item.mark.toString(16)}`, 'changed')];

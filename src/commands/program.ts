@@ -1,0 +1,132 @@
+// Each command's arguments and help. Its work is imported only when it is run, so that start-up stays short.
+import {Command, Option} from 'commander';
+import manifest from '../../package.json' with {type: 'json'};
+import {durationOption, interfaceOption, maxSizeOption, snapLengthOption, wholeNumber} from './capture-options.ts';
+
+const FILTER_HELP = `
+Filters join terms with and, or, not and parentheses. Terms: ADDRESS, CIDR, tcp,
+port N, pod NAME, service NAME, node NAME, outcome WORD, finding CODE, fault.
+
+Examples:
+  hopline explain captures/ --filter 'service web and fault'
+  hopline explain node1/eth0=a.pcap node2/eth0=b.pcap node1=rules.txt`;
+
+const TRACE_HELP = `
+Examples:
+  hopline trace state/ --from client --to web.shop:80
+  hopline trace state/ --from 203.0.113.9 --to node1:30086`;
+
+const OPEN_HELP = `
+With paths and no command, it opens them in the terminal UI.
+
+Examples:
+  hopline captures/
+  hopline collect --ssh node1 node2`;
+
+export const program = new Command('hopline')
+  .description(manifest.description)
+  .version(manifest.version)
+  .exitOverride()
+  .enablePositionalOptions();
+
+program
+  .command('explain')
+  .summary('print the hop timeline of each connection')
+  .description('Follow each connection through the captures and name the rule behind each step.')
+  .argument('<path...>', 'captures, dumps, folders, archives, or - for stdin')
+  .option('--filter <expression>', 'only these connections')
+  .option('--all', 'every connection, however many are alike')
+  .option('--packets', 'every packet of each connection')
+  .option('--json', 'print JSON')
+  .option('--html <file>', 'also write a page for a ticket')
+  .option('--pcapng <file>', 'also write one merged capture for Wireshark')
+  .option('--force', 'overwrite those files')
+  .option('--fail-on-fault', 'exit with 1 if a fault is found')
+  .addHelpText('after', FILTER_HELP)
+  .action(async (paths, flags) => (await import('./explain.ts')).explainPaths(paths, flags));
+
+program
+  .command('trace')
+  .summary('show what the saved rules would do to a packet')
+  .description('Show what the saved rules and routes would do to a new connection.')
+  .argument('<path...>', 'files or folders with the state of nodes')
+  .requiredOption('--from <client>', 'an address, pod or node, with or without :PORT')
+  .requiredOption('--to <server>', 'an address, Service, pod or node, and :PORT')
+  .option('--proto <protocol>', "tcp, udp, sctp or icmp (default: the Service's, or tcp)")
+  .option('--node <name>', 'the node where it starts or comes in (default: inferred)')
+  .option('--in <interface>', 'the interface that it comes in by (default: inferred)')
+  .option('--misses', 'also list the rules that do not match, and every branch')
+  .option('--json', 'print JSON')
+  .addHelpText('after', TRACE_HELP)
+  .action(async (paths, options) => (await import('./trace.ts')).trace(paths, options));
+
+program
+  .command('check')
+  .summary('find what is wrong in the saved state')
+  .description(
+    'Find what is wrong in the saved state of nodes, before any packet is sent: rules, ipsets and IPVS against the Services, routes and tunnels between nodes, MTUs and settings. Exits with 1 on a fault.',
+  )
+  .argument('<path...>', 'files or folders with the state of nodes')
+  .option('--json', 'print JSON')
+  .addHelpText('after', '\nExample:\n  hopline check state/')
+  .action(async (paths, options) => (await import('./check.ts')).check(paths, options));
+
+program
+  .command('live')
+  .summary('capture on this node and explain connections as they happen')
+  .argument('[filter...]', 'which connections to show, as for explain --filter')
+  .addOption(interfaceOption())
+  .option('--bpf <filter>', 'a plain tcpdump filter, applied in the kernel')
+  .option('--json', 'one connection per line')
+  .option('--plain', 'print timelines even on a terminal')
+  .addOption(durationOption('stop after this long (default: at Ctrl-C)'))
+  .option('--objects <file>', "kubectl's output, where kubectl cannot be asked")
+  .option('--save <path>', 'keep frames and state in a new folder or .tar.gz')
+  .addOption(maxSizeOption('of frames to save'))
+  .addOption(snapLengthOption())
+  .addOption(new Option('--capture <way>', 'how to capture').choices(['tcpdump', 'cap']))
+  .addHelpText('after', '\nExample:\n  sudo hopline live 10.96.0.10')
+  .action(async (filter, options) => (await import('./live.ts')).live(filter, options));
+
+program
+  .command('collect')
+  .summary('capture and save state on several nodes at once')
+  .usage('(--ssh HOST... | --kube [NODE...] | --script) [options]')
+  .option('--ssh <host...>', 'through your ssh, as root or with sudo')
+  .option('--kube [node...]', 'through your kubectl, with a short-lived pod per node')
+  .addOption(
+    new Option('--script', 'print a script to run on a node yourself').conflicts(['ssh', 'kube', 'run', 'output']),
+  )
+  .option('--service <name...>', "only this Service's traffic, and with --kube its nodes")
+  .option('--pod <name...>', 'the same for a pod; both take NAME or NAMESPACE/NAME')
+  .addOption(new Option('--bpf <filter>', 'a plain tcpdump filter instead').conflicts(['service', 'pod']))
+  .addOption(interfaceOption())
+  .option('--run <command>', 'run this here once all capture, and stop when it ends')
+  .addOption(durationOption('stop after this long').default(30, '30s'))
+  .option('-o, --output <path>', 'a new folder or .tar.gz (default: hopline-TIME)')
+  .addOption(maxSizeOption('of capture per node'))
+  .addOption(snapLengthOption())
+  .option('--image <name>', 'for the pods', 'nicolaka/netshoot:v0.13')
+  .option('--namespace <name>', 'for the pods')
+  .option('--context <name>', "kubectl's context")
+  .option('--parallel <n>', 'nodes to set up at a time', wholeNumber(1, 256), 8)
+  .addHelpText('after', "\nExample:\n  hopline collect --kube --service web --run 'kubectl exec shell -- curl web'")
+  .action(async options => (await import('./collect.ts')).collect(options));
+
+program
+  .command('flows')
+  .summary('list what one capture holds')
+  .description('List the flows in a capture, by their innermost IP header, in order of appearance.')
+  .argument('<file>', "pcap, pcapng or tcpdump's text, gzipped or not; - for standard input")
+  .option('--json', 'print one JSON document')
+  .addHelpText('after', '\nExample:\n  hopline flows node1/eth0.pcap')
+  .action(async (file, options) => (await import('./flows.ts')).flows(file, options));
+
+program
+  .usage('PATH... | COMMAND [options]')
+  .addHelpText('after', OPEN_HELP)
+  .command('open', {isDefault: true, hidden: true})
+  .description('Open captures in the terminal UI. When the output is piped, print the timeline.')
+  .argument('[path...]', 'captures, dumps, folders, archives, or - for stdin')
+  .option('--filter <expression>', 'only these connections')
+  .action(async (paths, {filter}) => (await import('./open.ts')).open(program, paths, filter));

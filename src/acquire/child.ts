@@ -3,6 +3,10 @@ import {withoutUrlSecrets} from '../base/url-secrets.ts';
 
 const KEPT_CHARACTERS = 4096;
 
+/** What tcpdump prints on standard error when all is well. For JavaScript and for `grep -E`. */
+export const TCPDUMP_ROUTINE =
+  '^$|tcpdump: data link type|listening on|dropped privs|WARNING|packets? (captured|received by|dropped by)';
+
 /** How a child process ended. */
 export type Ending = {
   readonly ok: boolean;

@@ -17,7 +17,7 @@ export function paragraph(lead: string, text: string, width: number, style = (li
   const [plain, indent] = [printable(text), columnsOf(lead)];
   // A command passes as one word and is put back as it was: pasted, the first line of a broken one would run alone.
   const commands = [...(plain.match(COMMAND) ?? [])];
-  const words = plain.replace(COMMAND, command => command.replaceAll(' ', '_'));
+  const words = plain.replace(COMMAND, command => command.replaceAll(' ', '_')).replace(/ +/g, ' ');
   return wrapAnsi(words, width - indent)
     .replace(COMMAND, word => commands.shift() ?? word)
     .split('\n')

@@ -89,7 +89,7 @@ function sectionLines(sections: readonly Section[], width: number): string[] {
 function storyLines({members, latency, slowest, servers}: Story, width: number): string[] {
   const times =
     latency &&
-    `; median ${duration(latency.median)}, 90% ${duration(latency.p90)}, 99% ${duration(latency.p99)}, slowest ${duration(latency.max)} ${slowest ? ` (from ${formatEnd(slowest, 'src')})` : ''}`;
+    `; median ${duration(latency.median)}, 90% ${duration(latency.p90)}, 99% ${duration(latency.p99)}, slowest ${duration(latency.max)}${slowest ? ` (from ${formatEnd(slowest, 'src')})` : ''}`;
   const shares = servers.map(([server, count]) => `${server} ${Math.round((100 * count) / members.length)}%`);
   return [
     ...paragraph('', `one of ${grouped(members.length)} alike${times ?? ''}`, width),

@@ -17,6 +17,8 @@ export function moved(action: Action, from: number, page: number, last: number):
 /** An item's lines. `above` belongs to it but is never highlighted: a heading. */
 export type Drawn = {readonly above?: readonly Line[]; readonly lines: readonly Line[]};
 
+type Panes<Item> = {heading?: readonly Line[]; row(item: Item, width: number): Line; preview(rows: number): Line[]};
+
 /** A cursor over items of any height. Only those on the screen are drawn. */
 export class List<Item> {
   index = 0;
@@ -70,6 +72,13 @@ export class List<Item> {
     this.shown = Math.max(1, next - this.top - 1);
     return lines.slice(0, height);
   }
+
+  /** The list gets the rows it needs, up to a third of the screen or so, and the preview of its selection the rest. */
+  drawOver(width: number, height: number, {heading = [], row, preview}: Panes<Item>): Line[] {
+    const rows = Math.min(heading.length + this.items.length, Math.ceil(height * 0.35));
+    const lines = this.draw(width, rows - heading.length, (item, room) => ({lines: [row(item, room)]}));
+    return [...filled([...heading, ...lines], rows), ...preview(height - rows)];
+  }
 }
 
 function marked({above = [], lines}: Drawn, selected: boolean, width: number): Line[] {
@@ -80,15 +89,4 @@ function marked({above = [], lines}: Drawn, selected: boolean, width: number): L
     selected ? highlighted([span('>'), ...first], width) : indented(first),
     ...rest.map(indented),
   ];
-}
-
-/** A list gets the rows it needs, up to a third of the screen or so, and the preview of its selection gets the rest. */
-export function overPreview(
-  height: number,
-  needed: number,
-  list: (rows: number) => Line[],
-  preview: (rows: number) => Line[],
-): Line[] {
-  const rows = Math.min(needed, Math.ceil(height * 0.35));
-  return [...filled(list(rows), rows), ...preview(height - rows)];
 }

@@ -78,6 +78,7 @@ test('whatever is not printable is escaped in JSON', () => {
 
 test('text is wrapped by the columns that it takes, and a command keeps its very characters', () => {
   assert.deepEqual(paragraph('节点 ', '规则 丢弃 数据包 here', 15), ['节点 规则 丢弃', '     数据包', '     here']);
+  assert.deepEqual(paragraph('', ' one  space `a  b` ', 40), ['one space `a  b`']);
   const command = '`iptables -D INPUT -m comment --comment "cafe\u0301  $& a_b"`';
   assert.deepEqual(paragraph('', `Run ${command} there`, 20), ['Run', command, 'there']);
 });

@@ -2,8 +2,8 @@ import {readFileSync} from 'node:fs';
 import {quote} from 'shell-quote';
 import type {CaptureFilter} from '../../input/manifest.ts';
 import type {CaptureSettings} from '../capture-settings.ts';
+import {TCPDUMP_ROUTINE} from '../child.ts';
 import {LEGACY_WARNING, STATE_COMMANDS} from './state-commands.ts';
-import {TCPDUMP_ROUTINE} from './tcpdump.ts';
 
 /** `duration` is in seconds. */
 export type ScriptSettings = CaptureSettings & {readonly duration: number};

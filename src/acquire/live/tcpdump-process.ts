@@ -1,7 +1,6 @@
 import {createInterface} from 'node:readline';
 import pcap from 'pcap-parser';
-import {ending, tethered} from '../child.ts';
-import {TCPDUMP_ROUTINE} from '../collect/tcpdump.ts';
+import {ending, TCPDUMP_ROUTINE, tethered} from '../child.ts';
 import {HEARTBEAT_MS, now, type SourceSetup, type Tap} from './source.ts';
 
 const BUFFER_KIB = {any: 65536, one: 4096} as const;

@@ -4,7 +4,7 @@ import type {Report, Story} from '../../view/report.ts';
 import {findingHeading, findingInFull} from '../finding-lines.ts';
 import type {Action, Hint} from '../keys.ts';
 import {type Line, rule, span, spread} from '../line.ts';
-import {List, overPreview} from '../list.ts';
+import {List} from '../list.ts';
 import type {Context, Page} from '../page.ts';
 import {ConnectionPage} from './connection.ts';
 
@@ -36,18 +36,16 @@ export class FindingsPage implements Page {
   }
 
   draw(width: number, height: number): Line[] {
-    const {selected, items} = this.causes;
+    const {selected} = this.causes;
     if (!selected) return [[], [span('  No faults and no notes.', 'dim')]];
     const {finding} = selected;
-    const {evidence} = this.context.report;
+    const preview = [
+      rule(findingHeading(finding), width),
+      ...findingInFull(finding, this.context.report.evidence, width),
+    ];
     const row = (cause: Cause, room: number): Line =>
       spread(findingHeading(cause.finding), [span(counted(cause.connections, 'connection'))], Math.min(room, 100));
-    return overPreview(
-      height,
-      items.length,
-      rows => this.list.draw(width, rows, (cause, room) => ({lines: [row(cause, room)]})),
-      rows => [rule(findingHeading(finding), width), ...findingInFull(finding, evidence, width)].slice(0, rows),
-    );
+    return this.list.drawOver(width, height, {row, preview: rows => preview.slice(0, rows)});
   }
 
   act(action: Action): void {

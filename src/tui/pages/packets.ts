@@ -5,7 +5,7 @@ import type {Explanation} from '../../view/report.ts';
 import type {Action, Hint} from '../keys.ts';
 import {Ladder} from '../ladder.ts';
 import {fit, type Line, span, spread} from '../line.ts';
-import {List, overPreview} from '../list.ts';
+import {List} from '../list.ts';
 import type {Context, Page} from '../page.ts';
 
 /** Every packet of one connection, over the ladder of the selected one. */
@@ -33,15 +33,13 @@ export class PacketsPage implements Page {
   }
 
   draw(width: number, height: number): Line[] {
-    const {selected, items} = this.list;
+    const {selected} = this.list;
     if (!selected)
       return [[span(this.isRead ? ' Its packets are no longer kept.' : ' Reading the captures again…', 'dim')]];
-    return overPreview(
-      height,
-      items.length,
-      rows => this.list.draw(width, rows, (packet, room) => ({lines: [this.row(packet, room)]})),
-      rows => new Ladder(this.context, this.connection, this.sectionOf(selected)).draw(width, rows, false),
-    );
+    return this.list.drawOver(width, height, {
+      row: (packet, room) => this.row(packet, room),
+      preview: rows => new Ladder(this.context, this.connection, this.sectionOf(selected)).draw(width, rows, false),
+    });
   }
 
   act(action: Action): void {

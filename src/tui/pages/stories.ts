@@ -5,7 +5,7 @@ import type {Explanation, Story} from '../../view/report.ts';
 import type {Action, Hint} from '../keys.ts';
 import {Ladder} from '../ladder.ts';
 import {fit, gap, type Line, span} from '../line.ts';
-import {List, overPreview} from '../list.ts';
+import {List} from '../list.ts';
 import type {Context, Page} from '../page.ts';
 import {endpoint, OUTCOME_STYLES} from '../words.ts';
 import {ConnectionPage} from './connection.ts';
@@ -39,20 +39,16 @@ export class StoriesPage implements Page {
   }
 
   draw(width: number, height: number): Line[] {
-    const {selected, items} = this.list;
+    const {selected} = this.list;
     if (!selected) return [[], [span('  No connections.', 'dim')]];
     const finding = width - 1 >= WIDE_FROM ? 'FINDING' : 'FINDING / LATENCY';
     const titles = ['', 'OUTCOME', 'COUNT', 'PROTO', 'CLIENT', 'TARGET', 'LATENCY', finding, 'SERVER'];
     const heading = titles.map(title => [span(title, 'dim')]);
-    return overPreview(
-      height,
-      items.length + 1,
-      rows => [
-        [gap(1), ...columns(heading, width - 1)],
-        ...this.list.draw(width, rows - 1, (entry, room) => ({lines: [columns(this.cells(entry, room), room)]})),
-      ],
-      rows => new Ladder(this.context, this.connectionOf(selected)).draw(width, rows, false),
-    );
+    return this.list.drawOver(width, height, {
+      heading: [[gap(1), ...columns(heading, width - 1)]],
+      row: (entry, room) => columns(this.cells(entry, room), room),
+      preview: rows => new Ladder(this.context, this.connectionOf(selected)).draw(width, rows, false),
+    });
   }
 
   act(action: Action): void {

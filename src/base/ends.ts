@@ -1,5 +1,4 @@
-import type {Address} from './address.ts';
-import {formatEndpoint} from './address.ts';
+import {type Address, formatEndpoint} from './address.ts';
 
 /** The addresses and ports of a packet. A port is null where the protocol has none, or nothing shows it. */
 export type Ends = {
@@ -18,8 +17,11 @@ export const PORT_OF = {src: 'sport', dst: 'dport'} as const;
 export const endsOf = ({src, sport, dst, dport}: Ends): Ends => ({src, sport, dst, dport});
 export const reversed = ({src, sport, dst, dport}: Ends): Ends => ({src: dst, sport: dport, dst: src, dport: sport});
 
+/** A port that nothing shows may be any. */
+const samePort = (a: number | null, b: number | null): boolean => a === b || a === null || b === null;
+
 export const sameEnd = (side: Side, a: Ends, b: Ends): boolean =>
-  side === 'src' ? a.src === b.src && a.sport === b.sport : a.dst === b.dst && a.dport === b.dport;
+  side === 'src' ? a.src === b.src && samePort(a.sport, b.sport) : a.dst === b.dst && samePort(a.dport, b.dport);
 export const sameEnds = (a: Ends, b: Ends): boolean => sameEnd('src', a, b) && sameEnd('dst', a, b);
 
 /** `ends` with that side taken from `other`. */

@@ -34,7 +34,7 @@ export async function correlate(
   const isSmall = sizeOf(input) < SMALL;
   for (let steps = 0; ; steps++) {
     setRoughOffsets(input.captures, timebases);
-    const watch = timebases.all.length > 1 && steps < MOST_STEPS ? new StepWatch() : undefined;
+    const watch = input.captures.length > 1 && steps < MOST_STEPS ? new StepWatch() : undefined;
     const recorded = await read(input, timebases, () => isSmall, options, watch);
     const found = watch?.found();
     if (!found) return new Traffic(recorded, input.cluster);

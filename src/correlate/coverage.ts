@@ -1,5 +1,5 @@
 import {groupBy} from '../base/group-by.ts';
-import {hasPorts, isIcmp, Proto} from '../base/protocols.ts';
+import {Proto} from '../base/protocols.ts';
 import type {Gap} from '../capture/capture.ts';
 import {captureFilter} from '../capture/filter/filter.ts';
 import type {PlacedCapture, Point} from '../capture/points.ts';
@@ -14,12 +14,14 @@ import {type Sighting, sightingsOf} from './sighting.ts';
 /**
  * Why a capture may lack a packet that passed it. `quiet`: it has no frames on both sides of that moment. `untied`: its
  * clock cannot be compared. `outrun`: frames came too fast to be joined. `cut`: some are too short to be recognised.
+ * `brief`: it may have stopped before an answer was due.
  */
-export type Weakness = 'quiet' | 'untied' | 'outrun' | 'cut';
+export type Weakness = 'quiet' | 'untied' | 'outrun' | 'cut' | 'brief';
 
 /** A capture that would have shown a packet. */
 export type Watch = Port & {readonly file: string; readonly weakness?: Weakness};
 
+type Unread = Readonly<Record<'segments' | 'tunnels', ReadonlySet<string>>>;
 type Header = Parameters<ReturnType<typeof captureFilter>>[0];
 
 /** With fewer frames, the gaps between them say nothing about when a capture stopped. */
@@ -28,24 +30,27 @@ const SPARSE = 200;
 const LONGEST_QUIET = 60e6;
 /** By so much a packet's time at the next point may differ from its last sighting, on the common clock. */
 const SLACK = 0.1e6;
+/** Bytes of a tunnel's header, an Ethernet header and an IP header. */
+const SMALLEST_CARGO = 42;
+const CARRIERS: readonly number[] = [Proto.Ipip, Proto.Ipv6, Proto.Gre];
 
 const nameOf = (port: Port): string => `${port.node}/${port.interface}`;
-const carrierAt = (port: string, {protocol, dst, dport}: Pick<Header, 'protocol' | 'dst' | 'dport'>): string =>
-  `${port} ${protocol} ${dst} ${dport}`;
 
 /** Absence is evidence only where a capture was running, covered that time, and was not filtered against the packet. */
 export class Coverage {
   private readonly filters = new Map<string, ReturnType<typeof captureFilter>>();
   private readonly pointsOf: ReadonlyMap<PlacedCapture, readonly Point[]>;
   private readonly capturesAt: ReadonlyMap<string, readonly {readonly placed: PlacedCapture}[]>;
+  private readonly tunnelPorts: ReturnType<typeof tunnelsByPort>;
   private heard?: Set<string>;
-  private unread?: Set<string>;
+  private unreadPorts?: Unread;
 
   constructor(
     private readonly recorded: Recorded,
     private readonly clocks: Clocks,
     private readonly topology: Topology,
   ) {
+    this.tunnelPorts = tunnelsByPort(recorded.points.shared.tunnelPorts);
     this.pointsOf = groupBy(recorded.points.all, point => point.placed);
     const ports = recorded.captures.flatMap(placed =>
       [...new Set([placed, ...(this.pointsOf.get(placed) ?? [])].map(nameOf))].map(name => ({name, placed})),
@@ -58,7 +63,8 @@ export class Coverage {
     const candidates = [port, {...port, interface: 'any'}].flatMap(each => this.capturesAt.get(nameOf(each)) ?? []);
     if (candidates.length === 0 || this.recorded.isPatchy || this.missedEachOther(port.node, after.point.node))
       return undefined;
-    if (isWrapped && this.unreadAt().has(carrierAt(nameOf(port), header))) return undefined;
+    // A tunnel packet that one capture opens and another cannot is two packets, so neither's absence means anything.
+    if (isWrapped ? this.unread.tunnels.has(nameOf(port)) : this.mayCarryIp(after)) return undefined;
     const watches = candidates.flatMap(({placed}): Watch[] => {
       const points = this.pointsOf.get(placed) ?? [];
       const own = points.find(point => point.node === port.node && point.interface === port.interface);
@@ -75,36 +81,44 @@ export class Coverage {
   /** The capture went on for that many microseconds after the sighting, or was so quiet that it may have. */
   waited(sighting: Sighting, span: number): boolean {
     const points = this.runWith(sighting.point);
-    const {frames, last, longestGap} = this.activityOf(points);
+    const {frames, longestGap} = this.activityOf(points);
     const time = this.clocks.commonTime(sighting);
     const gap = this.gapsOf(points).find(({from, to}) => from < time + span && time < to);
     if (gap) return !gap.certain && frames < SPARSE;
     const mayBeQuiet = !sighting.point.placed.capture.facts.cutOff && (frames < SPARSE || longestGap > span);
-    return mayBeQuiet || last - time > span;
+    return mayBeQuiet || this.outlasted(sighting, span);
+  }
+
+  /** The capture has frames from that many microseconds after the sighting. */
+  outlasted(sighting: Sighting, span: number): boolean {
+    return this.activityOf(this.runWith(sighting.point)).last - this.clocks.commonTime(sighting) > span;
+  }
+
+  private mayCarryIp({protocol, tunnel, dport, payload}: Sighting): boolean {
+    if (tunnel || protocol !== Proto.Udp) return !tunnel && CARRIERS.includes(protocol);
+    return payload >= SMALLEST_CARGO && !!this.tunnelPorts[dport ?? 0];
   }
 
   private joiningWeakness(port: Port, after: Sighting): Weakness | undefined {
     if (this.recorded.outrun.has(Math.floor(this.clocks.commonTime(after) / 1e6))) return 'outrun';
-    return this.unreadAt().has(nameOf(port)) ? 'cut' : undefined;
+    return this.unread.segments.has(nameOf(port)) ? 'cut' : undefined;
   }
 
-  /** The ports with segments that were cut too short, and by port the packets that may be tunnels which could not be opened. */
-  private unreadAt(): Set<string> {
-    if (this.unread) return this.unread;
+  /** The ports with segments that were cut too short, and those with packets that may be tunnels and could not be opened. */
+  private get unread(): Unread {
+    if (this.unreadPorts) return this.unreadPorts;
     const {summaries, kept, points} = this.recorded;
-    const tunnelPorts = tunnelsByPort(points.shared.tunnelPorts);
-    this.unread = new Set();
+    const unread = {segments: new Set<string>(), tunnels: new Set<string>()};
     for (const {client, server, protocol, unreadable} of summaries) {
-      const first = client.first === NONE ? server.first : client.first;
-      const mayBeTunnel =
-        protocol === Proto.Udp
-          ? tunnelPorts[kept.column(first, Col.Ports) & 0xffff]
-          : !hasPorts(protocol) && !isIcmp(protocol);
-      if (!mayBeTunnel && unreadable === 0) continue;
-      for (const seen of [client, server].flatMap(sender => sightingsOf(sender.first, kept, points)))
-        this.unread.add(mayBeTunnel ? carrierAt(nameOf(seen.point), seen) : nameOf(seen.point));
+      const ports = kept.column(client.first === NONE ? server.first : client.first, Col.Ports);
+      if (unreadable === 0 && !CARRIERS.includes(protocol) && !this.tunnelPorts[ports & 0xffff]) continue;
+      for (const seen of [client, server].flatMap(sender => sightingsOf(sender.first, kept, points))) {
+        if (unreadable > 0) unread.segments.add(nameOf(seen.point));
+        if (this.mayCarryIp(seen)) unread.tunnels.add(nameOf(seen.point));
+      }
     }
-    return this.unread;
+    this.unreadPorts = unread;
+    return unread;
   }
 
   /** On the common clock. */

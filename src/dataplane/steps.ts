@@ -22,6 +22,10 @@ export const routingOf = (walk: Walk): RouteStep | undefined => stepsOf(walk, 'r
 
 export const chainOf = ({chains}: Pick<RuleStep, 'chains'>): string => chains[chains.length - 1];
 
+/** The set or map entry that the rule matched by. */
+export const entryOf = ({reasons}: RuleStep): Place | undefined =>
+  reasons.flatMap(reason => (reason.kind === 'lookup' && reason.entry) || []).at(-1);
+
 export const testsMark = (reason: Reason): boolean =>
   reason.kind === 'value' && (reason.field === 'mark' || reason.field === 'ctMark');
 

@@ -89,8 +89,6 @@ export type RuleStep = {
   readonly matched: boolean;
   readonly reasons: readonly Reason[];
   readonly failed?: Match;
-  /** The set or map entry that it matched by. */
-  readonly entry?: Place;
   readonly effects: readonly Done[];
   readonly verdict?: Verdict;
   /** It leads to a chain that is in no dump. */

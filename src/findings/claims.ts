@@ -1,7 +1,7 @@
 // What the claims of several codes have in common.
 
 import type {Connection, Failure} from '../analysis/explain/connection.ts';
-import {watchForAnswer} from '../analysis/explain/outcome.ts';
+import {PATIENCE, watchForAnswer} from '../analysis/explain/outcome.ts';
 import {tunnelEntry} from '../analysis/explain/sender.ts';
 import {type Address, formatEndpoint, inRange} from '../base/address.ts';
 import {formatEnd} from '../base/ends.ts';
@@ -11,7 +11,7 @@ import {pointLabel} from '../capture/points.ts';
 import type {Sighting} from '../correlate/sighting.ts';
 import {NONE} from '../correlate/traffic.ts';
 import type {Drop} from '../dataplane/drops.ts';
-import {MOST_PLACES, placesOf} from '../dataplane/steps.ts';
+import {entryOf, MOST_PLACES, placesOf} from '../dataplane/steps.ts';
 import type {Walk} from '../dataplane/walk.ts';
 import {objectName} from '../model/cluster.ts';
 import {type Frontend, rangesOf} from '../model/frontends.ts';
@@ -50,7 +50,7 @@ export function droppedPacket({walk: {header, node}, drop}: Dropped): string {
 export function dropClaim({walk, drop}: Dropped, message: string, fix: Claim['fix']): Claim {
   const evidence = [
     ...drop.evidence,
-    ...drop.via.map(step => step.entry),
+    ...drop.via.map(entryOf),
     ...placesOf([drop.markedBy, drop.via], MOST_PLACES - 4),
   ];
   return {node: walk.node, message, fix, evidence, restsOn: [{drop: walk}]};
@@ -70,7 +70,9 @@ export function silenceAfter({what}: Failure, connection: Connection): Ground | 
   const retry = connection.hops(connection.summary.client.repeats?.lastOpening ?? NONE);
   if (what !== 'request') return false;
   const absence = watchForAnswer(connection, retry.length > 0 ? retry : connection.request);
-  return !(absence && retry.length > 0) && {absence};
+  if (absence && retry.length > 0) return false;
+  const isBrief = !connection.traffic.coverage.outlasted(connection.request[0], PATIENCE);
+  return {absence: absence && isBrief ? {...absence, weakness: absence.weakness ?? 'brief'} : absence};
 }
 
 /** An ICMP error refused the request, and no dump shows what sent it. `meanings` says what each error may be. */

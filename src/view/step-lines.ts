@@ -6,7 +6,7 @@ import {formatPrefix} from '../base/address.ts';
 import {formatEnd} from '../base/ends.ts';
 import {pointLabel} from '../capture/points.ts';
 import {isByRules} from '../dataplane/drops.ts';
-import {routingOf, testsMark} from '../dataplane/steps.ts';
+import {entryOf, routingOf, testsMark} from '../dataplane/steps.ts';
 import type {RuleStep} from '../dataplane/walk.ts';
 import {clauseOf} from '../findings/diagnose.ts';
 import type {Topology} from '../model/topology/topology.ts';
@@ -30,7 +30,7 @@ function reasonsOf(lead: string, steps: readonly RuleStep[]): Why[] {
     {text: `${lead} ${chains.join(' › ')}`},
     ...conditions.map(step => ({
       text: `  ${[...new Set(becauseOf(step))].join(', ')}`,
-      place: step.entry && step === last ? step.entry : step.rule.place,
+      place: (step === last && entryOf(step)) || step.rule.place,
     })),
   ];
 }

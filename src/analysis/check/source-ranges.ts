@@ -1,7 +1,7 @@
 import {type Address, addressAt, inRange, type Prefix} from '../../base/address.ts';
 import type {Place} from '../../base/place.ts';
 import {isByRules} from '../../dataplane/drops.ts';
-import {sideOf} from '../../dataplane/steps.ts';
+import {entryOf, sideOf} from '../../dataplane/steps.ts';
 import type {RuleStep, Walk} from '../../dataplane/walk.ts';
 import {walkNode} from '../../dataplane/walk-node.ts';
 import type {Cluster} from '../../model/cluster.ts';
@@ -64,7 +64,7 @@ function leakOn(
   if (!stranger) return undefined;
   const first = walksOf(cluster, node, frontend, stranger);
   const met = rulesBeforeNat(first[0]).filter(
-    ({rule, entry}) => entry || valuesOf(rule, 'daddr') || clientsNamedBy(rule).length > 0,
+    step => entryOf(step) || valuesOf(step.rule, 'daddr') || clientsNamedBy(step.rule).length > 0,
   );
   const named = met.flatMap(step => [step.rule, ...(targetOf(node, step)?.rules ?? [])]).flatMap(clientsNamedBy);
   // kube-proxy admits the balancer's own address, which is the source of the node's packets where that is local.

@@ -1,5 +1,5 @@
 import {addressValue} from '../../base/address.ts';
-import {type Ends, SIDES, type Side} from '../../base/ends.ts';
+import {type Ends, SIDES, type Side, sameEnd} from '../../base/ends.ts';
 import {memo} from '../../base/memo.ts';
 import {isInside} from '../../correlate/hops/logged-hops.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
@@ -33,7 +33,7 @@ export function gives(step: NatStep, ends: Ends): boolean {
 }
 
 export const unchanged = (side: Side, a: Ends, b: Ends): boolean =>
-  a[side] === b[side] && (side === 'src' || a.dport === b.dport);
+  side === 'src' ? a.src === b.src : sameEnd(side, a, b);
 
 /** A capture need not have made its bridge promiscuous, so the bridge's copy of a frame that it switches is optional. */
 const tapsOf = memo(({steps}: Walk) =>

@@ -18,7 +18,7 @@ const ANSWERED: Judgement = {outcome: 'answered'};
 const UNKNOWN: Judgement = {outcome: 'unknown'};
 
 /** Microseconds after which an answer would have come, or the request would have been sent again. */
-const PATIENCE = 1e6;
+export const PATIENCE = 1e6;
 
 export const isForMany = (topology: Topology, {point, dst, flags, protocol}: Sighting): boolean =>
   groupType(topology.stateOf(point.node), dst) !== undefined ||

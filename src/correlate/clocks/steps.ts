@@ -4,7 +4,16 @@ import {Col, Flag} from '../../packet/row.ts';
 import {AGREEMENT, difference, type Pair, SharedPackets} from './shared-packets.ts';
 
 /** A clock jumped `by` so many microseconds, after it read `after` and before it read `before`. */
-export type Step = {readonly by: number; readonly after: number; readonly before: number};
+export type Step = {
+  readonly by: number;
+  readonly after: number;
+  readonly before: number;
+  /** For a step back: no capture that shows it has an earlier time from before it. */
+  readonly since?: number;
+};
+
+const SIDES = ['a', 'b'] as const;
+type Side = (typeof SIDES)[number];
 
 const MOST_KEYS = 2 ** 12;
 /** Microseconds. No queue holds packets for longer. */
@@ -29,7 +38,7 @@ function through(reader: RowReader, visit: (words: Int32Array, floats: Float64Ar
 }
 
 /** Only some packets were sampled, so the frame at which the clock jumped is found by the jump in the capture's own times. */
-export function withoutStep(reader: RowReader, {by, after, before}: Step): RowReader {
+export function withoutStep(reader: RowReader, {by, after, before, since = before}: Step): RowReader {
   let previous = Number.NaN;
   let stepped = false;
   return through(reader, (_, floats, end) => {
@@ -37,45 +46,85 @@ export function withoutStep(reader: RowReader, {by, after, before}: Step): RowRe
       const time = floats[at];
       const jumpsHere = by > 0 ? time > after + by / 2 && time - previous > 0.9 * by : time < previous + by / 10;
       const isPast = by > 0 ? time >= before : time > after + AGREEMENT && time >= before;
-      stepped ||= jumpsHere || isPast;
+      const beginsPast = by < 0 && Number.isNaN(previous) && time < since && time > before - AGREEMENT;
+      stepped ||= jumpsHere || isPast || beginsPast;
       previous = time;
       if (stepped) floats[at] = time - by;
     }
   });
 }
 
-/** Watches all that is read for two clocks that jump apart. */
+/** Watches all that is read for a clock that runs backwards, and for two that jump apart. */
 export class StepWatch {
   private readonly shared = new SharedPackets(MOST_KEYS);
+  /** By clock: where each of its captures first runs backwards. */
+  private readonly setBack = new Map<number, Required<Step>[]>();
 
   watch(reader: RowReader, clock: number): RowReader {
+    // The interfaces of one file may be written out of order.
+    const latest: number[] = [];
+    let since = Number.POSITIVE_INFINITY;
+    let hasJumped = false;
     return through(reader, (words, floats, end) => {
       for (let at = 0; at < end; at += Col.Stride) {
+        if (!isTimedFrame(words[at + Col.Flags])) continue;
         const key = mix(mix(words[at + Col.Seq], words[at + Col.Ack]), words[at + Col.Id] + words[at + Col.TsVal]);
-        if (isTimedFrame(words[at + Col.Flags])) this.shared.add(key, clock, words, floats, at);
+        this.shared.add(key, clock, words, floats, at);
+        const point = words[at + Col.Point];
+        const time = floats[(at + Col.Time) >> 1];
+        while (point >= latest.length) latest.push(0);
+        if (time < latest[point] - AGREEMENT && !hasJumped) {
+          const step = {by: time - latest[point], after: latest[point], before: time, since};
+          this.setBack.set(clock, [...(this.setBack.get(clock) ?? []), step]);
+          hasJumped = true;
+        }
+        if (time < since) since = time;
+        latest[point] = time;
       }
     });
   }
 
-  /** The first step of the two clocks that share most packets. Others show once it is taken out. */
+  /** One step. Others show once it is taken out. */
   found(): {readonly clock: number; readonly step: Step} | undefined {
-    for (const pairs of this.shared.byClocks().sort((a, b) => b.length - a.length)) {
-      // A clock that was set back reads some times twice, so only the other keeps the two stretches apart.
-      const [runs] = [runsBy('a', pairs), runsBy('b', pairs)].sort((a, b) => a.length - b.length);
-      let steady: Pair[] | undefined;
-      for (const run of runs.filter(({length}) => length > 1)) {
-        const jump = steady ? Math.abs(middle(run) - middle(steady)) : 0;
-        if (jump < LONGEST_DELAY && !goesBothWays(run)) continue;
-        if (steady && jump > AGREEMENT) return stepBetween(steady, run);
-        steady = run;
-      }
+    const lists = this.shared.byClocks().sort((a, b) => b.length - a.length);
+    for (const pairs of lists) {
+      const back = SIDES.find(side => this.setBack.has(pairs[0][side].clock));
+      const [earlier, later] = stretchesOf(pairs, back) ?? [];
+      if (!earlier || !later) continue;
+      const {clock, step} = stepBetween(earlier, later, back);
+      return {clock, step: {...(step.by < 0 && this.setBack.has(clock) ? this.stepBack(clock) : step), by: step.by}};
     }
-    return undefined;
+    // One file alone may have been put together from several.
+    const [clock] = [...this.setBack].find(([, steps]) => steps.length > 1) ?? [];
+    return clock === undefined ? undefined : {clock, step: this.stepBack(clock)};
+  }
+
+  /** As the clock's own captures show it, which is short by the pause between two frames. */
+  private stepBack(clock: number): Step {
+    const steps = this.setBack.get(clock) ?? [];
+    const after = Math.max(...steps.map(step => step.after));
+    const before = Math.min(...steps.map(step => step.before));
+    return {by: before - after, after, before, since: Math.min(...steps.map(step => step.since))};
   }
 }
 
+/** The packets before and after two clocks first jump apart. One that was set `back` cannot put them in order. */
+function stretchesOf(pairs: readonly Pair[], back: Side | undefined): [Pair[], Pair[]] | undefined {
+  const [runs] = SIDES.flatMap(side => (side === back ? [] : [runsBy(side, pairs)])).sort(
+    (a, b) => a.length - b.length,
+  );
+  let steady: Pair[] | undefined;
+  for (const run of runs.filter(({length}) => length > 1)) {
+    const jump = steady ? Math.abs(middle(run) - middle(steady)) : 0;
+    if (jump < LONGEST_DELAY && !goesBothWays(run)) continue;
+    if (steady && jump > AGREEMENT) return [steady, run];
+    steady = run;
+  }
+  return undefined;
+}
+
 /** In order of one clock's time, cut wherever the difference jumps. */
-function runsBy(side: 'a' | 'b', pairs: readonly Pair[]): Pair[][] {
+function runsBy(side: Side, pairs: readonly Pair[]): Pair[][] {
   const runs: Pair[][] = [];
   let last = Number.NaN;
   for (const pair of pairs.toSorted((one, other) => one[side].time - other[side].time)) {
@@ -88,7 +137,7 @@ function runsBy(side: 'a' | 'b', pairs: readonly Pair[]): Pair[][] {
 
 /** A delay moves the difference for one direction only, or the two apart. A step moves both alike. */
 function goesBothWays(run: readonly Pair[]): boolean {
-  return (['a', 'b'] as const).some(side => {
+  return SIDES.some(side => {
     const sent = new Set(run.map(pair => `${pair[side].src} ${pair[side].dst}`));
     return run.some(pair => sent.has(`${pair[side].dst} ${pair[side].src}`));
   });
@@ -101,11 +150,11 @@ function middle(run: readonly Pair[]): number {
 }
 
 /** Only the one clock's move against the other shows. It is put down to a clock that ran backwards, else to the one that gained. */
-function stepBetween(earlier: readonly Pair[], later: readonly Pair[]): {clock: number; step: Step} {
+function stepBetween(earlier: readonly Pair[], later: readonly Pair[], back?: Side): {clock: number; step: Step} {
   const [last, first] = [earlier[earlier.length - 1], later[0]];
   const gainOfB = middle(later) - middle(earlier);
   const [gainer, loser] = gainOfB > 0 ? (['b', 'a'] as const) : (['a', 'b'] as const);
-  const side = first[loser].time < last[loser].time ? loser : gainer;
+  const side = back === loser || first[loser].time < last[loser].time ? loser : gainer;
   const step = {by: side === 'b' ? gainOfB : -gainOfB, after: last[side].time, before: first[side].time};
   return {clock: last[side].clock, step};
 }

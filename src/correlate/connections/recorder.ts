@@ -183,11 +183,6 @@ export class Recorder implements Analyser {
   private retransmission(sender: Sender, packet: Settled): void {
     sender.repeats ??= new Repeats();
     const {repeats} = sender;
-    repeats.segments++;
-    if (repeats.lost === NONE && sender.odd !== NONE && this.kept.column(sender.odd, Col.Seq) === packet.seq) {
-      repeats.lost = sender.odd;
-      sender.odd = NONE;
-    }
     const distance = repeats.stuck === NONE ? -1 : (packet.seq - this.kept.column(repeats.stuck, Col.Seq)) | 0;
     if (distance > 0) return;
     repeats.stuckCount = distance === 0 ? repeats.stuckCount + 1 : 1;

@@ -35,7 +35,7 @@ export class Sender {
   changePackets(change: (packet: Kept) => Kept): void {
     const {repeats} = this;
     for (const key of ['first', 'widest', 'odd'] as const) this[key] = change(this[key]);
-    if (repeats) for (const key of ['lastOpening', 'lost', 'stuck'] as const) repeats[key] = change(repeats[key]);
+    if (repeats) for (const key of ['lastOpening', 'stuck'] as const) repeats[key] = change(repeats[key]);
   }
 }
 
@@ -46,9 +46,6 @@ export class Repeats {
   /** Of the SYN or SYN-ACK. */
   openings = 0;
   lastOpening: Kept = NONE;
-  segments = 0;
-  /** The first packet that stopped short and was then sent again. */
-  lost: Kept = NONE;
   /** The latest retransmission that no acknowledgement has answered, and how often its data was sent again. */
   stuck: Kept = NONE;
   stuckCount = 0;

@@ -117,7 +117,6 @@ function recordRule(
     matched: effects !== undefined,
     reasons,
     failed,
-    entry: reasons.flatMap(reason => (reason.kind === 'lookup' && reason.entry) || []).at(-1),
     effects: effects ?? [],
     verdict,
     leadsToUnseen: !!verdict && 'chain' in verdict && !frame.table.chains.has(verdict.chain),

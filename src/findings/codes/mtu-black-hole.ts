@@ -32,7 +32,7 @@ export const mtuBlackHole: Definition = {
       ? `${error.src} reports an MTU of ${error.seq}, but they do not get smaller.`
       : 'No ICMP error tells the sender to use smaller ones.';
     return {
-      node: fate.kind === 'lost' ? null : last.point.node,
+      node: absent && absent.node !== last.point.node ? null : last.point.node,
       message: `Only large packets are lost. The ${packetName(failure)}, in packets of ${length} bytes${last.tunnel ? ` plus the ${last.tunnel.kind} header` : ''}, is sent again and again: these ${where}, while small ones pass. ${told}`,
       restsOn: [
         {absence: absent},

@@ -40,7 +40,7 @@ export function unmasqueraded(failure: Failure, connection: Connection): Claim |
   const isSeen = last.direction === 'out';
   return {
     node,
-    message: `The request leaves the cluster${isSeen ? ` at ${pointName(last)}` : ''} with the pod's own address ${after.src}, and nothing comes back. No rule masquerades it${rule ? `: it leaves ${rule.chains.join(' › ')} by ${rule.verdict?.kind.toUpperCase()} first` : ''}, and ${after.dst} is unlikely to have a route to pods.`,
+    message: `The request leaves the cluster${isSeen ? ` at ${pointName(last)}` : ''} with the pod's own address ${after.src}, and nothing comes back. Nothing masquerades it${rule ? `: it leaves ${rule.chains.join(' › ')} by ${rule.verdict?.kind.toUpperCase()} first` : ''}, and ${after.dst} is unlikely to have a route to pods.`,
     restsOn: [
       silenceAfter(failure, connection),
       !isSeen && {unless: `No capture shows it leaving ${node}.`},

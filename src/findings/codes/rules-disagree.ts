@@ -1,6 +1,6 @@
 import type {Visit} from '../../analysis/explain/replay.ts';
 import {SIDES} from '../../base/ends.ts';
-import {Proto} from '../../base/protocols.ts';
+import {hasPorts, Proto} from '../../base/protocols.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
 import {dropOf, natOf, stepsOf} from '../../dataplane/steps.ts';
 import {showConntrack} from '../advice/tools.ts';
@@ -18,6 +18,7 @@ export const rulesDisagree: Definition = {
   noteOn({topology, opening, summary}) {
     // The middle of a TCP connection follows its conntrack entry, not the rules.
     if (summary.protocol === Proto.Tcp && !summary.opened) return undefined;
+    if (hasPorts(summary.protocol) && opening.hops.some(({dport}) => dport === null)) return undefined;
     const isCertain = ({node, walk}: Visit): boolean =>
       !walk.blind &&
       walk.assumptions.length === 0 &&

@@ -45,8 +45,8 @@ export function withoutStep(reader: RowReader, {by, after, before, since = befor
     for (let at = Col.Time >> 1; at < end >> 1; at += Col.Stride >> 1) {
       const time = floats[at];
       const jumpsHere = by > 0 ? time > after + by / 2 && time - previous > 0.9 * by : time < previous + by / 10;
-      const isPast = by > 0 ? time >= before : time > after + AGREEMENT && time >= before;
-      const beginsPast = by < 0 && Number.isNaN(previous) && time < since && time > before - AGREEMENT;
+      const isPast = by > 0 ? time >= before : time > after - by / 10 && time >= before;
+      const beginsPast = by < 0 && Number.isNaN(previous) && time < (before + since) / 2 && time > before - AGREEMENT;
       stepped ||= jumpsHere || isPast || beginsPast;
       previous = time;
       if (stepped) floats[at] = time - by;
@@ -94,8 +94,10 @@ export class StepWatch {
       const {clock, step} = stepBetween(earlier, later, back);
       return {clock, step: {...(step.by < 0 && this.setBack.has(clock) ? this.stepBack(clock) : step), by: step.by}};
     }
-    // One file alone may have been put together from several.
-    const [clock] = [...this.setBack].find(([, steps]) => steps.length > 1) ?? [];
+    // A file that was put together from several of one period goes back to about its own start.
+    const isStep = ([{before, since}, ...others]: Required<Step>[]): boolean =>
+      others.length > 0 || Math.abs(before - since) > LONGEST_DELAY;
+    const [clock] = [...this.setBack].find(([, steps]) => isStep(steps)) ?? [];
     return clock === undefined ? undefined : {clock, step: this.stepBack(clock)};
   }
 

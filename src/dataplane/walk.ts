@@ -2,7 +2,6 @@ import type {Address} from '../base/address.ts';
 import type {Place} from '../base/place.ts';
 import type {RealServer, Route, TunnelDevice, VirtualService} from '../model/node.ts';
 import type {Effect, Field, Hook, Match, Operand, Rule, Verdict} from '../model/rule.ts';
-import type {Translation} from '../view/finding.ts';
 import type {Drop} from './drops.ts';
 import type {Scalar} from './netfilter/fields.ts';
 import type {Assumption} from './premises.ts';
@@ -107,7 +106,7 @@ export type AddressChoice =
 export type NatStep = {
   readonly kind: 'nat';
   readonly hook: Hook;
-  readonly type: Translation['kind'];
+  readonly type: 'DNAT' | 'SNAT' | 'MASQUERADE' | 'REDIRECT';
   readonly by: 'rule' | 'ipvs';
   readonly before: Header;
   readonly after: Header;

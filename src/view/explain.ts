@@ -50,7 +50,6 @@ export function reportOf(evidence: Evidence, traffic: Traffic, all: readonly num
       .map(node => ({node, commands: missingDumps(topology.stateOf(node))}))
       .filter(({commands}) => commands.length > 0),
     connection,
-    endsOf: id => survey.endsOf(id),
     only: view,
     filtered(expression) {
       const selects = parseFilter(survey, expression);

@@ -123,8 +123,6 @@ export type Report = {
   readonly missing: readonly {readonly node: string; readonly commands: readonly string[]}[];
   /** Explains one connection in full, in about 0.1 ms. */
   connection(id: number): Explanation;
-  /** Just the ends, for a list: cheaper than `connection`. */
-  endsOf(id: number): Ends;
   only(ids: readonly number[]): Report;
   /** The same report with only the connections that the filter selects. Throws a UserError for a wrong filter. */
   filtered(expression: string): Report;

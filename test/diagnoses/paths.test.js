@@ -1,5 +1,8 @@
 import assert from 'node:assert/strict';
+import {join} from 'node:path';
 import {test} from 'node:test';
+import {check} from '../../src/index.ts';
+import {ROOT} from '../input/folder.js';
 import {citedBy, onlyFaulty, recording} from './recording.js';
 
 // Recorded in network namespaces. The connection from port 40001 meets the fault; its twin from 40002 does not.
@@ -41,4 +44,12 @@ test('path MTU discovery fails where the node drops the ICMP error', async () =>
   const codes = ['mtu-black-hole node1', 'note fragmentation-needed'];
   const [, finding] = onlyFaulty(await recording('fragmentation-needed-ignored'), [40001], codes);
   assert.match(finding.message, /last seen at node1\/eth0, and not at node1\/veth-client/);
+});
+
+test('check names a tunnel that leads back to its own node, and not the MAC that is then wrong', async () => {
+  const {findings} = await check([join(ROOT, 'test/fixtures/faults/tunnel-endpoint-shared')]);
+  assert.deepEqual(
+    findings.map(({code, node}) => `${code} ${node}`),
+    ['wrong-tunnel-endpoint node1', 'wrong-tunnel-endpoint node2'],
+  );
 });

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import {test} from 'node:test';
 import {bridgeCallsNetfilter} from '../../src/model/devices.ts';
 import {assumptionTexts} from '../../src/view/assumptions.ts';
+import {traceOf} from '../../src/view/trace.ts';
 import {bridged, ROUTES} from './router.js';
 
 const FORWARDING = 'net.ipv4.ip_forward = 1\n';
@@ -104,4 +105,13 @@ test('a connection that was masqueraded while bridged is dropped when it is rout
   const {walk} = await bridged({}, {nat: ['POSTROUTING -j MASQUERADE']}, dumps);
   const flow = {state: 'established', direction: 'original', opening: walk(FROM, TO)[0]};
   assert.equal(walk(FROM, TO, {flow, interface: 'eth0'})[0].ending.cause, 'masquerade-moved');
+});
+
+test('the answer of a trace takes a port to be as its request did', async () => {
+  const {cluster} = await bridged({p3: port('', 'blocking')}, {});
+  const {branches} = traceOf(cluster, {from: '10.5.0.2', to: TO});
+  assert.deepEqual(
+    branches.map(({outcome, findings}) => [outcome, ...findings.map(({code}) => code)]),
+    [['dropped', 'bridge-port'], ['delivered']],
+  );
 });

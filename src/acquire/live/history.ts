@@ -53,10 +53,6 @@ function joined(present: Report, parts: readonly Part[]): Report {
       const {report, base} = partOf(id);
       return renumbered(report.connection(id - base), base);
     },
-    endsOf(id) {
-      const {report, base} = partOf(id);
-      return report.endsOf(id - base);
-    },
     filtered(expression) {
       const narrowed = {...present.filtered(expression), evidence: present.evidence};
       const left = parts.map(({report, base}) => ({report: report.filtered(expression), base}));

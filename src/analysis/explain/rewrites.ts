@@ -2,13 +2,12 @@ import {type Ends, SIDES, type Side, sameEnd, withEnd} from '../../base/ends.ts'
 import {natOf} from '../../dataplane/steps.ts';
 import type {NatStep, Walk} from '../../dataplane/walk.ts';
 import type {Topology} from '../../model/topology/topology.ts';
-import type {Translation} from '../../view/finding.ts';
 import {gives, type Observed, unchanged} from './fit.ts';
 
 /** A change to one end of the request. */
 export type Change = {
   readonly side: Side;
-  readonly kind: Translation['kind'];
+  readonly kind: NatStep['type'];
   readonly node: string;
   readonly before: Ends;
   readonly after: Ends;

@@ -9,6 +9,7 @@ import {
   type Walked,
   walksAt,
 } from '../../dataplane/journey.ts';
+import {assumptionOf} from '../../dataplane/premises.ts';
 import {headerAfter, headerOnArrival, natOf, stepsOf} from '../../dataplane/steps.ts';
 import type {Header, Walk, WalkOptions} from '../../dataplane/walk.ts';
 import type {Topology} from '../../model/topology/topology.ts';
@@ -40,6 +41,13 @@ function firstStopBack(topology: Topology, last: Walk): Stop | undefined {
   return comesBack && !ending.envelope ? {node, arrival: {header, interface: ending.interface}} : undefined;
 }
 
+/** What the request took for a fact holds for its answer too. A match is about one packet. */
+const contradicts = ({node, assumptions}: Walk, opening: Walk | undefined): boolean =>
+  assumptions.some(
+    ({premise, holds}) =>
+      premise.about !== 'match' && opening?.assumptions.some(({id}) => id === assumptionOf(node, premise, !holds).id),
+  );
+
 /** The most probable way of the answer to a request. */
 export function journeyBack(topology: Topology, request: Journey, options: WalkOptions): Journey | undefined {
   const isAnonymous = request.visits.some(({walk}) => headerAfter(walk).src === '' || headerOnArrival(walk).src === '');
@@ -52,7 +60,8 @@ export function journeyBack(topology: Topology, request: Journey, options: WalkO
     const flow = isTracked
       ? ({state: opening ? 'established' : 'invalid', direction: 'reply', opening} as const)
       : undefined;
-    return [{walk: walksAt(topology, {...lead, arrival: {...lead.arrival, flow}}, options)[0]}];
+    const walks = walksAt(topology, {...lead, arrival: {...lead.arrival, flow}}, options);
+    return [{walk: walks.find(walk => !contradicts(walk, opening)) ?? walks[0]}];
   };
   return start && journeys(topology, start, guide)[0];
 }

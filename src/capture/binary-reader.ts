@@ -3,7 +3,14 @@ import {Decoder, MOST_ROWS_PER_FRAME} from '../packet/decoder.ts';
 import type {Decode} from '../packet/frame.ts';
 import {LINKS, linkOf} from '../packet/link/links.ts';
 import {Col, Rows} from '../packet/row.ts';
-import {BATCH_ROWS, type CaptureFacts, type InterfaceHint, type ReadContext, type RowReader} from './capture.ts';
+import {
+  BATCH_ROWS,
+  type CaptureFacts,
+  type InterfaceHint,
+  jointFilter,
+  type ReadContext,
+  type RowReader,
+} from './capture.ts';
 import {Damage, type Records, type Source} from './records.ts';
 
 /** How the frames of one declared interface are decoded, and their point; -1 if each frame names its own. */
@@ -48,7 +55,8 @@ export class BinaryReader implements RowReader {
     } catch (error) {
       if (!(error instanceof Damage)) throw error;
       const kept = this.frames === 0 ? 'No frame could be read' : `Frames up to ${this.frames} are used`;
-      this.context.report({file: this.file, offset: error.offset, message: `${this.cause ?? error.message}. ${kept}.`});
+      const message = `${this.cause ?? error.message}. ${kept}.`;
+      this.context.report({file: this.file, offset: this.records.position, message});
       this.facts.incomplete = true;
       this.finish();
     }
@@ -73,9 +81,8 @@ export class BinaryReader implements RowReader {
       decoder.frame.view = records.window.view;
       this.used = decoder.decodeAt(tap.link, records.at, records.captured, records.wireLength, row);
       if (tap.point < 0) {
-        const point = this.pointAt(tap, decoder.frame.interfaceIndex);
-        words[row + Col.Point] = point;
-        words[decoder.frame.row + Col.Point] = point;
+        words[row + Col.Point] = this.pointAt(tap, decoder.frame.interfaceIndex);
+        words[decoder.frame.row + Col.Point] = words[row + Col.Point];
       }
     }
     return true;
@@ -114,8 +121,8 @@ export class BinaryReader implements RowReader {
     this.ended = true;
     this.addTaps();
     facts.tunnels = tunnelsSeen;
-    if (records.filter !== undefined) facts.filter = records.filter;
-    if (records.dropped !== undefined) facts.droppedByKernel = records.dropped;
+    if (records.filters.some(Boolean)) facts.filter = jointFilter(records.filters);
+    if (records.drops.size > 0) facts.droppedByKernel = [...records.drops.values()].reduce((sum, count) => sum + count);
     if (tooDeep) {
       const message = `tunnels are nested past the limit of ${LIMITS.tunnelDepth}; those further in are not opened.`;
       this.context.report({file: this.file, message});

@@ -1,9 +1,8 @@
 import type {Address} from '../base/address.ts';
 import type {ReportProblem} from '../base/problem.ts';
-import type {AddressBook} from '../packet/address-book.ts';
-import type {RawFrame} from '../packet/decoder.ts';
+import type {DecodeContext, RawFrame} from '../packet/decoder.ts';
 import type {FrameDetail} from '../packet/detail.ts';
-import type {Rows, Tunnel} from '../packet/row.ts';
+import type {Rows} from '../packet/row.ts';
 
 /** The frames of one file, of a rotated series, or of one tcpdump command in a terminal log. It can be read any number of times. */
 export type Capture = {
@@ -69,6 +68,12 @@ export type CaptureFacts = {
   tunnels?: number;
 };
 
+/** Of a capture in several parts, only what every part's filter lets through is sure to be in the whole. */
+export function jointFilter(filters: Iterable<string | undefined>): string | undefined {
+  const distinct = [...new Set(filters)].filter(Boolean);
+  return distinct.length > 1 ? distinct.map(filter => `(${filter})`).join(' and ') : distinct[0];
+}
+
 export type RowReader = {
   /** Reused by every `read`. */
   readonly rows: Rows;
@@ -89,12 +94,9 @@ export type InterfaceHint = {
   readonly mixed?: boolean;
 };
 
-export type ReadContext = {
-  readonly addresses: AddressBook;
+export type ReadContext = DecodeContext & {
   /** The value for Col.Point. Readers ask once per interface, and also for one that is named but has no frames. */
   readonly point: (hint: InterfaceHint) => number;
-  /** UDP ports that the nodes' state names as tunnels, beyond the usual ones. */
-  readonly tunnelPorts: ReadonlyMap<number, Tunnel>;
   /** For text printed without -n. */
   readonly resolveHost: (name: string) => Address | undefined;
   /** How much to read at a time; less when many captures are open. */

@@ -1,5 +1,6 @@
 import {formatEndpoint} from '../base/address.ts';
 import {hasPorts, Proto, protocolName} from '../base/protocols.ts';
+import {endpointHash} from '../packet/address-book.ts';
 import {Col, Flag, TUNNEL_NAMES, Tunnel} from '../packet/row.ts';
 import type {Capture, CaptureFacts} from './capture.ts';
 import type {PlacedCapture, Points} from './points.ts';
@@ -84,13 +85,8 @@ class Counter {
     let tally: Tally;
     if (proto === Proto.Arp) {
       const ports = words[row + Col.OuterPorts];
-      tally = this.find(
-        ports ? Proto.Udp : Proto.Gre,
-        words[row + Col.OuterSrc],
-        words[row + Col.OuterDst],
-        ports,
-        ports !== 0,
-      );
+      const carrier = ports ? Proto.Udp : Proto.Gre;
+      tally = this.find(carrier, words[row + Col.OuterSrc], words[row + Col.OuterDst], ports, ports !== 0);
     } else {
       const ported = hasPorts(proto) && (flags & Flag.HasPorts) !== 0;
       tally = this.find(proto, words[row + Col.Src], words[row + Col.Dst], words[row + Col.Ports], ported);
@@ -104,7 +100,7 @@ class Counter {
     const proto = NAMES.has(protocol) && (ported || !hasPorts(protocol)) ? protocol : OTHER;
     const srcPort = ported ? ports >>> 16 : -1;
     const dstPort = ported ? ports & 0xffff : -1;
-    const hash = (endHash(src, srcPort) + endHash(dst, dstPort)) >> 1;
+    const hash = (endpointHash(src, srcPort) + endpointHash(dst, dstPort)) >> 1;
     const next = this.byHash.get(hash);
     let tally = next;
     for (; tally !== undefined; tally = tally.next) {
@@ -120,11 +116,6 @@ class Counter {
     if (proto === OTHER) tally.others = (tally.others ?? new Set<number>()).add(protocol);
     return tally;
   }
-}
-
-function endHash(address: number, port: number): number {
-  const mixed = Math.imul(Math.imul(address, 0x9e3779b1) + port, 0x85ebca6b);
-  return mixed ^ (mixed >>> 15);
 }
 
 /** Reads the captures to their ends. */

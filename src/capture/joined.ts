@@ -1,6 +1,7 @@
 // The files of a rotated capture, read as one. A Position counts bytes through all of them; a Frame is that of its own file.
+
 import {Col, Rows} from '../packet/row.ts';
-import {BATCH_ROWS, type Capture, type CaptureFacts, type ReadContext, type RowReader} from './capture.ts';
+import {BATCH_ROWS, type Capture, type CaptureFacts, jointFilter, type ReadContext, type RowReader} from './capture.ts';
 
 type Part = {readonly capture: Capture; readonly start: number};
 
@@ -25,7 +26,7 @@ export function joinedCapture(captures: readonly Capture[], known: CaptureFacts)
     file: captures[0].file,
     size,
     facts,
-    open: context => new JoinedReader(parts, facts, context),
+    open: context => readJoined(parts, facts, context),
     fileAt: position => partAt(position).capture.file,
     detail(position, context) {
       const {capture, start} = partAt(position);
@@ -38,44 +39,32 @@ export function joinedCapture(captures: readonly Capture[], known: CaptureFacts)
   };
 }
 
-class JoinedReader implements RowReader {
-  readonly rows = new Rows(BATCH_ROWS);
-  private index = 0;
-  private reader: RowReader;
-
-  constructor(
-    private readonly parts: readonly Part[],
-    private readonly facts: CaptureFacts,
-    private readonly context: ReadContext,
-  ) {
-    this.reader = parts[0].capture.open(context);
-  }
-
-  get progress(): number {
-    return this.parts[this.index].start + this.reader.progress;
-  }
-
-  read(): number {
-    const {parts, rows} = this;
-    let count = this.reader.read();
-    while (count === 0 && this.index + 1 < parts.length) {
-      this.reader = parts[++this.index].capture.open(this.context);
-      count = this.reader.read();
-    }
-    if (count === 0) Object.assign(this.facts, factsOfAll(parts.map(({capture}) => capture.facts)));
-    rows.words.set(this.reader.rows.words);
-    const {start} = parts[this.index];
-    for (let at = 0; at < count * Col.Stride; at += Col.Stride) rows.floats[(at + Col.Position) >> 1] += start;
-    return count;
-  }
+function readJoined(parts: readonly Part[], facts: CaptureFacts, context: ReadContext): RowReader {
+  const rows = new Rows(BATCH_ROWS);
+  let index = 0;
+  let reader = parts[0].capture.open(context);
+  return {
+    rows,
+    get progress() {
+      return parts[index].start + reader.progress;
+    },
+    read() {
+      let count = reader.read();
+      for (; count === 0 && index + 1 < parts.length; count = reader.read())
+        reader = parts[++index].capture.open(context);
+      if (count === 0) Object.assign(facts, factsOfAll(parts.map(({capture}) => capture.facts)));
+      rows.words.set(reader.rows.words);
+      const {start} = parts[index];
+      for (let at = 0; at < count * Col.Stride; at += Col.Stride) rows.floats[(at + Col.Position) >> 1] += start;
+      return count;
+    },
+  };
 }
 
-/** Only what every part's filter lets through is sure to be in the whole. */
 function factsOfAll(all: readonly CaptureFacts[]): CaptureFacts {
-  const filters = [...new Set(all.flatMap(({filter}) => filter ?? []))];
   const drops = all.flatMap(({droppedByKernel}) => droppedByKernel ?? []);
   return {
-    filter: filters.length > 1 ? filters.map(filter => `(${filter})`).join(' and ') : filters[0],
+    filter: jointFilter(all.map(({filter}) => filter)),
     droppedByKernel: drops.length > 0 ? drops.reduce((sum, count) => sum + count) : undefined,
     tunnels: all.reduce((bits, {tunnels = 0}) => bits | tunnels, 0),
   };

@@ -1,8 +1,9 @@
 // draft-ietf-opsawg-pcap.
+
 import {LIMITS} from '../base/limits.ts';
 import {Flag} from '../packet/row.ts';
 import type {FileWindow} from './file-window.ts';
-import {Damage, impossibleLength, Records} from './records.ts';
+import {Damage, damaged, impossibleLength, Records} from './records.ts';
 
 const enum File {
   SnapLength = 16,
@@ -35,29 +36,28 @@ export function pcapVariant(bytes: Buffer, at: number): Variant | undefined {
 }
 
 export class PcapRecords extends Records {
-  private readonly little: boolean;
-  private readonly ticksPerMicrosecond: number;
-  private readonly headerSize: number;
   private snapLength = 0;
 
-  constructor(window: FileWindow, start: number, variant: Variant) {
+  constructor(
+    window: FileWindow,
+    start: number,
+    private readonly variant: Variant,
+  ) {
     super(window);
-    this.little = variant.little;
-    this.ticksPerMicrosecond = variant.ticksPerMicrosecond;
-    this.headerSize = variant.headerSize;
     this.following = start;
     this.flags = Flag.HasTime;
   }
 
   next(): boolean {
     if (this.sources.length === 0) this.readFileHeader();
-    const {window, little, headerSize} = this;
+    const {window} = this;
+    const {little, headerSize, ticksPerMicrosecond} = this.variant;
     if (this.following >= window.size) return false;
     this.position = this.following;
     const at = this.need(headerSize);
     const {view} = window;
     const seconds = view.getUint32(at + At.Seconds, little);
-    const microseconds = view.getUint32(at + At.Fraction, little) / this.ticksPerMicrosecond;
+    const microseconds = view.getUint32(at + At.Fraction, little) / ticksPerMicrosecond;
     const captured = view.getInt32(at + At.Captured, little);
     const wireLength = view.getInt32(at + At.WireLength, little);
     const fits = captured >>> 0 <= LIMITS.frameBytes && (captured <= wireLength || captured <= this.snapLength);
@@ -77,29 +77,26 @@ export class PcapRecords extends Records {
   }
 
   nanoseconds(): bigint {
-    const read = (field: At): number => this.window.view.getUint32(this.at - this.headerSize + field, this.little);
-    return BigInt(read(At.Seconds)) * 1_000_000_000n + BigInt(read(At.Fraction) * (1000 / this.ticksPerMicrosecond));
+    const {little, headerSize, ticksPerMicrosecond} = this.variant;
+    const read = (field: At): number => this.window.view.getUint32(this.at - headerSize + field, little);
+    return BigInt(read(At.Seconds)) * 1_000_000_000n + BigInt(read(At.Fraction) * (1000 / ticksPerMicrosecond));
   }
 
   private readFileHeader(): void {
     this.position = this.following;
     const at = this.need(File.End);
     const {view} = this.window;
-    this.snapLength = Math.min(view.getUint32(at + File.SnapLength, this.little), LIMITS.frameBytes);
+    this.snapLength = Math.min(view.getUint32(at + File.SnapLength, this.variant.little), LIMITS.frameBytes);
     // The upper half says whether frames keep their check sequence.
-    this.sources.push({linkType: view.getUint32(at + File.LinkType, this.little) & 0xffff});
+    this.sources.push({linkType: view.getUint32(at + File.LinkType, this.variant.little) & 0xffff});
     this.following += File.End;
   }
 
   private damage(at: number, fits: boolean): Damage {
     const {bytes, view} = this.window;
-    if (pcapVariant(bytes, at)) {
-      return new Damage(
-        this.position,
-        'a second pcap file starts here. Give them as two files, or join them with mergecap',
-      );
-    }
-    if (!fits) return impossibleLength(this.position, view.getUint32(at + At.Captured, this.little));
-    return new Damage(this.position, 'what stands here is no frame. The file is damaged: copy it again');
+    if (pcapVariant(bytes, at))
+      return new Damage('a second pcap file starts here. Give them as two files, or join them with mergecap');
+    const captured = view.getUint32(at + At.Captured, this.variant.little);
+    return fits ? damaged('what stands here is no frame') : impossibleLength(captured);
   }
 }

@@ -1,8 +1,9 @@
 // draft-ietf-opsawg-pcapng.
+
 import {LIMITS} from '../base/limits.ts';
 import {Flag} from '../packet/row.ts';
 import {Block, BYTE_ORDER_MAGIC, Option, padded} from './pcapng-format.ts';
-import {Damage, impossibleLength, Records} from './records.ts';
+import {damaged, impossibleLength, Records} from './records.ts';
 
 const enum At {
   Length = 4,
@@ -42,16 +43,6 @@ const enum Statistics {
 
 type Section = {readonly position: number; readonly little: boolean; readonly firstSource: number};
 
-type Clock = {
-  readonly ticksPerSecond: bigint;
-  readonly offsetSeconds: bigint;
-  /** The same as numbers. 2^32 ticks are `wholePerHigh` microseconds and `restPerHigh` ticks, which keeps times exact. */
-  readonly ticksPerMicrosecond: number;
-  readonly wholePerHigh: number;
-  readonly restPerHigh: number;
-  readonly offset: number;
-};
-
 const DIRECTIONS = [0, Flag.In, Flag.Out, 0];
 const PROMISCUOUS = 4;
 
@@ -64,10 +55,8 @@ export class PcapngRecords extends Records {
   private little = true;
   private firstSource = 0;
   private readonly sections: Section[] = [];
-  private readonly clocks: Clock[] = [];
+  private readonly clocks: ReturnType<typeof clockOf>[] = [];
   private readonly snapLengths: number[] = [];
-  private readonly filters = new Set<string>();
-  private readonly drops = new Map<number, number>();
   /** Every declaration before this position has been read. */
   private known = 0;
 
@@ -105,6 +94,10 @@ export class PcapngRecords extends Records {
     return this.window.view.getUint32(at, this.little);
   }
 
+  private halfWord(at: number): number {
+    return this.window.view.getUint16(at, this.little);
+  }
+
   /** Says whether the block holds a frame. */
   private readBlock(): boolean {
     this.position = this.following;
@@ -112,18 +105,15 @@ export class PcapngRecords extends Records {
     const type = this.word(start);
     if (type === Block.Section) this.readSection(start);
     const length = this.word(start + At.Length);
-    if (length < Size.Smallest || length > LIMITS.frameBytes || length & 3)
-      throw impossibleLength(this.position, length);
+    if (length < Size.Smallest || length > LIMITS.frameBytes || length & 3) throw impossibleLength(length);
     const at = this.need(length);
     const end = at + length - Size.Trailer;
-    if (this.word(end) !== length) throw impossibleLength(this.position, length);
+    if (this.word(end) !== length) throw impossibleLength(length);
     this.following += length;
 
     if (type === Block.Packet) return this.readPacket(at, end, this.word(at + Packet.Interface));
     if (type === Block.SimplePacket) return this.readSimplePacket(at, end);
-    if (type === Block.ObsoletePacket) {
-      return this.readPacket(at, end, this.window.view.getUint16(at + Packet.Interface, this.little));
-    }
+    if (type === Block.ObsoletePacket) return this.readPacket(at, end, this.halfWord(at + Packet.Interface));
     if (type === Block.Interface) this.readInterface(at, end);
     if (type === Block.Statistics) this.readStatistics(at, end);
     return false;
@@ -136,14 +126,14 @@ export class PcapngRecords extends Records {
   }
 
   private readInterface(at: number, end: number): void {
-    if (at + Interface.Options > end) throw impossibleLength(this.position, end + Size.Trailer - at);
+    if (at + Interface.Options > end) throw impossibleLength(end + Size.Trailer - at);
     const {view, bytes} = this.window;
     const option = (code: Option, size: number): number => this.findOption(at + Interface.Options, end, code, size);
     const text = (value: number, skip: number): string =>
-      bytes.toString('utf8', value + skip, value + view.getUint16(value - 2, this.little)).split('\0')[0];
+      bytes.toString('utf8', value + skip, value + this.halfWord(value - 2)).split('\0')[0];
 
     const name = option(Option.NameOrFlags, 1);
-    const linkType = view.getUint16(at + Interface.LinkType, this.little);
+    const linkType = this.halfWord(at + Interface.LinkType);
     this.sources.push({linkType, name: name ? text(name, 0) : undefined, ordinal: this.sources.length});
     this.snapLengths.push(this.word(at + Interface.SnapLength) || LIMITS.frameBytes);
 
@@ -153,15 +143,7 @@ export class PcapngRecords extends Records {
 
     // The first byte says whether the rest is an expression or compiled code.
     const filter = option(Option.Filter, 2);
-    if (filter) this.addFilter(bytes[filter] === 0 ? text(filter, 1) : '<compiled code>');
-  }
-
-  /** Facts are of the whole file, so only what every interface's filter lets through is sure to be in it. */
-  private addFilter(expression: string): void {
-    if (expression === '' || this.filters.has(expression)) return;
-    if (this.filters.size === 1) this.filter = `(${this.filter})`;
-    this.filter = this.filters.size === 0 ? expression : `${this.filter} and (${expression})`;
-    this.filters.add(expression);
+    if (filter) this.filters.push(bytes[filter] === 0 ? text(filter, 1) : '<compiled code>');
   }
 
   private readStatistics(at: number, end: number): void {
@@ -169,18 +151,15 @@ export class PcapngRecords extends Records {
       .map(code => this.findOption(at + Statistics.Options, end, code, 8))
       .filter(value => value !== 0)
       .map(value => Number(this.window.view.getBigUint64(value, this.little)));
-    if (counts.length === 0) return;
     // Each block counts from the start of the capture.
-    const source = this.firstSource + this.word(at + Statistics.Interface);
-    const count = counts[0] + (counts[1] ?? 0);
-    this.dropped = (this.dropped ?? 0) + count - (this.drops.get(source) ?? 0);
-    this.drops.set(source, count);
+    if (counts.length > 0)
+      this.drops.set(this.firstSource + this.word(at + Statistics.Interface), counts[0] + (counts[1] ?? 0));
   }
 
   private readPacket(at: number, end: number, id: number): boolean {
     const data = at + Packet.Data;
     const captured = data > end ? 0 : this.word(at + Packet.Captured);
-    if (data + captured > end) throw impossibleLength(this.position, captured);
+    if (data + captured > end) throw impossibleLength(captured);
     this.choose(id);
     const clock = this.clocks[this.source];
     const high = this.word(at + Packet.TimeHigh);
@@ -199,7 +178,7 @@ export class PcapngRecords extends Records {
   }
 
   private readSimplePacket(at: number, end: number): boolean {
-    if (at + Simple.Data > end) throw impossibleLength(this.position, Size.Smallest);
+    if (at + Simple.Data > end) throw impossibleLength(Size.Smallest);
     this.choose(0);
     this.at = at + Simple.Data;
     this.wireLength = this.word(at + Simple.WireLength) | 0;
@@ -210,21 +189,16 @@ export class PcapngRecords extends Records {
   }
 
   private choose(id: number): void {
-    if (this.firstSource + id >= this.sources.length) {
-      throw new Damage(
-        this.position,
-        `a frame is of interface ${id}, which is not declared. The file is damaged: copy it again`,
-      );
-    }
+    if (this.firstSource + id >= this.sources.length)
+      throw damaged(`a frame is of interface ${id}, which is not declared`);
     this.source = (this.firstSource + id) | 0;
   }
 
   /** Where the option's value is; 0 if there is none of at least that size. */
   private findOption(start: number, end: number, wanted: Option, size: number): number {
-    const {view} = this.window;
     for (let at = start; at + 4 <= end; ) {
-      const code = view.getUint16(at, this.little);
-      const length = view.getUint16(at + 2, this.little);
+      const code = this.halfWord(at);
+      const length = this.halfWord(at + 2);
       if (code === Option.End || at + 4 + length > end) break;
       if (code === wanted && length >= size) return at + 4;
       at += 4 + padded(length);
@@ -234,9 +208,10 @@ export class PcapngRecords extends Records {
 }
 
 /** The resolution's top bit says whether the rest is a power of two or of ten. */
-function clockOf(resolution: number, offsetSeconds: bigint): Clock {
+function clockOf(resolution: number, offsetSeconds: bigint) {
   const ticksPerSecond = (resolution & 0x80 ? 2n : 10n) ** BigInt(resolution & 0x7f);
   const ticksPerMicrosecond = Number(ticksPerSecond) / 1e6;
+  // 2^32 ticks are `wholePerHigh` microseconds and `restPerHigh` ticks, which keeps times exact.
   const wholePerHigh = Math.floor(2 ** 32 / ticksPerMicrosecond);
   const restPerHigh = 2 ** 32 - wholePerHigh * ticksPerMicrosecond;
   const offset = Number(offsetSeconds) * 1e6;

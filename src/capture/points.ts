@@ -1,3 +1,4 @@
+import {memo} from '../base/memo.ts';
 import type {Capture, InterfaceHint, ReadContext} from './capture.ts';
 
 /** A capture and where it was taken. */
@@ -29,37 +30,24 @@ export type Point = {
 export const pointLabel = (point: {node: string; interface?: string}, joint = '/'): string =>
   point.interface && point.interface !== point.node ? point.node + joint + point.interface : point.node;
 
-export type SharedContext = Omit<ReadContext, 'point'>;
-
 /** Numbers the capture points as readers meet them. */
 export class Points {
   readonly all: Point[] = [];
-  private readonly known = new Map<PlacedCapture, Map<string, Point>>();
+  private readonly indexes = memo<PlacedCapture, Map<string, number>>(() => new Map());
 
-  constructor(readonly shared: SharedContext) {}
+  constructor(readonly shared: Omit<ReadContext, 'point'>) {}
 
   contextOf(placed: PlacedCapture): ReadContext {
-    return {...this.shared, point: hint => this.find(placed, hint).index};
+    return {...this.shared, point: hint => this.find(placed, hint)};
   }
 
-  private find(placed: PlacedCapture, hint: InterfaceHint): Point {
+  private find(placed: PlacedCapture, hint: InterfaceHint): number {
     const {node, name} = locate(placed, hint);
-    const ofCapture = this.known.get(placed) ?? new Map<string, Point>();
-    this.known.set(placed, ofCapture);
-    let point = ofCapture.get(`${node}/${name}`);
-    if (!point) {
-      point = {
-        index: this.all.length,
-        node,
-        host: node === placed.node ? placed.host : node,
-        interface: name,
-        placed,
-        mixed: hint.mixed ?? false,
-      };
-      ofCapture.set(`${node}/${name}`, point);
-      this.all.push(point);
-    }
-    return point;
+    const index = this.indexes(placed).get(`${node}/${name}`) ?? this.all.length;
+    const host = node === placed.node ? placed.host : node;
+    this.indexes(placed).set(`${node}/${name}`, index);
+    this.all[index] ??= {index, node, host, interface: name, placed, mixed: hint.mixed ?? false};
+    return index;
   }
 }
 

@@ -21,8 +21,9 @@ export abstract class Records {
   source = 0;
   /** Those declared so far. */
   readonly sources: Source[] = [];
-  filter: string | undefined;
-  dropped: number | undefined;
+  readonly filters: string[] = [];
+  /** The frames that the kernel dropped, by source. */
+  readonly drops = new Map<number, number>();
 
   constructor(readonly window: FileWindow) {}
 
@@ -37,31 +38,19 @@ export abstract class Records {
   /** Where the `length` bytes of the record at `position` are in the window's view. */
   protected need(length: number): number {
     const at = this.window.reach(this.position, length);
-    if (at < 0) throw new Cut(this.position, this.window.size - this.position);
-    return at;
+    if (at >= 0) return at;
+    const cause = `the file ends ${this.window.size - this.position} bytes into a record`;
+    throw new Cut(`${cause}. It was cut short, or copied while the capture ran: stop the capture, then copy it again`);
   }
 }
 
-export class Damage extends Error {
-  constructor(
-    readonly offset: number,
-    message: string,
-  ) {
-    super(message);
-  }
-}
+/** The file cannot be read from the cursor's position on. */
+export class Damage extends Error {}
+export class Cut extends Damage {}
 
-export class Cut extends Damage {
-  constructor(offset: number, left: number) {
-    super(
-      offset,
-      `the file ends ${left} bytes into a record. It was cut short, or copied while the capture ran: ` +
-        'stop the capture, then copy it again',
-    );
-  }
-}
+export const damaged = (cause: string): Damage => new Damage(`${cause}. The file is damaged: copy it again`);
 
-export function impossibleLength(offset: number, length: number): Damage {
+export function impossibleLength(length: number): Damage {
   const why = length > LIMITS.frameBytes ? `over the limit of ${LIMITS.frameBytes}` : 'which does not fit the file';
-  return new Damage(offset, `a record claims ${length} bytes, ${why}. The file is damaged: copy it again`);
+  return damaged(`a record claims ${length} bytes, ${why}`);
 }

@@ -55,6 +55,15 @@ export class Spool {
     if (this.size > MOST_IN_MEMORY) this.flush();
   }
 
+  /** For a callback that must not throw. */
+  tryWrite(chunk: Buffer): Error | undefined {
+    try {
+      return void this.write(chunk);
+    } catch (error) {
+      return error as Error;
+    }
+  }
+
   end(): Body {
     if (!this.file) {
       const bytes = Buffer.concat(this.chunks);

@@ -35,11 +35,9 @@ export function isUnusedInBundle(file: string, isLink: boolean): boolean {
 /** The command that printed a file of a bundle, or would have. */
 export function commandOfFile(file: string): string[] | undefined {
   const [, tree, rest] = PROC_COPY.exec(file) ?? [];
-  return tree
-    ? ['cat', `/proc/${tree.replace('-', '/')}/${rest}`]
-    : SOS_COMMAND.exec(file)?.[1]
-        .replace(/\.txt$/, '')
-        .split('_');
+  if (tree) return ['cat', `/proc/${tree.replace('-', '/')}/${rest}`];
+  const command = SOS_COMMAND.exec(file)?.[1];
+  return command?.replace(/\.txt$/, '').split('_');
 }
 
 /** CAPTURE-NODE, of which only the other folders or the cluster's node names can tell where the node begins. */

@@ -1,5 +1,7 @@
 // What a manifest, written by `collect` or `live --save`, adds to the files beside it.
+
 import {dirname, join} from 'node:path';
+import {groupBy} from '../base/group-by.ts';
 import type {ReportProblem} from '../base/problem.ts';
 import type {Cluster} from '../model/cluster.ts';
 import type {InputFile} from './files.ts';
@@ -34,10 +36,8 @@ export class Collections {
       if (entry && piece.capture) Object.assign(piece.capture.facts, factsOf(entry));
       const node = entry?.node ?? this.nodeFolders.get(dirname(piece.input.file));
       if (!node || piece.input.given) return piece;
-      const input = placed.get(piece.input) ?? {
-        ...piece.input,
-        given: {node, interface: entry?.interface, byManifest: true},
-      };
+      const given = {node, interface: entry?.interface, byManifest: true};
+      const input = placed.get(piece.input) ?? {...piece.input, given};
       placed.set(piece.input, input);
       return {...piece, input};
     });
@@ -45,11 +45,8 @@ export class Collections {
 
   /** What a node failed to print is unknown. */
   markUnread({nodes}: Cluster): void {
-    for (const node of nodes.values())
-      markUnread(
-        node,
-        this.failures.filter(failure => failure.node === node.name),
-      );
+    const byNode = groupBy(this.failures, ({node}) => node);
+    for (const node of nodes.values()) markUnread(node, byNode.get(node.name) ?? []);
   }
 
   interfaceAt(file: string, index: number): string | undefined {

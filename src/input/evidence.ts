@@ -3,18 +3,15 @@ import type {Problem} from '../base/problem.ts';
 import type {PlacedCapture, Points} from '../capture/points.ts';
 import type {Cluster} from '../model/cluster.ts';
 
+export type Placement = Readonly<{file: string; node: string; interface?: string; reason: string}>;
+
 /** All that the user brought, sorted by kind and placed on nodes. */
 export type Evidence = {
   readonly captures: readonly PlacedCapture[];
   readonly points: Points;
   readonly cluster: Cluster;
   /** Files that were placed by evidence rather than by the usual layout or an argument. */
-  readonly placements: readonly {
-    readonly file: string;
-    readonly node: string;
-    readonly interface?: string;
-    readonly reason: string;
-  }[];
+  readonly placements: readonly Placement[];
   /** Every file on disk that the arguments lead to, read or not, but for hopline's own exports. */
   readonly inputFiles: readonly string[];
   /** Grows while the captures are read, and holds each problem once. */

@@ -47,11 +47,7 @@ const isOwnStream = ({dev, ino, size}: Stats): boolean =>
   size === 0 && [1, 2].map(descriptor => fstatSync(descriptor)).some(own => own.dev === dev && own.ino === ino);
 
 /** Every file that the arguments lead to, unpacked, and once. */
-export async function listFiles(
-  paths: readonly string[],
-  wantsCaptures: boolean,
-  report: ReportProblem,
-): Promise<{files: InputFile[]; onDisk: string[]}> {
+export async function listFiles(paths: readonly string[], wantsCaptures: boolean, report: ReportProblem) {
   const files: InputFile[] = [];
   const onDisk: string[] = [];
   const seen = new Map<string, string>();
@@ -63,7 +59,7 @@ export async function listFiles(
     if (encoding) return add(file, await toUtf8(body, encoding, allowance), given, depth, wrappings);
     if (!isGzip(head) && !isTar(head) && !isZip(head)) return void files.push({file, body, head, given, depth});
     if (wrappings === MOST_WRAPPINGS) throw new UserError(`is packed more than ${MOST_WRAPPINGS} times over`);
-    const inner = isGzip(head) ? await peekGzip(head) : head;
+    const inner = isGzip(head) ? peekGzip(head) : head;
     if (!wantsCaptures && isBinaryCapture(inner)) return;
     if (isGzip(head) && !isTar(inner))
       return add(file, await gunzip(file, body, allowance, report), given, depth, wrappings + 1);
@@ -87,12 +83,9 @@ export async function listFiles(
     // One dump may be given for several nodes on purpose.
     const key = `${stats.dev} ${stats.ino || file} ${given?.node}`;
     const first = seen.get(key);
+    const message = first === file ? 'is given twice, and used once' : `is the same as ${first}, and used once`;
     if (first === undefined) seen.set(key, file);
-    else
-      report({
-        file,
-        message: first === file ? 'is given twice, and used once' : `is the same as ${first}, and used once`,
-      });
+    else report({file, message});
     return first === undefined;
   }
 

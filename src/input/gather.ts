@@ -7,16 +7,16 @@ import {readKubeObjects, withNodeNames} from '../dumps/kube/objects.ts';
 import {ProblemList} from '../dumps/problem-list.ts';
 import {readCluster} from '../dumps/read-dumps.ts';
 import type {Cluster, KubeObjects} from '../model/cluster.ts';
-import {emptyNode, type NodeState} from '../model/node.ts';
+import {emptyNode, type NodeState, type TunnelDevice} from '../model/node.ts';
 import {AddressBook} from '../packet/address-book.ts';
 import {Tunnel} from '../packet/row.ts';
 import {Collections} from './collection.ts';
-import type {Evidence} from './evidence.ts';
+import type {Evidence, Placement} from './evidence.ts';
 import {describeFailure, type InputFile, listFiles} from './files.ts';
 import {addMergedCaptures, isMergedCapture, isOwnReport, reportOwn} from './own-output.ts';
 import {logCaptures} from './packet-logs.ts';
 import {type Piece, readPieces} from './pieces.ts';
-import {copiedDumps} from './placement/copies.ts';
+import {withoutCopiedDumps} from './placement/copies.ts';
 import {matchKubeNodes, warnOfMisplaced} from './placement/misplaced.ts';
 import {placePieces} from './placement/place.ts';
 import {capturesOf, type Site} from './placement/site.ts';
@@ -35,49 +35,39 @@ export async function gatherEvidence(
   {captures: wantsCaptures = true}: {captures?: boolean} = {},
 ): Promise<Evidence> {
   const problems = new ProblemList();
+  const {report} = problems;
   const collections = new Collections();
-  const {files, onDisk} = await listFiles(paths, wantsCaptures, problems.report);
+  const {files, onDisk} = await listFiles(paths, wantsCaptures, report);
   const reports = new Set(files.filter(isOwnReport));
-  for (const input of reports) if (input.depth < 0) reportOwn(input, problems.report);
-  const pieces = collections.apply(
-    files.flatMap(input => (reports.has(input) ? [] : piecesOf(input, collections, problems))),
-  );
-  if (pieces.length === 0) throw nothingUsable(problems);
-  const objects = readKubeObjects(
-    pieces.flatMap(({dump}) => (dump?.kind === 'kube' ? dump.items : [])),
-    problems.report,
-  );
+  for (const input of reports) if (input.depth < 0) reportOwn(input, report);
+  const found = files.flatMap(input => (reports.has(input) ? [] : piecesOf(input, collections, problems)));
+  if (found.length === 0) throw nothingUsable(problems);
+  const pieces = collections.apply(found);
+  const kubeItems = pieces.flatMap(({dump}) => (dump?.kind === 'kube' ? dump.items : []));
+  const objects = readKubeObjects(kubeItems, report);
+
   const merged = new Set(pieces.filter(({input, capture}) => capture?.frame && isMergedCapture(input)));
-  const sites = placePieces(
-    pieces.filter(piece => piece.dump?.kind !== 'kube' && !merged.has(piece)),
-    objects,
-    problems.report,
-  );
-  const exported = new Set(
-    [...reports, ...addMergedCaptures([...merged], sites, problems.report)].map(({file}) => file),
-  );
+  const ofNodes = pieces.filter(piece => piece.dump?.kind !== 'kube' && !merged.has(piece));
+  const sites = placePieces(ofNodes, objects, report);
+  const exported = new Set([...reports, ...addMergedCaptures([...merged], sites, report)].map(({file}) => file));
   const cluster = buildCluster(sites, objects, problems);
   collections.markUnread(cluster);
-  const captures = wantsCaptures
-    ? sites.flatMap(site => placedCaptures(site, cluster, collections, problems.report))
-    : [];
-  if (wantsCaptures) captures.push(...logCaptures(cluster, captures, problems.report));
+
+  const captures = wantsCaptures ? sites.flatMap(site => placedCaptures(site, cluster, collections, report)) : [];
+  if (wantsCaptures) captures.push(...logCaptures(cluster, captures, report));
+  const share = Math.floor(CHUNK_BYTES.ofAll / captures.length);
   const points = new Points({
     addresses: new AddressBook(),
     tunnelPorts: tunnelPortsOf(cluster),
     resolveHost: hostResolver(cluster),
-    chunkBytes: Math.max(
-      CHUNK_BYTES.least,
-      Math.min(CHUNK_BYTES.most, Math.floor(CHUNK_BYTES.ofAll / captures.length)),
-    ),
-    report: problems.report,
+    chunkBytes: Math.max(CHUNK_BYTES.least, Math.min(CHUNK_BYTES.most, share)),
+    report,
   });
-  const placements = placementsOf(sites, wantsCaptures);
   return {
     captures,
     points,
     cluster,
-    placements,
+    placements: placementsOf(sites, wantsCaptures),
     problems: problems.all,
     inputFiles: onDisk.filter(file => !exported.has(file)),
     linesAround: sourceLines(files, pieces),
@@ -102,19 +92,10 @@ function nothingUsable({all}: ProblemList): UserError {
   return new UserError(`found no capture or dump to read${causes.join('')}${more}`);
 }
 
-function buildCluster(sites: readonly Site[], objects: KubeObjects, problems: ProblemList): Cluster {
+function buildCluster(sites: Site[], objects: KubeObjects, problems: ProblemList): Cluster {
   const dumpsOf = new Map<NodeState, Dump[]>();
-  for (const {name, host, members} of sites) {
-    const pieces = members.flatMap(({piece}) => (piece.dump ? piece : []));
-    const copies = copiedDumps(
-      pieces.map(({input}) => input),
-      problems.report,
-    );
-    dumpsOf.set(
-      emptyNode(name, host),
-      pieces.flatMap(({input, dump}) => (copies.has(input) ? [] : dump)),
-    );
-  }
+  for (const {name, host, members} of sites)
+    dumpsOf.set(emptyNode(name, host), withoutCopiedDumps(members, problems.report));
   const nodes = new Map([...dumpsOf.keys()].map(node => [node.name, node]));
   readCluster({nodes, objects}, dumpsOf, problems);
   const cluster = {nodes, objects: withNodeNames(objects, matchKubeNodes(sites, {nodes, objects}, problems.report))};
@@ -122,15 +103,9 @@ function buildCluster(sites: readonly Site[], objects: KubeObjects, problems: Pr
   return cluster;
 }
 
-function placedCaptures(
-  site: Site,
-  cluster: Cluster,
-  collections: Collections,
-  report: ReportProblem,
-): PlacedCapture[] {
-  const byIndex = new Map(
-    [...(cluster.nodes.get(site.name)?.interfaces.values() ?? [])].map(device => [device.index, device.name]),
-  );
+function placedCaptures(site: Site, {nodes}: Cluster, saved: Collections, report: ReportProblem): PlacedCapture[] {
+  const devices = nodes.get(site.name)?.interfaces.values() ?? [];
+  const byIndex = new Map([...devices].map(({index, name}) => [index, name]));
   const ofInterface = groupBy(capturesOf(site), member => member.interface ?? '');
   return [...ofInterface].flatMap(([device, members]) => {
     const parts = members.flatMap(({piece}) => piece.capture ?? []);
@@ -140,24 +115,20 @@ function placedCaptures(
       host: site.host ?? site.name,
       interface: device,
       reason: members[0].reason,
-      interfaceAt: (index: number) => collections.interfaceAt(capture.file, index) ?? byIndex.get(index),
+      interfaceAt: (index: number) => saved.interfaceAt(capture.file, index) ?? byIndex.get(index),
     }));
   });
 }
 
 export function tunnelPortsOf({nodes}: Cluster): Map<number, Tunnel> {
-  const ports = new Map<number, Tunnel>();
-  for (const node of nodes.values()) {
-    for (const {tunnel} of node.interfaces.values()) {
-      if (tunnel?.port) ports.set(tunnel.port, tunnel.kind === 'geneve' ? Tunnel.Geneve : Tunnel.Vxlan);
-    }
-  }
-  return ports;
+  const tunnels = [...nodes.values()].flatMap(node => [...node.interfaces.values()].flatMap(each => each.tunnel ?? []));
+  const kindOf = ({kind}: TunnelDevice): Tunnel => (kind === 'geneve' ? Tunnel.Geneve : Tunnel.Vxlan);
+  return new Map(tunnels.flatMap(tunnel => (tunnel.port ? [[tunnel.port, kindOf(tunnel)]] : [])));
 }
 
 /** A terminal log counts once for each node and each interface in it. */
-function placementsOf(sites: readonly Site[], wantsCaptures: boolean): Evidence['placements'] {
-  const placements = new Map<string, Evidence['placements'][number]>();
+function placementsOf(sites: readonly Site[], wantsCaptures: boolean): Placement[] {
+  const placements = new Map<string, Placement>();
   // A lone capture has nothing to be placed against.
   if (sites.length === 1 && sites[0].members.length === 1) return [];
   for (const {name: node, members} of sites) {

@@ -73,10 +73,10 @@ export function addMergedCaptures(merged: readonly Piece[], sites: Site[], repor
       continue;
     }
     for (const node of nodes) captured.add(node);
-    if (!sites.some(({name}) => name === nodes[0])) sites.push({name: nodes[0], firmness: Firmness.Named, members: []});
-    sites
-      .find(({name}) => name === nodes[0])
-      ?.members.push({piece, interface: 'merged', name: parseFileName(input.file, new Set())});
+    const member = {piece, interface: 'merged', name: parseFileName(input.file, new Set())};
+    const site = sites.find(({name}) => name === nodes[0]);
+    if (site) site.members.push(member);
+    else sites.push({name: nodes[0], firmness: Firmness.Named, members: [member]});
   }
   return unused;
 }

@@ -35,11 +35,7 @@ export const packetLogsOf = memo(({nodes}: Cluster): PacketLog[] =>
  * The logs that count as captures. A kernel's log goes back to its boot and holds whatever any rule logged, so beside
  * captures it only names the rule that dropped a packet of theirs. nft's trace is started by hand, as a capture is.
  */
-export function logCaptures(
-  cluster: Cluster,
-  captures: readonly PlacedCapture[],
-  report: ReportProblem,
-): PlacedCapture[] {
+export function logCaptures(cluster: Cluster, captures: PlacedCapture[], report: ReportProblem): PlacedCapture[] {
   const hasFrames = ({capture}: PlacedCapture): boolean => sampleOf(capture).length > 0;
   return packetLogsOf(cluster).flatMap(({node, file, packets, namesHosts, unread}) => {
     const counts = {
@@ -48,18 +44,11 @@ export function logCaptures(
       log: !captures.some(hasFrames),
     };
     const shown = packets.filter(({form}) => counts[form]);
-    if (unread.length > 0 && (shown.length > 0 || counts.log))
-      report({
-        ...unread[0],
-        message: `${counted(unread.length, 'line')} from here on: too little of a packet is left to read.`,
-      });
+    const message = `${counted(unread.length, 'line')} from here on: too little of a packet is left to read.`;
+    if (unread.length > 0 && (shown.length > 0 || counts.log)) report({...unread[0], message});
     if (shown.length === 0) return [];
-    return {
-      capture: logCapture(file, shown, namesHosts),
-      node,
-      host: cluster.nodes.get(node)?.host ?? node,
-      interface: 'netfilter',
-      interfaceAt: () => undefined,
-    };
+    const capture = logCapture(file, shown, namesHosts);
+    const host = cluster.nodes.get(node)?.host ?? node;
+    return {capture, node, host, interface: 'netfilter', interfaceAt: () => undefined};
   });
 }

@@ -140,16 +140,8 @@ function streamedCapture(input: InputFile): Piece | undefined {
   if (body.size <= LIMITS.dumpBytes && lines.some(line => parsePrompt(line))) return undefined;
   const dumps = splitDumps({file, firstLine: 1, lines: lines.slice(0, -1)}, new ProblemList());
   if (dumps.some(({kind}) => kind !== 'tcpdump') || !looksLikeTcpdumpText(lines, prompt?.words)) return undefined;
-  return {
-    input,
-    capture: textCapture({
-      file,
-      size: body.size,
-      firstLine: 1,
-      command: spelledOut(prompt?.words),
-      read: () => lineBatches(body),
-    }),
-  };
+  const source = {file, size: body.size, firstLine: 1, command: spelledOut(prompt?.words)};
+  return {input, capture: textCapture({...source, read: () => lineBatches(body)})};
 }
 
 function whyUnrecognised(lines: readonly string[]): string {

@@ -34,10 +34,8 @@ export function joinRotated(captures: readonly Capture[], report: ReportProblem)
     const all = index === 0 ? [...filled, ...empty] : filled;
     const gaps = filled.length > 0 ? gapsIn(filled, all, report) : [];
     const incomplete = all.slice(Math.max(0, filled.length - 1)).some(({cut}) => cut);
-    return joinedCapture(
-      all.map(({capture}) => capture),
-      {gaps, ...(incomplete && {incomplete})},
-    );
+    const files = all.map(({capture}) => capture);
+    return joinedCapture(files, {gaps, ...(incomplete && {incomplete})});
   });
   return [...joined, ...captures.filter(capture => !used.has(capture))];
 }

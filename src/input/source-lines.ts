@@ -11,10 +11,8 @@ import {lineBatches} from './text/batches.ts';
  * hold their payload, so it is left out unless it is the very line asked for.
  */
 export function sourceLines(files: readonly InputFile[], pieces: readonly Piece[]): Evidence['linesAround'] {
-  const capturesIn = groupBy(
-    pieces.filter(({capture}) => capture),
-    ({input}) => input.file,
-  );
+  const captures = pieces.filter(({capture}) => capture);
+  const capturesIn = groupBy(captures, ({input}) => input.file);
   const isPacketText = (file: string, line: number): boolean =>
     (capturesIn.get(file) ?? []).some(({section}) => {
       const {firstLine = 1, lines} = section?.excerpt ?? {};

@@ -1,4 +1,7 @@
 import {posix} from 'node:path';
+import {Writable} from 'node:stream';
+import {pipeline} from 'node:stream/promises';
+import {constants, createGunzip, gunzipSync} from 'node:zlib';
 import {type ReportProblem, UserError} from '../base/problem.ts';
 import {type Allowance, type Body, chunksOf, Spool} from './body.ts';
 
@@ -23,6 +26,8 @@ const LINK = 'is a link inside an archive, and is not followed';
 const insideArchive = (name: string): string => posix.normalize(`/${name}`).slice(1);
 const tooLarge = (name: string): UserError =>
   new UserError(`holds ${name}, which is larger than the limit for unpacked input`);
+const cutOrDamaged = (what: string, cause: string, cure = 'what came before is used'): string =>
+  `${what} is cut or damaged (${cause}); ${cure}`;
 
 /** The encoding that a byte-order mark names. A capture that PowerShell took for text has the mark too, and NULs. */
 export function utf16Of(head: Buffer): string | undefined {
@@ -38,8 +43,7 @@ export async function toUtf8(body: Body, encoding: string, allowance: Allowance)
 }
 
 /** What the first bytes of a gzip file unpack to. */
-export async function peekGzip(head: Buffer): Promise<Buffer> {
-  const {gunzipSync, constants} = await import('node:zlib');
+export function peekGzip(head: Buffer): Buffer {
   try {
     return gunzipSync(head, {finishFlush: constants.Z_SYNC_FLUSH});
   } catch {
@@ -49,26 +53,13 @@ export async function peekGzip(head: Buffer): Promise<Buffer> {
 
 /** Keeps what could be read of a stream that is cut or damaged. */
 export async function gunzip(file: string, body: Body, allowance: Allowance, report: ReportProblem): Promise<Body> {
-  const [{createGunzip}, {Writable, promises}] = await Promise.all([import('node:zlib'), import('node:stream')]);
   const spool = new Spool(allowance);
-  const sink = new Writable({
-    write(chunk, _encoding, done) {
-      try {
-        spool.write(chunk);
-        done();
-      } catch (error) {
-        done(error as Error);
-      }
-    },
-  });
+  const sink = new Writable({write: (chunk, _encoding, done) => done(spool.tryWrite(chunk))});
   try {
-    await promises.pipeline(chunksOf(body), createGunzip({chunkSize: 2 ** 18}), sink);
+    await pipeline(chunksOf(body), createGunzip({chunkSize: 2 ** 18}), sink);
   } catch (error) {
     if (!(error as NodeJS.ErrnoException).code?.startsWith('Z_')) throw error;
-    report({
-      file,
-      message: `its gzip stream is cut or damaged (${(error as Error).message}); what came before is used`,
-    });
+    report({file, message: cutOrDamaged('its gzip stream', (error as Error).message)});
   }
   return spool.end();
 }
@@ -80,7 +71,7 @@ export async function untar(file: string, body: Body, {allowance, report, wants}
   let failure: Error | undefined;
   const parser = new Parser({
     onwarn: (_code, message) =>
-      report({file, message: `the archive is cut or damaged (${message}); what could be read is used`}),
+      report({file, message: cutOrDamaged('the archive', message, 'what could be read is used')}),
     onReadEntry(entry) {
       const name = insideArchive(entry.path);
       if (entry.type.endsWith('Link') && wants(name, true)) report({file: `${file}/${name}`, message: LINK});
@@ -89,18 +80,14 @@ export async function untar(file: string, body: Body, {allowance, report, wants}
       const spool = new Spool(allowance);
       members.push({name, spool});
       entry.on('data', chunk => {
-        try {
-          if (!failure) spool.write(chunk);
-        } catch (error) {
-          failure = error as Error;
-        }
+        failure ??= spool.tryWrite(chunk);
       });
     },
   });
   let damaged = false;
   parser.on('error', (error: Error) => {
     damaged = true;
-    report({file, message: `the archive is cut or damaged (${error.message}); what came before is used`});
+    report({file, message: cutOrDamaged('the archive', error.message)});
   });
   for await (const chunk of chunksOf(body)) {
     if (damaged || failure) break;
@@ -115,16 +102,16 @@ export async function untar(file: string, body: Body, {allowance, report, wants}
 export async function unzip(file: string, body: Body, {allowance, report, wants}: Unpacking): Promise<Member[]> {
   const yauzl = await import('yauzl');
   const members: Member[] = [];
-  const reportDamage = (path: string, cure: string, error: unknown): void => {
+  const reportDamage = (path: string, error: unknown, cure?: string): void => {
     if (error instanceof UserError || (error as NodeJS.ErrnoException).syscall) throw error;
-    report({file: path, message: `the archive is cut or damaged (${(error as Error).message}); ${cure}`});
+    report({file: path, message: cutOrDamaged('the archive', (error as Error).message, cure)});
   };
   // yauzl's own decoding gives up on the whole archive at a name that leads outside it.
   const options = {decodeStrings: false};
   try {
-    const zip = await ('path' in body
-      ? yauzl.openPromise(body.path, options)
-      : yauzl.fromBufferPromise(body.bytes, options));
+    const opening =
+      'path' in body ? yauzl.openPromise(body.path, options) : yauzl.fromBufferPromise(body.bytes, options);
+    const zip = await opening;
     for await (const entry of zip.eachEntry()) {
       const path = yauzl.getFileNameLowLevel(entry.generalPurposeBitFlag, entry.fileNameRaw, entry.extraFields, false);
       const name = insideArchive(path);
@@ -141,12 +128,12 @@ export async function unzip(file: string, body: Body, {allowance, report, wants}
       try {
         for await (const chunk of await zip.openReadStreamPromise(entry)) spool.write(chunk);
       } catch (error) {
-        reportDamage(`${file}/${name}`, 'what came before is used', error);
+        reportDamage(`${file}/${name}`, error);
       }
       members.push({name, body: spool.end()});
     }
   } catch (error) {
-    reportDamage(file, 'copy it again, or mend it with zip -FF', error);
+    reportDamage(file, error, 'copy it again, or mend it with zip -FF');
   }
   return members;
 }

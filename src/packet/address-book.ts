@@ -76,3 +76,9 @@ export class AddressBook {
 
 const dotted = (value: number): Address =>
   `${value >>> 24}.${(value >>> 16) & 255}.${(value >>> 8) & 255}.${value & 255}`;
+
+/** Of an address's key and a port. It differs for any two ports of one address. */
+export function endpointHash(address: number, port: number): number {
+  const mixed = Math.imul(address, 0x9e3779b1);
+  return Math.imul((mixed ^ (mixed >>> 15)) + port, 0x85ebca6b) >>> 0;
+}

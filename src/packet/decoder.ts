@@ -5,6 +5,7 @@ import {linkOf} from './link/links.ts';
 import {Col, type Rows, type Tunnel} from './row.ts';
 import {tunnelsByPort} from './tunnel/tunnels.ts';
 
+/** `tunnelPorts` are the UDP ports that the nodes' state names as tunnels, beyond the usual ones. */
 export type DecodeContext = {readonly addresses: AddressBook; readonly tunnelPorts: ReadonlyMap<number, Tunnel>};
 
 /** A frame as captured. */

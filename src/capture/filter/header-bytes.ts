@@ -1,6 +1,7 @@
 // The bytes that `ip[9]` or `tcp[13]` reads, as far as a header's fields give them.
+
 import {addressValue} from '../../base/address.ts';
-import {hasPorts, Proto} from '../../base/protocols.ts';
+import {hasPorts, isIcmp, Proto} from '../../base/protocols.ts';
 import type {FilteredPacket} from './logic.ts';
 
 /** A number of which only the bits of `known` are. The others are 0 in `value`. */
@@ -20,25 +21,25 @@ export const steadyLength = ({protocol, length}: FilteredPacket): number | undef
 
 /** Those bytes that the packet surely has. */
 export function headerBytes(layer: string, packet: FilteredPacket): readonly Bits[] {
-  const {protocol, ttl, src, dst, fragment} = packet;
+  const {protocol, ttl, fragment} = packet;
+  const [src, dst] = [packet.src, packet.dst].map(addressValue);
   const length = steadyLength(packet);
   if (layer === 'ether') return [];
   if (layer === 'ip') {
     const start = [{value: 0x40, known: 0xf0}, ...field(1), ...field(2, length), ...field(2), ...fragmentField(packet)];
-    return [...start, ...field(1, ttl), ...field(1, protocol), ...field(2), ...address(4, src), ...address(4, dst)];
+    return [...start, ...field(1, ttl), ...field(1, protocol), ...field(2), ...field(4, src), ...field(4, dst)];
   }
   if (layer !== 'ip6') return transportBytes(packet);
   const start = [{value: 0x60, known: 0xf0}, ...field(3), ...field(2, length && length - 40)];
   const fixed = [...start, ...field(1, fragment ? 44 : protocol), ...field(1, ttl)];
-  return [...fixed, ...address(16, src), ...address(16, dst), ...(fragment ? field(8) : transportBytes(packet))];
+  return [...fixed, ...field(16, src), ...field(16, dst), ...(fragment ? field(8) : transportBytes(packet))];
 }
 
 function transportBytes({protocol, sport, dport, tcpFlags, icmpType, icmpCode}: FilteredPacket): Bits[] {
-  if (protocol === Proto.Icmp || protocol === Proto.Icmp6)
-    return [...field(1, icmpType), ...field(1, icmpCode), ...field(6)];
+  if (isIcmp(protocol)) return [...field(1, icmpType), ...field(1, icmpCode), ...field(6)];
   if (!hasPorts(protocol)) return [];
   const rest = protocol === Proto.Tcp ? [...field(9), ...field(1, tcpFlags), ...field(6)] : field(4);
-  return [...field(2, sport ?? undefined), ...field(2, dport ?? undefined), ...rest];
+  return [...field(2, sport), ...field(2, dport), ...rest];
 }
 
 function fragmentField({fragment, dontFragment}: FilteredPacket): Bits[] {
@@ -48,13 +49,8 @@ function fragmentField({fragment, dontFragment}: FilteredPacket): Bits[] {
   return [8, 0].map(shift => ({value: (value >> shift) & 0xff, known: (known >> shift) & 0xff}));
 }
 
-function field(size: number, value?: number | bigint): Bits[] {
-  return Array.from({length: size}, (_, index) =>
-    value === undefined
-      ? UNKNOWN
-      : {value: Number((BigInt(value) >> BigInt(8 * (size - 1 - index))) & 0xffn), known: 0xff},
-  );
+function field(size: number, value?: number | bigint | null): Bits[] {
+  if (value === undefined || value === null || value < 0) return Array(size).fill(UNKNOWN);
+  const byte = (index: number): number => Number((BigInt(value) >> BigInt(8 * (size - 1 - index))) & 0xffn);
+  return Array.from({length: size}, (_, index) => ({value: byte(index), known: 0xff}));
 }
-
-const address = (size: number, text: string): Bits[] =>
-  field(size, addressValue(text) < 0n ? undefined : addressValue(text));

@@ -1,13 +1,8 @@
-import type {Address} from '../../base/address.ts';
+import type {Ends} from '../../base/ends.ts';
 
-/** What is known of a frame's outermost IP packet, which is the only one that a filter sees. */
-export type FilteredPacket = {
+/** What is known of a frame's outermost IP packet, the only one that a filter sees. An address may be empty or a name. */
+export type FilteredPacket = Ends & {
   readonly protocol: number;
-  /** Empty, or a name, where it is not known. */
-  readonly src: Address;
-  readonly dst: Address;
-  readonly sport: number | null;
-  readonly dport: number | null;
   readonly tcpFlags?: number;
   readonly icmpType?: number;
   readonly icmpCode?: number;
@@ -35,6 +30,7 @@ export const may = (holds: boolean | undefined): May =>
   holds === undefined ? May.Either : holds ? May.Hold : May.Fail;
 
 export const unknown: Test = () => May.Either;
+export const never: Test = () => May.Fail;
 
 export const not =
   (test: Test): Test =>

@@ -1,13 +1,16 @@
 // The primitives of pcap-filter(7), as libpcap compiles them.
+
 import {addressValue, FAMILIES, type Family, familyOf, parsePrefix} from '../../base/address.ts';
+import {PORT_OF, type Side} from '../../base/ends.ts';
 import {portNumber} from '../../base/port-names.ts';
 import {hasPorts, Proto, protocolNumber} from '../../base/protocols.ts';
-import {all, any, type FilteredPacket, may, type Test, unknown} from './logic.ts';
+import {all, any, may, never, type Test, unknown} from './logic.ts';
 import {NotUnderstood, numberOf, type Tokens} from './tokens.ts';
 
+/** A test of either end of a packet. */
+type EndTest = (side: Side) => Test;
 /** The words before a value: `tcp`, `dst`, `port`. */
 export type Qualifiers = {readonly protocol?: string; readonly direction?: string; readonly kind: string};
-type Side = 'src' | 'dst';
 
 const FRAGMENT_HEADER = 44;
 const ETHERTYPES: Readonly<Record<Family, readonly (number | string)[]>> = {4: [0x800, 'ip'], 6: [0x86dd, 'ip6']};
@@ -36,8 +39,6 @@ function carries(protocol: number, family?: Family): Test {
   return family === 6 ? all(isFamily(6), test) : test;
 }
 
-const never: Test = () => may(false);
-
 export const PROTOCOLS: ReadonlyMap<string, Test> = new Map([
   ...'arp rarp stp atalk aarp decnet ipx iso isis netbeui'.split(' ').map(name => [name, never] as const),
   ...Object.entries({
@@ -61,24 +62,24 @@ export const PROTOCOLS: ReadonlyMap<string, Test> = new Map([
 export function group(protocol: string | undefined, word: string): Test {
   if (word === 'broadcast' || (protocol !== 'ip' && protocol !== 'ip6')) return unknown;
   const [family, prefix] = protocol === 'ip' ? ([4, '224.0.0.0/3'] as const) : ([6, 'ff00::/8'] as const);
-  return all(isFamily(family), inPrefix(prefix, 'dst'));
+  return all(isFamily(family), inPrefix(prefix)('dst'));
 }
 
 /** Takes one value from the tokens, and gives it the meaning that its qualifiers do. */
 export function primitive(tokens: Tokens, {protocol, direction, kind}: Qualifiers): Test {
   const value = tokens.next().replace(/^\\/, '');
   if (!/^[\w:]/.test(value)) throw new NotUnderstood();
-  const onSides = (test: (side: Side) => Test): Test => {
+  const onSides = (test: EndTest): Test => {
     if (direction === 'src' || direction === 'dst') return test(direction);
     return (direction === 'and' ? all : any)(test('src'), test('dst'));
   };
   if (kind === 'proto') return protocolTest(protocol, value);
   if (kind === 'port' || kind === 'portrange')
-    return all(hasSuchPorts(protocol), ports(protocol, kind, value, onSides));
+    return all(hasSuchPorts(protocol), onSides(ports(kind, value)), protocol ? all() : isListed(value));
   if (kind !== 'host' && kind !== 'net') return unknown;
   const length = tokens.take('/') ? tokens.number() : undefined;
   const mask = tokens.take('mask') && tokens.next();
-  const address = onSides(side => addresses(kind, value, length, mask, side));
+  const address = onSides(addresses(kind, value, length, mask));
   if (protocol === 'ether') return unknown;
   return protocol === undefined ? address : all(PROTOCOLS.get(protocol) as Test, address);
 }
@@ -99,44 +100,33 @@ function hasSuchPorts(protocol: string | undefined): Test {
   return all(PROTOCOLS.get(protocol ?? '') ?? isPorted, any(isWhole, all(isFamily(4), isWholeOrFirst)));
 }
 
-function ports(
-  protocol: string | undefined,
-  kind: string,
-  value: string,
-  onSides: (test: (side: Side) => Test) => Test,
-) {
+function ports(kind: string, value: string): EndTest {
   const range = kind === 'portrange' ? /^(\d+)-(\d+)$/.exec(value)?.slice(1).map(Number) : undefined;
-  const named = range === undefined && numberOf(value) === undefined;
-  const single = numberOf(value) ?? portNumber(value);
-  const ends = range ?? (single === undefined ? undefined : [single]);
-  if (!ends) return unknown;
-  const isInRange = onSides(side => packet => {
-    const port = side === 'src' ? packet.sport : packet.dport;
-    return may(port === null ? undefined : Math.min(...ends) <= port && port <= Math.max(...ends));
-  });
-  const isListed: Test = packet => may(NAMED_UNDER[packet.protocol]?.test(value) || undefined);
-  return named && protocol === undefined ? all(isInRange, isListed) : isInRange;
+  const ends = range ?? [numberOf(value) ?? portNumber(value) ?? []].flat();
+  return side => packet => {
+    const port = packet[PORT_OF[side]];
+    return may(port === null || ends.length === 0 ? undefined : Math.min(...ends) <= port && port <= Math.max(...ends));
+  };
 }
 
-function addresses(
-  kind: string,
-  value: string,
-  length: number | undefined,
-  mask: string | undefined,
-  side: Side,
-): Test {
-  if (value.includes(':')) return inPrefix(`${value}/${length ?? 128}`, side);
+function isListed(port: string): Test {
+  const isNumeric = /^\d+-\d+$/.test(port) || numberOf(port) !== undefined;
+  return packet => may(isNumeric || NAMED_UNDER[packet.protocol]?.test(port) || undefined);
+}
+
+function addresses(kind: string, value: string, length: number | undefined, mask: string | undefined): EndTest {
+  if (value.includes(':')) return inPrefix(`${value}/${length ?? 128}`);
   const dotted = leftAligned(value);
   if (dotted) {
     const bits = mask ? leftAligned(mask)?.value : leadingOnes(length ?? dotted.bits);
-    return bits === undefined ? unknown : masked(dotted.value, bits, side);
+    return bits === undefined ? () => unknown : masked(dotted.value, bits);
   }
   const number = numberOf(value);
   // A host's name was resolved on another machine.
-  if (number === undefined) return unknown;
+  if (number === undefined) return () => unknown;
   // `net 10` is 10.0.0.0/8.
   const shift = kind === 'net' && number > 0 ? Math.clz32(number) & ~7 : 0;
-  return masked(number << shift, leadingOnes(32 - shift), side);
+  return masked(number << shift, leadingOnes(32 - shift));
 }
 
 const leadingOnes = (count: number): number => (count === 0 ? 0 : -1 << (32 - count));
@@ -148,25 +138,19 @@ function leftAligned(text: string): {value: number; bits: number} | undefined {
   return {value: parts.reduce((sum, part, index) => sum | (part << (24 - 8 * index)), 0), bits: 8 * parts.length};
 }
 
-/** The address on that side, if it is known. */
-function onAddress(side: Side, holds: (value: bigint) => boolean): Test {
-  return (packet: FilteredPacket) => {
-    const value = addressValue(packet[side]);
-    return may(value < 0n ? undefined : holds(value));
-  };
+function onAddress(family: Family, holds: (value: bigint) => boolean): EndTest {
+  return side =>
+    all(isFamily(family), packet => {
+      const value = addressValue(packet[side]);
+      return may(value < 0n ? undefined : holds(value));
+    });
 }
 
-const masked = (network: number, mask: number, side: Side): Test =>
-  all(
-    isFamily(4),
-    onAddress(side, value => (Number(value) & mask) === (network | 0)),
-  );
+const masked = (network: number, mask: number): EndTest =>
+  onAddress(4, value => (Number(value) & mask) === (network | 0));
 
-function inPrefix(text: string, side: Side): Test {
+function inPrefix(text: string): EndTest {
   const prefix = parsePrefix(text);
-  if (!prefix) return unknown;
-  return all(
-    isFamily(familyOf(prefix.address)),
-    onAddress(side, value => prefix.low <= value && value <= prefix.high),
-  );
+  if (!prefix) return () => unknown;
+  return onAddress(familyOf(prefix.address), value => prefix.low <= value && value <= prefix.high);
 }

@@ -1,6 +1,8 @@
 // What the command line of tcpdump(8) or tshark(1) says about the text below it.
+
 import {basename} from 'node:path/posix';
 import {parseArgs} from 'node:util';
+import {jointFilter} from '../capture.ts';
 
 export type CaptureCommand = {
   readonly program: 'tcpdump' | 'tshark';
@@ -65,12 +67,11 @@ export function readCommand(words: readonly string[] = []): CaptureCommand | und
   const others = stages.flatMap(({words: [program = ''], isPiped}, index) =>
     index > first && !commands[index] && (isPiped || SELECTS_LINES.test(program)) ? basename(program) : [],
   );
-  const filters = capturing.flatMap(({filter}) => filter ?? []);
   const counts = capturing.flatMap(({count}) => count ?? []);
   return {
     ...printing,
     interface: capturing[0].interface,
-    filter: filters.length > 1 ? filters.map(filter => `(${filter})`).join(' and ') : filters[0],
+    filter: jointFilter(capturing.map(({filter}) => filter)),
     sifted: capturing.some(({sifted}) => sifted) || others.some(program => !KEEPS_LINES.test(program)),
     // An earlier stage's count is of packets that a later one may not print.
     count: others.includes('head') || counts.length > Number(printing.count !== undefined) ? 0 : printing.count,

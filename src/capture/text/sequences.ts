@@ -2,6 +2,7 @@
 // number and its acknowledgement less one, and subtracts them from all later packets with an ACK. This undoes that.
 
 import {TcpFlag} from '../../base/protocols.ts';
+import {endpointHash} from '../../packet/address-book.ts';
 import {Col, Flag} from '../../packet/row.ts';
 import type {RowWriter} from '../../packet/row-writer.ts';
 
@@ -28,6 +29,7 @@ export class Sequences {
     const to = endpointHash(row.get(Col.Dst), row.get(Col.Ports) & 0xffff);
     const own = from < to ? 0 : 1;
     const peer = 1 - own;
+    // Two hashes make a key of 53 bits.
     const key = Math.min(from, to) * 2 ** 21 + Math.max(from, to);
     let conversation = this.conversations.get(key);
     if (conversation === undefined) {
@@ -70,10 +72,4 @@ export class Sequences {
     }
     return this.absolute ? 'absolute' : 'relative';
   }
-}
-
-/** Differs for any two ports of one address. Two of these make a key of 53 bits. */
-function endpointHash(address: number, port: number): number {
-  const mixed = Math.imul(address, 0x9e3779b1);
-  return Math.imul((mixed ^ (mixed >>> 15)) + port, 0x85ebca6b) >>> 0;
 }

@@ -9,19 +9,19 @@ import {stateIn, Traits} from './traits.ts';
 const LEAST_SHARE = 0.9;
 
 type Owner = {readonly site: Site; readonly interface?: string};
+/** By MAC or address. Calico gives every pod's interface one MAC, which so has no owner. */
+type Owners = Map<number | string, Owner | undefined>;
 
-const framesOf = (member: Member): readonly SampledFrame[] => sampleOf(member.piece.capture as Capture);
+const hasOnlyCaptures = ({members}: Site): boolean => members.every(({piece}) => piece.capture);
 const macTail = (mac: string): number => Number.parseInt(mac.replaceAll(':', '').slice(4), 16) | 0;
 
 /** Moves a capture to the node whose MACs or addresses are in all its frames. On a wire between two nodes, both are. */
 export function placeByAddresses(sites: readonly Site[]): void {
-  const loose = sites.filter(
-    site => site.firmness !== Firmness.Named && site.members.every(({piece}) => piece.capture),
-  );
+  const loose = sites.filter(site => site.firmness !== Firmness.Named && hasOnlyCaptures(site));
   const owners = indexOwners(loose.length > 0 ? sites : []);
   const claims = (owners.size > 0 ? loose : []).flatMap(site =>
     site.members.flatMap(member => {
-      const owner = ownerOf(framesOf(member), owners);
+      const owner = ownerOf(member, owners);
       return owner ? {site, member, owner} : [];
     }),
   );
@@ -41,22 +41,20 @@ export function findInterfaces(site: Site): void {
   const unnamed = capturesOf(site).filter(member => !member.interface);
   const owners = indexOwners(unnamed.length > 0 ? [site] : []);
   for (const parts of owners.size > 0 ? groupBy(unnamed, ({name}) => name.stem).values() : []) {
-    const device = ownerOf(framesOf(parts[0]), owners)?.interface;
+    const device = ownerOf(parts[0], owners)?.interface;
     const reason = `its frames have the MAC of ${device}`;
     if (device) for (const part of parts) Object.assign(part, {interface: device, reason: part.reason ?? reason});
   }
 }
 
-/** By MAC or address. Calico gives every pod's interface one MAC, which so has no owner. */
-function indexOwners(sites: readonly Site[]): Map<number | string, Owner | undefined> {
-  const owners = new Map<number | string, Owner | undefined>();
+function indexOwners(sites: readonly Site[]): Owners {
+  const owners: Owners = new Map();
   const claim = (key: number | string, site: Site, device?: string): void => {
-    const earlier = owners.get(key);
     if (!owners.has(key)) owners.set(key, {site, interface: device});
-    else owners.set(key, earlier?.site === site ? {site} : undefined);
+    else owners.set(key, owners.get(key)?.site === site ? {site} : undefined);
   };
   for (const site of sites) {
-    const node = stateIn(site.members.map(({piece}) => piece));
+    const node = stateIn(site.members);
     // A bridge's frames and its port's look alike, so they tell the node and not the interface.
     for (const {name, mac, kind} of node.interfaces.values())
       if (mac) claim(macTail(mac), site, kind === 'bridge' ? undefined : name);
@@ -70,6 +68,9 @@ function indexOwners(sites: readonly Site[]): Map<number | string, Owner | undef
   return owners;
 }
 
+const isUnicast = ({macs, addresses}: SampledFrame): boolean =>
+  macs[1] !== -1 && !/^(?:22[4-9]\.|23\d\.|ff)/.test(addresses[1]);
+
 /** The MACs or addresses of a frame of which one must be the capturing node's, if it is no mere forwarder. */
 function ownEnds({macs, addresses, direction}: SampledFrame): readonly (number | string)[] {
   if (direction === 'in') return [addresses[1]];
@@ -77,14 +78,9 @@ function ownEnds({macs, addresses, direction}: SampledFrame): readonly (number |
   return direction === 'out' ? [ends[0]] : ends;
 }
 
-function ownerOf(
-  frames: readonly SampledFrame[],
-  owners: ReadonlyMap<number | string, Owner | undefined>,
-): Owner | undefined {
+function ownerOf(member: Member, owners: Owners): Owner | undefined {
   const tallies = new Map<Site, {frames: number; devices: Set<string | undefined>; ends: Set<number | string>}>();
-  const unicast = frames.filter(
-    ({macs, addresses}) => macs[1] !== -1 && !/^(?:22[4-9]\.|23\d\.|ff)/.test(addresses[1]),
-  );
+  const unicast = sampleOf(member.piece.capture as Capture).filter(isUnicast);
   for (const ends of unicast.map(ownEnds)) {
     const found = ends.flatMap(end => owners.get(end) ?? []);
     for (const site of new Set(found.map(owner => owner.site))) {
@@ -108,24 +104,19 @@ function ownerOf(
 /** Joins captures that nothing names to the only node that saw their packets within microseconds. */
 export function placeByClocks(sites: readonly Site[]): void {
   const traitsOf = memo((site: Site) => new Traits(capturesOf(site)));
-  const isLoose = ({firmness, members}: Site): boolean =>
-    firmness === Firmness.Unnamed && members.every(({piece}) => piece.capture);
+  const isLoose = (site: Site): boolean => site.firmness === Firmness.Unnamed && hasOnlyCaptures(site);
   if (sites.length === 1 || !sites.some(isLoose)) return;
   const seen = sites.flatMap(site => traitsOf(site).identities.map(identity => ({site, identity})));
   const byPacket = groupBy(seen, ({identity}) => identity);
   for (const site of sites.filter(isLoose)) {
-    const sharing = new Set(
-      traitsOf(site).identities.flatMap(each => byPacket.get(each)?.map(twin => twin.site) ?? []),
-    );
+    const twins = traitsOf(site).identities.flatMap(each => byPacket.get(each) ?? []);
+    const sharing = new Set(twins.map(twin => twin.site));
     const others = [...sharing].filter(other => other !== site && other.members.length > 0);
     const [home, second] = others.filter(other => traitsOf(site).sharesClockWith(traitsOf(other)));
-    const [{piece, name}] = site.members;
+    const [{name}] = site.members;
+    const fileOf = ({members}: Site): string => members[0].piece.input.file;
     if (home && !second)
-      merge(
-        site,
-        home,
-        `${piece.input.file} and ${home.members[0].piece.input.file} saw the same packets within microseconds`,
-      );
+      merge(site, home, `${fileOf(site)} and ${fileOf(home)} saw the same packets within microseconds`);
     // Two clocks are two hosts, which bears out the file's name.
     else if (name.label && others.some(other => traitsOf(site).differsFrom(traitsOf(other))))
       Object.assign(site, {name: name.label, firmness: Firmness.Label});

@@ -24,46 +24,34 @@ export function placeByName(pieces: readonly Piece[], objects: KubeObjects, inte
   const files = [...groupBy(pieces, ({input}) => input)].map(([{file, given}, own]): Member[] => {
     const name = parseFileName(file, interfaces);
     const usual = retinaLabel(file) ? 'any' : name.interface;
-    return own.map(piece => ({
-      piece,
-      name,
-      interface: piece.capture && (given?.interface ?? piece.capture.interface ?? usual),
-    }));
+    const deviceOf = ({capture}: Piece) => capture && (given?.interface ?? capture.interface ?? usual);
+    return own.map(piece => ({piece, name, interface: deviceOf(piece)}));
   });
   const members = files.flat();
   const kubeNodes = new Set([...objects.nodes.map(node => node.name), ...objects.pods.flatMap(pod => pod.node ?? [])]);
   const pods = new Map(objects.pods.map(pod => [pod.name, pod]));
-  const folderOf = findNodeFolders(
-    members.filter(({piece: {input}}) => !input.given && !retinaLabel(input.file)),
-    kubeNodes,
-  );
+  const unplaced = members.filter(({piece: {input}}) => !input.given && !retinaLabel(input.file));
+  const folderOf = findNodeFolders(unplaced, kubeNodes);
   const folders = new Set(folderOf.values());
   const known = new Set([...kubeNodes, ...folders, ...pieces.flatMap(({input}) => input.given?.node ?? [])]);
   const shortName = (host: string): string => (/^\d+\./.test(host) ? host : host.split('.')[0]);
-  const byShortName = new Map(
-    [...pieces.flatMap(({section}) => section?.host ?? []), ...known].map(name => [shortName(name), name]),
-  );
+  const prompted = pieces.flatMap(({section}) => section?.host || []);
+  const byShortName = new Map([...prompted, ...known].map(name => [shortName(name), name]));
   const asKnown = (host: string): string => (known.has(host) ? host : (byShortName.get(shortName(host)) ?? host));
-  for (const {section} of pieces) if (section?.host) known.add(asKnown(section.host));
+  for (const host of prompted) known.add(asKnown(host));
   const retinaNames = nodesOfRetina(pieces.map(({input}) => input.file));
   const labelsOfCaptures = new Set(members.flatMap(({piece, name}) => (piece.capture && name.label) || []));
+  const byLabel = groupBy(members, ({name}) => name.label);
   // A word that a capture shares with a file of another kind is what the user calls the node.
-  const sharedLabels = new Set(
-    [...groupBy(members, ({name}) => name.label)].flatMap(([label, own]) =>
-      labelsOfCaptures.has(label) && !isPlainName(label) && own.some(({name}) => name.role !== own[0].name.role)
-        ? label
-        : [],
-    ),
-  );
+  const hasSeveralRoles = (label: string) => new Set(byLabel.get(label)?.map(({name}) => name.role)).size > 1;
+  const sharedLabels = new Set([...labelsOfCaptures].filter(label => !isPlainName(label) && hasSeveralRoles(label)));
 
   function hostOf(member: Member): string | undefined {
     const host = member.piece.section?.target?.on ?? member.piece.section?.host;
     return host ? asKnown(host) : folderOf.get(member);
   }
-  const namesakes = groupBy(
-    members,
-    ({piece: {section}}) => section?.target?.kind === 'namespace' && section.target.name,
-  );
+  const inNamespaces = members.filter(({piece}) => piece.section?.target?.kind === 'namespace');
+  const namesakes = groupBy(inNamespaces, ({piece}) => piece.section?.target?.name);
   const isOnSeveralHosts = memo((alike: Member[]) => new Set(alike.map(hostOf)).size > 1);
 
   function byTarget(member: Member): Verdict | undefined {
@@ -79,11 +67,8 @@ export function placeByName(pieces: readonly Piece[], objects: KubeObjects, inte
       return {...remote(name, `the command ran in ${target.name}${host ? `, on ${host}` : ''}`), host};
     }
     const pod = pods.get(target.name);
-    if (!pod?.hostNetwork && !HOST_POD.test(target.name))
-      return {
-        ...remote(target.name, `the command ran in the pod ${target.name}, which has a network of its own`),
-        host: pod?.node,
-      };
+    const apart = remote(target.name, `the command ran in the pod ${target.name}, which has a network of its own`);
+    if (!pod?.hostNetwork && !HOST_POD.test(target.name)) return {...apart, host: pod?.node};
     return pod?.node ? named(pod.node, `the command ran in ${pod.name}, a pod on that node's network`) : undefined;
   }
 

@@ -25,13 +25,8 @@ export function hostInCaption(caption: string, known: ReadonlySet<string>): stri
   const sentence = (sentences.findLast(each => each.trim()) ?? '').replace(/\s+/g, ' ').replace(/^ |[ :：.]+$/g, '');
   const cjk = [...sentence.matchAll(CJK)].map(found => found[1] ?? found[2]);
   const isShort = sentence.split(' ').length <= 3;
-  const phrases = [
-    cjk.length === 1 ? `on ${cjk[0]}` : undefined,
-    OPENING.exec(sentence)?.[0],
-    ...(OF_OTHER_THINGS.test(sentence)
-      ? []
-      : [CLOSING.exec(sentence)?.[0], isShort ? sentence.replace(/\/.*/, '') : undefined]),
-  ];
+  const phrases = [cjk.length === 1 ? `on ${cjk[0]}` : undefined, OPENING.exec(sentence)?.[0]];
+  if (!OF_OTHER_THINGS.test(sentence)) phrases.push(CLOSING.exec(sentence)?.[0], isShort ? sentence.split('/')[0] : '');
   return phrases.map(phrase => (phrase ? hostInPhrase(phrase, known) : undefined)).find(host => host !== undefined);
 }
 

@@ -2,11 +2,13 @@ import {createHash} from 'node:crypto';
 import {groupBy} from '../../base/group-by.ts';
 import type {ReportProblem} from '../../base/problem.ts';
 import type {Capture} from '../../capture/capture.ts';
+import type {Dump} from '../../dumps/dump.ts';
 import {readPart} from '../body.ts';
 import type {InputFile} from '../files.ts';
 import type {Piece} from '../pieces.ts';
 import {parseFileName} from './file-name.ts';
 import {sampleOf} from './sample.ts';
+import type {Member} from './site.ts';
 
 const COMPARED_BYTES = 2 ** 20;
 const LONGEST_BY_CHANCE = 100;
@@ -31,9 +33,11 @@ function reportCopy(copy: InputFile, original: InputFile, report: ReportProblem)
 }
 
 /** Of the files of one node. Short ones, such as a setting's value, are alike by chance. */
-export function copiedDumps(inputs: readonly InputFile[], report: ReportProblem): Set<InputFile> {
-  const sets = alikeFiles(inputs.filter(({body}) => body.size > LONGEST_BY_CHANCE));
-  return new Set(sets.flatMap(([original, ...copies]) => copies.map(copy => reportCopy(copy, original, report))));
+export function withoutCopiedDumps(members: readonly Member[], report: ReportProblem): Dump[] {
+  const pieces = members.flatMap(({piece}) => (piece.dump ? piece : []));
+  const sets = alikeFiles(pieces.map(({input}) => input).filter(({body}) => body.size > LONGEST_BY_CHANCE));
+  const copies = new Set(sets.flatMap(([original, ...rest]) => rest.map(copy => reportCopy(copy, original, report))));
+  return pieces.flatMap(({input, dump}) => (copies.has(input) ? [] : dump));
 }
 
 /** Two captures are alike by chance if they have no frames or no times, or are of a bridge and its only busy port. */

@@ -55,12 +55,9 @@ export function findNodeFolders(members: readonly Member[], known: ReadonlySet<s
   const isNode = ({path, name, members: held}: Folder): boolean => {
     if (known.has(name) || hasRole(name)) return true;
     const labelled = held.filter(member => member.name.label !== '' && member.name.label !== name);
-    const twins = groupBy(
-      labelled.filter(({name: {role, host}}) => role && host),
-      member => member.name.role,
-    );
-    if (parents.has(path) || [...twins.values()].some(group => new Set(group.map(each => each.name.host)).size > 1))
-      return false;
+    const ofHosts = labelled.map(member => member.name).filter(({role, host}) => role && host);
+    const twins = [...groupBy(ofHosts, ({role}) => role).values()];
+    if (parents.has(path) || twins.some(group => group.some(({host}) => host !== group[0].host))) return false;
     const [{input}] = held.map(({piece}) => piece);
     const isBelowArgument = input.depth >= input.file.slice(path.length).split('/').length - 1;
     const captures = labelled.filter(({piece}) => piece.capture).map(member => member.name);
@@ -68,7 +65,5 @@ export function findNodeFolders(members: readonly Member[], known: ReadonlySet<s
     const isOnePaste = held.length > 1 && held.every(({piece}) => piece.input === input);
     return isBelowArgument || folders.length > 1 || !(looksLoose || isOnePaste);
   };
-  return new Map(
-    folders.filter(isNode).flatMap(({name, members: held}) => held.map(member => [member, name] as const)),
-  );
+  return new Map(folders.filter(isNode).flatMap(folder => folder.members.map(member => [member, folder.name])));
 }

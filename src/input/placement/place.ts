@@ -21,10 +21,9 @@ const filled = (sites: readonly Site[]): Site[] => sites.filter(({members}) => m
 export function placePieces(pieces: readonly Piece[], objects: KubeObjects, report: ReportProblem): Site[] {
   const names = pieces.flatMap(({input, capture}) => (capture ? parseFileName(input.file, new Set()) : []));
   const hasOddName = names.some(name => name.stem !== name.interface);
-  const interfaces = new Set(hasOddName ? stateIn(pieces).interfaces.keys() : []);
-  let sites = placeByName(withoutCopiedCaptures(pieces, interfaces, report), objects, interfaces).flatMap(site =>
-    splitSite(site, report),
-  );
+  const interfaces = new Set(hasOddName ? stateIn(pieces.map(piece => ({piece}))).interfaces.keys() : []);
+  const distinct = withoutCopiedCaptures(pieces, interfaces, report);
+  let sites = placeByName(distinct, objects, interfaces).flatMap(site => splitSite(site, report));
   if (sites.some(({firmness}) => firmness !== Firmness.Named)) {
     nameByAddresses(sites, objects);
     placeByAddresses(filled(sites));
@@ -43,7 +42,7 @@ function nameByAddresses(sites: readonly Site[], objects: KubeObjects): void {
   const byName = new Map(sites.map(site => [site.name, site]));
   const kubeNodes = new Map(objects.nodes.flatMap(({name, addresses}) => addresses.map(address => [address, name])));
   for (const site of sites) {
-    const own = ownAddresses(stateIn(site.members.map(({piece}) => piece)));
+    const own = ownAddresses(stateIn(site.members));
     for (const address of own) {
       const captioned = byName.get(address);
       if (captioned && captioned !== site && captioned.firmness === Firmness.Label)
@@ -72,10 +71,8 @@ function placeLeftoverState(sites: readonly Site[], report: ReportProblem): void
     else if (home && site.firmness === Firmness.Unnamed)
       for (const {file} of site.members.map(({piece}) => piece.input)) {
         const example = home.firmness === Firmness.Unnamed ? 'NODE' : home.name;
-        report({
-          file,
-          message: `nothing tells which node it is from, so it is kept apart; give it as ${example}=${file} or the like`,
-        });
+        const cure = `give it as ${example}=${file} or the like`;
+        report({file, message: `nothing tells which node it is from, so it is kept apart; ${cure}`});
       }
   }
 }
@@ -98,16 +95,9 @@ function completeNames(site: Site, isOnly: boolean, interfaces: ReadonlySet<stri
     const {piece, name, reason} = member;
     const isTold = piece.input.given?.interface ?? piece.capture?.interface ?? retinaLabel(piece.input.file);
     const isPlain = wordsOf(name.stem).some(word => isPlainWord(word) && !/\d/.test(word));
+    const isOwnWord = !isPlain && name.label !== '' && name.label !== site.name;
     // In a node's folder a file is named after its interface, however unusual, unless a known one is part of the name.
-    if (
-      !reason &&
-      !isTold &&
-      !isPlain &&
-      name.label !== '' &&
-      name.label !== site.name &&
-      !interfaces.has(name.interface ?? '')
-    )
-      member.interface = name.stem;
+    if (!reason && !isTold && isOwnWord && !interfaces.has(name.interface ?? '')) member.interface = name.stem;
     member.interface ??= name.stem === site.name ? site.name : `(${name.stem})`;
   }
 }

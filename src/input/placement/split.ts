@@ -17,12 +17,12 @@ export function splitSite(site: Site, report: ReportProblem): Site[] {
     (site.firmness === Firmness.Named && !second && (!piece.dump || isPlainName(name.label)));
   const [settled, loose] = [files.filter(isSettled).flat(), files.filter(file => !isSettled(file))];
   if (loose.length === 0 || site.members.length === 1) return [site];
-  const blocks = groupBy(
-    loose.flatMap(file => file.map(member => ({member, isPaste: file.length > 1}))),
-    ({member: {piece, name}, isPaste}) =>
-      isPaste ? `${piece.input.file} ${piece.section?.block}` : name.label || piece.input,
+  const pasted = new Set(files.filter(file => file.length > 1).flat());
+  const blockOf = ({piece}: Member): string => `${piece.input.file} ${piece.section?.block}`;
+  const blocks = groupBy(loose.flat(), each =>
+    pasted.has(each) ? blockOf(each) : each.name.label || each.piece.input,
   );
-  const groups = [...blocks.values()].flatMap(block => runsOf(block.map(({member}) => member)));
+  const groups = [...blocks.values()].flatMap(runsOf);
   const base = {members: settled, traits: new Traits(settled.filter(({piece}) => piece.dump))};
   const units = [base, ...groups.map(unitOf)];
   const {hosts, why} = distinctHosts(units);
@@ -43,7 +43,7 @@ export function splitSite(site: Site, report: ReportProblem): Site[] {
   return parts.flatMap((members, index) => {
     if (members === keeper && members !== undecided) return {...site, members};
     const [{name}] = members;
-    const isPaste = files.some(file => file.length > 1 && file.includes(members[0]));
+    const isPaste = pasted.has(members[0]);
     const cure = `to name its node, ${isPaste ? 'write "On NODE:" above each part' : 'give it as NODE=FILE'}`;
     if (members !== undecided) {
       for (const member of members) member.reason = `it is of another host than the rest, as ${why}; ${cure}`;
@@ -54,10 +54,8 @@ export function splitSite(site: Site, report: ReportProblem): Site[] {
       const {input, section, dump} = Object.assign(member, {reason: message}).piece;
       if (dump) report({file: input.file, line: section?.excerpt.firstLine, message});
     }
-    return splitSite(
-      members === keeper ? {...site, members} : {name: `${stem}-unknown`, firmness: Firmness.Label, members},
-      report,
-    );
+    const rest = members === keeper ? site : {name: `${stem}-unknown`, firmness: Firmness.Label};
+    return splitSite({...rest, members}, report);
   });
 }
 

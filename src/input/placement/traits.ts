@@ -1,7 +1,9 @@
 // What a piece shows of the host that it was taken on.
+
 import {familyOf, formatPrefix} from '../../base/address.ts';
 import {memo} from '../../base/memo.ts';
 import {ADDRESS_DIALECTS} from '../../dumps/dialects.ts';
+import type {Dump} from '../../dumps/dump.ts';
 import {bridgeFdb} from '../../dumps/linux/bridge-fdb.ts';
 import {ipRoute} from '../../dumps/linux/ip-route.ts';
 import {arp, ipNeigh} from '../../dumps/linux/neighbours.ts';
@@ -9,7 +11,6 @@ import {routeTable} from '../../dumps/linux/route-table.ts';
 import {ProblemList} from '../../dumps/problem-list.ts';
 import {readCluster} from '../../dumps/read-dumps.ts';
 import {emptyNode, type NodeState} from '../../model/node.ts';
-import type {Piece} from '../pieces.ts';
 import {type SampledFrame, sampleOf} from './sample.ts';
 import type {Member} from './site.ts';
 
@@ -23,11 +24,12 @@ const TWO_CLOCKS = 5000;
 const TWO_INTERFACES = 20;
 
 const TELLING = [...ADDRESS_DIALECTS, ipRoute, routeTable, ipNeigh, arp, bridgeFdb];
+const isTelling = (dump: Dump): boolean => dump.kind === 'state' && TELLING.includes(dump.dialect);
 
 /** The interfaces, routes and neighbours that some dumps show. The real reading comes later, and reports their problems. */
-export function stateIn(pieces: readonly Piece[]): NodeState {
+export function stateIn(members: readonly Pick<Member, 'piece'>[]): NodeState {
   const node = emptyNode('');
-  const dumps = pieces.flatMap(({dump}) => (dump?.kind === 'state' && TELLING.includes(dump.dialect) ? [dump] : []));
+  const dumps = members.flatMap(({piece: {dump}}) => (dump && isTelling(dump) ? dump : []));
   const cluster = {nodes: new Map(), objects: {pods: [], services: [], nodes: []}};
   if (dumps.length > 0) readCluster(cluster, new Map([[node, dumps]]), new ProblemList());
   return node;
@@ -47,11 +49,9 @@ const answersOf = memo(({piece, interface: device}: Member): (readonly [string, 
   }
   // A host that its prompt names may have changed between two dumps, but is the same.
   if (piece.section?.host) return answers;
-  const node = stateIn([piece]);
+  const node = stateIn([{piece}]);
   for (const {name, mac, kind, addresses} of node.interfaces.values()) {
-    const global = addresses.flatMap(({scope, prefix}) =>
-      scope === 'global' && kind !== 'dummy' ? prefix.address : [],
-    );
+    const global = addresses.flatMap(each => (each.scope === 'global' && kind !== 'dummy' ? each.prefix.address : []));
     for (const address of global)
       for (const answer of [address, mac ?? address]) answers.push([`what is ${name} ${familyOf(address)}`, answer]);
     // Further addresses may have moved here from a neighbour.
@@ -67,6 +67,8 @@ const answersOf = memo(({piece, interface: device}: Member): (readonly [string, 
     if (mac && device !== 'lo') answers.push([`whose is ${address}`, 'a neighbour']);
   return answers;
 });
+
+const isOneDevice = (a: Seen, b: Seen): boolean => Boolean(a.device) && a.device === b.device;
 
 export class Traits {
   private readonly answers = new Map<string, Set<string>>();
@@ -100,21 +102,20 @@ export class Traits {
   /** Why the two cannot be of one host, if they cannot. Its cost follows the size of this one alone. */
   differsFrom(other: Traits): string | undefined {
     const twins = this.twinsIn(other);
-    const isApart = twins.every(
-      ({gap, own, twin}) => gap > (own.device && own.device === twin.device ? TWO_INTERFACES : TWO_CLOCKS),
-    );
+    const isApart = twins.every(({gap, own, twin}) => gap > (isOneDevice(own, twin) ? TWO_INTERFACES : TWO_CLOCKS));
     if (isApart && (twins.length > 1 || twins[0]?.own.frame.isSentOnce)) return 'the same packets have other times';
-    const isDisputed = ([question, own]: [string, Set<string>]): boolean =>
-      other.answers.has(question) && ![...own].some(answer => other.answers.get(question)?.has(answer));
-    if (![...this.answers].some(isDisputed)) return undefined;
+    const asked = [...this.answers.keys()].filter(question => other.answers.has(question));
+    if (asked.every(question => this.commonAnswers(question, other) > 0)) return undefined;
     return this.packets.size > 0 ? 'the packets go the other way' : 'the addresses or routes differ';
   }
 
   /** The number of answers in common. */
   agreementWith(other: Traits): number {
-    return [...this.answers].flatMap(([question, own]) =>
-      [...own].filter(each => other.answers.get(question)?.has(each)),
-    ).length;
+    return [...this.answers.keys()].reduce((sum, question) => sum + this.commonAnswers(question, other), 0);
+  }
+
+  private commonAnswers(question: string, other: Traits): number {
+    return [...(this.answers.get(question) ?? [])].filter(answer => other.answers.get(question)?.has(answer)).length;
   }
 
   private answer(question: string, answer: string): void {

@@ -16,13 +16,10 @@ const enum Bit {
   HasNext = 0x04,
 }
 
-const enum Next {
-  Ipv4 = 1,
-  Ipv6 = 2,
-  Ethernet = 3,
-  Nsh = 4,
-  Mpls = 5,
-}
+const NEXT_ETHERNET = 3;
+const NEXT_NSH = 4;
+/** By the next protocol's number. */
+const CARRIED = [undefined, EtherType.Ipv4, EtherType.Ipv6, EtherType.Bridged, undefined, EtherType.Mpls];
 
 const VXLAN_GPE: HeaderFormat = {
   name: 'VXLAN-GPE',
@@ -34,14 +31,11 @@ export function decodeVxlanGpe(frame: Frame, at: number): void {
   if (at + At.End > frame.end || !(view.getUint8(at) & Bit.HasVni)) return;
   if (!frame.enter(Tunnel.VxlanGpe, view.getUint32(at + At.Vni) >>> 8)) return;
   frame.note(VXLAN_GPE, at);
-  decodeNextProtocol(frame, at + At.End, view.getUint8(at) & Bit.HasNext ? view.getUint8(at + At.Next) : Next.Ethernet);
+  decodeNextProtocol(frame, at + At.End, view.getUint8(at) & Bit.HasNext ? view.getUint8(at + At.Next) : NEXT_ETHERNET);
 }
 
 /** NSH numbers its payloads in the same way. */
 export function decodeNextProtocol(frame: Frame, at: number, next: number): void {
-  if (next === Next.Nsh) decodeNsh(frame, at);
-  else if (next === Next.Ipv4) decodeCarried(frame, at, EtherType.Ipv4);
-  else if (next === Next.Ipv6) decodeCarried(frame, at, EtherType.Ipv6);
-  else if (next === Next.Ethernet) decodeCarried(frame, at, EtherType.Bridged);
-  else if (next === Next.Mpls) decodeCarried(frame, at, EtherType.Mpls);
+  if (next === NEXT_NSH) decodeNsh(frame, at);
+  else if (CARRIED[next]) decodeCarried(frame, at, CARRIED[next]);
 }

@@ -46,6 +46,9 @@ export const UDP_OR_ICMP_HEADER = 8;
 /** Without options or extension headers. */
 export const ipHeaderOf = ({src}: Fields): number => (src.includes(':') ? 40 : 20);
 
+export const sameFlow = (a: Fields, b: Fields): boolean =>
+  a.src === b.src && a.dst === b.dst && a.sport === b.sport && a.dport === b.dport;
+
 /** Other words are passed over. */
 export const tcpFlagsNamed = (words: readonly string[]): number =>
   words.reduce((flags, word) => flags | (1 << TCP_FLAG_NAMES.indexOf(word.toUpperCase().replace('ECN', 'ECE'))), 0) &

@@ -1,16 +1,13 @@
 import {isIcmp, Proto, TcpFlag} from '../../../base/protocols.ts';
 import {Flag} from '../../../packet/row.ts';
 import {isIcmpError} from '../../../packet/transport/icmp.ts';
-import type {Fields} from './listed.ts';
+import {type Fields, sameFlow} from './listed.ts';
 
 const MOST_WAITING = 64;
 /** Microseconds. "Host unreachable" comes after three tries of ARP, a second apart. */
 const LONGEST_WAIT = 4e6;
 
 type Sent = {readonly fields: Fields; readonly time?: number};
-
-const sameFlow = (a: Fields, b: Fields): boolean =>
-  a.src === b.src && a.dst === b.dst && a.sport === b.sport && a.dport === b.dport;
 
 /** Finds the packet that an ICMP error is about, for forms that do not print it: one that has had no answer yet. */
 export class UnquotedErrors {

@@ -2,8 +2,7 @@
 import {isIcmp, Proto, protocolNumber, TcpFlag} from '../../../base/protocols.ts';
 import {Flag} from '../../../packet/row.ts';
 import {type Fields, tcpFlagsNamed} from '../listed/listed.ts';
-import type {Glimpse, LogLine, Step} from './log-line.ts';
-import {withPayload} from './payload.ts';
+import {type Glimpse, type LogLine, type Step, withPayload} from './log-line.ts';
 
 const START = /(?:IN|OUT)=\S* |SRC=/;
 /** The run of the kernel's words. What follows it is a remark, and a word that a pager has cut short ends it too. */

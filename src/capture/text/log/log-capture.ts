@@ -1,12 +1,12 @@
 import {groupBy} from '../../../base/group-by.ts';
 import {Flag} from '../../../packet/row.ts';
 import type {Capture} from '../../capture.ts';
-import {type Fields, writeListed} from '../listed/listed.ts';
+import {type Fields, sameFlow, writeListed} from '../listed/listed.ts';
 import {UnquotedErrors} from '../listed/unquoted.ts';
 import {listedDetail} from '../text-detail.ts';
 import {TextReader} from '../text-reader.ts';
 import type {LogForm} from './log-line.ts';
-import {type LoggedPacket, type Seen, wasTranslated} from './logged-packets.ts';
+import type {LoggedPacket, Seen} from './logged-packets.ts';
 
 /** The point of a packet that the rules have changed, where no other interface tells it from its first sighting. */
 const INSIDE = 'netfilter';
@@ -34,7 +34,7 @@ export function logCapture(file: string, packets: readonly LoggedPacket[], names
       const entry = first.physIn ?? first.in ?? first.out ?? INSIDE;
       yield write(first, first.place.line, entry, onArrival(first, form));
       const exit = last.physOut ?? last.out ?? entry;
-      if (exit === entry && !wasTranslated(first.fields, last.fields)) continue;
+      if (exit === entry && sameFlow(first.fields, last.fields)) continue;
       // One line may show both, and a position tells sightings apart.
       const line = last.place.line + (first === last ? 0.5 : 0);
       yield write(last, line, exit === entry ? INSIDE : exit, {...last.fields, flags: last.fields.flags | Flag.Logged});

@@ -1,8 +1,9 @@
 // A log has a line for each rule that a packet meets. This makes packets of them again.
+
 import {parseAddress} from '../../../base/address.ts';
 import type {Place} from '../../../base/place.ts';
 import {Proto, TcpFlag} from '../../../base/protocols.ts';
-import type {Fields} from '../listed/listed.ts';
+import {type Fields, sameFlow} from '../listed/listed.ts';
 import {readKernelLine} from './kernel-line.ts';
 import type {Glimpse, LogForm, LogLine, Step} from './log-line.ts';
 import {readNftLine} from './nft-line.ts';
@@ -110,9 +111,6 @@ class Log {
 const contentOf = ({protocol, id, length, kind, seq}: Fields): string =>
   `${protocol} ${id} ${length} ${kind} ${protocol === Proto.Tcp ? '' : seq}`;
 
-export const wasTranslated = (a: Fields, b: Fields): boolean =>
-  a.src !== b.src || a.dst !== b.dst || a.sport !== b.sport || a.dport !== b.dport;
-
 const hasOwnId = ({id, src}: Fields): boolean => Boolean(id) && !src.includes(':');
 
 /**
@@ -139,7 +137,7 @@ function continues({packet, station}: Open, line: LogLine, seen: Seen): boolean 
     return false;
   const startsAgain = station !== undefined && line.station === station;
   // A scanner may give all its packets one ID.
-  if (hasOwnId(seen.fields)) return !startsAgain || !wasTranslated(last.fields, seen.fields);
+  if (hasOwnId(seen.fields)) return !startsAgain || sameFlow(last.fields, seen.fields);
   // Packets that look alike are told apart by starting the way again.
   const wentBack = last.out !== undefined && last.out !== 'lo' && seen.out === undefined;
   return !wentBack && !startsAgain;

@@ -1,31 +1,22 @@
 // The lines of `nft monitor trace`.
 
-import {Icmp6Type, IcmpType, Proto, protocolNumber} from '../../../base/protocols.ts';
+import {Icmp6Type, IcmpType, isIcmp, Proto, protocolNumber} from '../../../base/protocols.ts';
 import {type Fields, tcpFlagsNamed} from '../listed/listed.ts';
 import {portOf} from '../names.ts';
-import type {LogLine} from './log-line.ts';
-import {withPayload} from './payload.ts';
+import {type LogLine, withPayload} from './log-line.ts';
 
 const LINE = /^trace id ([\da-f]+) (\w+ \S+) (\S+) (packet:|rule|unknown rule|policy|verdict|conntrack:|mark) ?(.*)/;
 const RULE = /^(.*) \(verdict (\w+)[^()]*\)/;
 const TRANSPORT = / (tcp|udp|sctp|icmp|icmpv6) (?:sport|type) /;
 
-const ICMP_TYPES: Readonly<Record<number, Readonly<Record<string, number>>>> = {
-  [Proto.Icmp]: {
-    'echo-request': IcmpType.Echo,
-    'echo-reply': IcmpType.EchoReply,
-    'destination-unreachable': IcmpType.Unreachable,
-    redirect: IcmpType.Redirect,
-    'time-exceeded': IcmpType.TimeExceeded,
-  },
-  [Proto.Icmp6]: {
-    'echo-request': Icmp6Type.Echo,
-    'echo-reply': Icmp6Type.EchoReply,
-    'destination-unreachable': Icmp6Type.Unreachable,
-    'packet-too-big': Icmp6Type.TooBig,
-    'time-exceeded': Icmp6Type.TimeExceeded,
-  },
-};
+const ICMP_TYPES = new Map<string, readonly [v4?: IcmpType, v6?: Icmp6Type]>([
+  ['echo-request', [IcmpType.Echo, Icmp6Type.Echo]],
+  ['echo-reply', [IcmpType.EchoReply, Icmp6Type.EchoReply]],
+  ['destination-unreachable', [IcmpType.Unreachable, Icmp6Type.Unreachable]],
+  ['time-exceeded', [IcmpType.TimeExceeded, Icmp6Type.TimeExceeded]],
+  ['redirect', [IcmpType.Redirect]],
+  ['packet-too-big', [undefined, Icmp6Type.TooBig]],
+]);
 /** nft names a code as that of "unreachable", whatever the type. */
 const ICMP_CODES: Readonly<Record<number, string>> = {
   [Proto.Icmp]:
@@ -77,12 +68,13 @@ function fieldsOf(text: string): Fields | undefined {
     fields.kind = number('tcp flags') ?? (tcpFlagsNamed(word('tcp flags')?.split(',') ?? []) || undefined);
   const size = number('udp length');
   if (size) fields.payload = Math.max(0, size - 8);
-  if (protocol in ICMP_TYPES) {
+  if (isIcmp(protocol)) {
     const name = word('icmp(?:v6)? type') ?? '';
+    const type = ICMP_TYPES.get(name)?.[protocol === Proto.Icmp ? 0 : 1];
     // Neighbour discovery shows too little of its target to be of use.
-    if (!Object.hasOwn(ICMP_TYPES[protocol], name)) return undefined;
+    if (type === undefined) return undefined;
     const code = number('icmp(?:v6)? code') ?? ICMP_CODES[protocol].split(' ').indexOf(word('icmp(?:v6)? code') ?? '');
-    fields.kind = (ICMP_TYPES[protocol][name] << 8) | Math.max(0, code);
+    fields.kind = (type << 8) | Math.max(0, code);
     // It prints the four bytes after an ICMPv6 checksum as one number, under a name of its own choice.
     const both = number('icmpv6 parameter-problem');
     const id = number('icmp(?:v6)? id') ?? (both && both >>> 16);

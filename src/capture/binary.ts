@@ -27,10 +27,8 @@ function pcapStart(head: Buffer): number | undefined {
 const isMangledPcapng = (head: Buffer): boolean =>
   head.toString('latin1', 0, MANGLED_PCAPNG.length) === MANGLED_PCAPNG && head.includes(0);
 
-export function isBinaryCapture(head: Uint8Array): boolean {
-  const bytes = Buffer.from(head.buffer, head.byteOffset, head.byteLength);
-  return pcapStart(bytes) !== undefined || isPcapng(bytes) || isMangledPcapng(bytes);
-}
+export const isBinaryCapture = (head: Buffer): boolean =>
+  pcapStart(head) !== undefined || isPcapng(head) || isMangledPcapng(head);
 
 /** A pcap or pcapng file. `file` is the name to show; `path` is where its bytes are, uncompressed. */
 export function binaryCapture(file: string, path: string): Capture {

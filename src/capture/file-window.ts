@@ -26,13 +26,18 @@ export class FileWindow {
       this.bytes = Buffer.allocUnsafeSlow(wanted);
       this.view = new DataView(this.bytes.buffer);
     }
-    const descriptor = openSync(this.path, 'r');
-    try {
-      this.start = position;
-      this.filled = readSync(descriptor, this.bytes, 0, wanted, position);
-    } finally {
-      closeSync(descriptor);
-    }
+    this.start = position;
+    this.filled = readInto(this.bytes.subarray(0, wanted), this.path, position);
     return this.filled < length ? -1 : 0;
+  }
+}
+
+/** Returns how many bytes there were. */
+export function readInto(buffer: Buffer, path: string, position: number): number {
+  const descriptor = openSync(path, 'r');
+  try {
+    return readSync(descriptor, buffer, 0, buffer.length, position);
+  } finally {
+    closeSync(descriptor);
   }
 }

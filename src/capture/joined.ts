@@ -1,5 +1,4 @@
 // The files of a rotated capture, read as one. A Position counts bytes through all of them; a Frame is that of its own file.
-
 import {Col, Rows} from '../packet/row.ts';
 import {BATCH_ROWS, type Capture, type CaptureFacts, jointFilter, type ReadContext, type RowReader} from './capture.ts';
 
@@ -50,8 +49,10 @@ function readJoined(parts: readonly Part[], facts: CaptureFacts, context: ReadCo
     },
     read() {
       let count = reader.read();
-      for (; count === 0 && index + 1 < parts.length; count = reader.read())
+      while (count === 0 && index + 1 < parts.length) {
         reader = parts[++index].capture.open(context);
+        count = reader.read();
+      }
       if (count === 0) Object.assign(facts, factsOfAll(parts.map(({capture}) => capture.facts)));
       rows.words.set(reader.rows.words);
       const {start} = parts[index];

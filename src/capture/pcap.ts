@@ -1,5 +1,4 @@
 // draft-ietf-opsawg-pcap.
-
 import {LIMITS} from '../base/limits.ts';
 import {Flag} from '../packet/row.ts';
 import type {FileWindow} from './file-window.ts';

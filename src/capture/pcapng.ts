@@ -1,5 +1,4 @@
 // draft-ietf-opsawg-pcapng.
-
 import {LIMITS} from '../base/limits.ts';
 import {Flag} from '../packet/row.ts';
 import {Block, BYTE_ORDER_MAGIC, Option, padded} from './pcapng-format.ts';
@@ -41,8 +40,6 @@ const enum Statistics {
   Options = 20,
 }
 
-type Section = {readonly position: number; readonly little: boolean; readonly firstSource: number};
-
 const DIRECTIONS = [0, Flag.In, Flag.Out, 0];
 const PROMISCUOUS = 4;
 
@@ -54,7 +51,7 @@ export const isPcapng = (bytes: Buffer): boolean =>
 export class PcapngRecords extends Records {
   private little = true;
   private firstSource = 0;
-  private readonly sections: Section[] = [];
+  private readonly sections: {position: number; little: boolean; firstSource: number}[] = [];
   private readonly clocks: ReturnType<typeof clockOf>[] = [];
   private readonly snapLengths: number[] = [];
   /** Every declaration before this position has been read. */

@@ -1,18 +1,10 @@
-import {
-  closeSync,
-  createReadStream,
-  mkdtempSync,
-  openSync,
-  readFileSync,
-  readSync,
-  rmSync,
-  writeFileSync,
-} from 'node:fs';
+import {createReadStream, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync} from 'node:fs';
 import {tmpdir} from 'node:os';
 import {join} from 'node:path';
 import {LIMITS} from '../base/limits.ts';
 import {UserError} from '../base/problem.ts';
 import {isBinaryCapture} from '../capture/binary.ts';
+import {readInto} from '../capture/file-window.ts';
 
 /** A file's bytes: on disk, where they can be read at any offset, or in memory if small and no capture. */
 export type Body = {readonly size: number} & ({readonly path: string} | {readonly bytes: Buffer});
@@ -22,12 +14,7 @@ const MOST_IN_MEMORY = 2 ** 20;
 export function readPart(body: Body, offset: number, length: number): Buffer {
   if ('bytes' in body) return body.bytes.subarray(offset, offset + length);
   const buffer = Buffer.allocUnsafe(Math.max(0, Math.min(length, body.size - offset)));
-  const descriptor = openSync(body.path, 'r');
-  try {
-    return buffer.subarray(0, readSync(descriptor, buffer, 0, buffer.length, offset));
-  } finally {
-    closeSync(descriptor);
-  }
+  return buffer.subarray(0, readInto(buffer, body.path, offset));
 }
 
 export const readText = (body: Body): string => ('bytes' in body ? body.bytes : readFileSync(body.path)).toString();

@@ -1,5 +1,4 @@
 // What a manifest, written by `collect` or `live --save`, adds to the files beside it.
-
 import {dirname, join} from 'node:path';
 import {groupBy} from '../base/group-by.ts';
 import type {ReportProblem} from '../base/problem.ts';

@@ -2,6 +2,7 @@
 import {stripVTControlCharacters} from 'node:util';
 import type {ReportProblem} from '../base/problem.ts';
 import type {Capture} from '../capture/capture.ts';
+import {startsWithAny} from '../dumps/dialect.ts';
 import type {Excerpt} from '../dumps/excerpt.ts';
 import {readText} from './body.ts';
 import type {InputFile} from './files.ts';
@@ -11,16 +12,14 @@ import {probingContext} from './placement/sample.ts';
 import {capturesOf, Firmness, type Site} from './placement/site.ts';
 import {parsePrompt} from './text/prompt.ts';
 
-const anyOf = (...patterns: RegExp[]): RegExp => new RegExp(`^\\s*(?:${patterns.map(({source}) => source).join('|')})`);
-
-const DOCUMENT = anyOf(
+const DOCUMENT = startsWithAny(
   /<!doctype html>[\s\S]*<title>hopline: /,
   /\{\s*"(?:clocks|findings)":\s*\[/,
   /\{\s*"protocol":\s*"[^"]*",\s*"client":/,
   /\{\s*"packets":\s*\d+,\s*"ipPackets":/,
 );
 /** How the text of explain and live, of trace, of check and of flows begins. */
-const PRINTED = anyOf(
+const PRINTED = startsWithAny(
   /[\w-]+ \S+ → \S+ {3}(?:answered|refused|lost|stalled|reset|unknown)/,
   /(?:clocks {3}|placed {3}|capture {2}|empty {4}|missing {2})\S[\s\S]*\ntotal {4}\d|total {4}[\d,]+ connection/,
   /\S+ .+ → .+\n(?:starting on .*\n)?\n +1 +[<\d.]+%/,
@@ -36,13 +35,13 @@ function isPrinted(start: string): boolean {
   const plain = stripVTControlCharacters(start).replaceAll('\r', '');
   const printed = plain.replace(WARNINGS, '');
   // The last of a long run of warnings is cut.
-  return PRINTED.test(printed) || (printed !== plain && /^(?:hopline: .*|[hopline:]*)$/.test(printed));
+  return PRINTED.test(printed.trimStart()) || (printed !== plain && /^(?:hopline: .*|[hopline:]*)$/.test(printed));
 }
 
 /** A page, JSON or printed text. Text that goes on with commands or fences is a log, which may hold dumps too. */
 export function isOwnReport({head, body}: InputFile): boolean {
   const start = head.toString().replace(/^\ufeff/, '');
-  if (DOCUMENT.test(start.replace(WARNINGS, ''))) return true;
+  if (DOCUMENT.test(start.replace(WARNINGS, '').trimStart())) return true;
   const isLogLine = (line: string): boolean => line.startsWith('```') || parsePrompt(line)?.sure === true;
   return isPrinted(start) && !readText(body).split('\n').some(isLogLine);
 }

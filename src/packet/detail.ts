@@ -6,8 +6,10 @@ export type Layer = {readonly name: string; readonly fields: readonly (readonly 
 /** `offloaded`: it holds just the pseudo-header's sum, which a device would complete. That is no fault. */
 export type Checksum = 'correct' | 'wrong' | 'offloaded' | 'absent' | 'unknown';
 
-/** What rows leave out, read again for one frame when someone asks. Text in it is the capture's own: not yet printable.
- * Fields are worked out when they are read, so spreading one copies nothing of use. */
+/**
+ * What rows leave out, read again for one frame when someone asks. Text in it is the capture's own: not yet printable.
+ * Fields are worked out when they are read, so spreading one copies nothing of use.
+ */
 export type FrameDetail = {
   /** Outermost first. */
   readonly layers: readonly Layer[];

@@ -23,6 +23,8 @@ for (const [line, expected] of [
   ['tcpdump -l tcp 2>&1 | tee out | less', {filter: 'tcp', sifted: false}],
   ['tcpdump -l tcp |& grep -v ssh', {filter: 'tcp', sifted: true}],
   ['tcpdump -l | perl -ne "print if /S/"', {sifted: true}],
+  [`ssh n1 'tcpdump -A port 53 & sleep 9; pkill tcpdump'`, {filter: 'port 53', ascii: true, sifted: false}],
+  ['tcpdump -nnj adapter -r x.pcap udp', {filter: 'udp'}],
   ['tcpdump -l | head -5', {sifted: false, count: 0}],
   ['cat a.pcap | tcpdump -r - udp', {filter: 'udp', sifted: false}],
   [

@@ -1,5 +1,4 @@
 // The bytes that `ip[9]` or `tcp[13]` reads, as far as a header's fields give them.
-
 import {addressValue} from '../../base/address.ts';
 import {hasPorts, isIcmp, Proto} from '../../base/protocols.ts';
 import type {FilteredPacket} from './logic.ts';

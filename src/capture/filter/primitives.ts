@@ -1,5 +1,4 @@
 // The primitives of pcap-filter(7), as libpcap compiles them.
-
 import {addressValue, FAMILIES, type Family, familyOf, parsePrefix} from '../../base/address.ts';
 import {PORT_OF, type Side} from '../../base/ends.ts';
 import {portNumber} from '../../base/port-names.ts';

@@ -1,5 +1,4 @@
 // What the command line of tcpdump(8) or tshark(1) says about the text below it.
-
 import {basename} from 'node:path/posix';
 import {parseArgs} from 'node:util';
 import {jointFilter} from '../capture.ts';
@@ -22,32 +21,18 @@ export type CaptureCommand = {
   readonly count?: number;
 };
 
-const options = (letters: string, long: Record<string, string>) =>
-  Object.fromEntries(
-    [...[...letters].map(letter => [letter, letter]), ...Object.entries(long)].map(([name, short]) => [
-      name,
-      {type: 'string' as const, multiple: true, ...(short && {short})},
-    ]),
-  );
+/** `long` lists names, each with its letter if it has one: `count/c`. */
+function options(letters: string, long: string) {
+  const names = [...letters, ...long.split(' ')].map(option => option.split('/'));
+  const valued = {type: 'string', multiple: true} as const;
+  return Object.fromEntries(names.map(([name, short]) => [name, short ? {...valued, short} : valued]));
+}
 
-const SHARED = {interface: 'i', count: 'c', 'snapshot-length': 's', 'buffer-size': 'B', linktype: 'y'};
+const SHARED = 'interface/i count/c snapshot-length/s buffer-size/B linktype/y time-stamp-type';
 /** The options that take a value. */
 const VALUED = {
-  tcpdump: options('CEFGmMPrTVwWz', {
-    ...SHARED,
-    direction: 'Q',
-    'relinquish-privileges': 'Z',
-    'time-stamp-type': 'j',
-    'time-stamp-precision': '',
-  }),
-  tshark: options('bCdeEfFHjJKMNoOStTuwWXz', {
-    ...SHARED,
-    autostop: 'a',
-    'read-file': 'r',
-    'read-filter': 'R',
-    'display-filter': 'Y',
-    'time-stamp-type': '',
-  }),
+  tcpdump: options('CEFGjmMPrTVwWz', `${SHARED} direction/Q relinquish-privileges/Z time-stamp-precision`),
+  tshark: options('bCdeEfFHjJKMNoOStTuwWXz', `${SHARED} autostop/a read-file/r read-filter/R display-filter/Y`),
 };
 const DIRECTIONS: Readonly<Record<string, string>> = {in: 'inbound', out: 'outbound'};
 /** Every other program in a pipe may leave lines out. */
@@ -103,7 +88,7 @@ function readStage(words: readonly string[]): CaptureCommand | undefined {
   const isProgram = (word: string, index: number): boolean =>
     /(?:^|[/=])(?:tcpdump|tshark)$/.test(word) && !/^-\w*[Zw]$/.test(words[index - 1] ?? '');
   const start = words.findLastIndex(isProgram);
-  if (start < 0) return undefined;
+  if (start < 0 || words.some(word => word === 'pkill' || word === 'killall')) return undefined;
   const program = words[start].endsWith('tshark') ? 'tshark' : 'tcpdump';
   const args = words.slice(start + 1);
   const {values, positionals, tokens} = parseArgs({args, options: VALUED[program], strict: false, tokens: true});

@@ -1,5 +1,4 @@
 // What -x and -X print: the packet from its IP header on, or with -xx and -XX from its link header.
-
 import {type DecodeContext, Decoder, MOST_ROWS_PER_FRAME, type RawFrame} from '../../packet/decoder.ts';
 import {LinkType} from '../../packet/link/links.ts';
 import {Col, Flag, Rows} from '../../packet/row.ts';

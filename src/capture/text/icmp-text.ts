@@ -1,5 +1,4 @@
 // What tcpdump prints for ICMP and ICMPv6.
-
 import {Icmp6Type, IcmpType, Proto, protocolNumber} from '../../base/protocols.ts';
 import {Col, Flag} from '../../packet/row.ts';
 import {readIp} from './ip-text.ts';

@@ -1,5 +1,4 @@
 // What tcpdump prints for IPv4, IPv6 and ARP.
-
 import {hasPorts, Proto, protocolNumber} from '../../base/protocols.ts';
 import {ArpOperation} from '../../packet/network/arp.ts';
 import {Col, Flag} from '../../packet/row.ts';

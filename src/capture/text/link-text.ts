@@ -1,5 +1,4 @@
 // What -e prints, and what `-i any` does.
-
 import {GROUP_BIT} from '../../packet/link/ethernet.ts';
 import {Col, Flag} from '../../packet/row.ts';
 import type {InterfaceHint} from '../capture.ts';

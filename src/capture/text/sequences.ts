@@ -1,6 +1,5 @@
 // tcpdump prints a conversation's first packet with an ACK, and every SYN, as they are. It notes that packet's sequence
 // number and its acknowledgement less one, and subtracts them from all later packets with an ACK. This undoes that.
-
 import {TcpFlag} from '../../base/protocols.ts';
 import {endpointHash} from '../../packet/address-book.ts';
 import {Col, Flag} from '../../packet/row.ts';

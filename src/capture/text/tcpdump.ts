@@ -1,5 +1,4 @@
 // The text of tcpdump(8).
-
 import type {FrameDetail} from '../../packet/detail.ts';
 import type {CaptureFacts, ReadContext} from '../capture.ts';
 import {Clock, originOf} from './clock.ts';
@@ -12,12 +11,10 @@ import {textDetail} from './text-detail.ts';
 import type {TextReader} from './text-reader.ts';
 
 const MOST_LISTED = 5;
+const FOREIGN_NAMES =
+  'the interface names are right only if tcpdump read this file on the node. If not, give the file itself.';
 
-export function tcpdumpForm(
-  source: TextSource,
-  head: readonly string[],
-  command: CaptureCommand | undefined,
-): TextForm {
+export function tcpdumpForm(source: TextSource, head: readonly string[], command?: CaptureCommand): TextForm {
   const ascii = command?.ascii ?? false;
   const opening = new LineSorter(false);
   Array.from(opening.packets([head], 0));
@@ -57,11 +54,7 @@ export function tcpdumpForm(
   function reportDoubts({context, printed}: TextReader, {unread, foreignNames}: Remarks, frames: number): void {
     const report = (message: string, line?: number): void =>
       context.report({file: source.file, ...(line && {line}), message});
-    if (foreignNames !== undefined)
-      report(
-        'the interface names are right only if tcpdump read this file on the node. If not, give the file itself.',
-        foreignNames,
-      );
+    if (foreignNames !== undefined) report(FOREIGN_NAMES, foreignNames);
     // Two times read the same either way, and many gaps do not all grow by chance.
     if (origin === 'first' && !command?.timeFlags && frames > 2 && frames < 7)
       report('times are taken to count from the first packet (-ttttt). If it was -ttt, put the command above them.');

@@ -7,12 +7,7 @@ import type {Checksum} from '../../packet/detail.ts';
 export type PrintedSum = {readonly verdict: Checksum; readonly stored: number; readonly right: number};
 
 /** The pseudo-header, with every length that the segment may have. */
-export type PseudoHeader = {
-  readonly src: Address;
-  readonly dst: Address;
-  readonly protocol: number;
-  readonly lengths: readonly number[];
-};
+type PseudoHeader = Readonly<{src: Address; dst: Address; protocol: number; lengths: readonly number[]}>;
 
 const SUM = /(\(correct\)|sum ok\])|(\[no cksum\])|cksum (?:0x)?([\da-f]+) (?:\(incorrect )?\(?-> ?(?:0x)?([\da-f]+)/;
 

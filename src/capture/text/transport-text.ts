@@ -1,5 +1,4 @@
 // What tcpdump prints for TCP, UDP and SCTP.
-
 import {Proto, TcpFlag} from '../../base/protocols.ts';
 import {Col, Flag} from '../../packet/row.ts';
 import {SCTP_CHUNKS} from '../../packet/transport/sctp.ts';

@@ -1,5 +1,4 @@
 // The first step of placement: what arguments, folders, prompts, captions and file names say.
-
 import {resolve} from 'node:path';
 import {groupBy} from '../../base/group-by.ts';
 import {memo} from '../../base/memo.ts';

@@ -1,5 +1,4 @@
 // What a piece shows of the host that it was taken on.
-
 import {familyOf, formatPrefix} from '../../base/address.ts';
 import {memo} from '../../base/memo.ts';
 import {ADDRESS_DIALECTS} from '../../dumps/dialects.ts';

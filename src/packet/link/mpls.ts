@@ -1,5 +1,4 @@
 // RFC 3032; RFC 4448 for Ethernet over MPLS.
-
 import type {HeaderFormat} from '../format.ts';
 import type {Frame} from '../frame.ts';
 import {decodeIp} from '../network/ip.ts';

@@ -1,5 +1,4 @@
 // RFC 826, for IPv4 over Ethernet.
-
 import {Proto} from '../../base/protocols.ts';
 import type {HeaderFormat} from '../format.ts';
 import type {Frame} from '../frame.ts';

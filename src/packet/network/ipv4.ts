@@ -1,5 +1,4 @@
 // RFC 791.
-
 import {protocolName} from '../../base/protocols.ts';
 import {bitNames, type HeaderFormat, hex} from '../format.ts';
 import type {Frame} from '../frame.ts';

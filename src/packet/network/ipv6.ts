@@ -1,5 +1,4 @@
 // RFC 8200; RFC 4302 for the authentication header.
-
 import {protocolName} from '../../base/protocols.ts';
 import {type HeaderFormat, hex} from '../format.ts';
 import type {Frame} from '../frame.ts';

@@ -16,21 +16,14 @@ const enum At {
   Value = 2,
 }
 
-const enum Option {
-  Last = 0,
-  Nop = 1,
-  Mss = 2,
-  WindowScale = 3,
-  SackPermitted = 4,
-  Timestamps = 8,
-}
+const END_OF_OPTIONS = 0;
+const NO_OPERATION = 1;
+const MSS = {kind: 2, size: 4};
+const WINDOW_SCALE = {kind: 3, size: 3};
+const SACK_PERMITTED = {kind: 4, size: 2};
+const TIMESTAMPS = {kind: 8, size: 10};
 
-const enum Size {
-  Mss = 4,
-  WindowScale = 3,
-  SackPermitted = 2,
-  Timestamps = 10,
-}
+type Option = typeof MSS;
 
 /** By bit, lowest first. */
 export const TCP_FLAG_NAMES = ['FIN', 'SYN', 'RST', 'PSH', 'ACK', 'URG', 'ECE', 'CWR'];
@@ -39,8 +32,8 @@ export const TCP: HeaderFormat = {
   name: 'TCP',
   checksum: At.Checksum,
   show({view, at, end, wireSize, u8, u16, u32}) {
-    const option = (kind: Option, size: Size, read: (offset: number) => string | number) => {
-      const value = findOption(view, at, end, kind, size);
+    const option = (wanted: Option, read: (offset: number) => string | number) => {
+      const value = findOption(view, at, end, wanted);
       return value === 0 ? undefined : read(value - at);
     };
     return {
@@ -50,11 +43,11 @@ export const TCP: HeaderFormat = {
       ack: u32(At.Ack),
       window: u16(At.Window),
       checksum: hex(u16(At.Checksum), 4),
-      mss: option(Option.Mss, Size.Mss, u16),
-      'window scale': option(Option.WindowScale, Size.WindowScale, u8),
-      sack: option(Option.SackPermitted, Size.SackPermitted, () => 'permitted'),
-      timestamp: option(Option.Timestamps, Size.Timestamps, u32),
-      'timestamp echo': option(Option.Timestamps, Size.Timestamps, offset => u32(offset + 4)),
+      mss: option(MSS, u16),
+      'window scale': option(WINDOW_SCALE, u8),
+      sack: option(SACK_PERMITTED, () => 'permitted'),
+      timestamp: option(TIMESTAMPS, u32),
+      'timestamp echo': option(TIMESTAMPS, offset => u32(offset + 4)),
       payload: Math.max(0, at + wireSize - tcpPayloadStart(view, at)),
     };
   },
@@ -76,7 +69,7 @@ export function decodeTcp(frame: Frame, at: number): void {
   if (at + At.End > end) return;
   frame.note(TCP, at);
 
-  const timestamps = findOption(view, at, end, Option.Timestamps, Size.Timestamps);
+  const timestamps = findOption(view, at, end, TIMESTAMPS);
   if (timestamps === 0) return;
   frame.set(Col.TsVal, view.getInt32(timestamps));
   frame.know(Col.TsEcr, view.getInt32(timestamps + 4), Flag.HasTimestamps);
@@ -85,15 +78,15 @@ export function decodeTcp(frame: Frame, at: number): void {
 export const tcpPayloadStart = (view: DataView, at: number): number => at + (view.getUint8(at + At.Offset) >> 4) * 4;
 
 /** Where the option's value is; 0 if the header has no such option or it was not captured. */
-function findOption(view: DataView, header: number, captured: number, wanted: Option, size: Size): number {
+function findOption(view: DataView, header: number, captured: number, wanted: Option): number {
   const end = Math.min(captured, tcpPayloadStart(view, header));
-  for (let at = header + At.End; at + size <= end; ) {
+  for (let at = header + At.End; at + wanted.size <= end; ) {
     const kind = view.getUint8(at);
-    if (kind === Option.Nop) at++;
+    if (kind === NO_OPERATION) at++;
     else {
       const length = view.getUint8(at + 1);
-      if (kind === Option.Last || length < At.Value) break;
-      if (kind === wanted && length === size) return at + At.Value;
+      if (kind === END_OF_OPTIONS || length < At.Value) break;
+      if (kind === wanted.kind && length === wanted.size) return at + At.Value;
       at += length;
     }
   }

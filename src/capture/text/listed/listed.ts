@@ -1,5 +1,4 @@
 // tshark and the kernel's logs list a packet's fields, where tcpdump describes its headers one by one.
-
 import {Col, Flag} from '../../../packet/row.ts';
 import {TCP_FLAG_NAMES} from '../../../packet/transport/tcp.ts';
 import type {InterfaceHint} from '../../capture.ts';

@@ -1,5 +1,4 @@
 // A log has a line for each rule that a packet meets. This makes packets of them again.
-
 import {parseAddress} from '../../../base/address.ts';
 import type {Place} from '../../../base/place.ts';
 import {Proto, TcpFlag} from '../../../base/protocols.ts';

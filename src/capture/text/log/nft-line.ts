@@ -1,5 +1,4 @@
 // The lines of `nft monitor trace`.
-
 import {Icmp6Type, IcmpType, isIcmp, Proto, protocolNumber} from '../../../base/protocols.ts';
 import {type Fields, tcpFlagsNamed} from '../listed/listed.ts';
 import {portOf} from '../names.ts';

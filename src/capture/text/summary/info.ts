@@ -1,5 +1,4 @@
 // What the Info column says of the protocols whose headers it describes.
-
 import {parseAddress} from '../../../base/address.ts';
 import {DNS_PORT, Icmp6Type, IcmpType, Proto} from '../../../base/protocols.ts';
 import type {Dns} from '../../../packet/application/dns.ts';

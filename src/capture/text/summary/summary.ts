@@ -23,11 +23,7 @@ import {SummaryClock, showsGaps} from './summary-clock.ts';
 const IP_ADDRESS = /^[\d.]+$|::|(?::\w+){6}/;
 
 /** The lines of tshark, or of Wireshark's packet list. */
-export function summaryForm(
-  source: TextSource,
-  head: readonly string[],
-  command: CaptureCommand | undefined,
-): TextForm {
+export function summaryForm(source: TextSource, head: readonly string[], command?: CaptureCommand): TextForm {
   const named = head.map(line => /^\s*Capturing on '?([^'\s]+)'?\s*$/.exec(line)?.[1]).find(Boolean);
   const name = named ?? command?.interface;
   const opening = head.flatMap(line => parseSummaryLine(line) ?? []);

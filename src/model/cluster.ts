@@ -44,22 +44,22 @@ export type Backend = {
 /** `service.kubernetes.io/service-proxy-name` and `service.kubernetes.io/headless`. */
 export type IgnoringLabel = 'proxy-name' | 'headless';
 
+/** What a table of Services leaves out. Of `addresses`, it may be some or all. */
+export const NOT_IN_SERVICE_ROW = [
+  'labels',
+  'addresses',
+  'ipMode',
+  'externalPolicy',
+  'internalPolicy',
+  'sourceRanges',
+  'affinity',
+  'healthCheckPort',
+  'prefersNear',
+] as const;
+type HiddenOfEndpoints = 'readiness' | 'draining' | 'nodes' | 'hints';
+
 /** What the form in which an object was given leaves out. The field then has its default, which may be wrong. */
-export type Hidden =
-  | 'labels'
-  | 'addresses' // some or all of them
-  | 'ipMode'
-  | 'externalPolicy'
-  | 'internalPolicy'
-  | 'sourceRanges'
-  | 'affinity'
-  | 'healthCheckPort'
-  | 'prefersNear'
-  // Of endpoints:
-  | 'readiness'
-  | 'draining'
-  | 'nodes'
-  | 'hints';
+export type Hidden = (typeof NOT_IN_SERVICE_ROW)[number] | HiddenOfEndpoints;
 
 export type Service = {
   readonly namespace?: string;

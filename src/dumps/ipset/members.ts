@@ -4,7 +4,7 @@ import type {IpsetDimension, Value} from '../../model/rule.ts';
 import {readIcmp} from '../rules/names.ts';
 import {Unreadable} from '../rules/steps.ts';
 import {numberRange, readAddresses, readNumber, readPort, readProtocol} from '../rules/values.ts';
-import {byWord} from '../words.ts';
+import {byWord, wordsOf} from '../words.ts';
 
 const DIMENSIONS = byWord({'ip net': 'address', port: 'port', iface: 'interface', mark: 'mark', mac: 'mac'});
 
@@ -63,8 +63,4 @@ export function readKey(text: string, dimensions: readonly IpsetDimension[], net
 }
 
 export const hasFlag = (text: string, flag: string): boolean =>
-  text.includes(flag) &&
-  text
-    .replace(/"[^"]*"/, '')
-    .split(' ')
-    .includes(flag, 1);
+  text.includes(flag) && wordsOf(text.replace(/"[^"]*"/, '')).includes(flag, 1);

@@ -5,7 +5,7 @@ import type {Excerpt} from '../excerpt.ts';
 import type {ReadContext} from '../rules/source.ts';
 import {SAVED} from './dialect.ts';
 import {applyEdit, type EditLine, parseEdit} from './edits.ts';
-import {DumpedChain, lineOf, newPiece, type Piece} from './piece.ts';
+import {lineOf, newPiece, type Piece} from './piece.ts';
 import {isWhole} from './placement.ts';
 
 const START = /^(?:ip(6?)tables(?:-(legacy|nft))? +(?=-)|(?=-t \w+ -[AI] ))/;
@@ -23,12 +23,6 @@ export function commandsOf(excerpt: Excerpt): Command[] {
     const edit = parseEdit(text);
     return edit ? {edit, text, excerpt, index, table: edit.table ?? 'filter', family: six ? 6 : 4, backend} : [];
   });
-}
-
-function copyOf(chain: DumpedChain, {excerpt, index}: Command): DumpedChain {
-  const copy = Object.assign(new DumpedChain(chain.name, excerpt, index), {policy: chain.policy});
-  for (const source of chain.sources()) copy.add(source);
-  return copy;
 }
 
 /** What the commands of one file make of one table. A dump above them is their start; one below them is their result. */
@@ -49,7 +43,7 @@ function pieceOf(commands: readonly Command[], dumps: readonly Piece[], context:
     const base = shown.findLast(showsChain);
     if (base && lineOf(base) > command.excerpt.firstLine + command.index) continue;
     for (const chain of name ? [base?.chains.get(name)] : (base?.chains.values() ?? []))
-      if (chain && !piece.chains.has(chain.name)) piece.chains.set(chain.name, copyOf(chain, command));
+      if (chain && !piece.chains.has(chain.name)) piece.chains.set(chain.name, chain.copy(chain.sources(), command));
     applyEdit(piece, command, context);
   }
   return piece.chains.size > 0 ? piece : undefined;

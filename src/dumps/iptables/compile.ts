@@ -19,11 +19,11 @@ const MATCH_OPTION =
 const PUNCTUATED = /^(-j (?:ACCEPT|DROP|REJECT|RETURN|MASQUERADE))[^\p{L}\d_ ]+$/u;
 const MOST_REMEMBERED = 4096;
 
-export const byName = (all: readonly Option[]): Options => ({
-  all,
-  get: name => all.find(option => option.name === name),
-  has: name => all.some(option => option.name === name),
-});
+function byName(all: readonly Option[]): Options {
+  const values = new Map<string, string>();
+  for (const {name, value} of all) if (!values.has(name)) values.set(name, value);
+  return values;
+}
 
 const readersOf = memo((extension: MatchExtension) => byWord(extension.options));
 const owns = (extension: MatchExtension, option: Option): boolean => readersOf(extension).has(option.name);

@@ -6,12 +6,8 @@ import {readNumber} from '../rules/values.ts';
 /** `! --dport 80`. `name` is without dashes, and `value` is its arguments, unquoted and joined by spaces. */
 export type Option = {readonly name: string; readonly value: string; readonly negated: boolean; readonly text: string};
 
-/** The options that follow one `-m` or `-j`, by name. */
-export type Options = {
-  readonly all: readonly Option[];
-  get(name: string): Option | undefined;
-  has(name: string): boolean;
-};
+/** The values of the options that follow one `-m` or `-j`, by name. */
+export type Options = ReadonlyMap<string, string>;
 
 /** How `iptables -L` words something, and how iptables-save does. `$1` is a group; before `--`, one that may be a `!`. */
 export type Wording = readonly [listed: RegExp, saved: string | ((...groups: string[]) => string)];

@@ -22,6 +22,13 @@ export class DumpedChain extends LazyChain<DumpedRule> {
     return text === source.text ? source : {...source, text};
   }
 
+  /** A chain of the same name and policy with these rules, declared at that line. */
+  copy(sources: Iterable<DumpedRule>, {excerpt, index}: Omit<RuleSource, 'text'> = this): DumpedChain {
+    const copy = Object.assign(new DumpedChain(this.name, excerpt, index), {policy: this.policy});
+    for (const source of sources) copy.add(source);
+    return copy;
+  }
+
   protected sourceAt(index: number): DumpedRule {
     return {text: this.excerpt.lines[index].trim(), index, excerpt: this.excerpt, dialect: SAVED};
   }

@@ -4,7 +4,7 @@ import {memo} from '../../base/memo.ts';
 import {HOOKS, type Hook} from '../../model/rule.ts';
 import {readCall} from './call.ts';
 import {TARGET_BY_NAME} from './extensions.ts';
-import {DumpedChain, type DumpedRule, isHook, type Piece, savedText} from './piece.ts';
+import {type DumpedChain, type DumpedRule, isHook, type Piece, savedText} from './piece.ts';
 
 // Finds the table and the family of dumps that do not name them.
 
@@ -68,9 +68,7 @@ function possibleTables(piece: Piece): string[] {
 function separate(piece: Piece): Piece[] {
   return [...piece.chains.values()].flatMap(chain =>
     (chain.length > 0 ? [...chain.sources()] : [undefined]).map(source => {
-      const single = new DumpedChain(chain.name, chain.excerpt, chain.index);
-      Object.assign(single, {partial: chain.partial, policy: chain.policy});
-      if (source) single.add(source);
+      const single = Object.assign(chain.copy(source ? [source] : []), {partial: chain.partial});
       return {...piece, intact: false, chains: new Map([[chain.name, single]])};
     }),
   );

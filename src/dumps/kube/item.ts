@@ -1,8 +1,6 @@
-import {type Address, type Prefix, parseAddress, parsePrefix} from '../../base/address.ts';
 import type {Place} from '../../base/place.ts';
-import {Proto, protocolNumber} from '../../base/protocols.ts';
 import type {Hidden, IgnoringLabel} from '../../model/cluster.ts';
-import {type Json, type JsonItem, objectOf, textOf, textsOf} from '../json.ts';
+import {type Json, type JsonItem, objectOf, textOf} from '../json.ts';
 
 /** An object in the API's shape, whatever form it was given in. */
 export type KubeItem = JsonItem & {
@@ -54,13 +52,3 @@ export function asListing(items: readonly KubeItem[], command: readonly string[]
   const isWhole = ({kind}: Json): boolean => !selects && (askedForAll || spread.has(kind));
   return items.map(item => ({...item, listing: isWhole(item.value) ? items[0].place : undefined}));
 }
-
-function parseEach<T>(parse: (text: string) => T | undefined, values: unknown): T[] {
-  return textsOf(Array.isArray(values) ? values : [values])
-    .map(text => parse(text.trim()))
-    .filter(each => each !== undefined);
-}
-
-export const addressesOf = (values: unknown): Address[] => parseEach(parseAddress, values);
-export const prefixesOf = (values: unknown): Prefix[] => parseEach(parsePrefix, values);
-export const protocolOf = (port: Json): number => protocolNumber(textOf(port.protocol) ?? '') ?? Proto.Tcp;

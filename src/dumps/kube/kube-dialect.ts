@@ -21,10 +21,8 @@ export const listOf = (text = ''): string[] => (/^(?:<|$)/.test(text) ? [] : tex
 export const subsetsOf = (text: string | undefined, port: object = {}): object[] =>
   listOf(text?.split(' ')[0]).map(each => {
     const colon = each.lastIndexOf(':');
-    return {
-      addresses: [{ip: each.slice(0, colon).replace(/[[\]]/g, '')}],
-      ports: [{...port, port: each.slice(colon + 1)}],
-    };
+    const ip = each.slice(0, colon).replace(/[[\]]/g, '');
+    return {addresses: [{ip}], ports: [{...port, port: each.slice(colon + 1)}]};
   });
 
 /** kubectl shows three endpoints, and then `+ 2 more...`. */

@@ -1,6 +1,6 @@
 // kubectl get, with or without -A, -o wide and the header. Spacing may be collapsed, so rows are known by their shape.
 import {parseAddress} from '../../base/address.ts';
-import type {Hidden} from '../../model/cluster.ts';
+import {type Hidden, NOT_IN_SERVICE_ROW} from '../../model/cluster.ts';
 import {startsWithAny} from '../dialect.ts';
 import {objectOf} from '../json.ts';
 import {after, wordsOf} from '../words.ts';
@@ -13,18 +13,6 @@ const OF_KNOWN_KIND =
 const NAMES = String.raw`(?:([a-z\d-]{1,63})\s+)?(?:[a-z\d.]{1,40}\/)?([a-z\d][a-z\d.-]{0,252})\s+`;
 const AGE = String.raw`(?:\d+[smhdy]){1,3}`;
 const PORTS = String.raw`(?:\d[\d:]*\/[A-Z]+\S*|<none>)`;
-
-const NOT_IN_SERVICE_ROW: readonly Hidden[] = [
-  'labels',
-  'addresses',
-  'ipMode',
-  'externalPolicy',
-  'internalPolicy',
-  'sourceRanges',
-  'affinity',
-  'healthCheckPort',
-  'prefersNear',
-];
 
 type Row = {readonly shape: RegExp; readonly read: (words: string[], line: string, name: string) => Abridged};
 

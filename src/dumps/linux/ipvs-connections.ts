@@ -2,7 +2,7 @@
 import {protocolNumber} from '../../base/protocols.ts';
 import {dialect, startsWithAny} from '../dialect.ts';
 import {wordsOf} from '../words.ts';
-import {fromHex, type IpvsEndpoint, parseIpvsEndpoint} from './ipvs-endpoint.ts';
+import {fromHex, type IpvsEndpoint, parseIpvsEndpoint} from './ipvsadm.ts';
 
 const HEADER = /^(?:IPVS connection entries|pro\s+expire\s+state|Pro\s+FromIP\s+FPrt)/;
 const ROW = /^(?:TCP|UDP|SCTP|IP)\s+\d+:\d\d\s+\S+\s+\S+\s+\S+\s+\S/;

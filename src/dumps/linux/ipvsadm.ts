@@ -1,11 +1,12 @@
 // ipvsadm -L (also --stats, --rate and --timeout), ipvsadm -S and /proc/net/ip_vs.
+import {type Address, parseAddress} from '../../base/address.ts';
 import type {Place} from '../../base/place.ts';
+import {portNumber} from '../../base/port-names.ts';
 import {protocolNumber} from '../../base/protocols.ts';
 import type {NodeState, RealServer, VirtualService} from '../../model/node.ts';
 import {dialect, type LineReader, type Source, startsWithAny} from '../dialect.ts';
 import type {ResolveHost} from '../hosts.ts';
 import {after, parseCount, wordsOf} from '../words.ts';
-import {fromHex, parseIpvsEndpoint} from './ipvs-endpoint.ts';
 
 const HEADER = /^(?:IP Virtual Server version|Prot\s+LocalAddress:Port|-> RemoteAddress:Port)/;
 const SERVICE = /^(?:(?:TCP|UDP|SCTP)\s+(?!\d+:\d\d\s)(?:\S+:\S*|\S{20,})|FWM\s+(?:\d+|0[\dA-F]{7}))\s+\w/;
@@ -103,4 +104,23 @@ function open(node: NodeState, source: Source): LineReader {
     if (tcp !== undefined) node.ipvsTimeouts = {tcp, tcpFin, udp, place};
     return tcp !== undefined || HEADER.test(line);
   };
+}
+
+export type IpvsEndpoint = {readonly address: Address; readonly port: number; readonly named: boolean};
+
+/** Reads `HOST:PORT` as ipvsadm prints it, with or without -n. A string says why it cannot be used. */
+export function parseIpvsEndpoint(text: string, resolveHost: ResolveHost): IpvsEndpoint | string {
+  const colon = text.lastIndexOf(':');
+  const host = text.slice(0, colon).replace(/^\[|]$/g, '');
+  const portText = text.slice(colon + 1);
+  const port = /^\d{1,5}$/.test(portText) ? Number(portText) : portText === 'any' ? 0 : portNumber(portText);
+  if (colon < 1 || port === undefined) return `"${text}" is cut short or has an unknown port name; run ipvsadm with -n`;
+  const address = parseAddress(host) ?? resolveHost(host);
+  return {address: address ?? host, port, named: address === undefined};
+}
+
+/** Writes the hexadecimal addresses and ports of /proc/net/ip_vs and ip_vs_conn as ipvsadm -n does. */
+export function fromHex(address: string, port: string): string {
+  const host = address.includes(':') ? `[${address.replace(/^\[|]$/g, '')}]` : Buffer.from(address, 'hex').join('.');
+  return `${host}:${Number.parseInt(port, 16)}`;
 }

@@ -31,10 +31,7 @@ export function signatureOf(rule: Rule, sight: Sight): string {
 function sign(rule: Rule, sight: Sight): string {
   const isSeen = (match: Match): boolean =>
     sight === 'all' || (sight === 'no interfaces' && fieldOf(match) !== 'iif' && fieldOf(match) !== 'oif');
-  const matches = new Set(
-    matchesOf(rule)
-      .filter(isSeen)
-      .map(match => JSON.stringify(match, plain)),
-  );
+  const seen = matchesOf(rule).filter(isSeen);
+  const matches = new Set(seen.map(match => JSON.stringify(match, plain)));
   return JSON.stringify([[...matches].sort(), rule.steps.filter(step => 'action' in step)], plain);
 }

@@ -66,7 +66,7 @@ export const BASIC_MATCHES: Record<string, MatchExtension> = {
     options: {
       probability: value => chance(Number(value), value),
       // The counter of `nth` is in no dump, so to a new client it is a draw.
-      every: (value, options) => chance(1 / readNumber(value), value, readNumber(options.get('packet')?.value ?? '0')),
+      every: (value, options) => chance(1 / readNumber(value), value, readNumber(options.get('packet') ?? '0')),
       'mode packet': null,
     },
     listed: [

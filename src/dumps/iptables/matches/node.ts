@@ -101,9 +101,9 @@ export const NODE_MATCHES: Record<string, MatchExtension> = {
   rpfilter: {
     options: {'loose validmark accept-local invert': null},
     whole(options, text) {
-      const field =
-        `reversePath${options.has('loose') ? 'Loose' : ''}${options.has('validmark') ? 'ByMark' : ''}` as const;
-      return toMatch(is(field, 1), text, options.has('invert'));
+      const loose = options.has('loose') ? 'Loose' : '';
+      const byMark = options.has('validmark') ? 'ByMark' : '';
+      return toMatch(is(`reversePath${loose}${byMark}`, 1), text, options.has('invert'));
     },
     listed: [
       [/rpfilter/, '-m rpfilter'],

@@ -3,7 +3,7 @@ import {hidden, toMatch} from '../../rules/steps.ts';
 import type {MatchExtension, OptionReader} from '../extension.ts';
 
 const wasSeen: OptionReader = (_, options) =>
-  hidden(false, `no dump shows which addresses are on the recent list ${options.get('name')?.value ?? 'DEFAULT'}`);
+  hidden(false, `no dump shows which addresses are on the recent list ${options.get('name') ?? 'DEFAULT'}`);
 
 const RATE = 'no dump shows whether the rate limit was reached';
 const COUNT = 'no dump shows whether the limit on connections was reached';
@@ -79,7 +79,7 @@ export const UNSEEN_MATCHES: Record<string, MatchExtension> = {
   policy: {
     options: {'dir pol strict reqid spi proto mode tunnel-src tunnel-dst next': null},
     whole: (options, text) =>
-      toMatch(hidden(options.get('pol')?.value === 'none', 'no dump shows whether IPsec carries the packet'), text),
+      toMatch(hidden(options.get('pol') === 'none', 'no dump shows whether IPsec carries the packet'), text),
     listed: [
       [
         /policy match dir (\w+) pol (\w+)(?: (?:reqid|spi|proto|mode|tunnel-src|tunnel-dst) \S+){0,6}/,

@@ -4,7 +4,7 @@ import {readDscp} from '../../rules/names.ts';
 import {ALL_BITS, drawnMark, Unreadable} from '../../rules/steps.ts';
 import {readNumber} from '../../rules/values.ts';
 import {byWord} from '../../words.ts';
-import {type Option, type Options, readMasked, type TargetExtension, type Wording} from '../extension.ts';
+import {type Options, readMasked, type TargetExtension, type Wording} from '../extension.ts';
 import {readTos} from '../matches/packet.ts';
 
 const OPERATIONS = byWord<(value: number, mask: number) => [clear: number, xor: number]>({
@@ -23,15 +23,13 @@ function bitwise(operation: string, [value, mask]: [number, number]): {clear: nu
   return {clear: clear >>> 0, xor};
 }
 
-export const setMark = (target: 'mark' | 'ctMark', operation: string, argument: string): Action => ({
-  kind: 'mark',
-  target,
-  ...bitwise(operation, readMasked(argument)),
-});
+export function setMark(target: 'mark' | 'ctMark', operation: string, argument: string): Action {
+  return {kind: 'mark', target, ...bitwise(operation, readMasked(argument))};
+}
 
 function setMarks(target: 'mark' | 'ctMark', options: Options): Action[] {
-  if (options.all.length === 0) throw new Unreadable('the dump does not show the mark');
-  return options.all.map(option => setMark(target, option.name, option.value));
+  if (options.size === 0) throw new Unreadable('the dump does not show the mark');
+  return [...options].map(([name, value]) => setMark(target, name, value));
 }
 
 const SETTING: Wording[] = [
@@ -39,7 +37,7 @@ const SETTING: Wording[] = [
   [/(?:CONN)?MARK (set|or|and|xor) (\S+)/, '--$1-mark $2'],
 ];
 
-function only({all: [option]}: Options): Option {
+function only([option]: Options): [name: string, value: string] {
   if (!option) throw new Unreadable('the dump does not show the value');
   return option;
 }
@@ -55,7 +53,7 @@ export const CHANGING_TARGETS: Record<string, TargetExtension> = {
       if (options.has('left-shift-mark') || options.has('right-shift-mark')) throw new Unreadable('it shifts the mark');
       const [nfmask, ctmask] = ['nfmask', 'ctmask'].map(name => {
         const mask = options.get(name) ?? options.get('mask');
-        return mask ? readNumber(mask.value) : ALL_BITS;
+        return mask === undefined ? ALL_BITS : readNumber(mask);
       });
       return saves
         ? [{kind: 'mark', target: 'ctMark', clear: ctmask, xor: 0, from: 'mark', fromMask: nfmask}]
@@ -65,7 +63,7 @@ export const CHANGING_TARGETS: Record<string, TargetExtension> = {
   },
   HMARK: {
     compile(options) {
-      const [modulus, offset] = ['mod', 'offset'].map(name => readNumber(options.get(`hmark-${name}`)?.value ?? '0'));
+      const [modulus, offset] = ['mod', 'offset'].map(name => readNumber(options.get(`hmark-${name}`) ?? '0'));
       return [drawnMark('mark', modulus, offset)];
     },
     listed: [
@@ -75,7 +73,7 @@ export const CHANGING_TARGETS: Record<string, TargetExtension> = {
   'TTL HL': {
     tables: ['mangle'],
     compile(options) {
-      const {name, value} = only(options);
+      const [name, value] = only(options);
       const sign = name.endsWith('dec') ? -1 : 1;
       return [{kind: 'ttl', value: sign * readNumber(value), relative: !name.endsWith('set')}];
     },
@@ -84,7 +82,7 @@ export const CHANGING_TARGETS: Record<string, TargetExtension> = {
   'TOS DSCP': {
     tables: ['mangle'],
     compile(options): Action[] {
-      const {name, value} = only(options);
+      const [name, value] = only(options);
       if (name.startsWith('set-dscp')) return [{kind: 'tos', clear: 0xfc, xor: readDscp(value)}];
       // Unlike that of a mark, the plain setting is an XOR.
       const operation = name === 'set-tos' ? 'set-xmark' : name.replace('tos', 'mark');
@@ -100,7 +98,7 @@ export const CHANGING_TARGETS: Record<string, TargetExtension> = {
     tables: ['raw'],
     compile(options, target) {
       if (target === 'NOTRACK' || options.has('notrack')) return [{kind: 'notrack'}];
-      const {name = '', value = '0'} = options.all.find(option => option.name.startsWith('zone')) ?? {};
+      const [name = '', value = '0'] = [...options].find(([option]) => option.startsWith('zone')) ?? [];
       return [{kind: 'zone', id: value === 'mark' ? value : readNumber(value), direction: DIRECTIONS[name]}];
     },
     listed: [

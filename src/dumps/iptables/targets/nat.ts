@@ -12,8 +12,8 @@ const addressNat = (kind: 'DNAT' | 'SNAT', option: string): TargetExtension => (
   tables: ['nat'],
   compile(options) {
     const to = options.get(option) ?? options.get('to');
-    if (!to) throw new Unreadable('the dump does not show its address');
-    return [{kind, to: readNatTo(to.value), randomPort: isRandom(options)}];
+    if (to === undefined) throw new Unreadable('the dump does not show its address');
+    return [{kind, to: readNatTo(to), randomPort: isRandom(options)}];
   },
   listed: [[/to:(\S*)/, `--${option} $1`], FLAGS],
 });
@@ -22,7 +22,7 @@ const portNat = (kind: 'MASQUERADE' | 'REDIRECT', wording: RegExp): TargetExtens
   tables: ['nat'],
   compile(options) {
     const ports = options.get('to-ports') ?? options.get('to-port') ?? options.get('to');
-    return [{kind, to: ports ? readNatTo(`:${ports.value}`) : {}, randomPort: isRandom(options)}];
+    return [{kind, to: ports === undefined ? {} : readNatTo(`:${ports}`), randomPort: isRandom(options)}];
   },
   listed: [[wording, '--to-ports $1'], FLAGS],
 });
@@ -35,14 +35,14 @@ export const NAT_TARGETS: Record<string, TargetExtension> = {
   NETMAP: {
     tables: ['nat'],
     compile: options => [
-      {kind: 'NETMAP', to: {...readNatNetwork(options.get('to')?.value ?? ''), keepsHost: true}, randomPort: false},
+      {kind: 'NETMAP', to: {...readNatNetwork(options.get('to') ?? ''), keepsHost: true}, randomPort: false},
     ],
     listed: [[/(?:to:)?([\da-f.:]+\/[\d.]+)/, '--to $1']],
   },
   TPROXY: {
     tables: ['mangle'],
     compile(options) {
-      const [address, port, mark] = ['on-ip', 'on-port', 'tproxy-mark'].map(name => options.get(name)?.value);
+      const [address, port, mark] = ['on-ip', 'on-port', 'tproxy-mark'].map(name => options.get(name));
       const host = address && address !== '0.0.0.0' && address !== '::' ? `[${address}]` : '';
       const action: Action = {kind: 'tproxy', to: readNatTo(port && port !== '0' ? `${host}:${port}` : host)};
       return [...(mark ? [setMark('mark', 'set-xmark', mark)] : []), action, {kind: 'accept'}];

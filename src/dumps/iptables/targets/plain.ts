@@ -17,7 +17,7 @@ export const PLAIN_TARGETS: Record<string, TargetExtension> = {
   DROP: {tables: NOT_NAT, compile: () => [{kind: 'drop'}]},
   REJECT: {
     tables: ['filter'],
-    compile: options => [{kind: 'reject', with: options.get('reject-with')?.value ?? 'icmp-port-unreachable'}],
+    compile: options => [{kind: 'reject', with: options.get('reject-with') ?? 'icmp-port-unreachable'}],
     listed: [[/reject-with (\S+)/, '--reject-with $1']],
   },
   'NFQUEUE QUEUE': {compile: () => [{kind: 'queue'}], listed: restFrom('NFQUEUE')},
@@ -27,7 +27,7 @@ export const PLAIN_TARGETS: Record<string, TargetExtension> = {
   TEE: {compile: () => [COPY], listed: restFrom('TEE')},
   SET: {
     compile: options =>
-      options.all.flatMap(({name, value}): Action | [] => {
+      [...options].flatMap(([name, value]): Action | [] => {
         if (name === 'map-mark') return unknownAction('SET takes the mark from a set, which is not modelled');
         if (name !== 'add-set' && name !== 'del-set') return [];
         return {kind: 'changeSet', name: value.split(' ')[0], adds: name === 'add-set'};

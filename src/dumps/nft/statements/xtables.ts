@@ -1,4 +1,3 @@
-import {byName} from '../../iptables/compile.ts';
 import {TARGET_BY_NAME} from '../../iptables/extensions.ts';
 import {HARMLESS} from '../../iptables/targets/plain.ts';
 import {hidden, unknownAction} from '../../rules/steps.ts';
@@ -19,6 +18,6 @@ export const xt: Statement = draft => {
     if (!ALWAYS_MATCH.has(name)) draft.test(hidden(false, why), `xt match ${name}`);
     return;
   }
-  const plain = NEED_NO_OPTIONS.has(name) ? TARGET_BY_NAME.get(name)?.compile(byName([]), name) : undefined;
+  const plain = NEED_NO_OPTIONS.has(name) ? TARGET_BY_NAME.get(name)?.compile(new Map(), name) : undefined;
   for (const action of plain ?? [unknownAction(why)]) draft.act(action);
 };

@@ -36,14 +36,16 @@ export function splitDumps(pasted: Excerpt, problems: ProblemList): FoundDump[] 
     const caption = prose.at(-1) ?? '';
     // A command speaks for what follows it, up to the first prose that ends an output.
     if (position > 0 && prose.length > 0 && !resumes) command = undefined;
+    // A capture's command says nothing of what the other commands of its line printed.
+    const spoken = command?.[0] === ';' && form.content !== 'packets' ? undefined : command;
     if (!resumes) indent = sharedIndent(found, from, to);
     const margin = found.margins.get(found.forms.indexOf(form, from));
     const excerpt: Excerpt = {
       ...pasted,
       firstLine: pasted.firstLine + from,
       lines: linesOf(found, {form, from, to, indent}, mentions),
-      command: margin?.file && !command ? ['grep', margin.file] : command,
-      quoted: command ? position === 0 && cutsOff(caption, command, form) : pasted.quoted || hasProse,
+      command: margin?.file && !spoken ? ['grep', margin.file] : spoken,
+      quoted: spoken ? position === 0 && cutsOff(caption, spoken, form) : pasted.quoted || hasProse,
       picked: (position === 0 && pasted.picked) || margin?.picked || announcesPart(caption),
       resumes: resumes ? previous : undefined,
     };

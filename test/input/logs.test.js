@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import {test} from 'node:test';
 import {parsePrompt} from '../../src/input/text/prompt.ts';
 import {Col} from '../../src/packet/row.ts';
+import {piecesOf, readNode} from '../dumps/model.js';
 import {SAMPLES} from '../state/samples.js';
 import {gather, plain, pointsOf, positionsOf, problemsOf, read} from './folder.js';
 
@@ -30,6 +31,33 @@ test('every shape of prompt gives its host and command', () => {
       [prompt, host, ['tcpdump', '-nni', 'eth0', 'port 80', '|', 'head']],
     );
   }
+});
+
+const PACKET = '09:15:02.000001 IP 198.18.4.7.4100 > 198.18.4.9.443: Flags [S], seq 1, win 512, length 0';
+
+test('a capture keeps its filter and its grep, wherever it stands in a line of commands', async () => {
+  const capture = 'tcpdump -nn -i ens3 port 443';
+  for (const line of [
+    `ssh gw '${capture}' | grep 4100`,
+    `$ ip a; ${capture} | grep 4100`,
+    `# ip a; ${capture} | grep 4100`,
+    `# ssh gw -t '${capture}' | grep 4100`,
+    `$ date; nice ${capture} | grep 4100`,
+    `$ ${capture} > out; grep 4100 out`,
+  ]) {
+    const {points, captures} = await gather({'log.txt': `${line}\n${PACKET}\n`});
+    const reader = captures[0].capture.open(points.contextOf(captures[0]));
+    while (reader.read());
+    const {filter, incomplete} = captures[0].capture.facts;
+    assert.deepEqual([line, filter, Boolean(incomplete)], [line, 'port 443', true]);
+  }
+});
+
+test("a capture's grep takes nothing from the output of the command before it", () => {
+  const addresses = 'lo UNKNOWN 127.0.0.1/8\nens3 UP 198.18.4.7/24';
+  const text = `$ ip -br a; tcpdump -nn -i ens3 | grep 4100\n${addresses}\n${PACKET}\n`;
+  assert.equal(readNode(text).node.allAddressesKnown, true);
+  assert.equal(piecesOf('log.txt', text).filter(({capture}) => capture).length, 1);
 });
 
 test('lines of dumps and prose are no prompts', () => {

@@ -17,9 +17,14 @@ const KNOWN = startsWithAny(
   /sysctl (?:-|net\.)/,
   /(?:cat|grep .*) \//,
 );
+const CAPTURES = /(?:^|[ /])(?:tcpdump|tshark) -|^(?:tcpdump|tshark)\b/;
 const KUBECTL = new Set(['kubectl', 'k', 'oc']);
 
-export const isKnownCommand = (words: readonly string[]): boolean => KNOWN.test(words.join(' '));
+export function isKnownCommand(words: readonly string[]): boolean {
+  const line = words.join(' ').replace(/^; /, '');
+  const siftsCapture = CAPTURES.test(line) && words.includes('|');
+  return KNOWN.test(line) || siftsCapture;
+}
 
 /** The commands of `a; b` or `a && b`. */
 export function parseCommands(text: string): Command[] {
@@ -31,10 +36,17 @@ export function parseCommands(text: string): Command[] {
   return parts.map(words => unwrap(words, undefined));
 }
 
-/** Of several commands, only a sole known one says what the output is. */
+/**
+ * Of several commands, only a sole known one says what the output is. A capture keeps the commands after it, which may
+ * have picked its lines. Its words begin with `;` if another tool's output may stand beside its own.
+ */
 export function printingCommand(commands: readonly Command[]): Command {
-  const known = commands.length === 1 ? commands : commands.filter(({words}) => isKnownCommand(words));
-  return known.length === 1 ? known[0] : {words: []};
+  if (commands.length === 1) return commands[0];
+  const known = commands.filter(({words}) => isKnownCommand(words));
+  const at = commands.findIndex(({words}) => CAPTURES.test(words.join(' ')));
+  if (at < 0) return known.length === 1 ? known[0] : {words: []};
+  const words = commands.slice(at).flatMap(each => [';', ...each.words]);
+  return known.some(each => each !== commands[at]) ? {words} : {...commands[at], words: words.slice(1)};
 }
 
 /** The command as a dump's line has it: in double quotes where needed, and up to any redirection. */

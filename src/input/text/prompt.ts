@@ -42,7 +42,7 @@ const SHAPES: readonly {readonly shape: RegExp; readonly sure?: boolean}[] = [
   {source: String.raw`(?:#{1,6}|[%+>$]|\+\+|={2,}>?|-{3,}) ?(?<text>[a-z/].*)`},
   // No prompt at all: a script, its echo, Retina, or a heading.
   {
-    source: String.raw`(?:\d\. |[-*] )?(?:${OUTPUT_OF})?(?<text>(?:sudo |\/\S{0,40}bin\/|\$\{?IPT|[Ii]p|ifconfig|cat \/(?:proc|sys)\/|arp -|conntrack -(?!-[cdv])|(?:bridge|kubectl|tcpdump|tshark|nft|sysctl|route|netstat) ).*)$`,
+    source: String.raw`(?:\d\. |[-*] )?(?:${OUTPUT_OF})?(?<text>(?:sudo |\/\S{0,40}bin\/|\$\{?IPT|[Ii]p|ifconfig|cat \/(?:proc|sys)\/|arp -|conntrack -(?!-[cdv])|(?:ssh|bridge|kubectl|tcpdump|tshark|nft|sysctl|route|netstat) ).*)$`,
   },
 ].map(({sure, source}) => ({sure, shape: new RegExp(String.raw`^(?:\(\S{1,40}\) )?${source}`)}));
 

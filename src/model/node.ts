@@ -8,6 +8,8 @@ export type InterfaceAddress = {
   readonly prefix: Prefix;
   readonly scope: 'global' | 'link' | 'host';
   readonly secondary: boolean;
+  /** The kernel makes no route to its subnet. */
+  readonly noPrefixRoute?: boolean;
   readonly place: Place;
 };
 

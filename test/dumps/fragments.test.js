@@ -9,6 +9,8 @@ const DIRECT = '198.18.4.0/24 dev ens3 proto kernel scope link src 198.18.4.7';
 const OTHER = '10.9.0.0/16 via 198.18.4.9 dev ens3';
 const ROW = '0.0.0.0 198.18.4.1 0.0.0.0 UG 0 0 0 ens3';
 const ADDRESSES = '$ ip -br addr\nlo UNKNOWN 127.0.0.1/8\nens3 UP 198.18.4.7/24\n';
+const withSecond = (flags, address) =>
+  `$ ip addr\n2: ens4: <${flags}> mtu 1500\n    inet${address} ens4\n\n$ cat saved\n${DEFAULT}\n${DIRECT}`;
 const POLICIES = '-P INPUT DROP\n-P FORWARD ACCEPT\n-P OUTPUT ACCEPT';
 const RULES = '0:\tfrom all lookup local\n9:\tfrom all fwmark 0x1 lookup 9\n32766:\tfrom all lookup main';
 const SERVICE = 'TCP  10.96.0.9:80 rr\n  -> 10.9.0.2:80 Masq 1 0 0';
@@ -26,9 +28,19 @@ const SUBJECTS = {
       inProse(`${DEFAULT}\n${DIRECT}\n${OTHER}`),
       `${ADDRESSES}\nMy routes:\n\n${DEFAULT}\n${DIRECT}`,
       inProse(`Kernel IP routing table\n${ROW}`),
+      `${DEFAULT} onlink`,
+      `${DEFAULT}\nlocal 127.0.0.0/8 dev lo table local proto kernel scope host src 127.0.0.1`,
+      `${ADDRESSES}$ ip route\n${DEFAULT}`,
+      withSecond('UP', ' 198.18.5.7/24 scope global noprefixroute'),
+      withSecond('UP', ' 198.18.5.7/32 scope global'),
+      withSecond('UP', '6 2001:db8::7/64 scope global'),
+      withSecond('BROADCAST', ' 198.18.5.7/24 scope global'),
     ],
     quoted: [
       OTHER,
+      DEFAULT,
+      `${DEFAULT}\n${OTHER}`,
+      withSecond('UP', ' 198.18.5.7/24 scope global'),
       inProse(`${DIRECT}\n${OTHER}`),
       inProse(`${DEFAULT}\n${DIRECT}`),
       `The pods go by\n${OTHER}\nand the rest by\n${DEFAULT}`,

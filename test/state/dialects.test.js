@@ -78,7 +78,7 @@ test('old and translated ifconfig', async () => {
 });
 
 test('ip route with dead ends, several next hops and other tables', async () => {
-  const {node} = await readWhole(SAMPLES.ipRoute);
+  const {node} = await readWhole(`${SAMPLES.ipRoute}\n192.0.2.0/24 dev eth0 scope link`);
   assert.deepEqual(routesOf(node), [
     'unicast 0.0.0.0/0 main 100 192.0.2.1%eth0*1',
     'unicast 10.77.2.0/24 main 0 10.77.2.0%flannel.1*1',
@@ -87,6 +87,7 @@ test('ip route with dead ends, several next hops and other tables', async () => 
     'unicast 10.88.0.0/16 main 0 192.0.2.12%eth0*1 192.0.2.13%eth0*3',
     'unicast 0.0.0.0/0 2 0 198.51.100.1%eth1*1',
     'unreachable ::/0 main 4294967295 %lo*1',
+    'unicast 192.0.2.0/24 main 0 %eth0*1',
   ]);
   assert.equal(node.routes[3].mtu, 1400);
   assert.equal(node.routesKnown, 'main');

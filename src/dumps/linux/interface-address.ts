@@ -22,6 +22,7 @@ export function addAddress(device: Interface, text: string, place: Place, words?
     prefix,
     scope: scope === 'host' || scope === 'link' ? scope : scope ? 'global' : usualScope(prefix),
     secondary: words?.includes('secondary') ?? followsPrimary(device, prefix),
+    ...(words?.includes('noprefixroute') && {noPrefixRoute: true}),
     place,
   });
   return true;

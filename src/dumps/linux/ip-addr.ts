@@ -142,9 +142,9 @@ function tunnelEnd(text = ''): Address | undefined {
 }
 
 function printAddress(address: Json): string {
-  const {local, prefixlen, secondary} = address;
-  const flags = printFields(address, 'scope') + (secondary ? ' secondary' : '');
-  return `inet${String(local).includes(':') ? 6 : ''} ${local}/${prefixlen}${flags}`;
+  const {local, prefixlen} = address;
+  const flags = ['secondary', 'noprefixroute'].map(flag => (address[flag] ? ` ${flag}` : '')).join('');
+  return `inet${String(local).includes(':') ? 6 : ''} ${local}/${prefixlen}${printFields(address, 'scope')}${flags}`;
 }
 
 function print(item: Json): string[] {

@@ -1,4 +1,4 @@
-import {familyOf, inRange, parsePrefix} from '../../base/address.ts';
+import {type Address, familyOf, inRange, type Prefix, parseAddress, parsePrefix} from '../../base/address.ts';
 import {memo} from '../../base/memo.ts';
 import type {NodeState, Route} from '../../model/node.ts';
 import type {Above, Source} from '../dialect.ts';
@@ -29,15 +29,30 @@ export function doubtRoutes(node: NodeState): void {
 
 const FEWEST_ROUTES = 3;
 
+/** The addresses to whose subnets the kernel keeps a route in the main table. */
+const connectedOf = ({interfaces}: NodeState): Prefix[] =>
+  [...interfaces.values()]
+    .filter(({name, up, master}) => up && name !== 'lo' && !master)
+    .flatMap(({addresses}) => addresses.filter(({scope, noPrefixRoute}) => scope === 'global' && !noPrefixRoute))
+    .flatMap(({prefix}) => (prefix.low === prefix.high ? [] : prefix));
+
 /**
- * People quote the routes that they talk about, and seldom the dull ones. So routes in prose are whole only with a
- * default route and the route to its gateway.
+ * Routes with no command above them may be those that somebody picked. A whole table leads to its own gateway and to
+ * the node's subnets. In prose it takes a default route too, since people seldom quote the dull ones.
  */
 export function areAllRoutes(lines: readonly string[], above: Above, node: NodeState): boolean {
   if (above === 'command') return true;
   const routes = lines.map(line => wordsOf(line.replace(/^unicast /, ''))).filter(words => words.includes('dev'));
   const direct = routes.filter(words => !words.includes('via')).flatMap(([target]) => parsePrefix(target) ?? []);
   const defaults = routes.filter(([target]) => target === 'default' || target === 'nexthop');
+  const needRoute = defaults.filter(words => !words.includes('onlink') && !words.includes('table'));
+  const gateways = needRoute.flatMap(words => parseAddress(after(words, 'via') ?? '') ?? []);
+  const isDirect = (address: Address): boolean => direct.some(prefix => inRange(prefix, address));
+  const families = new Set([...direct.map(({address}) => address), ...gateways].map(familyOf));
+  const own = connectedOf(node).flatMap(({address}) => (families.has(familyOf(address)) ? address : []));
+  // Nobody picks the loopback routes of `table all`, so what such a dump lacks is really gone.
+  const hasLoopback = lines.some(line => /^local (?:127\.0\.0\.0\/8|::1) /.test(line));
+  if (!hasLoopback && ![...own, ...gateways].every(isDirect)) return false;
   if (above === 'file') return defaults.length > 0 || direct.length > 0;
   const leadsOut = defaults.some(words =>
     direct.some(prefix => inRange(prefix, after(words, 'via') ?? prefix.address)),

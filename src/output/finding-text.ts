@@ -1,5 +1,4 @@
 import chalk from 'chalk';
-import columnsOf from 'fast-string-width';
 // Held at 0.2.2: later versions make an Intl.Segmenter as they load, which adds 12 ms to every start.
 import {wrapAnsi} from 'fast-wrap-ansi';
 import {formatPlace} from '../base/place.ts';
@@ -7,6 +6,7 @@ import {printable} from '../base/printable.ts';
 import {listOf} from '../base/words.ts';
 import type {Finding} from '../view/finding.ts';
 import {gravityOf} from '../view/finding.ts';
+import {columnsOf} from './columns.ts';
 
 const PLACES_SHOWN = 4;
 
@@ -18,7 +18,9 @@ export function paragraph(lead: string, text: string, width: number, style = (li
   // A command passes as one word and is put back as it was: pasted, the first line of a broken one would run alone.
   const commands = [...(plain.match(COMMAND) ?? [])];
   const words = plain.replace(COMMAND, command => command.replaceAll(' ', '_')).replace(/ +/g, ' ');
-  return wrapAnsi(words, width - indent)
+  // Most text fits, and measuring it word by word would slow a small case by a twentieth.
+  const wrapped = indent + columnsOf(words) <= width ? words.trim() : wrapAnsi(words, width - indent);
+  return wrapped
     .replace(COMMAND, word => commands.shift() ?? word)
     .split('\n')
     .map((line, index) => (index === 0 ? chalk.dim(lead) : ' '.repeat(indent)) + style(line));

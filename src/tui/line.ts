@@ -1,16 +1,12 @@
-import stringWidth from 'fast-string-width';
 import {printable} from '../base/printable.ts';
+import {columnsOf, NARROW} from '../output/columns.ts';
 import {STYLES, type Style} from '../output/styles.ts';
 
 export type {Style};
 export type Span = {readonly text: string; readonly width: number; readonly style: Style};
 export type Line = readonly Span[];
 
-/** ASCII, and the arrows, boxes and shapes of the ladder: one column each, with no need to look for graphemes. */
-const NARROW = /^[ -~·µ…›←-⇿─-◿✕]*$/;
 const graphemes = new Intl.Segmenter();
-
-const columnsOf = (text: string): number => (NARROW.test(text) ? text.length : stringWidth(text));
 
 /** The only way for text to get into a pane, so that all of it is printable. */
 export function span(raw: string, style: Style = 'plain'): Span {

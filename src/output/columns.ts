@@ -1,0 +1,6 @@
+import stringWidth from 'fast-string-width';
+
+/** ASCII, and the arrows, boxes and shapes of the ladder: one column each, with no need to look for graphemes. */
+export const NARROW = /^[ -~·µ…›←-⇿─-◿✕]*$/;
+
+export const columnsOf = (text: string): number => (NARROW.test(text) ? text.length : stringWidth(text));

@@ -63,7 +63,7 @@ export type CaptureFacts = {
    * What times count from, if not 1970: text has the time of day, and under -ttt or -ttttt the time since its own first
    * packet, which no other capture shares. Known after the first `read`.
    */
-  timeBase?: 'midnight' | 'start';
+  timeBase?: 'date' | 'midnight' | 'start';
   /** A bit, 1 << Tunnel, for each kind of tunnel met at any depth. */
   tunnels?: number;
 };

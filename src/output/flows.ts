@@ -13,10 +13,12 @@ const LATEST_DATE = 8_640_000_000_000n * BILLION;
 
 const fraction = (nanoseconds: bigint): string => String(nanoseconds % BILLION).padStart(9, '0');
 
+const hasDates = (timeBase: Contents['timeBase']): boolean => (timeBase ?? 'date') === 'date';
+
 export function flowsJson({first, timeBase, flows, ...totals}: Contents): string {
   const document: FlowsAnswer = {
     ...totals,
-    first: first === null || first < 0n || timeBase ? null : `${first / BILLION}.${fraction(first)}`,
+    first: first === null || first < 0n || !hasDates(timeBase) ? null : `${first / BILLION}.${fraction(first)}`,
     flows: flows.map(flow => (flow.a <= flow.b ? flow : {...flow, a: flow.b, b: flow.a})),
   };
   return `${printableJson(document)}\n`;
@@ -48,7 +50,7 @@ function timeSpan({first, timeBase, seconds}: Contents): string | undefined {
   if (first === null || first < 0n || first > LATEST_DATE || timeBase === 'start') return length;
   const [date, time] = new Date(Number(first / BILLION) * 1000).toISOString().split(/[T.]/);
   const start = `${time}.${fraction(first).slice(0, 6)}`;
-  return `${length} from ${timeBase ? start : `${date} ${start} UTC`}`;
+  return `${length} from ${hasDates(timeBase) ? `${date} ${start} UTC` : start}`;
 }
 
 function table(flows: readonly Flow[]): string[] {

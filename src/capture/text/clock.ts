@@ -53,8 +53,10 @@ export class Clock {
     const stamp = stampOf(text);
     if (stamp === null) return 0;
     const value = stampValue(stamp);
-    if (stamp[1]) this.time = this.midnightOf(stamp[1]) + value;
-    else if (stamp[6]) this.time = value;
+    if (stamp[1]) {
+      this.base = 'date';
+      this.time = this.midnightOf(stamp[1]) + value;
+    } else if (stamp[6]) this.time = value;
     else {
       this.base = this.origin === 'midnight' ? 'midnight' : 'start';
       this.time = this.origin === 'previous' ? this.time + value : this.timeOfDay(value);

@@ -31,7 +31,7 @@ export class Timebases {
       const {frame, facts} = placed.capture;
       this.hasText ||= !frame;
       if (!(reader.rows.words[Col.Flags] & Flag.HasTime)) continue;
-      const kind = frame ? 'epoch' : facts.timeBase === 'start' ? `start ${index}` : (facts.timeBase ?? 'date');
+      const kind = facts.timeBase === 'start' ? `start ${index}` : (facts.timeBase ?? 'epoch');
       const name = `${placed.host} ${kind}`;
       const timebase = byName.get(name) ?? {index: this.all.length, kind, offset: 0, steps: []};
       this.all[timebase.index] = timebase;

@@ -50,7 +50,7 @@ export const sampleOf = memo((capture: Capture): readonly SampledFrame[] => {
       const isNumbered =
         words[at + Col.Seq] !== 0 &&
         (words[at + Col.Proto] === Proto.Tcp || (isIcmp(words[at + Col.Proto]) && words[at + Col.Ports] !== 0));
-      const {timeBase = capture.frame ? 'epoch' : 'date'} = capture.facts;
+      const {timeBase = 'epoch'} = capture.facts;
       const isComparable = (isStamped || isNumbered) && flags & Flag.HasTime && timeBase !== 'start';
       frames.push({
         identity: isComparable ? `${timeBase} ${join(...IDENTITY)} ${isStamped || join(Col.Ports)}` : undefined,

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import {CommanderError} from 'commander';
-import {printable} from './base/printable.ts';
 import {UserError} from './base/problem.ts';
+import {printable} from './base/words.ts';
 import {program} from './commands/program.ts';
 import {EXIT_STATUS, watchOutput} from './commands/terminal.ts';
 

@@ -1,15 +1,12 @@
 import type {TraceQuery} from './analysis/trace/start.ts';
 import {formatProblem} from './base/problem.ts';
 import {gatherEvidence} from './input/gather.ts';
-import type {ExplainAnswer} from './output/answers.ts';
-import {clockAnswers, connectionAnswer} from './output/answers.ts';
-import type {Audit} from './view/audit.ts';
-import {auditOf} from './view/audit.ts';
+import {clockAnswers, connectionAnswer, type ExplainAnswer} from './output/answers.ts';
+import {type Audit, auditOf} from './view/audit.ts';
 import {explainEvidence} from './view/explain.ts';
-import type {Trace} from './view/trace.ts';
-import {traceOf} from './view/trace.ts';
+import {type Trace, traceOf} from './view/trace.ts';
 
-export type {Place} from './base/place.ts';
+export type {Place} from './base/problem.ts';
 export {UserError} from './base/problem.ts';
 export type {ClockAnswer, ConnectionAnswer, HopAnswer, PacketAnswer} from './output/answers.ts';
 export type {Finding, Translation} from './view/finding.ts';

@@ -9,14 +9,7 @@ export const isEchoReply = (protocol: number, kind: number): boolean =>
   kind >> 8 === (protocol === Proto.Icmp ? IcmpType.EchoReply : protocol === Proto.Icmp6 ? Icmp6Type.EchoReply : -1);
 
 export type IcmpError =
-  | 'too-big'
-  | 'port-unreachable'
-  | 'host-unreachable'
-  | 'net-unreachable'
-  | 'prohibited'
-  | 'time-exceeded'
-  | 'redirect'
-  | 'other';
+  `${'port' | 'host' | 'net'}-unreachable` | ('too-big' | 'prohibited' | 'time-exceeded' | 'redirect' | 'other');
 
 const UNREACHABLE_4: Record<number, IcmpError> = {
   0: 'net-unreachable',

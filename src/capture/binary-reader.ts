@@ -1,4 +1,4 @@
-import {LIMITS} from '../base/limits.ts';
+import {LIMITS} from '../base/problem.ts';
 import {Decoder, MOST_ROWS_PER_FRAME} from '../packet/decoder.ts';
 import type {Decode} from '../packet/frame.ts';
 import {LINKS, linkOf} from '../packet/link/links.ts';

@@ -1,5 +1,5 @@
 // draft-ietf-opsawg-pcap.
-import {LIMITS} from '../base/limits.ts';
+import {LIMITS} from '../base/problem.ts';
 import {Flag} from '../packet/row.ts';
 import type {FileWindow} from './file-window.ts';
 import {Damage, damaged, impossibleLength, Records} from './records.ts';

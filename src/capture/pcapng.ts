@@ -1,5 +1,5 @@
 // draft-ietf-opsawg-pcapng.
-import {LIMITS} from '../base/limits.ts';
+import {LIMITS} from '../base/problem.ts';
 import {Flag} from '../packet/row.ts';
 import {Block, BYTE_ORDER_MAGIC, Option, padded} from './pcapng-format.ts';
 import {damaged, impossibleLength, Records} from './records.ts';

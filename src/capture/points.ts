@@ -1,4 +1,4 @@
-import {memo} from '../base/memo.ts';
+import {memo} from '../base/maps.ts';
 import type {Capture, InterfaceHint, ReadContext} from './capture.ts';
 
 /** A capture and where it was taken. */

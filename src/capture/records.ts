@@ -1,4 +1,4 @@
-import {LIMITS} from '../base/limits.ts';
+import {LIMITS} from '../base/problem.ts';
 import type {FileWindow} from './file-window.ts';
 
 /** An interface as a capture file declares it. */

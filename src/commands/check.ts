@@ -1,4 +1,4 @@
-import {printableJson} from '../base/printable.ts';
+import {printableJson} from '../base/words.ts';
 import {checkText} from '../output/check-text.ts';
 import {auditOf} from '../view/audit.ts';
 import {readState} from './saved-state.ts';

@@ -3,8 +3,7 @@ import type {Evidence} from '../input/evidence.ts';
 import {gatherEvidence} from '../input/gather.ts';
 import {jsonOf} from '../output/answers.ts';
 import {reportText} from '../output/report-text.ts';
-import type {ExplainOptions} from '../view/explain.ts';
-import {explainEvidence} from '../view/explain.ts';
+import {type ExplainOptions, explainEvidence} from '../view/explain.ts';
 import type {Report} from '../view/report.ts';
 import {print, say, signalFault, tellPlacements, tellProblems, textWidth} from './terminal.ts';
 

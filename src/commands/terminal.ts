@@ -1,7 +1,7 @@
 import {closeSync} from 'node:fs';
 import {isatty} from 'node:tty';
-import {printable} from '../base/printable.ts';
 import {formatProblem} from '../base/problem.ts';
+import {printable} from '../base/words.ts';
 import type {Evidence} from '../input/evidence.ts';
 
 export const EXIT_STATUS = {fault: 1, failure: 2} as const;

@@ -1,4 +1,4 @@
-import {printableJson} from '../base/printable.ts';
+import {printableJson} from '../base/words.ts';
 import {traceText} from '../output/trace-text.ts';
 import {traceOf} from '../view/trace.ts';
 import {readState} from './saved-state.ts';

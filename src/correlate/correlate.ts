@@ -52,12 +52,8 @@ async function read(
 ): Promise<Recorded> {
   const bytes = sizeOf(input);
   const capacity = 2 ** Math.min(17, Math.ceil(Math.log2(bytes / SMALLEST_FRAME + 1024)));
-  const correlator = new Correlator(input.points, {
-    capacity,
-    loose: timebases.hasText,
-    severalClocks: timebases.all.length > 1,
-    keepsAll,
-  });
+  const [loose, severalClocks] = [timebases.hasText, timebases.all.length > 1];
+  const correlator = new Correlator(input.points, {capacity, loose, severalClocks, keepsAll});
   const sources = input.captures.map(placed => {
     const [timebase, reader] = [timebases.of(placed), timebases.open(placed)];
     return {reader: timebase && watch ? watch.watch(reader, timebase.index) : reader, offset: timebase?.offset ?? 0};

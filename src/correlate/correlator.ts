@@ -50,17 +50,8 @@ export class Correlator {
 
   /** It goes on changing while rows are added, and has holes once connections are retired. */
   recorded(captures: readonly PlacedCapture[]): Recorded {
-    const {points, activity, neighbours, tracker, window, samples} = this;
-    const summaries = tracker.summaries as Summary[];
-    return {
-      captures,
-      points,
-      activity,
-      neighbours,
-      kept: tracker.kept,
-      summaries,
-      outrun: window.outrun,
-      samples: samples.all,
-    };
+    const {points, activity, neighbours, window, samples} = this;
+    const [kept, summaries] = [this.tracker.kept, this.tracker.summaries as Summary[]];
+    return {captures, points, activity, neighbours, kept, summaries, outrun: window.outrun, samples: samples.all};
   }
 }

@@ -1,4 +1,4 @@
-import {groupBy} from '../base/group-by.ts';
+import {groupBy} from '../base/maps.ts';
 import {Proto} from '../base/protocols.ts';
 import type {Gap} from '../capture/capture.ts';
 import {captureFilter} from '../capture/filter/filter.ts';

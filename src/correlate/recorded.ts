@@ -1,7 +1,7 @@
 import type {PlacedCapture, Points} from '../capture/points.ts';
 import type {Sample} from './clocks/samples.ts';
 import type {Timebases} from './clocks/timebases.ts';
-import type {KeptPackets} from './connections/kept.ts';
+import {KeptPackets} from './connections/kept.ts';
 import type {Summary} from './connections/summary.ts';
 import type {NeighbourLog} from './neighbour-log.ts';
 import {type Sighting, sightingsOf} from './sighting.ts';
@@ -42,3 +42,27 @@ export const earlyPackets = ({summaries, kept, points}: Recorded): Sighting[][] 
   summaries
     .slice(0, MOST_LEARNED_FROM)
     .flatMap(({client, server}) => [client, server].map(({first}) => sightingsOf(first, kept, points)));
+
+/** Copies of a running correlator's connections. It only grows, so traffic made of it stays true while the originals change and go. */
+export class Archive {
+  private readonly kept = new KeptPackets();
+  private readonly summaries: Summary[] = [];
+
+  get size(): number {
+    return this.summaries.length;
+  }
+
+  /** The copies have the next ids. `until` is how far the captures are known to have run, whether or not they had frames. */
+  add(running: Recorded, originals: readonly Summary[], until: number): Recorded {
+    const {kept, summaries} = this;
+    for (const original of originals)
+      summaries.push(original.copy(summaries.length, packet => kept.copy(running.kept, packet)));
+    const activity = running.points.all.map(({index}) => ({
+      frames: running.activity[index]?.frames ?? 0,
+      first: 0,
+      last: until,
+      longestGap: 0,
+    }));
+    return {...running, kept, summaries, activity};
+  }
+}

@@ -1,4 +1,4 @@
-import type {Ends} from '../base/ends.ts';
+import type {Ends} from '../base/address.ts';
 import {hasPorts} from '../base/protocols.ts';
 import type {Point, Points} from '../capture/points.ts';
 import {Col, Flag, TUNNEL_NAMES} from '../packet/row.ts';

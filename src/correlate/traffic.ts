@@ -14,8 +14,7 @@ import type {
 import {Coverage} from './coverage.ts';
 import {Directions} from './hops/directions.ts';
 import {isLogged, withLogged} from './hops/logged-hops.ts';
-import {inOrderOfTravel} from './hops/order.ts';
-import {withWholeSegments} from './hops/pieces.ts';
+import {inOrderOfTravel, withWholeSegments} from './hops/order.ts';
 import {tunnelsSeenIn} from './hops/tunnel-ends.ts';
 import {NONE} from './join/ring.ts';
 import {NeighbourLog, type Solicitation} from './neighbour-log.ts';
@@ -28,14 +27,11 @@ export type {Kept} from './connections/kept.ts';
 export {bestSeen} from './connections/summary.ts';
 export {NONE} from './join/ring.ts';
 
+type Data<Value> = {[Key in keyof Value]: Value[Key] extends (...args: never[]) => unknown ? never : Key}[keyof Value];
 type Frozen<Value> = Value extends readonly (infer Item)[]
   ? readonly Frozen<Item>[]
   : Value extends object
-    ? {
-        readonly [Key in keyof Value as Value[Key] extends (...args: never[]) => unknown ? never : Key]: Frozen<
-          Value[Key]
-        >;
-      }
+    ? {readonly [Key in Data<Value>]: Frozen<Value[Key]>}
     : Value;
 
 export type Summary = Frozen<MutableSummary>;
@@ -87,7 +83,7 @@ export class Traffic {
   /** Microseconds from a request's first sighting at a point to its reply's last there. */
   roundTripAt({index}: Point, request: Kept, reply: Kept): number {
     const {kept} = this.recorded;
-    return Math.max(...kept.timesAt(reply, index)) - Math.min(...kept.timesAt(request, index));
+    return kept.timeAt(reply, index, 'last') - kept.timeAt(request, index, 'first');
   }
 
   /** The client's port in the first row of the connection. */
@@ -155,12 +151,8 @@ export class Traffic {
       for (let at = 0; at < count * Col.Stride; at += Col.Stride) {
         const time = words[at + Col.Flags] & Flag.HasTime ? floats[(at + Col.Time) >> 1] : null;
         const position = floats[(at + Col.Position) >> 1];
-        yield {
-          point: this.points[words[at + Col.Point]],
-          position,
-          time,
-          isAboutNeighbours: NeighbourLog.concerns(words, at),
-        };
+        const isAboutNeighbours = NeighbourLog.concerns(words, at);
+        yield {point: this.points[words[at + Col.Point]], position, time, isAboutNeighbours};
       }
     }
   }

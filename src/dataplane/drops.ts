@@ -1,5 +1,5 @@
 import type {Address} from '../base/address.ts';
-import type {Place} from '../base/place.ts';
+import type {Place} from '../base/problem.ts';
 import type {NamedSetting} from '../model/devices.ts';
 import type {VirtualService} from '../model/node.ts';
 import type {Hook, Table} from '../model/rule.ts';

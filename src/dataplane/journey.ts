@@ -1,6 +1,6 @@
 // The one loop from node to node. `trace` follows every walk, `explain` the one that the captures bear out.
 
-import {reversed, sameEnd} from '../base/ends.ts';
+import {reversed, sameEnd} from '../base/address.ts';
 import type {NodeState} from '../model/node.ts';
 import type {Topology} from '../model/topology/topology.ts';
 import {nextStop} from './next-stop.ts';

@@ -1,7 +1,7 @@
 // Which node a packet reaches after the one that sent it.
 
 import {type Address, familyOf} from '../base/address.ts';
-import {memo} from '../base/memo.ts';
+import {memo} from '../base/maps.ts';
 import {hasAddress, interfaceTowards, selectAddress, subnetOf} from '../model/addresses.ts';
 import type {Cluster} from '../model/cluster.ts';
 import {isBridge, tunnelOf} from '../model/devices.ts';

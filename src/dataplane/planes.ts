@@ -1,9 +1,9 @@
 import type {Family} from '../base/address.ts';
-import {memo} from '../base/memo.ts';
+import {memo} from '../base/maps.ts';
 import type {NodeState} from '../model/node.ts';
 import {arrange, type DataPlane, type Stages} from './engine/stages.ts';
 import {ipvs} from './ipvs/ipvs.ts';
-import {linux} from './linux/plane.ts';
+import {linux} from './linux/links.ts';
 import {netfilter} from './netfilter/plane.ts';
 import {opaque} from './opaque.ts';
 

@@ -1,5 +1,5 @@
 import type {Address, Family} from '../base/address.ts';
-import type {Place} from '../base/place.ts';
+import type {Place} from '../base/problem.ts';
 import type {TunnelDevice} from '../model/node.ts';
 import type {Effect, Hook, NatAction, Table, Verdict} from '../model/rule.ts';
 import type {UNMODELLED} from './linux/settings.ts';

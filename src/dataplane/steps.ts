@@ -1,7 +1,7 @@
 // What is often asked of a walk.
 
-import type {Side} from '../base/ends.ts';
-import {distinctPlaces, type Place} from '../base/place.ts';
+import type {Side} from '../base/address.ts';
+import {distinctPlaces, type Place} from '../base/problem.ts';
 import type {Drop} from './drops.ts';
 import type {Header, NatStep, Reason, RouteStep, RuleStep, Step, Walk} from './walk.ts';
 

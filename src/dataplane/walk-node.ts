@@ -1,6 +1,6 @@
-import {familyOf} from '../base/address.ts';
-import {groupBy} from '../base/group-by.ts';
-import {formatPlace} from '../base/place.ts';
+import {type Address, familyOf} from '../base/address.ts';
+import {groupBy} from '../base/maps.ts';
+import {formatPlace} from '../base/problem.ts';
 import {interfaceTowards} from '../model/addresses.ts';
 import {tunnelOf} from '../model/devices.ts';
 import type {NodeState} from '../model/node.ts';
@@ -19,7 +19,8 @@ import {ctViewOf} from './netfilter/ct-view.ts';
 import {chainsAt} from './netfilter/plane.ts';
 import {stagesOf} from './planes.ts';
 import {type Assumption, assumptionOf} from './premises.ts';
-import type {Arrival, Ending, Step, Walk, WalkOptions} from './walk.ts';
+import {sideOf} from './steps.ts';
+import type {Arrival, Ending, NatStep, Step, Walk, WalkOptions} from './walk.ts';
 
 export function begin(node: NodeState, arrival: Arrival, options: WalkOptions, brief = false): Run {
   const {header} = arrival;
@@ -67,12 +68,8 @@ export function begin(node: NodeState, arrival: Arrival, options: WalkOptions, b
     choices: [],
     forks: undefined,
   };
-  plan(
-    run,
-    own
-      ? next => pass(next, 'socket', undefined, originate)
-      : next => receive(next, arrival.interface ?? interfaceTowards(node, src)),
-  );
+  if (own) plan(run, next => pass(next, 'socket', undefined, originate));
+  else plan(run, next => receive(next, arrival.interface ?? interfaceTowards(node, src)));
   return run;
 }
 
@@ -164,4 +161,23 @@ export function walkNode(node: NodeState, arrival: Arrival, options: WalkOptions
       blind: run.blind,
     }))
     .sort((a, b) => rounded(b) - rounded(a) || a.unusual - b.unusual);
+}
+
+export type Destinations = {
+  /** For each outcome that translates the destination, the last step that does. The steps give no reasons. */
+  readonly steps: readonly NatStep[];
+  /** The dumps lack rules that the packet meets. */
+  readonly blind: boolean;
+};
+
+function lastDestinationStep(run: Run): NatStep | [] {
+  for (let rest = run.steps; rest; rest = rest.tail)
+    if (rest.head.kind === 'nat' && sideOf(rest.head) === 'dst') return rest.head;
+  return [];
+}
+
+/** Where a node's NAT and IPVS would send a new connection, whatever its filters say: walks, cut off at that point. */
+export function destinationsOf(node: NodeState, arrival: Arrival, localAddresses: ReadonlySet<Address>): Destinations {
+  const {ended, complete} = explore(begin(node, arrival, {unfiltered: true, localAddresses}, true));
+  return {steps: ended.flatMap(lastDestinationStep), blind: !complete || ended.some(run => run.blind)};
 }

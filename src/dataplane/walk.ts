@@ -1,5 +1,5 @@
 import type {Address} from '../base/address.ts';
-import type {Place} from '../base/place.ts';
+import type {Place} from '../base/problem.ts';
 import type {RealServer, Route, TunnelDevice, VirtualService} from '../model/node.ts';
 import type {Effect, Field, Hook, Match, Operand, Rule, Verdict} from '../model/rule.ts';
 import type {Drop} from './drops.ts';

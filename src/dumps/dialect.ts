@@ -1,4 +1,4 @@
-import type {Place} from '../base/place.ts';
+import type {Place} from '../base/problem.ts';
 import type {Interface, NodeState} from '../model/node.ts';
 import type {ResolveHost} from './hosts.ts';
 import type {Json} from './json.ts';

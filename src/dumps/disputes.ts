@@ -1,8 +1,8 @@
 // Compares the dumps of one node that show the same thing. What they differ in is told, and proves nothing.
-import {formatPlace, type Place} from '../base/place.ts';
+
+import {formatPlace, type Place} from '../base/problem.ts';
 import {emptyNode, type NodeState} from '../model/node.ts';
-import type {StateDump} from './dump.ts';
-import {placeOf} from './excerpt.ts';
+import {placeOf, type StateDump} from './dump.ts';
 import {type Fact, SUBJECTS, type Subject} from './facts.ts';
 import type {ResolveHost} from './hosts.ts';
 import {sysctl} from './linux/sysctl.ts';

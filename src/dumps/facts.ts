@@ -1,6 +1,6 @@
 // What two dumps of one node can differ in, and what becomes of it then. Counters, states and order are no facts.
 import {familyOf, formatPrefix, type Prefix, parseAddress} from '../base/address.ts';
-import type {Place} from '../base/place.ts';
+import type {Place} from '../base/problem.ts';
 import type {FdbEntry, Interface, Neighbour, NodeState, Route, RoutingRule, VirtualService} from '../model/node.ts';
 import type {Dialect} from './dialect.ts';
 import {ADDRESS_DIALECTS} from './dialects.ts';

@@ -1,8 +1,7 @@
 // Every form of output that hopline knows, and how its lines become a dump.
 import {startsWithAny} from './dialect.ts';
 import {DIALECTS} from './dialects.ts';
-import {type Dump, jsonDump} from './dump.ts';
-import {type Excerpt, placeOf} from './excerpt.ts';
+import {type Dump, type Excerpt, jsonDump, placeOf} from './dump.ts';
 import {IPSET_LIST, IPSET_SAVE} from './ipset/dump.ts';
 import {isCommandLine} from './iptables/commands.ts';
 import {LISTING} from './iptables/listing.ts';

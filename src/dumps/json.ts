@@ -1,4 +1,4 @@
-import type {Place} from '../base/place.ts';
+import type {Place} from '../base/problem.ts';
 import {wordsOf} from './words.ts';
 
 export type Json = {readonly [field: string]: unknown};

@@ -1,5 +1,4 @@
-import {formatPlace, type Place} from '../base/place.ts';
-import type {Problem} from '../base/problem.ts';
+import {formatPlace, type Place, type Problem} from '../base/problem.ts';
 import {counted} from '../base/words.ts';
 
 const MOST_LISTED = 5;

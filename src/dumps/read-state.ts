@@ -1,8 +1,7 @@
 // Hands a dialect the lines of one dump that the tool wrote, and accounts for the others.
 
 import type {NodeState} from '../model/node.ts';
-import type {StateDump} from './dump.ts';
-import {isFiltered} from './excerpt.ts';
+import {isFiltered, type StateDump} from './dump.ts';
 import type {ResolveHost} from './hosts.ts';
 import {leadsHops} from './linux/ip-route.ts';
 import {isDetail, strayJudge} from './paste/prose.ts';

@@ -1,9 +1,7 @@
 // Cuts text into the outputs of single tools. A line goes to the form that claims it, or else stays with the line before.
-import {LIMITS} from '../base/limits.ts';
-import {UserError} from '../base/problem.ts';
+import {LIMITS, UserError} from '../base/problem.ts';
 import {grouped} from '../base/words.ts';
-import {type Dump, failureIn} from './dump.ts';
-import {type Excerpt, placeOf} from './excerpt.ts';
+import {type Dump, type Excerpt, failureIn, placeOf} from './dump.ts';
 import {FORMS, type Form} from './forms.ts';
 import {isCaption, isElision, isNoise, isProse, isSentence} from './paste/prose.ts';
 import {findRuns, type Run} from './paste/runs.ts';

@@ -3,8 +3,7 @@
 import type {Connection, Failure} from '../analysis/explain/connection.ts';
 import {PATIENCE, watchForAnswer} from '../analysis/explain/outcome.ts';
 import {tunnelEntry} from '../analysis/explain/sender.ts';
-import {type Address, formatEndpoint, inRange} from '../base/address.ts';
-import {formatEnd} from '../base/ends.ts';
+import {type Address, formatEnd, formatEndpoint, inRange} from '../base/address.ts';
 import {type IcmpError, icmpError} from '../base/icmp.ts';
 import {hasPorts, protocolName} from '../base/protocols.ts';
 import {pointLabel} from '../capture/points.ts';
@@ -17,8 +16,8 @@ import {objectName} from '../model/cluster.ts';
 import {type Frontend, rangesOf} from '../model/frontends.ts';
 import type {Setting, VirtualService} from '../model/node.ts';
 import type {Topology} from '../model/topology/topology.ts';
+import {showRoutes, showRules} from './advice/command.ts';
 import {turnOffOffload} from './advice/devices.ts';
-import {showRoutes, showRules} from './advice/tools.ts';
 import type {Ground} from './certainty.ts';
 import type {Claim, Dropped} from './definition.ts';
 

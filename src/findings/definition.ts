@@ -1,6 +1,6 @@
 import type {Inspection} from '../analysis/check/inspection.ts';
 import type {Connection, Failure} from '../analysis/explain/connection.ts';
-import type {Place} from '../base/place.ts';
+import type {Place} from '../base/problem.ts';
 import type {Cause, Drop} from '../dataplane/drops.ts';
 import type {Journey} from '../dataplane/journey.ts';
 import type {Walk} from '../dataplane/walk.ts';
@@ -46,9 +46,9 @@ type Test<Args extends unknown[]> = (...args: Args) => Claim | false | undefined
 
 /** All that there is to one code. Each test is for one kind of subject, and most codes have one or two. */
 export type Definition = {
-  readonly code: Code;
+  readonly code: string;
   /** Where both would be reported, these are not: they are its consequences, or vaguer. Nor are the faults that they supersede. */
-  readonly supersedes?: readonly Code[];
+  readonly supersedes?: readonly string[];
   /** The ways for a walk to end that are this finding, for `explain`, `trace` and `check` alike. */
   readonly drops?: {readonly [Of in Cause]?: DropWords<Of>};
   readonly ofDrop?: Test<[Dropped]>;
@@ -65,50 +65,3 @@ export type Definition = {
   /** The packet had been through all the node's rules when this stopped it. */
   readonly isPastRules?: boolean;
 };
-
-/** The codes that are nothing but a way for a walk to end. */
-export const DROP_CODES = [
-  ...[
-    'rule-drop',
-    'no-endpoints',
-    'chain-loop',
-    'forwarding-off',
-    'switched-off',
-    'rp-filter',
-    'martian',
-    'ttl-exceeded',
-  ],
-  ...['too-big', 'link-down', 'bridge-port', 'hairpin-off', 'no-tunnel-peer', 'masquerade-moved', 'tproxy-forwarded'],
-] as const;
-
-export type Code =
-  | (typeof DROP_CODES)[number]
-  | (
-      | 'wrong-node-name'
-      | 'port-closed'
-      | 'shadowed-dnat'
-      | 'not-translated'
-      | 'rules-disagree'
-      | 'drift'
-      | 'two-backends'
-    )
-  | (
-      | 'no-masquerade'
-      | 'pod-range-overlap'
-      | 'wrong-source'
-      | 'unwanted-masquerade'
-      | 'snat-port-refused'
-      | 'port-moved'
-    )
-  | (
-      | 'reply-not-translated'
-      | 'invalid-reset'
-      | 'asymmetric-route'
-      | 'stale-conntrack'
-      | 'conntrack-full'
-      | 'dns-twin-lost'
-    )
-  | ('syn-lost' | 'time-wait-clash' | 'slow' | 'ipvs-idle-timeout' | 'ipvs-port-reuse' | 'unenforced-source-ranges')
-  | ('missing-route' | 'routing-loop' | 'no-neighbour' | 'wrong-mac' | 'wrong-tunnel-endpoint' | 'bridge-netfilter-off')
-  | ('bad-checksum' | 'tunnel-masqueraded' | 'mtu-black-hole' | 'fragmentation-needed' | 'mtu-too-large')
-  | ('lost-between-nodes' | 'lost-in-node' | 'unanswered');

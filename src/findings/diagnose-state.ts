@@ -2,12 +2,12 @@
 import {type Inspection, skipUncovered} from '../analysis/check/inspection.ts';
 import {crossingsIn} from '../analysis/check/pod-network.ts';
 import {familyOf} from '../base/address.ts';
-import {groupBy} from '../base/group-by.ts';
+import {groupBy} from '../base/maps.ts';
 import {listOf} from '../base/words.ts';
 import {isByRules} from '../dataplane/drops.ts';
 import {lastWalkOf} from '../dataplane/journey.ts';
 import {dropOf} from '../dataplane/steps.ts';
-import {extentOfRules} from '../model/extent.ts';
+import {extentOfRules} from '../model/rule-parts.ts';
 import {CATALOGUE} from './catalogue.ts';
 import {doubtsOf} from './certainty.ts';
 import {type Diagnosis, diagnoseJourney, faultsFirst, isFault, weighed} from './diagnose.ts';

@@ -3,7 +3,7 @@
 import type {Connection, Failure} from '../analysis/explain/connection.ts';
 import {align} from '../analysis/explain/fit.ts';
 import type {Change} from '../analysis/explain/rewrites.ts';
-import type {Ends} from '../base/ends.ts';
+import type {Ends} from '../base/address.ts';
 import type {Cause, Drop} from '../dataplane/drops.ts';
 import {lastWalkOf} from '../dataplane/journey.ts';
 import {dropOf} from '../dataplane/steps.ts';
@@ -107,15 +107,9 @@ function causeOfFailure(failure: Failure, connection: Connection): Diagnosis | u
   const dropped = fate.kind === 'dropped' && droppedIn(topology, fate.visit.walk, !byClient);
   const byWalk = (definition: Definition): Claim | false | undefined => {
     const claim = dropped && claimOfDrop(definition, dropped);
-    return (
-      claim &&
-      withLog(
-        {...claim, restsOn: [...(claim.restsOn ?? []), {reached: fate.visit}]},
-        failure,
-        topology,
-        definition.code,
-      )
-    );
+    if (!claim) return undefined;
+    const restsOn = [...(claim.restsOn ?? []), {reached: fate.visit}];
+    return withLog({...claim, restsOn}, failure, topology, definition.code);
   };
   const found = causeAmong(
     OF_FAILURES,
@@ -164,10 +158,7 @@ export function diagnoseJourney(predicted: Predicted): Diagnosis | undefined {
 
 /** What was done to the request. What the rules would have done after it was last seen did not happen, unless the cause shows so. */
 export function courseOf(connection: Connection, [cause]: readonly Diagnosis[]): {changes: Change[]; final: Ends} {
-  const {
-    failure,
-    opening: {visits},
-  } = connection;
+  const [{failure}, {visits}] = [connection, connection.opening];
   const isCutShort =
     failure?.what === 'request' &&
     ['vanished', 'lost', 'logged'].includes(failure.fate.kind) &&

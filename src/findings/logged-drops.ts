@@ -1,17 +1,16 @@
 // What a trace or a logging rule says became of a packet.
 
 import type {Failure} from '../analysis/explain/connection.ts';
-import {hasLogs, type LogEntry, logEntryOf} from '../analysis/explain/logged.ts';
-import {fitsLog} from '../analysis/explain/logged-outcome.ts';
+import {fitsLog, hasLogs, type LogEntry, logEntryOf} from '../analysis/explain/logged.ts';
 import {formatEndpoint} from '../base/address.ts';
 import {hasPorts} from '../base/protocols.ts';
 import {addressOf, type LoggedDrop} from '../capture/text/log/logged-packets.ts';
 import {isMidway} from '../correlate/hops/logged-hops.ts';
 import type {Topology} from '../model/topology/topology.ts';
-import {showRules} from './advice/tools.ts';
+import {showRules} from './advice/command.ts';
 import {doubtsOf} from './certainty.ts';
 import {packetName} from './claims.ts';
-import type {Claim, Code} from './definition.ts';
+import type {Claim} from './definition.ts';
 
 const LONGEST_QUOTED = 160;
 
@@ -64,7 +63,7 @@ export const entryOfFailure = (topology: Topology, {fate, replay}: Failure): Log
   fate.kind === 'logged' ? fate.entry : hasLogs(topology) ? logEntryOf(topology, replay.hops) : undefined;
 
 /** A drop that the dumps lead to, in the light of the packet's log. The dumps tell more of it, unless they leave it in doubt. */
-export function withLog(modelled: Claim, failure: Failure, topology: Topology, code: Code): Claim | undefined {
+export function withLog(modelled: Claim, failure: Failure, topology: Topology, code: string): Claim | undefined {
   const entry = entryOfFailure(topology, failure);
   if (!entry) return modelled;
   if (!fitsLog(failure.fate, entry)) return undefined;

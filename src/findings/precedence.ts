@@ -1,10 +1,10 @@
-import type {Code, Definition} from './definition.ts';
+import type {Definition} from './definition.ts';
 
 /** Which finding gives way to which, as their definitions declare. */
 export class Precedence {
   /** Each before all that it supersedes. Where nothing is declared, by code. */
   readonly inOrder: readonly Definition[];
-  private readonly beneath = new Map<Code, Set<Code>>();
+  private readonly beneath = new Map<string, Set<string>>();
 
   constructor(definitions: readonly Definition[]) {
     const direct = new Map(definitions.map(({code, supersedes = []}) => [code, supersedes]));
@@ -17,7 +17,7 @@ export class Precedence {
     this.inOrder = definitions.toSorted((a, b) => reach(b) - reach(a) || (a.code < b.code ? -1 : 1));
   }
 
-  supersedes(one: Code, other: Code): boolean {
+  supersedes(one: string, other: string): boolean {
     return this.beneath.get(one)?.has(other) ?? false;
   }
 }

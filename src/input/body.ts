@@ -1,8 +1,7 @@
 import {createReadStream, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync} from 'node:fs';
 import {tmpdir} from 'node:os';
 import {join} from 'node:path';
-import {LIMITS} from '../base/limits.ts';
-import {UserError} from '../base/problem.ts';
+import {LIMITS, UserError} from '../base/problem.ts';
 import {isBinaryCapture} from '../capture/binary.ts';
 import {readInto} from '../capture/file-window.ts';
 

@@ -1,6 +1,6 @@
 // What a manifest, written by `collect` or `live --save`, adds to the files beside it.
 import {dirname, join} from 'node:path';
-import {groupBy} from '../base/group-by.ts';
+import {groupBy} from '../base/maps.ts';
 import type {ReportProblem} from '../base/problem.ts';
 import type {Cluster} from '../model/cluster.ts';
 import type {InputFile} from './files.ts';

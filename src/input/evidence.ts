@@ -1,5 +1,4 @@
-import type {Place} from '../base/place.ts';
-import type {Problem} from '../base/problem.ts';
+import type {Place, Problem} from '../base/problem.ts';
 import type {PlacedCapture, Points} from '../capture/points.ts';
 import type {Cluster} from '../model/cluster.ts';
 

@@ -1,7 +1,6 @@
 import {createReadStream, existsSync, fstatSync, readdirSync, type Stats, statSync} from 'node:fs';
 import {dirname, join, normalize} from 'node:path';
-import {LIMITS} from '../base/limits.ts';
-import {type ReportProblem, UserError} from '../base/problem.ts';
+import {LIMITS, type ReportProblem, UserError} from '../base/problem.ts';
 import {isBinaryCapture} from '../capture/binary.ts';
 import {type Allowance, type Body, readPart, Spool} from './body.ts';
 import {isUnusedInBundle} from './bundles.ts';

@@ -1,4 +1,4 @@
-import {groupBy} from '../base/group-by.ts';
+import {groupBy} from '../base/maps.ts';
 import {formatProblem, type ReportProblem, UserError} from '../base/problem.ts';
 import {type PlacedCapture, Points} from '../capture/points.ts';
 import type {Dump} from '../dumps/dump.ts';

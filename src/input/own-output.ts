@@ -3,7 +3,7 @@ import {stripVTControlCharacters} from 'node:util';
 import type {ReportProblem} from '../base/problem.ts';
 import type {Capture} from '../capture/capture.ts';
 import {startsWithAny} from '../dumps/dialect.ts';
-import type {Excerpt} from '../dumps/excerpt.ts';
+import type {Excerpt} from '../dumps/dump.ts';
 import {readText} from './body.ts';
 import type {InputFile} from './files.ts';
 import type {Piece} from './pieces.ts';

@@ -1,8 +1,6 @@
 // The packets that rules logged or traced. Their lines are read with a node's state, and are placed as its dumps are.
-import {groupBy} from '../base/group-by.ts';
-import {memo} from '../base/memo.ts';
-import type {Place} from '../base/place.ts';
-import type {ReportProblem} from '../base/problem.ts';
+import {groupBy, memo} from '../base/maps.ts';
+import type {Place, ReportProblem} from '../base/problem.ts';
 import {counted} from '../base/words.ts';
 import type {PlacedCapture} from '../capture/points.ts';
 import {logCapture} from '../capture/text/log/log-capture.ts';

@@ -1,10 +1,8 @@
-import {LIMITS} from '../base/limits.ts';
-import {UserError} from '../base/problem.ts';
+import {LIMITS, UserError} from '../base/problem.ts';
 import {binaryCapture, isBinaryCapture} from '../capture/binary.ts';
 import type {Capture} from '../capture/capture.ts';
 import {countPackets, looksLikeTcpdumpText, type TextSource, textCapture} from '../capture/text/text-capture.ts';
-import {type Dump, failureIn, jsonDump} from '../dumps/dump.ts';
-import type {Excerpt} from '../dumps/excerpt.ts';
+import {type Dump, type Excerpt, failureIn, jsonDump} from '../dumps/dump.ts';
 import {isCaption, isSentence} from '../dumps/paste/prose.ts';
 import {checkOutputCount} from '../dumps/paste/runs.ts';
 import {ProblemList} from '../dumps/problem-list.ts';

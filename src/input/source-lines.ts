@@ -1,4 +1,4 @@
-import {groupBy} from '../base/group-by.ts';
+import {groupBy} from '../base/maps.ts';
 import {withoutUrlSecrets} from '../base/url-secrets.ts';
 import type {Evidence} from './evidence.ts';
 import type {InputFile} from './files.ts';

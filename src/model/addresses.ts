@@ -1,6 +1,5 @@
 import {type Address, addressValue, type Family, familyOf, inRange} from '../base/address.ts';
-import {groupBy} from '../base/group-by.ts';
-import {memo} from '../base/memo.ts';
+import {groupBy, memo} from '../base/maps.ts';
 import type {Interface, InterfaceAddress, NodeState} from './node.ts';
 import {hasTable, isWholeTable, longestMatch} from './route-table.ts';
 

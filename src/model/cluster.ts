@@ -1,6 +1,5 @@
 import type {Address, Family, Prefix} from '../base/address.ts';
-import type {Place} from '../base/place.ts';
-import {UserError} from '../base/problem.ts';
+import {type Place, UserError} from '../base/problem.ts';
 import type {NodeState} from './node.ts';
 
 export type Pod = {

@@ -1,6 +1,5 @@
 import type {Address, Family} from '../base/address.ts';
-import {groupBy} from '../base/group-by.ts';
-import {memo} from '../base/memo.ts';
+import {groupBy, memo} from '../base/maps.ts';
 import type {FdbEntry, Neighbour, NodeState, Setting, Switch, TunnelDevice} from './node.ts';
 
 /** What Docker, Kubernetes and the CNI plugins call their devices. Used only where no dump tells the kind. */

@@ -1,6 +1,6 @@
-import {type Ends, reversed, sameEnds} from '../base/ends.ts';
-import {memo} from '../base/memo.ts';
-import type {Place} from '../base/place.ts';
+import {type Ends, reversed, sameEnds} from '../base/address.ts';
+import {memo} from '../base/maps.ts';
+import type {Place} from '../base/problem.ts';
 import {isIcmp} from '../base/protocols.ts';
 import type {NodeState, Tuple} from './node.ts';
 

@@ -1,8 +1,6 @@
-// Where a Service is offered, as in kube-proxy's pkg/proxy/serviceport.go.
 import {type Address, type Family, familyOf, type Prefix} from '../base/address.ts';
-import {groupBy} from '../base/group-by.ts';
-import {memo} from '../base/memo.ts';
-import type {KubeObjects, Service, ServicePort} from './cluster.ts';
+import {groupBy, memo} from '../base/maps.ts';
+import type {Backend, Hidden, KubeObjects, Service, ServicePort} from './cluster.ts';
 
 /** One address and port of a Service. A NodePort has no address. */
 export type Frontend = {
@@ -53,3 +51,64 @@ export const hasRival = (objects: KubeObjects, {service, port, address, family, 
 /** The source ranges that kube-proxy enforces there. With none of the address's family, it admits everyone. */
 export const rangesOf = ({service, as, family}: Frontend): Prefix[] =>
   as === 'LoadBalancer' ? service.sourceRanges.filter(range => familyOf(range.address) === family) : [];
+
+// Which endpoints kube-proxy uses, as in its pkg/proxy/topology.go and endpointslicecache.go.
+
+/** Where kube-proxy runs, and how it departs from what version 1.34 does with the objects as they are given. */
+export type KubeProxy = {
+  readonly node: string;
+  readonly zone?: string;
+  readonly policy?: 'Cluster' | 'Local';
+  readonly ignores?: 'node hints' | 'hints' | 'draining' | 'proxy-name';
+};
+
+export type EndpointUse = {
+  /** For a new client from outside the cluster's pods. Under a Local external policy, pods get those of Cluster. */
+  readonly endpoints: readonly Backend[];
+  readonly local: boolean;
+  /** The objects show that it has no usable endpoint at all, or none on this node where it needs one. */
+  readonly lacks?: 'any' | 'local';
+  /** The objects show that it has some to use here. Where they hide too much, neither this nor `lacks` is set. */
+  readonly hasSome: boolean;
+};
+
+export const policyFieldOf = ({as}: Frontend) => (as === 'ClusterIP' ? 'internalPolicy' : 'externalPolicy');
+
+/** All that are listed for the port and family, whatever their state. */
+export const backendsOf = ({service, port, family}: Frontend): Backend[] =>
+  service.backends?.filter(
+    ({portName, protocol, address}) =>
+      portName === port.name && protocol === port.protocol && familyOf(address) === family,
+  ) ?? [];
+
+function inService(backends: readonly Backend[], {ignores}: KubeProxy): Backend[] {
+  const ready = backends.filter(backend => backend.ready);
+  return ready.length > 0 || ignores === 'draining' ? ready : backends.filter(backend => backend.draining);
+}
+
+/** Hints of a kind count only if every ready endpoint has them, and one is for this node. */
+function hinted(usable: Backend[], {node, zone = '', ignores}: KubeProxy): Backend[] {
+  const hintedFor = (kind: 'nodes' | 'zones', name: string): Backend[] | undefined => {
+    if (!usable.every(({ready, hints}) => ready && hints?.[kind].length)) return undefined;
+    const near = usable.filter(({hints}) => hints?.[kind].includes(name));
+    return near.length > 0 ? near : undefined;
+  };
+  if (ignores === 'hints') return usable;
+  return (ignores === 'node hints' ? undefined : hintedFor('nodes', node)) ?? hintedFor('zones', zone) ?? usable;
+}
+
+/** Undefined if kube-proxy does not serve the Service, or the input does not show its endpoints of that family. */
+export function endpointsUsed(frontend: Frontend, proxy: KubeProxy): EndpointUse | undefined {
+  const {service, family} = frontend;
+  if (service.ignoredFor || !service.backendFamilies.includes(family)) return undefined;
+  const hides = (field: Hidden): boolean => service.hidden.includes(field);
+  const watched = backendsOf(frontend).filter(({ignoredFor}) => !ignoredFor || ignoredFor === proxy.ignores);
+  const anywhere = inService(watched, proxy);
+  const local = (proxy.policy ?? service[policyFieldOf(frontend)]) === 'Local';
+  const onNode = ({node}: Backend): boolean => node === proxy.node;
+  const endpoints = local ? inService(watched.filter(onNode), proxy) : hinted(anywhere, proxy);
+  if (service.disputed) return {endpoints, local, hasSome: false};
+  if (endpoints.length > 0) return {endpoints, local, hasSome: !hides('readiness') && !hides(policyFieldOf(frontend))};
+  const lacks = anywhere.length === 0 ? 'any' : hides('nodes') ? undefined : 'local';
+  return {endpoints, local, hasSome: false, lacks};
+}

@@ -1,5 +1,5 @@
 import type {Address, Family, Prefix} from '../base/address.ts';
-import type {Place} from '../base/place.ts';
+import type {Place} from '../base/problem.ts';
 import type {Ruleset} from './rule.ts';
 
 // Whatever is optional here is undefined when no dump shows it: unknown, which is not the same as empty or off.

@@ -1,6 +1,5 @@
 import {type Address, addressValue, type Family, familyOf, inRange} from '../base/address.ts';
-import {groupBy} from '../base/group-by.ts';
-import {memo} from '../base/memo.ts';
+import {groupBy, memo} from '../base/maps.ts';
 import type {NextHop, NodeState, Route} from './node.ts';
 
 /** The routes of one table, family and prefix length, by their first address. */

@@ -1,3 +1,6 @@
+import type {Family} from '../base/address.ts';
+import {memo} from '../base/maps.ts';
+import type {NodeState} from './node.ts';
 import type {Action, Chain, Match, Rule, Table} from './rule.ts';
 
 /** The matches from a step on, up to the next action. */
@@ -29,3 +32,36 @@ export function rulesBehind(table: Table, start: Chain): Rule[] {
   }
   return [...chains].flatMap(chain => chain.rules);
 }
+
+// How much of a node's rules and IPVS table the dumps vouch for.
+
+/** `chains`: each chain that is shown is whole. `lines`: parts are left out, so what is absent proves nothing. */
+export type Extent = 'whole' | 'chains' | 'lines';
+
+function extentOf(tables: readonly Table[]): Extent {
+  const doubtful = tables.filter(({whole, caveat}) => !whole || caveat);
+  // Where nft prints the rules of iptables-nft, it may lose a whole target.
+  const lacksLines = ({chains, caveat, backend}: Table): boolean =>
+    (caveat !== undefined && backend === 'nftables') || [...chains.values()].some(({partial}) => partial);
+  if (doubtful.some(lacksLines)) return 'lines';
+  return doubtful.length > 0 ? 'chains' : 'whole';
+}
+
+const translates = ({name, baseChains}: Table): boolean =>
+  name === 'nat' || baseChains.some(({base}) => base?.type === 'nat');
+
+const extentsOf = memo(({rules, ipvsPartial}: NodeState) => {
+  const ofFamily = (family: Family): {readonly rules: Extent; readonly nat: Extent} => {
+    const tables = rules.tables.filter(({families}) => families.includes(family));
+    return {rules: extentOf(tables), nat: ipvsPartial ? 'lines' : extentOf(tables.filter(translates))};
+  };
+  return {4: ofFamily(4), 6: ofFamily(6)};
+});
+
+export const extentOfRules = (node: NodeState, family: Family): Extent => extentsOf(node)[family].rules;
+export const extentOfNat = (node: NodeState, family: Family): Extent => extentsOf(node)[family].nat;
+
+/** Those that decide a packet's fate or its addresses. */
+export const FINAL_ACTIONS: ReadonlySet<string | undefined> = new Set(
+  'drop reject DNAT SNAT MASQUERADE REDIRECT NETMAP'.split(' '),
+);

@@ -1,5 +1,5 @@
 import type {Address, AddressRange, Family} from '../base/address.ts';
-import type {Place} from '../base/place.ts';
+import type {Place} from '../base/problem.ts';
 
 // The one form that iptables, in every dialect, and nftables compile to. dataplane/ evaluates it.
 

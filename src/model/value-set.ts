@@ -1,6 +1,6 @@
 import {inRange} from '../base/address.ts';
-import {groupBy} from '../base/group-by.ts';
-import type {Place} from '../base/place.ts';
+import {groupBy} from '../base/maps.ts';
+import type {Place} from '../base/problem.ts';
 import type {SetEntry, Value, ValueSet} from './rule.ts';
 
 type Key = readonly (string | number)[];

@@ -1,6 +1,6 @@
 import type {Outcome} from '../analysis/explain/outcome.ts';
-import {type Ends, formatEnd} from '../base/ends.ts';
-import {printableJson} from '../base/printable.ts';
+import {type Ends, formatEnd} from '../base/address.ts';
+import {printableJson} from '../base/words.ts';
 import type {Clocks} from '../correlate/clocks/clocks.ts';
 import type {Sighting} from '../correlate/sighting.ts';
 import type {Clock, Packet} from '../correlate/traffic.ts';

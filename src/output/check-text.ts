@@ -1,7 +1,6 @@
 import chalk from 'chalk';
-import {groupBy} from '../base/group-by.ts';
-import {printable} from '../base/printable.ts';
-import {counted, listOf} from '../base/words.ts';
+import {groupBy} from '../base/maps.ts';
+import {counted, listOf, printable} from '../base/words.ts';
 import type {Audit} from '../view/audit.ts';
 import {findingLines, paragraph} from './finding-text.ts';
 

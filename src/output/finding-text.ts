@@ -1,11 +1,9 @@
 import chalk from 'chalk';
 // Held at 0.2.2: later versions make an Intl.Segmenter as they load, which adds 12 ms to every start.
 import {wrapAnsi} from 'fast-wrap-ansi';
-import {formatPlace} from '../base/place.ts';
-import {printable} from '../base/printable.ts';
-import {listOf} from '../base/words.ts';
-import type {Finding} from '../view/finding.ts';
-import {gravityOf} from '../view/finding.ts';
+import {formatPlace} from '../base/problem.ts';
+import {listOf, printable} from '../base/words.ts';
+import {type Finding, gravityOf} from '../view/finding.ts';
 import {columnsOf} from './columns.ts';
 
 const PLACES_SHOWN = 4;

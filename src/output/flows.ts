@@ -1,5 +1,4 @@
-import {printable, printableJson} from '../base/printable.ts';
-import {counted, grouped} from '../base/words.ts';
+import {counted, grouped, printable, printableJson} from '../base/words.ts';
 import type {CaptureFacts} from '../capture/capture.ts';
 import type {Contents, Flow} from '../capture/flows.ts';
 

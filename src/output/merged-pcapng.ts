@@ -1,8 +1,7 @@
 import {setImmediate} from 'node:timers/promises';
-import {formatEnd, SIDES} from '../base/ends.ts';
-import {formatPlace} from '../base/place.ts';
-import {printable} from '../base/printable.ts';
-import {UserError} from '../base/problem.ts';
+import {formatEnd, SIDES} from '../base/address.ts';
+import {formatPlace, UserError} from '../base/problem.ts';
+import {printable} from '../base/words.ts';
 import type {Capture} from '../capture/capture.ts';
 import {PcapngWriter} from '../capture/pcapng-writer.ts';
 import type {Point} from '../capture/points.ts';

@@ -1,5 +1,5 @@
 import chalk from 'chalk';
-import {groupBy} from '../base/group-by.ts';
+import {groupBy} from '../base/maps.ts';
 import {counted} from '../base/words.ts';
 import {pointLabel} from '../capture/points.ts';
 import type {Packet} from '../correlate/traffic.ts';

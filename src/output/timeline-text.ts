@@ -1,9 +1,8 @@
 import {stripVTControlCharacters} from 'node:util';
 import chalk from 'chalk';
-import {formatEnd, formatEnds} from '../base/ends.ts';
-import {formatPlace, type Place} from '../base/place.ts';
-import {printable} from '../base/printable.ts';
-import {duration, grouped, listOf} from '../base/words.ts';
+import {formatEnd, formatEnds} from '../base/address.ts';
+import {formatPlace, type Place} from '../base/problem.ts';
+import {duration, grouped, listOf, printable} from '../base/words.ts';
 import {type Point, pointLabel} from '../capture/points.ts';
 import type {Explanation, HopLine, Section, StepLine, Story} from '../view/report.ts';
 import {hopTime} from '../view/times.ts';
@@ -36,7 +35,7 @@ function withPlace(lines: string[], place: Place | undefined, width: number): st
     : [...lines, chalk.dim(cited.padStart(width))];
 }
 
-function stepLines({kind, label, text, place, reasons}: StepLine, width: number): string[] {
+function stepLines({kind, label, text, place, reasons = []}: StepLine, width: number): string[] {
   const lead = STEP_INDENT + ' '.repeat(LABEL_WIDTH);
   const [first, ...rest] = paragraph('', text, width - lead.length, kind === 'route' ? chalk.dim : undefined);
   const head = [STEP_INDENT + STEP_COLOURS[kind](label.padEnd(LABEL_WIDTH)) + first, ...rest.map(line => lead + line)];

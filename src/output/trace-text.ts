@@ -1,7 +1,7 @@
 import chalk from 'chalk';
-import {groupBy} from '../base/group-by.ts';
-import {formatPlace} from '../base/place.ts';
-import {printable} from '../base/printable.ts';
+import {groupBy} from '../base/maps.ts';
+import {formatPlace} from '../base/problem.ts';
+import {printable} from '../base/words.ts';
 import {percent} from '../view/rule-words.ts';
 import type {Branch, Trace} from '../view/trace.ts';
 import type {TraceStep} from '../view/walk-lines.ts';

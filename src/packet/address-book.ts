@@ -1,6 +1,6 @@
 import {isIPv4} from 'node:net';
 import type {Address} from '../base/address.ts';
-import {ipv6At} from './format.ts';
+import {ipv6At} from './frame.ts';
 
 /** Keys whose top five bits are these are indexes. They take the place of 240.0.0.0/5, which is reserved. */
 const enum Key {

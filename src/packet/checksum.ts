@@ -1,7 +1,7 @@
 // RFC 1071; RFC 9260 appendix A; Linux's Documentation/networking/checksum-offloads.rst.
 import {Proto} from '../base/protocols.ts';
 import type {Checksum} from './detail.ts';
-import {bytesAt, type FoundHeader} from './format.ts';
+import {bytesAt, type FoundHeader} from './frame.ts';
 import {IPV4} from './network/ipv4.ts';
 import {ROUTING} from './network/ipv6.ts';
 import {ICMP} from './transport/icmp.ts';

@@ -1,4 +1,4 @@
-import {memo} from '../base/memo.ts';
+import {memo} from '../base/maps.ts';
 import type {AddressBook} from './address-book.ts';
 import {type Decode, Frame} from './frame.ts';
 import {linkOf} from './link/links.ts';

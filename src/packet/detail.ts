@@ -1,5 +1,5 @@
 import type {Dns} from './application/dns.ts';
-import type {HeaderValues} from './format.ts';
+import type {HeaderValues} from './frame.ts';
 
 export type Layer = {readonly name: string; readonly fields: readonly (readonly [name: string, value: string])[]};
 

@@ -3,7 +3,7 @@ import {HTTP_LABEL_BYTES, httpLabel} from './application/http.ts';
 import {judgeChecksum, type Segment} from './checksum.ts';
 import {type DecodeContext, Decoder, MOST_ROWS_PER_FRAME, type RawFrame} from './decoder.ts';
 import {type Checksum, type FrameDetail, type Layer, layerOf, messageLayers} from './detail.ts';
-import {bytesAt, type FoundHeader, show} from './format.ts';
+import {bytesAt, type FoundHeader, show} from './frame.ts';
 import {COOKED_V1, COOKED_V2} from './link/cooked.ts';
 import {ETHERNET} from './link/ethernet.ts';
 import {ARP} from './network/arp.ts';

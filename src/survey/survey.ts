@@ -2,8 +2,7 @@ import {Connection} from '../analysis/explain/connection.ts';
 import type {Outcome} from '../analysis/explain/outcome.ts';
 import {latencyOf, type Outline} from '../analysis/explain/outline.ts';
 import type {Scene} from '../analysis/explain/scene.ts';
-import {type Ends, formatEnd} from '../base/ends.ts';
-import type {Code} from '../findings/definition.ts';
+import {type Ends, formatEnd} from '../base/address.ts';
 import {courseOf, type Diagnosis, diagnose, isFault} from '../findings/diagnose.ts';
 import {Relays} from './relays.ts';
 
@@ -15,7 +14,7 @@ export type Kind = {
   readonly outcome: Outcome;
   readonly hasFault: boolean;
   /** Of its findings, but for the notes that only a connection which is shown gets. */
-  readonly codes: readonly Code[];
+  readonly codes: readonly string[];
   readonly final: Ends;
 };
 

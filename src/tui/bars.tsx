@@ -1,7 +1,6 @@
 import {Box, Text} from 'ink';
 import type {ReactNode} from 'react';
-import {printable} from '../base/printable.ts';
-import {counted, grouped} from '../base/words.ts';
+import {counted, grouped, printable} from '../base/words.ts';
 import {BINDINGS, type Hint} from './keys.ts';
 import {type Ui, VIEWS} from './ui.ts';
 

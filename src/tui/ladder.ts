@@ -1,4 +1,4 @@
-import type {Side} from '../base/ends.ts';
+import type {Side} from '../base/address.ts';
 import {duration} from '../base/words.ts';
 import type {Finding} from '../view/finding.ts';
 import {lanesOf, type Rung, rungsOf} from '../view/ladder.ts';
@@ -7,9 +7,8 @@ import {hopTime} from '../view/times.ts';
 import {findingBody, findingHeading} from './finding-lines.ts';
 import {filled, fit, gap, type Line, rule, type Span, type Style, span, widthOf, wrap, wrapBeside} from './line.ts';
 import {type Drawn, List} from './list.ts';
-import type {Context} from './page.ts';
+import {type Context, endpoint, OUTCOME_STYLES, shortPlace} from './page.ts';
 import {Rails} from './rails.ts';
-import {endpoint, OUTCOME_STYLES, shortPlace} from './words.ts';
 
 export type LadderItem = Rung | {readonly finding: Finding} | {readonly open: string};
 
@@ -147,7 +146,7 @@ function delayOf({line, previous}: Rung): string {
   return `${line.ms < previous.ms ? '' : '+'}${duration((line.ms - previous.ms) * 1000)}`;
 }
 
-function stepText({label, text, place, reasons}: StepLine, style: Style, width: number): Line[] {
+function stepText({label, text, place, reasons = []}: StepLine, style: Style, width: number): Line[] {
   const head = [span(label && `${label} `, style), span(text, style === 'dim' ? 'dim' : 'plain')];
   // A narrow ladder leaves the conditions and their places to the walk, which Enter opens.
   const cited = width >= 70;

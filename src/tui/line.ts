@@ -1,4 +1,4 @@
-import {printable} from '../base/printable.ts';
+import {printable} from '../base/words.ts';
 import {columnsOf, NARROW} from '../output/columns.ts';
 import {STYLES, type Style} from '../output/styles.ts';
 

@@ -1,6 +1,9 @@
+import type {Outcome} from '../analysis/explain/outcome.ts';
+import {type Address, formatEndpoint} from '../base/address.ts';
+import type {Place} from '../base/problem.ts';
 import type {Report} from '../view/report.ts';
 import type {Action, Hint} from './keys.ts';
-import type {Line} from './line.ts';
+import {type Line, type Style, span} from './line.ts';
 
 /** What fills the screen between the top and the bottom line. */
 export type Page = {
@@ -22,3 +25,21 @@ export type Host = {
 
 /** A page keeps the report that it was opened on, while a live capture goes on. */
 export type Context = {readonly report: Report; readonly host: Host};
+
+export const OUTCOME_STYLES: Readonly<Record<Outcome, Style>> = {
+  answered: 'good',
+  refused: 'fault',
+  lost: 'fault',
+  stalled: 'fault',
+  unknown: 'dim',
+};
+
+export function endpoint({report, host}: Context, protocol: string, address: Address, port: number | null): string {
+  const name = host.showsNames ? report.nameOf(protocol, address, port, true) : undefined;
+  if (name === undefined) return formatEndpoint(address, port);
+  return port === null ? name : `${name}:${port}`;
+}
+
+/** The file's folder, which is usually its node, and its name. The excerpt's heading has the whole path. */
+export const shortPlace = (place: Place | null | undefined): Line =>
+  place ? [span(`${place.file.split('/').slice(-2).join('/')}:${place.line}`, 'dim')] : [];

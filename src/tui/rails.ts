@@ -1,4 +1,4 @@
-import {groupBy} from '../base/group-by.ts';
+import {groupBy} from '../base/maps.ts';
 import type {Port} from '../model/topology/topology.ts';
 import type {Glyph} from '../view/ladder.ts';
 import {fit, gap, type Line, type Span, type Style, span, widthOf} from './line.ts';

@@ -1,4 +1,4 @@
-import {memo} from '../base/memo.ts';
+import {memo} from '../base/maps.ts';
 import {UserError} from '../base/problem.ts';
 import type {Report} from '../view/report.ts';
 import {type Action, actionOf, type Hint} from './keys.ts';

@@ -1,9 +1,9 @@
 // What a walk takes for granted, in words.
 
 import {type Family, familyOf} from '../base/address.ts';
-import {formatPlace} from '../base/place.ts';
+import {formatPlace} from '../base/problem.ts';
 import type {Assumption, Premises, UnmodelledSetting} from '../dataplane/premises.ts';
-import {iptablesOf} from '../findings/advice/tools.ts';
+import {iptablesOf} from '../findings/advice/command.ts';
 import {linkStateWords} from '../findings/codes/link-down.ts';
 import {choiceText, hex, mapName, verdictText} from './rule-words.ts';
 

@@ -1,5 +1,5 @@
 import {Scene} from '../analysis/explain/scene.ts';
-import {formatEnd} from '../base/ends.ts';
+import {formatEnd} from '../base/address.ts';
 import {protocolNumber} from '../base/protocols.ts';
 import {type CorrelateOptions, correlate} from '../correlate/correlate.ts';
 import type {Traffic} from '../correlate/traffic.ts';

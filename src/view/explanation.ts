@@ -1,7 +1,7 @@
 import type {Connection} from '../analysis/explain/connection.ts';
 import {latencyOf} from '../analysis/explain/outline.ts';
 import type {Change} from '../analysis/explain/rewrites.ts';
-import {formatEnd} from '../base/ends.ts';
+import {formatEnd} from '../base/address.ts';
 import {protocolName} from '../base/protocols.ts';
 import {courseOf, diagnose} from '../findings/diagnose.ts';
 import {findingOf} from './finding.ts';
@@ -12,15 +12,8 @@ import {timelineOf} from './timeline.ts';
 
 function rewriteOf({kind, node, side, before, after, step, isSeen}: Change): Rewrite {
   const {rule = null, path = []} = step ? translationOf(node, step) : {};
-  return {
-    kind,
-    node,
-    from: formatEnd(before, side),
-    to: formatEnd(after, side),
-    rule,
-    path,
-    certainty: isSeen ? 'shown' : 'inferred',
-  };
+  const [from, to] = [formatEnd(before, side), formatEnd(after, side)];
+  return {kind, node, from, to, rule, path, certainty: isSeen ? 'shown' : 'inferred'};
 }
 
 export function explanationOf(connection: Connection, relay?: Explanation['relay']): Explanation {

@@ -1,4 +1,4 @@
-import {distinctPlaces, type Place} from '../base/place.ts';
+import {distinctPlaces, type Place} from '../base/problem.ts';
 import type {Weakness} from '../correlate/coverage.ts';
 import {MOST_PLACES} from '../dataplane/steps.ts';
 import type {Doubt} from '../findings/certainty.ts';

@@ -1,6 +1,6 @@
 // A timeline laid out across lanes, for the terminal UI and the page to paint.
 
-import {groupBy} from '../base/group-by.ts';
+import {groupBy} from '../base/maps.ts';
 import type {Port} from '../model/topology/topology.ts';
 import type {HopLine, Section, StepLine} from './report.ts';
 

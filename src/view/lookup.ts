@@ -18,7 +18,7 @@ export function lookupLine({traffic, summary, original}: Connection): StepLine |
     if (!dns?.answers.includes(original.dst)) continue;
     const ago = summary.start - earlier.last;
     const text = `${dns.name || 'the name'} is ${original.dst}, said ${answer?.src}${ago >= 0 ? ` ${duration(ago)} earlier` : ''}`;
-    return {kind: 'lookup', node: null, label: 'DNS', text, reasons: []};
+    return {kind: 'lookup', node: null, label: 'DNS', text};
   }
   return undefined;
 }

@@ -2,13 +2,13 @@ import {endOfStep} from '../analysis/check/drift.ts';
 import type {Connection} from '../analysis/explain/connection.ts';
 import {isUnreadable} from '../analysis/explain/outcome.ts';
 import type {Change} from '../analysis/explain/rewrites.ts';
-import {formatEnd} from '../base/ends.ts';
-import {formatPlace} from '../base/place.ts';
+import {formatEnd} from '../base/address.ts';
+import {formatPlace} from '../base/problem.ts';
 import {isIcmp, Proto} from '../base/protocols.ts';
 import {TUNNEL_PORTS} from '../dataplane/linux/tunnels.ts';
 import {isOpaque} from '../dataplane/premises.ts';
 import {natOf} from '../dataplane/steps.ts';
-import {showConntrack, showLegacyRules, showRules} from '../findings/advice/tools.ts';
+import {showConntrack, showLegacyRules, showRules} from '../findings/advice/command.ts';
 import type {Diagnosis} from '../findings/diagnose.ts';
 import {assumptionTexts} from './assumptions.ts';
 

@@ -1,7 +1,6 @@
 import type {Outcome} from '../analysis/explain/outcome.ts';
-import type {Address} from '../base/address.ts';
-import type {Ends} from '../base/ends.ts';
-import type {Place} from '../base/place.ts';
+import type {Address, Ends} from '../base/address.ts';
+import type {Place} from '../base/problem.ts';
 import type {Sighting} from '../correlate/sighting.ts';
 import type {Packet, Traffic} from '../correlate/traffic.ts';
 import type {Walk} from '../dataplane/walk.ts';
@@ -62,7 +61,7 @@ export type StepLine = {
   readonly text: string;
   readonly place?: Place;
   /** Why, in short lines. */
-  readonly reasons: readonly {readonly text: string; readonly place?: Place}[];
+  readonly reasons?: readonly {readonly text: string; readonly place?: Place}[];
   /** For translations and drops: the packet's walk through the node, with the rules that did not match. */
   readonly walk?: () => Walk;
 };
@@ -98,12 +97,7 @@ export type Story = {
   readonly hasFault: boolean;
   readonly outcome: Outcome;
   /** Microseconds. */
-  readonly latency: {
-    readonly median: number;
-    readonly p90: number;
-    readonly p99: number;
-    readonly max: number;
-  } | null;
+  readonly latency: Readonly<Record<'median' | 'p90' | 'p99' | 'max', number>> | null;
   /** Of those members that have one. */
   latencies(): number[];
   /** The ends of the member whose latency is `max`. */

@@ -1,7 +1,6 @@
 // What a rule tested and did, in an operator's words.
 
-import {addressAt, formatEndpoint, formatPrefix, type Prefix} from '../base/address.ts';
-import {formatEnd} from '../base/ends.ts';
+import {addressAt, formatEnd, formatEndpoint, formatPrefix, type Prefix} from '../base/address.ts';
 import {protocolName} from '../base/protocols.ts';
 import {placesOf, sideOf} from '../dataplane/steps.ts';
 import type {AddressChoice, Done, NatStep, Reason, RuleStep} from '../dataplane/walk.ts';

@@ -1,5 +1,4 @@
-import {formatEndpoint} from '../base/address.ts';
-import {formatEnd} from '../base/ends.ts';
+import {formatEnd, formatEndpoint} from '../base/address.ts';
 import {icmpError, isEchoReply, isEchoRequest} from '../base/icmp.ts';
 import {isIcmp, Proto, TcpFlag} from '../base/protocols.ts';
 import type {Sighting} from '../correlate/sighting.ts';
@@ -32,14 +31,8 @@ function describe(traffic: Traffic, hop: Sighting): string {
     const error = icmpError(protocol, kind);
     if (error === 'too-big') parts.push(`ICMP too big, MTU ${hop.seq ?? 'unknown'}`);
     else if (error && error !== 'other') parts.push(`ICMP ${error.replace('-', ' ')}`);
-    else
-      parts.push(
-        isEchoRequest(protocol, kind)
-          ? 'echo request'
-          : isEchoReply(protocol, kind)
-            ? 'echo reply'
-            : `ICMP type ${kind >> 8}, code ${kind & 255}`,
-      );
+    else if (isEchoRequest(protocol, kind)) parts.push('echo request');
+    else parts.push(isEchoReply(protocol, kind) ? 'echo reply' : `ICMP type ${kind >> 8}, code ${kind & 255}`);
     if (hop.quote) parts.push(`about ${hop.quote.src} → ${formatEnd(hop.quote, 'dst')}`);
   }
   parts.push(hop.flags & (Flag.FirstFragment | Flag.LaterFragment) ? 'fragment' : false, id ? `id ${id}` : false);
@@ -86,17 +79,9 @@ export function sectionOf(
       src: !isCopy && !!previous && formatEnd(previous, 'src') !== src,
       dst: !isCopy && !!previous && formatEnd(previous, 'dst') !== dst,
     };
-    const again = hops
-      .slice(0, index)
-      .some(
-        other =>
-          other.point === hop.point &&
-          other.direction === hop.direction &&
-          !other.tunnel === !hop.tunnel &&
-          !hop.point.mixed,
-      )
-      ? 'a duplicate'
-      : undefined;
+    const isAlike = (other: Sighting): boolean =>
+      other.point === hop.point && other.direction === hop.direction && !other.tunnel === !hop.tunnel;
+    const again = !hop.point.mixed && hops.slice(0, index).some(isAlike) ? 'a duplicate' : undefined;
     const resized =
       previous && previous.payload !== hop.payload ? `${hop.payload} bytes here, by segmentation offload` : undefined;
     lines.push({

@@ -2,8 +2,8 @@ import type {Failure} from '../analysis/explain/connection.ts';
 import type {LogEntry} from '../analysis/explain/logged.ts';
 import type {Visit} from '../analysis/explain/replay.ts';
 import type {Change} from '../analysis/explain/rewrites.ts';
-import {formatPrefix} from '../base/address.ts';
-import {formatEnd} from '../base/ends.ts';
+import {formatEnd, formatPrefix} from '../base/address.ts';
+import type {Place} from '../base/problem.ts';
 import {pointLabel} from '../capture/points.ts';
 import {isByRules} from '../dataplane/drops.ts';
 import {entryOf, routingOf, testsMark} from '../dataplane/steps.ts';
@@ -16,7 +16,7 @@ import {becauseOf, hex, natDetail} from './rule-words.ts';
 
 // The lines of a timeline that stand between hops.
 
-type Why = StepLine['reasons'][number];
+type Why = NonNullable<StepLine['reasons']>[number];
 
 const MOST_CONDITIONS = 3;
 
@@ -52,7 +52,7 @@ export function natLine(
 ): StepLine {
   const [to, rule] = [formatEnd(after, side), step?.place];
   const line = {kind: 'nat', node, label: moved ? 'port' : kind, place: rule} as const;
-  if (moved) return {...line, text: `moved to ${to} by conntrack, to avoid a clash`, reasons: []};
+  if (moved) return {...line, text: `moved to ${to} by conntrack, to avoid a clash`};
   if (!step) {
     const hasRules = topology.stateOf(node).rules.tables.length > 0;
     const why = upTo
@@ -61,31 +61,23 @@ export function natLine(
         ? `by no rule in the dumps of ${node}`
         : `by an unknown rule: no dump has the rules of ${node}`;
     if (hasRules && !upTo && visit.entry)
-      return {...line, text: `to ${to}, by a conntrack entry and no saved rule`, place: visit.entry.place, reasons: []};
-    return {...line, text: `to ${to}, ${why}`, reasons: []};
+      return {...line, text: `to ${to}, by a conntrack entry and no saved rule`, place: visit.entry.place};
+    return {...line, text: `to ${to}, ${why}`};
   }
   const how = natDetail(step);
   const detail = step.by === 'ipvs' ? ` by IPVS (${how})` : how ? `, ${how}` : '';
   const inferred = !isSeen
     ? [{text: `inferred from the rules: no capture shows the new ${side === 'dst' ? 'destination' : 'source'}`}]
     : [];
-  return {
-    ...line,
-    text: `to ${to}${detail}`,
-    reasons: [
-      ...whyOf(step).map(reason =>
-        reason.place?.line === rule?.line && reason.place?.file === rule?.file ? {text: reason.text} : reason,
-      ),
-      ...inferred,
-    ],
-    walk: visit.inFull,
-  };
+  const isRule = (place?: Place): boolean => place?.line === rule?.line && place?.file === rule?.file;
+  const reasons = whyOf(step).map(reason => (isRule(reason.place) ? {text: reason.text} : reason));
+  return {...line, text: `to ${to}${detail}`, reasons: [...reasons, ...inferred], walk: visit.inFull};
 }
 
 export function undoLine({node, kind, step, moved}: Change, early: boolean): StepLine {
   const by = step ? ` by ${step.by === 'ipvs' ? 'IPVS' : 'conntrack'}` : '';
   const text = `undone${by}${early ? ", before the bridge's capture point" : ''}`;
-  return {kind: 'undo', node, label: moved ? 'port' : kind, text, reasons: []};
+  return {kind: 'undo', node, label: moved ? 'port' : kind, text};
 }
 
 export function routeLine({node, walk, agrees}: Visit): StepLine | undefined {
@@ -95,14 +87,8 @@ export function routeLine({node, walk, agrees}: Visit): StepLine | undefined {
   const {prefix, table, place} = step.route;
   if (table === 'local') return undefined;
   const text = `${prefix.length === 0 ? 'default' : formatPrefix(prefix)}${step.via ? ` via ${step.via}` : ''} dev ${step.device}${table === 'main' ? '' : ` table ${table}`}`;
-  return {
-    kind: 'route',
-    node,
-    label: 'route',
-    text,
-    place,
-    reasons: step.rule && table !== 'main' ? [{text: 'chosen by a routing rule', place: step.rule}] : [],
-  };
+  const reasons = step.rule && table !== 'main' ? [{text: 'chosen by a routing rule', place: step.rule}] : [];
+  return {kind: 'route', node, label: 'route', text, place, reasons};
 }
 
 /** By finding, why a packet is missing where no walk drops it. */
@@ -118,48 +104,26 @@ function loggedEndLine({node, packet: {drop}}: LogEntry): StepLine | undefined {
   if (!drop) return undefined;
   const {by, step, rejects, place} = drop;
   const what = step ? `${step.rule ? 'a rule in' : 'the policy of'} ${step.table} ${step.chain}` : 'its firewall';
-  return {
-    kind: 'drop',
-    node,
-    label: rejects ? 'REJECT' : 'DROP',
-    text: `${by === 'verdict' ? '' : 'likely '}on ${node} by ${what}`,
-    place,
-    reasons: [],
-  };
+  const text = `${by === 'verdict' ? '' : 'likely '}on ${node} by ${what}`;
+  return {kind: 'drop', node, label: rejects ? 'REJECT' : 'DROP', text, place};
 }
 
 export function endLine({fate}: Failure, cause: Finding | undefined): StepLine | undefined {
   const {node, walk, inFull} = fate.visit;
   if (fate.kind === 'vanished' || fate.kind === 'lost') {
     const why = cause && LOSSES[cause.code];
-    const where = `not seen at ${pointLabel(fate.absent, ' ')}`;
-    return {
-      kind: 'lost',
-      node,
-      label: 'LOST',
-      text: why
-        ? `${where}: ${cause.certainty === 'likely' ? 'likely ' : ''}${why}`
-        : `${where}, where it should come next`,
-      reasons: [],
-      walk: inFull,
-    };
+    const reason = why ? `: ${cause.certainty === 'likely' ? 'likely ' : ''}${why}` : ', where it should come next';
+    const text = `not seen at ${pointLabel(fate.absent, ' ')}${reason}`;
+    return {kind: 'lost', node, label: 'LOST', text, walk: inFull};
   }
   if (fate.kind === 'logged') return loggedEndLine(fate.entry);
   const drop = walk.ending;
-  if (fate.kind === 'left')
-    return {kind: 'left', node, label: 'gone', text: 'beyond the captured network', reasons: []};
+  if (fate.kind === 'left') return {kind: 'left', node, label: 'gone', text: 'beyond the captured network'};
   if (fate.kind !== 'dropped' || drop.kind !== 'dropped') return undefined;
   const what = !isByRules(drop)
     ? `: ${clauseOf(drop, node)}`
     : ` by ${drop.cause === 'rule' ? `a rule in ${drop.table.name} ${drop.hook}` : `the policy of ${drop.table.name} ${drop.chain}`}`;
   const text = `${drop.outer ? 'the tunnel packet, ' : ''}on ${node}${what}${drop.answer ? `, with ${drop.answer}` : ''}`;
-  return {
-    kind: 'drop',
-    node,
-    label: drop.answer ? 'REJECT' : 'DROP',
-    text,
-    place: drop.evidence[0],
-    reasons: whyOf(drop),
-    walk: inFull,
-  };
+  const label = drop.answer ? 'REJECT' : 'DROP';
+  return {kind: 'drop', node, label, text, place: drop.evidence[0], reasons: whyOf(drop), walk: inFull};
 }

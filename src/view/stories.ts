@@ -1,6 +1,6 @@
 import type {Outcome} from '../analysis/explain/outcome.ts';
-import {formatEnd} from '../base/ends.ts';
-import {memo} from '../base/memo.ts';
+import {formatEnd} from '../base/address.ts';
+import {memo} from '../base/maps.ts';
 import {counted, grouped} from '../base/words.ts';
 import type {Kind, Survey} from '../survey/survey.ts';
 import type {Explanation, Story} from '../view/report.ts';
@@ -19,6 +19,7 @@ const serverOf = memo(({final}: Kind) => formatEnd(final, 'dst'));
 class Group implements Story {
   readonly members: number[] = [];
   private explained?: Explanation;
+  private timed?: (number | undefined)[];
   private percentiles?: Story['latency'];
 
   constructor(
@@ -45,14 +46,16 @@ class Group implements Story {
   }
 
   latencies(): number[] {
-    const {survey} = this.source;
-    return this.members.map(id => survey.latencyOf(id)).filter(time => time !== undefined);
+    return this.times.filter(time => time !== undefined);
   }
 
   get slowest(): Story['slowest'] {
-    const {survey} = this.source;
-    const id = this.latency && this.members.find(one => survey.latencyOf(one) === this.latency?.max);
-    return typeof id === 'number' ? survey.endsOf(id) : undefined;
+    return this.latency ? this.source.survey.endsOf(this.members[this.times.indexOf(this.latency.max)]) : undefined;
+  }
+
+  private get times(): (number | undefined)[] {
+    this.timed ??= this.members.map(id => this.source.survey.latencyOf(id));
+    return this.timed;
   }
 
   get servers(): Story['servers'] {

@@ -1,6 +1,6 @@
 import type {Connection} from '../analysis/explain/connection.ts';
 import type {Change} from '../analysis/explain/rewrites.ts';
-import {formatEnd, reversed, sameEnd} from '../base/ends.ts';
+import {formatEnd, reversed, sameEnd} from '../base/address.ts';
 import {Proto} from '../base/protocols.ts';
 import {duration} from '../base/words.ts';
 import type {Sighting} from '../correlate/sighting.ts';
@@ -56,28 +56,12 @@ export function timelineOf(known: Connection, connection: Explanation, changes: 
         : [];
     if (hops.length > 0) sections.push(sectionOf(traffic, title, {hops, byClient}, zero, [...steps, ...end]));
   };
-  const relayed: Placed[] = relay
-    ? [
-        [
-          opening.hops.length,
-          {
-            kind: 'relay',
-            node: null,
-            label: 'proxy',
-            text: `a program there opens ${relay.client} → ${relay.target} for it`,
-            reasons: [],
-          },
-        ],
-      ]
-    : [];
+  const text = relay && `a program there opens ${relay.client} → ${relay.target} for it`;
+  const relayed: Placed[] = text ? [[opening.hops.length, {kind: 'relay', node: null, label: 'proxy', text}]] : [];
   const forward = [[0, lookupLine(known)] as Placed, ...forwardSteps(known, changes), ...relayed];
   if (opening.hops !== request) add('request', request, true);
-  add(
-    opening.hops === request ? 'request' : summary.client.repeats?.openings ? 'retry' : 'later',
-    opening.hops,
-    true,
-    forward,
-  );
+  const later = summary.client.repeats?.openings ? 'retry' : 'later';
+  add(opening.hops === request ? 'request' : later, opening.hops, true, forward);
   add('reply', reply, false, backwardSteps(known, reply, changes));
   if (failure?.what === 'data') add('stuck', failure.replay.hops, failure.byClient);
   for (const {packet, byClient} of summary.errors ?? []) add('error', traffic.hops(packet), !byClient);

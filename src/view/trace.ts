@@ -1,7 +1,7 @@
 import {startOf, type TraceQuery} from '../analysis/trace/start.ts';
 import {journeyBack} from '../analysis/trace/way-back.ts';
-import {formatEnd} from '../base/ends.ts';
-import {groupBy} from '../base/group-by.ts';
+import {formatEnd} from '../base/address.ts';
+import {groupBy} from '../base/maps.ts';
 import {protocolName} from '../base/protocols.ts';
 import {type Journey, journeysFrom, lastWalkOf} from '../dataplane/journey.ts';
 import {type Assumption, assumptionOf} from '../dataplane/premises.ts';

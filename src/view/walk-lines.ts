@@ -1,6 +1,5 @@
-import {formatEndpoint, formatPrefix} from '../base/address.ts';
-import {formatEnds} from '../base/ends.ts';
-import {distinctPlaces, type Place} from '../base/place.ts';
+import {formatEndpoint, formatEnds, formatPrefix} from '../base/address.ts';
+import {distinctPlaces, type Place} from '../base/problem.ts';
 import {type Drop, isByRules} from '../dataplane/drops.ts';
 import {sideOf} from '../dataplane/steps.ts';
 import type {Envelope, RuleStep, Step, Walk} from '../dataplane/walk.ts';
@@ -83,14 +82,8 @@ function lineOf(node: string, step: Exclude<Step, {kind: 'tap' | 'hook'}>): Line
       const stage = step.by === 'ipvs' ? `${step.hook} IPVS` : `${step.hook} ${step.via.at(-1)?.table}`;
       const last = step.via.at(-1);
       const text = `${step.type} ${from} ⇒ ${to}`;
-      return {
-        kind: 'nat',
-        stage,
-        text,
-        because: [...(last ? becauseOf(last) : []), ...because],
-        depth: last && last.chains.length - 1,
-        place: step.place,
-      };
+      const [reasons, depth] = last ? [becauseOf(last), last.chains.length - 1] : [[], 0];
+      return {kind: 'nat', stage, text, because: [...reasons, ...because], depth, place: step.place};
     }
     case 'rebind':
       return {
@@ -151,16 +144,8 @@ export function rowsOf(walk: Walk, first: boolean, all: boolean): WalkRow[] {
   const steps = walk.steps.filter(step => (all || !idle.has(step)) && !(step.kind === 'tap' && step.optional));
   const rows: WalkRow[] = [];
   const add = ({because = [], depth = 0, place, ...line}: Line, step?: Step, outer = !!step?.outer): void => {
-    rows.push({
-      node,
-      ...line,
-      because,
-      depth,
-      outer,
-      place: distinctPlaces([place])[0] ?? null,
-      step,
-      idle: line.kind === 'miss' || idle.has(step as Step),
-    });
+    const [cited, isIdle] = [distinctPlaces([place])[0] ?? null, line.kind === 'miss' || idle.has(step as Step)];
+    rows.push({node, ...line, because, depth, outer, place: cited, step, idle: isIdle});
   };
 
   let shown = '';

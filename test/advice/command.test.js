@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import {execFileSync} from 'node:child_process';
 import {test} from 'node:test';
 import fc from 'fast-check';
-import {printable} from '../../src/base/printable.ts';
+import {printable} from '../../src/base/words.ts';
 import {on, sh} from '../../src/findings/advice/command.ts';
 import {pathOf} from '../support/namespaces.js';
 

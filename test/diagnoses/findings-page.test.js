@@ -25,3 +25,10 @@ test('no code supersedes itself, and each is asked before all that it supersedes
       code,
     );
 });
+
+test('a code supersedes only codes of the catalogue', () => {
+  assert.deepEqual(
+    CATALOGUE.flatMap(({supersedes = []}) => supersedes).filter(code => !codes.includes(code)),
+    [],
+  );
+});

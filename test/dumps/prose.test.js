@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import {test} from 'node:test';
-import {LIMITS} from '../../src/base/limits.ts';
+import {LIMITS} from '../../src/base/problem.ts';
 import {ProblemList} from '../../src/dumps/problem-list.ts';
 import {gather, problemsOf} from '../input/folder.js';
 import {brief} from '../rules/read.js';

@@ -4,7 +4,7 @@ import {once} from 'node:events';
 import {existsSync, openSync} from 'node:fs';
 import {test} from 'node:test';
 import fc from 'fast-check';
-import {printable, printableJson} from '../../src/base/printable.ts';
+import {printable, printableJson} from '../../src/base/words.ts';
 import {paragraph} from '../../src/output/finding-text.ts';
 import {findingBody} from '../../src/tui/finding-lines.ts';
 import {enter, TOUR} from '../input/folder.js';

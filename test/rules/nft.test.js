@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import {test} from 'node:test';
-import {LIMITS} from '../../src/base/limits.ts';
+import {LIMITS} from '../../src/base/problem.ts';
 import {outline, pairsOf, read, rulesOf} from './read.js';
 
 const table = (head, ...body) => [`table ${head} {`, ...body, '}'].join('\n');

@@ -3,8 +3,7 @@ import {test} from 'node:test';
 import {dump} from 'js-yaml';
 import {FIELDS} from '../../src/dumps/kube/fields.ts';
 import {readKubeObjects, withNodeNames} from '../../src/dumps/kube/objects.ts';
-import {endpointsUsed} from '../../src/model/endpoints-used.ts';
-import {frontendsOf} from '../../src/model/frontends.ts';
+import {endpointsUsed, frontendsOf} from '../../src/model/frontends.ts';
 import {Topology} from '../../src/model/topology/topology.ts';
 import {gather, problemsOf} from '../input/folder.js';
 

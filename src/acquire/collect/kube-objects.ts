@@ -1,4 +1,4 @@
-import {printableJson} from '../../base/printable.ts';
+import {printableJson} from '../../base/words.ts';
 import type {Json} from '../../dumps/json.ts';
 import {fieldsRead, type Kind} from '../../dumps/kube/fields.ts';
 import {readKubeObjects} from '../../dumps/kube/objects.ts';

@@ -1,7 +1,7 @@
 import type {ChildProcessWithoutNullStreams} from 'node:child_process';
 import {setTimeout as sleep} from 'node:timers/promises';
 import {parseAddress} from '../../base/address.ts';
-import {LIMITS} from '../../base/limits.ts';
+import {LIMITS} from '../../base/problem.ts';
 import type {CaptureFilter} from '../../input/manifest.ts';
 import {type Ending, ending} from '../child.ts';
 import type {Stream} from './bpf.ts';

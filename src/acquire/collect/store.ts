@@ -1,8 +1,8 @@
 import {lstatSync, mkdirSync, mkdtempSync, rmSync} from 'node:fs';
 import {basename, dirname, join} from 'node:path';
 import {Draft, OWNER_ONLY, writeError} from '../../base/draft.ts';
-import {printableJson} from '../../base/printable.ts';
 import {UserError} from '../../base/problem.ts';
+import {printableJson} from '../../base/words.ts';
 import {MANIFEST_FILE, MANIFEST_HEAD, type Manifest} from '../../input/manifest.ts';
 
 const ARCHIVE = /\.(tar\.gz|tgz)$/;

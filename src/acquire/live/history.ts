@@ -1,4 +1,4 @@
-import {groupBy} from '../../base/group-by.ts';
+import {groupBy} from '../../base/maps.ts';
 import type {Problem} from '../../base/problem.ts';
 import type {Packet} from '../../correlate/traffic.ts';
 import type {Explanation, Report, Story} from '../../view/report.ts';

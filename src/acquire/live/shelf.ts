@@ -1,5 +1,5 @@
-import {Archive} from '../../correlate/archive.ts';
 import type {Summary} from '../../correlate/connections/summary.ts';
+import {Archive} from '../../correlate/recorded.ts';
 import {Traffic} from '../../correlate/traffic.ts';
 import {reportOf} from '../../view/explain.ts';
 import type {Report} from '../../view/report.ts';

@@ -1,18 +1,15 @@
 import {type Family, familyOf} from '../../base/address.ts';
-import {groupBy} from '../../base/group-by.ts';
-import type {Destinations} from '../../dataplane/destinations.ts';
+import {groupBy} from '../../base/maps.ts';
 import type {NatStep, RuleStep} from '../../dataplane/walk.ts';
+import type {Destinations} from '../../dataplane/walk-node.ts';
 import type {Backend} from '../../model/cluster.ts';
-import {endpointsUsed, type KubeProxy} from '../../model/endpoints-used.ts';
-import {type Extent, extentOfNat} from '../../model/extent.ts';
-import {type Frontend, frontendsOf, hasRival, rangesOf} from '../../model/frontends.ts';
+import {endpointsUsed, type Frontend, frontendsOf, hasRival, type KubeProxy, rangesOf} from '../../model/frontends.ts';
 import type {NodeState} from '../../model/node.ts';
-import {differencesOf, type Mismatch} from './differences.ts';
-import {type Difference, type Drift, type Excuse, endOfStep, excused} from './drift.ts';
+import {type Extent, extentOfNat} from '../../model/rule-parts.ts';
+import {type Difference, type Drift, differencesOf, type Excuse, endOfStep, excused, type Mismatch} from './drift.ts';
 import {valuesOf} from './entrances.ts';
 import type {Gap, Inspection} from './inspection.ts';
-import {nodePortUplinks} from './node-ports.ts';
-import {hasAddressIn, probe, tableAndChainOf, type Uplink, uplinkOf} from './probes.ts';
+import {hasAddressIn, nodePortUplinks, probe, tableAndChainOf, type Uplink, uplinkOf} from './probes.ts';
 import {absenceOn, hasUserspaceProxy, presenceOn} from './proxy-presence.ts';
 import {endOfBackend, fits, type Habit, otherReadings, proxyOn} from './readings.ts';
 

@@ -1,6 +1,6 @@
 import {type Address, addressAt, FAMILIES, type Family} from '../../base/address.ts';
-import {memo} from '../../base/memo.ts';
-import type {Place} from '../../base/place.ts';
+import {memo} from '../../base/maps.ts';
+import type {Place} from '../../base/problem.ts';
 import {looseChainsBehind} from '../../dataplane/netfilter/loose-chains.ts';
 import {chainsAt} from '../../dataplane/netfilter/plane.ts';
 import type {NodeState} from '../../model/node.ts';

@@ -1,7 +1,7 @@
 import type {Family} from '../../base/address.ts';
 import {hasUnmodelled} from '../../dataplane/planes.ts';
 import type {Cluster, Service} from '../../model/cluster.ts';
-import {extentOfRules} from '../../model/extent.ts';
+import {extentOfRules} from '../../model/rule-parts.ts';
 import type {Topology} from '../../model/topology/topology.ts';
 import {hasAddressIn} from './probes.ts';
 import {kubeNodeNames, type Unknown} from './readings.ts';
@@ -9,27 +9,9 @@ import {kubeNodeNames, type Unknown} from './readings.ts';
 /** Why something could not be checked. */
 export type Gap =
   | Unknown
-  | (
-      | 'version'
-      | 'rules'
-      | 'rival'
-      | 'copies'
-      | 'other proxy'
-      | 'endpoints'
-      | 'no address'
-      | 'userspace proxy'
-      | 'services'
-    )
-  | (
-      | 'no proxy'
-      | 'all services'
-      | 'ipsets'
-      | 'partial set'
-      | 'stale members'
-      | 'shared ranges'
-      | 'hidden ranges'
-      | 'ranges'
-    )
+  | ('version' | 'rules' | 'rival' | 'copies' | 'other proxy' | 'endpoints' | 'no address' | 'userspace proxy')
+  | ('services' | 'no proxy' | 'all services' | 'ipsets' | 'partial set' | 'stale members')
+  | ('shared ranges' | 'hidden ranges' | 'ranges')
   | ('settings' | 'pod MTU' | 'pods' | 'routes' | 'tunnel peers' | 'way to pods')
   | ('filters' | 'unread rules' | 'unmodelled' | 'windows' | 'no dumps');
 

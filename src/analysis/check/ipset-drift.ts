@@ -5,8 +5,7 @@ import type {NodeState} from '../../model/node.ts';
 import type {Ipset, SetEntry} from '../../model/rule.ts';
 import type {Drift} from './drift.ts';
 import type {Inspection} from './inspection.ts';
-import {nodePortUplinks} from './node-ports.ts';
-import {uplinkOf} from './probes.ts';
+import {nodePortUplinks, uplinkOf} from './probes.ts';
 import {presenceOn} from './proxy-presence.ts';
 import {PROXY_SETS, type ProxyNode, type ProxySet} from './proxy-sets.ts';
 

@@ -1,8 +1,8 @@
 // Fixed neighbour entries against the MACs that their addresses really have. It needs no route, so two pasted lines will do.
 
 import {type Address, addressAt, familyOf} from '../../base/address.ts';
-import {groupBy} from '../../base/group-by.ts';
-import type {Place} from '../../base/place.ts';
+import {groupBy} from '../../base/maps.ts';
+import type {Place} from '../../base/problem.ts';
 import type {Cluster} from '../../model/cluster.ts';
 import type {Neighbour, NodeState} from '../../model/node.ts';
 

@@ -1,16 +1,15 @@
 // Whether a node's dumps show the work of a kube-proxy at all. Without one, no single Service is amiss.
 
 import {type Family, familyOf} from '../../base/address.ts';
-import {memo} from '../../base/memo.ts';
-import type {Place} from '../../base/place.ts';
+import {memo} from '../../base/maps.ts';
+import type {Place} from '../../base/problem.ts';
 import {hasUnmodelled} from '../../dataplane/planes.ts';
 import type {NatStep} from '../../dataplane/walk.ts';
 import {hasAddress} from '../../model/addresses.ts';
 import type {Cluster} from '../../model/cluster.ts';
-import {backendsOf} from '../../model/endpoints-used.ts';
-import {extentOfNat} from '../../model/extent.ts';
-import {type Frontend, frontendsOf} from '../../model/frontends.ts';
+import {backendsOf, type Frontend, frontendsOf} from '../../model/frontends.ts';
 import type {NodeState} from '../../model/node.ts';
+import {extentOfNat} from '../../model/rule-parts.ts';
 import type {Drift} from './drift.ts';
 import {entrancesOf, serviceNamedBy} from './entrances.ts';
 import type {Inspection} from './inspection.ts';

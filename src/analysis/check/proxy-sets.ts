@@ -1,8 +1,7 @@
 import {formatPrefix, inRange} from '../../base/address.ts';
 import {Proto, protocolName} from '../../base/protocols.ts';
 import type {Hidden, Service} from '../../model/cluster.ts';
-import {backendsOf} from '../../model/endpoints-used.ts';
-import {type Frontend, rangesOf} from '../../model/frontends.ts';
+import {backendsOf, type Frontend, rangesOf} from '../../model/frontends.ts';
 
 // What kube-proxy in IPVS mode keeps in each of its ipsets (pkg/proxy/ipvs/proxier.go).
 

@@ -1,10 +1,8 @@
 // What kube-proxy may rightly do besides what `endpointsUsed` says, since no dump shows its version and not every form all fields.
 import {formatEndpoint} from '../../base/address.ts';
-import {groupBy} from '../../base/group-by.ts';
-import {memo} from '../../base/memo.ts';
+import {groupBy, memo} from '../../base/maps.ts';
 import type {Backend, Cluster, Hidden} from '../../model/cluster.ts';
-import {backendsOf, endpointsUsed, type KubeProxy, policyFieldOf} from '../../model/endpoints-used.ts';
-import type {Frontend} from '../../model/frontends.ts';
+import {backendsOf, endpointsUsed, type Frontend, type KubeProxy, policyFieldOf} from '../../model/frontends.ts';
 
 /** Ways of other versions. A node that is seen not to have one for some Service has it for none. */
 const HABITS = {

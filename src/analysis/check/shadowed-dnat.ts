@@ -1,9 +1,8 @@
 import {formatEndpoint} from '../../base/address.ts';
-import {groupBy} from '../../base/group-by.ts';
-import {memo} from '../../base/memo.ts';
-import type {Place} from '../../base/place.ts';
-import {destinationsOf} from '../../dataplane/destinations.ts';
-import type {PlacedRule} from '../../dataplane/walk.ts';
+import {groupBy, memo} from '../../base/maps.ts';
+import type {Place} from '../../base/problem.ts';
+import type {NatStep, PlacedRule} from '../../dataplane/walk.ts';
+import {destinationsOf} from '../../dataplane/walk-node.ts';
 import type {Cluster} from '../../model/cluster.ts';
 import {frontendsAt} from '../../model/frontends.ts';
 import type {NodeState} from '../../model/node.ts';
@@ -41,12 +40,8 @@ function shadowOver(cluster: Cluster, node: NodeState, entrance: Entrance): Shad
   const outcomes = ports.map(
     port => destinationsOf(node, arrivalBy(uplink, protocol, address ?? uplink.address, port), uplink.own).steps,
   );
-  if (
-    outcomes.some(
-      steps => steps.length === 0 || steps.some(({by, via}) => by === 'ipvs' || via.some(step => step.rule === rule)),
-    )
-  )
-    return undefined;
+  const isByRule = ({by, via}: NatStep): boolean => by === 'ipvs' || via.some(step => step.rule === rule);
+  if (outcomes.some(steps => steps.length === 0 || steps.some(isByRule))) return undefined;
   const [[winner]] = outcomes;
   const taken = formatEndpoint(winner.after.dst, winner.after.dport);
   const wanted = formatEndpoint(meant.to.address ?? winner.before.dst, meant.to.port ?? ports[0]);
@@ -68,12 +63,8 @@ function forwardsIn(table: Table, {rules}: Chain) {
     const matches = rule.steps.flatMap(step => ('match' in step ? step.match : []));
     const [port] = valuesOf(rule, 'dport') ?? [];
     if (!to?.address || typeof port !== 'number' || matches.some(isDrawn)) return [];
-    return {
-      rule,
-      port,
-      asks: matches.map(({text}) => text).join(' '),
-      target: formatEndpoint(to.address, to.port ?? port),
-    };
+    const asks = matches.map(({text}) => text).join(' ');
+    return {rule, port, asks, target: formatEndpoint(to.address, to.port ?? port)};
   });
 }
 
@@ -88,14 +79,8 @@ function* shadowsInQuote(
     const last = others.findLast(({target}) => target !== first.target);
     if (!last || last.rule.packets || passedOver.has(last.rule)) continue;
     const winner = {table: table.name, chains: [chain.name], rule: first.rule};
-    yield {
-      node,
-      port: last.port,
-      winner,
-      taken: first.target,
-      wanted: last.target,
-      evidence: [first.rule.place, last.rule.place],
-    };
+    const evidence = [first.rule.place, last.rule.place];
+    yield {node, port: last.port, winner, taken: first.target, wanted: last.target, evidence};
   }
 }
 

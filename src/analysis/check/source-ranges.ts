@@ -1,15 +1,14 @@
 import {type Address, addressAt, inRange, type Prefix} from '../../base/address.ts';
-import type {Place} from '../../base/place.ts';
+import type {Place} from '../../base/problem.ts';
 import {isByRules} from '../../dataplane/drops.ts';
 import {entryOf, sideOf} from '../../dataplane/steps.ts';
 import type {RuleStep, Walk} from '../../dataplane/walk.ts';
 import {walkNode} from '../../dataplane/walk-node.ts';
 import type {Cluster} from '../../model/cluster.ts';
-import {endpointsUsed} from '../../model/endpoints-used.ts';
-import {extentOfRules} from '../../model/extent.ts';
-import {type Frontend, frontendsOf, hasRival, rangesOf} from '../../model/frontends.ts';
+import {endpointsUsed, type Frontend, frontendsOf, hasRival, rangesOf} from '../../model/frontends.ts';
 import type {NodeState} from '../../model/node.ts';
 import type {Chain} from '../../model/rule.ts';
+import {extentOfRules} from '../../model/rule-parts.ts';
 import type {Drift} from './drift.ts';
 import {clientsNamedBy, lastAction, valuesOf} from './entrances.ts';
 import type {Inspection} from './inspection.ts';

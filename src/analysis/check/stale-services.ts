@@ -1,11 +1,11 @@
 import {type Address, type Family, familyOf} from '../../base/address.ts';
-import type {Place} from '../../base/place.ts';
-import {destinationsOf} from '../../dataplane/destinations.ts';
+import type {Place} from '../../base/problem.ts';
+import {destinationsOf} from '../../dataplane/walk-node.ts';
 import {devicesWith} from '../../model/addresses.ts';
 import {type Cluster, objectName, type Service} from '../../model/cluster.ts';
-import {extentOfNat} from '../../model/extent.ts';
 import {frontendsAt} from '../../model/frontends.ts';
 import type {NodeState, VirtualService} from '../../model/node.ts';
+import {extentOfNat} from '../../model/rule-parts.ts';
 import {type Drift, excusesAmong} from './drift.ts';
 import {clientsNamedBy, type Entrance, entrancesOf, serviceNamedBy} from './entrances.ts';
 import type {Inspection} from './inspection.ts';

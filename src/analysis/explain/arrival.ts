@@ -1,10 +1,11 @@
-import {type Ends, sameEnds} from '../../base/ends.ts';
+import {type Ends, endsOf, sameEnds} from '../../base/address.ts';
+import {isIcmp, Proto} from '../../base/protocols.ts';
 import {isInside} from '../../correlate/hops/logged-hops.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
-import type {Arrival} from '../../dataplane/walk.ts';
+import type {Arrival, Envelope, Header} from '../../dataplane/walk.ts';
 import {hasAddress} from '../../model/addresses.ts';
 import type {Topology} from '../../model/topology/topology.ts';
-import {envelopeOf, headerOf} from './headers.ts';
+import {Flag} from '../../packet/row.ts';
 import type {Query} from './replay.ts';
 
 /**
@@ -48,4 +49,34 @@ export function arrivalOf(
 function isLoopedBack(topology: Topology, {point, direction, src, dst}: Sighting): boolean {
   const isOwn = (address: string): boolean => hasAddress(topology.stateOf(point.node), address);
   return point.mixed ? direction === 'in' && isOwn(src) && isOwn(dst) : point.interface === 'lo';
+}
+
+export function headerOf({protocol, kind, ttl, length, flags}: Sighting, {src, sport, dst, dport}: Ends): Header {
+  const icmp = isIcmp(protocol) && kind !== null;
+  return {
+    protocol,
+    src,
+    sport,
+    dst,
+    dport,
+    tcpFlags: protocol === Proto.Tcp ? (kind ?? undefined) : undefined,
+    icmpType: icmp ? kind >> 8 : undefined,
+    icmpCode: icmp ? kind & 255 : undefined,
+    ttl: ttl ?? undefined,
+    length: length ?? undefined,
+    dontFragment: (flags & Flag.DontFragment) !== 0,
+  };
+}
+
+const OUTER_PROTOCOLS: Record<string, number> = {vxlan: Proto.Udp, geneve: Proto.Udp, ipip: Proto.Ipip, gre: Proto.Gre};
+
+/** Undefined for a bare packet, and for a tunnel that Linux nodes do not end. */
+export function envelopeOf({tunnel}: Sighting): Envelope | undefined {
+  const protocol = tunnel && OUTER_PROTOCOLS[tunnel.kind];
+  if (!tunnel || !protocol) return undefined;
+  return {
+    kind: tunnel.kind as Envelope['kind'],
+    outer: {protocol, ...endsOf(tunnel)},
+    vni: protocol === Proto.Udp ? tunnel.vni : undefined,
+  };
 }

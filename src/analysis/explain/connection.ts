@@ -1,10 +1,10 @@
-import {type Ends, endsOf, reversed} from '../../base/ends.ts';
+import {type Ends, endsOf, reversed} from '../../base/address.ts';
 import {type IcmpError, icmpError} from '../../base/icmp.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
 import {bestSeen, type Incident, type Kept, NONE, type Summary, type Traffic} from '../../correlate/traffic.ts';
 import type {Topology} from '../../model/topology/topology.ts';
 import {type Fate, fateOf} from './fate.ts';
-import {originOf} from './origin.ts';
+import {originOf} from './observe.ts';
 import {type Judgement, judge, type Outcome} from './outcome.ts';
 import {type Outline, outlineOf} from './outline.ts';
 import {type Query, type Replay, replay} from './replay.ts';
@@ -134,12 +134,8 @@ export class Connection {
     // A rule may have sent the reset, so one that no other node or pod is seen to send shows nothing about the server.
     const mayBeForged =
       this.refusal && answer.every(hop => hop.point.node === hops.at(-1)?.point.node && hop.direction !== 'in');
-    this.seen = {
-      hops,
-      origin: originOf(this.topology, hops, answer),
-      answer: mayBeForged && hops.length > 0 ? [] : answer,
-      mayShare: true,
-    };
+    const origin = originOf(this.topology, hops, answer);
+    this.seen = {hops, origin, answer: mayBeForged && hops.length > 0 ? [] : answer, mayShare: true};
     return this.seen;
   }
 

@@ -6,7 +6,7 @@ import {dropOf, stepsOf} from '../../dataplane/steps.ts';
 import type {Header, TapStep} from '../../dataplane/walk.ts';
 import {devicesWith} from '../../model/addresses.ts';
 import {Facing, facingOf, type Port, type Topology} from '../../model/topology/topology.ts';
-import {envelopeOf, headerOf} from './headers.ts';
+import {envelopeOf, headerOf} from './arrival.ts';
 import type {LogEntry} from './logged.ts';
 import {type Replay, seenLeaving, type Visit} from './replay.ts';
 import type {Scene} from './scene.ts';
@@ -72,13 +72,8 @@ function* prospectsOf(topology: Topology, replay: Replay, usualWay: readonly Sig
     for (const [index, tap] of next.ahead.entries()) {
       const isInside = next === lastSeen || (index > 0 && tap.direction === 'out');
       const port = {node: next.node, interface: tap.interface};
-      if (everyChoicePasses(next, tap))
-        yield {
-          port,
-          header: tap.envelope?.outer ?? tap.header,
-          isWrapped: !!tap.envelope,
-          visit: isInside ? next : visit,
-        };
+      const header = tap.envelope?.outer ?? tap.header;
+      if (everyChoicePasses(next, tap)) yield {port, header, isWrapped: !!tap.envelope, visit: isInside ? next : visit};
     }
     visit = next;
     if (next.rivals.every(dropOf)) return {kind: 'dropped', visit};

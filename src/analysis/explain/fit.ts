@@ -1,6 +1,5 @@
-import {addressValue} from '../../base/address.ts';
-import {type Ends, SIDES, type Side, sameEnd} from '../../base/ends.ts';
-import {memo} from '../../base/memo.ts';
+import {addressValue, type Ends, SIDES, type Side, sameEnd} from '../../base/address.ts';
+import {memo} from '../../base/maps.ts';
 import {isInside} from '../../correlate/hops/logged-hops.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
 import {natOf, sideOf} from '../../dataplane/steps.ts';

@@ -1,4 +1,4 @@
-import {reversed, sameEnds} from '../../base/ends.ts';
+import {reversed, sameEnds} from '../../base/address.ts';
 import {DNS_PORT, Proto} from '../../base/protocols.ts';
 import type {Watch} from '../../correlate/coverage.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
@@ -8,7 +8,7 @@ import {Facing, type Topology} from '../../model/topology/topology.ts';
 import {Flag} from '../../packet/row.ts';
 import {type Connection, type Failure, replyOf} from './connection.ts';
 import {isLoss} from './fate.ts';
-import {judgeByLogs} from './logged-outcome.ts';
+import {judgeByLogs} from './logged.ts';
 
 export type Outcome = 'answered' | 'refused' | 'lost' | 'stalled' | 'unknown';
 
@@ -61,12 +61,8 @@ function judgeStuckData(connection: Connection): Judgement | undefined {
 
 /** The capture that would have shown an answer to the request, where that was first seen. */
 export function watchForAnswer({traffic}: Connection, [first]: readonly Sighting[]): Watch | undefined {
-  return traffic.coverage.watch(
-    first.point,
-    first,
-    {protocol: first.protocol, ...reversed(first.tunnel ?? first)},
-    !!first.tunnel,
-  );
+  const answer = {protocol: first.protocol, ...reversed(first.tunnel ?? first)};
+  return traffic.coverage.watch(first.point, first, answer, !!first.tunnel);
 }
 
 /** No capture shows a packet from the server. */

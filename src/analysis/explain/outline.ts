@@ -1,4 +1,4 @@
-import {type Ends, endsOf, reversed, sameEnds} from '../../base/ends.ts';
+import {type Ends, endsOf, reversed, sameEnds} from '../../base/address.ts';
 import type {Point} from '../../capture/points.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
 import {NONE, type Summary, type Traffic} from '../../correlate/traffic.ts';
@@ -8,7 +8,7 @@ import {hasEntries} from '../../model/entries.ts';
 import {Facing, type Topology} from '../../model/topology/topology.ts';
 import {type Connection, replyOf} from './connection.ts';
 import {mayBeLost} from './fate.ts';
-import {mayBeTranslated} from './origin.ts';
+import {mayBeTranslated} from './observe.ts';
 import {coversPort} from './scene.ts';
 
 /** What follows from a connection's first packets alone, and so holds for all of its shape. It has no times and no verdict. */

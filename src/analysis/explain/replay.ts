@@ -1,4 +1,4 @@
-import {type Ends, endsOf, SIDES, sameEnd} from '../../base/ends.ts';
+import {type Ends, endsOf, SIDES, sameEnd} from '../../base/address.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
 import {type Guide, journeys} from '../../dataplane/journey.ts';
 import {natOf} from '../../dataplane/steps.ts';
@@ -65,27 +65,10 @@ export function replay(scene: Scene, query: Query): Replay {
 
     const between = previous && hops[0]?.direction === 'in' ? changesBetween(scene.topology, previous, hops[0]) : [];
     const before = between.at(-1)?.after ?? previous?.after ?? query.origin;
-    const visit = visitOf(
-      scene,
-      query,
-      node,
-      hops,
-      rest.slice(hops.length),
-      before,
-      led?.node.name === node ? led.arrival : undefined,
-    );
-    return [
-      {
-        ...visit,
-        changes: [
-          ...between,
-          ...placeChanges(
-            visit,
-            past.findLast(one => one.hops.length > 0),
-          ),
-        ],
-      },
-    ];
+    const arrival = led?.node.name === node ? led.arrival : undefined;
+    const visit = visitOf(scene, query, {node, hops, rest: rest.slice(hops.length), before, led: arrival});
+    const seenEarlier = past.findLast(one => one.hops.length > 0);
+    return [{...visit, changes: [...between, ...placeChanges(visit, seenEarlier)]}];
   };
   return {hops: query.hops, visits: journeys(scene.topology, undefined, guide)[0].visits};
 }
@@ -141,15 +124,10 @@ function isAddressedToNode(
   );
 }
 
-function visitOf(
-  scene: Scene,
-  query: Query,
-  node: string,
-  hops: readonly Sighting[],
-  rest: readonly Sighting[],
-  before: Ends,
-  led?: Arrival,
-): Visit {
+/** `rest` are the packet's hops further on, and `led` is how the node before sent it here. */
+type Passage = Pick<Visit, 'node' | 'hops' | 'before'> & {readonly rest: readonly Sighting[]; readonly led?: Arrival};
+
+function visitOf(scene: Scene, query: Query, {node, hops, rest, before, led}: Passage): Visit {
   const {flow, answer = []} = query;
   const {topology} = scene;
   const model = hops[0] ?? query.hops[query.hops.length - 1];
@@ -179,20 +157,7 @@ function visitOf(
   const allowed = ranked.filter(other => other.cost < CONTRADICTION).map(other => other.walk);
   // A walk that did not foresee the way out says nothing about what comes after it.
   const misrouted = seenLeaving({hops}) && align(walk, hops.slice(-1)).unseen > 0;
-  return {
-    node,
-    hops,
-    before,
-    after,
-    walk,
-    rivals,
-    allowed,
-    agrees,
-    misrouted,
-    ahead: misrouted ? [] : align(walk, hops).ahead,
-    changes,
-    undecided,
-    entry,
-    inFull,
-  };
+  const ahead = misrouted ? [] : align(walk, hops).ahead;
+  const verdict = {walk, rivals, allowed, agrees, misrouted};
+  return {node, hops, before, after, ...verdict, ahead, changes, undecided, entry, inFull};
 }

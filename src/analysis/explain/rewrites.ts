@@ -1,4 +1,4 @@
-import {type Ends, SIDES, type Side, sameEnd, withEnd} from '../../base/ends.ts';
+import {type Ends, SIDES, type Side, sameEnd, withEnd} from '../../base/address.ts';
 import {natOf} from '../../dataplane/steps.ts';
 import type {NatStep, Walk} from '../../dataplane/walk.ts';
 import type {Topology} from '../../model/topology/topology.ts';
@@ -30,15 +30,8 @@ export function seenChange(topology: Topology, node: string, side: Side, before:
 function ruleChange(node: string, side: Side, step: NatStep, before: Ends, seen: Ends | undefined): Change {
   // A shared walk has another client's port, so a port that it kept is this client's own.
   const sport = step.after.sport === step.before.sport ? before.sport : step.after.sport;
-  return {
-    side,
-    kind: step.type,
-    node,
-    before,
-    after: withEnd(before, side, seen ?? {...step.after, sport}),
-    isSeen: !!seen,
-    step,
-  };
+  const after = withEnd(before, side, seen ?? {...step.after, sport});
+  return {side, kind: step.type, node, before, after, isSeen: !!seen, step};
 }
 
 /** What the node did to the request: the walk's translations where the captures allow them, and what else the captures show. */

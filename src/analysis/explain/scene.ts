@@ -1,12 +1,13 @@
-import type {Address} from '../../base/address.ts';
-import {groupBy} from '../../base/group-by.ts';
-import {memo} from '../../base/memo.ts';
+import type {Visit} from '../../analysis/explain/replay.ts';
+import type {Address, Ends} from '../../base/address.ts';
+import {groupBy, memo} from '../../base/maps.ts';
 import type {Point} from '../../capture/points.ts';
 import type {Traffic} from '../../correlate/traffic.ts';
 import type {Arrival, PortRange, Walk} from '../../dataplane/walk.ts';
 import {walkNode} from '../../dataplane/walk-node.ts';
 import type {NodeState} from '../../model/node.ts';
 import {Facing, type Topology} from '../../model/topology/topology.ts';
+import {envelopeOf, headerOf} from './arrival.ts';
 import type {Outline} from './outline.ts';
 
 /** What captures add to a node's state for one walk: addresses that are its own, and the destination that it chose. */
@@ -61,4 +62,13 @@ export class Scene {
     if (walks.length > 0) cache.set(key, [...known, walks]);
     return walks;
   }
+}
+
+/** The walks of a packet that came into the node as this one did, but with other addresses or in another state. */
+export function whatIf(scene: Scene, {node, hops: [first]}: Visit, ends: Ends, flow?: Arrival['flow']): Walk[] {
+  if (first?.direction !== 'in') return [];
+  const {mixed, interface: name} = first.point;
+  const [header, envelope] = [headerOf(first, ends), envelopeOf(first)];
+  const arrival = {header, interface: mixed ? undefined : name, envelope, flow};
+  return scene.walks(node, arrival).filter(walk => walk.probability > 0);
 }

@@ -83,12 +83,8 @@ export function startOf(topology: Topology, query: TraceQuery): Start {
   const servicePort = servicePortOf(to, typed);
   const protocol = typed ?? servicePort?.protocol ?? Proto.Tcp;
   const families = new Set(from.addresses.map(familyOf));
-  const targets = targetsOf(
-    to,
-    protocol,
-    servicePort,
-    families.size === 1 && !from.node ? [...families][0] : undefined,
-  );
+  const onlyFamily = families.size === 1 && !from.node ? [...families][0] : undefined;
+  const targets = targetsOf(to, protocol, servicePort, onlyFamily);
   const family = familyOf(targets[0].address);
   const src = from.addresses.find(address => familyOf(address) === family) ?? '';
   const headers = targets.map(
@@ -112,11 +108,6 @@ export function startOf(topology: Topology, query: TraceQuery): Start {
   const device = query.interface ?? chooseInterface(node, topology, from, src);
   // A node chooses the source of its own packet by the route.
   const source = device === null && from.node ? '' : src;
-  return {
-    from,
-    to,
-    node,
-    reason,
-    arrivals: headers.map(header => ({header: {...header, src: source}, interface: device})),
-  };
+  const arrivals = headers.map(header => ({header: {...header, src: source}, interface: device}));
+  return {from, to, node, reason, arrivals};
 }

@@ -1,4 +1,4 @@
-import {reversed} from '../../base/ends.ts';
+import {reversed} from '../../base/address.ts';
 import {Proto, TcpFlag} from '../../base/protocols.ts';
 import {
   type Guide,

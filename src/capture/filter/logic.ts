@@ -1,4 +1,4 @@
-import type {Ends} from '../../base/ends.ts';
+import type {Ends} from '../../base/address.ts';
 
 /** What is known of a frame's outermost IP packet, the only one that a filter sees. An address may be empty or a name. */
 export type FilteredPacket = Ends & {

@@ -1,6 +1,6 @@
 // The primitives of pcap-filter(7), as libpcap compiles them.
-import {addressValue, FAMILIES, type Family, familyOf, parsePrefix} from '../../base/address.ts';
-import {PORT_OF, type Side} from '../../base/ends.ts';
+
+import {addressValue, FAMILIES, type Family, familyOf, PORT_OF, parsePrefix, type Side} from '../../base/address.ts';
 import {portNumber} from '../../base/port-names.ts';
 import {hasPorts, Proto, protocolNumber} from '../../base/protocols.ts';
 import {all, any, may, never, type Test, unknown} from './logic.ts';

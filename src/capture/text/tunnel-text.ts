@@ -1,5 +1,5 @@
 // What tcpdump prints for tunnels.
-import {LIMITS} from '../../base/limits.ts';
+import {LIMITS} from '../../base/problem.ts';
 import {Proto} from '../../base/protocols.ts';
 import {Col, Flag, Tunnel} from '../../packet/row.ts';
 import {isOtv} from '../../packet/tunnel/vxlan.ts';

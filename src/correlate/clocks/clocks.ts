@@ -1,4 +1,4 @@
-import {groupBy} from '../../base/group-by.ts';
+import {groupBy} from '../../base/maps.ts';
 import type {Point} from '../../capture/points.ts';
 import type {Topology} from '../../model/topology/topology.ts';
 import type {Kept} from '../connections/kept.ts';
@@ -106,13 +106,7 @@ export class Clocks {
     const passages = (packet: Kept): Map<string, Passage> => {
       const timed = sightingsOf(packet, kept, points).filter(({time}) => time !== null);
       const byClock = groupBy(timed, ({point}) => this.names[point.index]);
-      for (const passage of byClock.values())
-        passage.sort(
-          (a, b) =>
-            (a.time as number) - (b.time as number) ||
-            (b.ttl ?? 0) - (a.ttl ?? 0) ||
-            Number(!a.tunnel) - Number(!b.tunnel),
-        );
+      for (const passage of byClock.values()) passage.sort(byOwnTime);
       return byClock;
     };
     const add = (packet: Kept, summary: Summary, byClient: boolean): void => {
@@ -146,6 +140,9 @@ export class Clocks {
     return bounds;
   }
 }
+
+const byOwnTime = (a: Sighting, b: Sighting): number =>
+  (a.time as number) - (b.time as number) || (b.ttl ?? 0) - (a.ttl ?? 0) || Number(!a.tunnel) - Number(!b.tunnel);
 
 /** Of a packet and one the other way, that from `a` to `b` has the larger difference, whatever the clocks say. */
 function byRoundTrip(a: Passage, b: Passage, otherA: Passage | undefined, otherB: Passage | undefined): number {

@@ -5,8 +5,7 @@ import type {PlacedCapture} from '../../capture/points.ts';
 import {Col, Flag, type Rows} from '../../packet/row.ts';
 import {identityKey, NO_KEY} from '../join/identity.ts';
 import {NeighbourLog} from '../neighbour-log.ts';
-import {AGREEMENT, difference, SharedPackets} from './shared-packets.ts';
-import {isTimedFrame} from './steps.ts';
+import {AGREEMENT, difference, isTimedFrame, SharedPackets} from './shared-packets.ts';
 import type {Timebases} from './timebases.ts';
 
 const MOST_KEYS = 2 ** 16;

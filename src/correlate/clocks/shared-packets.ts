@@ -1,4 +1,5 @@
-import {Col} from '../../packet/row.ts';
+import {mix} from '../../base/mix.ts';
+import {Col, Flag} from '../../packet/row.ts';
 
 /** The first sighting of a packet on one clock. */
 export type Reading = {readonly clock: number; readonly time: number; readonly src: number; readonly dst: number};
@@ -12,6 +13,10 @@ export type Pair = {readonly a: Reading; readonly b: Reading; readonly weak: boo
 /** Microseconds within which the differences that one pair of clocks gives are taken to agree. */
 export const AGREEMENT = 100_000;
 const MOST_CLOCKS_A_PACKET = 9;
+
+const TIMED_FRAME = Flag.Decoded | Flag.HasTime;
+
+export const isTimedFrame = (flags: number): boolean => (flags & (TIMED_FRAME | Flag.Quote)) === TIMED_FRAME;
 
 /** An even sample of the packets that several clocks saw, found by key alone, however far apart their times are. */
 export class SharedPackets {
@@ -34,6 +39,14 @@ export class SharedPackets {
     // A key that one clock shows at far-apart times proves nothing.
     if (earlier) entry.repeated ||= Math.abs(reading.time - earlier.time) > AGREEMENT;
     else if (entry.readings.length < MOST_CLOCKS_A_PACKET) entry.readings.push(reading);
+  }
+
+  /** Adds the frames of a batch that are sampled, by their numbers alone. */
+  sample(clock: number, words: Int32Array, floats: Float64Array, end: number): void {
+    for (let at = 0; at < end; at += Col.Stride) {
+      const key = mix(words[at + Col.Seq] ^ (words[at + Col.Id] << 12), words[at + Col.Ack] ^ words[at + Col.TsVal]);
+      if (!(key & this.thinning) && isTimedFrame(words[at + Col.Flags])) this.add(key, clock, words, floats, at);
+    }
   }
 
   /** Each list is of the same two clocks, and all weak or all not. */

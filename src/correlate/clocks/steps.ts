@@ -1,4 +1,3 @@
-import {mix} from '../../base/mix.ts';
 import type {RowReader} from '../../capture/capture.ts';
 import {Col, Flag} from '../../packet/row.ts';
 import {AGREEMENT, difference, type Pair, SharedPackets} from './shared-packets.ts';
@@ -9,7 +8,7 @@ export type Step = {
   readonly after: number;
   readonly before: number;
   /** For a step back: no capture that shows it has an earlier time from before it. */
-  readonly since?: number;
+  readonly since: number;
 };
 
 const SIDES = ['a', 'b'] as const;
@@ -18,9 +17,6 @@ type Side = (typeof SIDES)[number];
 const MOST_KEYS = 2 ** 12;
 /** Microseconds. No queue holds packets for longer. */
 const LONGEST_DELAY = 10e6;
-const TIMED_FRAME = Flag.Decoded | Flag.HasTime;
-
-export const isTimedFrame = (flags: number): boolean => (flags & (TIMED_FRAME | Flag.Quote)) === TIMED_FRAME;
 
 /** A reader whose rows pass through `visit` first. */
 function through(reader: RowReader, visit: (words: Int32Array, floats: Float64Array, end: number) => void): RowReader {
@@ -38,7 +34,7 @@ function through(reader: RowReader, visit: (words: Int32Array, floats: Float64Ar
 }
 
 /** Only some packets were sampled, so the frame at which the clock jumped is found by the jump in the capture's own times. */
-export function withoutStep(reader: RowReader, {by, after, before, since = before}: Step): RowReader {
+export function withoutStep(reader: RowReader, {by, after, before, since}: Step): RowReader {
   let previous = Number.NaN;
   let stepped = false;
   return through(reader, (_, floats, end) => {
@@ -46,7 +42,8 @@ export function withoutStep(reader: RowReader, {by, after, before, since = befor
       const time = floats[at];
       const jumpsHere = by > 0 ? time > after + by / 2 && time - previous > 0.9 * by : time < previous + by / 10;
       const isPast = by > 0 ? time >= before : time > after - by / 10 && time >= before;
-      const beginsPast = by < 0 && Number.isNaN(previous) && time < (before + since) / 2 && time > before - AGREEMENT;
+      const beginsPast =
+        since > before && Number.isNaN(previous) && time < (before + since) / 2 && time > before - AGREEMENT;
       stepped ||= jumpsHere || isPast || beginsPast;
       previous = time;
       if (stepped) floats[at] = time - by;
@@ -54,60 +51,67 @@ export function withoutStep(reader: RowReader, {by, after, before, since = befor
   });
 }
 
+/** Finds where a capture first runs backwards. */
+class Order {
+  stepBack?: Step;
+  private since = Number.POSITIVE_INFINITY;
+  /** By point, since the interfaces of one file may be written out of order. */
+  private readonly latest: number[] = [];
+
+  follow(words: Int32Array, floats: Float64Array, end: number): void {
+    const timeAt = (at: number): number => floats[(at + Col.Time) >> 1];
+    const isBrief = Math.abs(timeAt(end - Col.Stride) - timeAt(0)) < AGREEMENT;
+    // No step lies within so short a time, so the first and last rows tell all.
+    const stride = isBrief && end > Col.Stride ? end - Col.Stride : Col.Stride;
+    for (let at = 0; at < end && !this.stepBack; at += stride) {
+      if (!(words[at + Col.Flags] & Flag.HasTime)) continue;
+      const [time, after] = [timeAt(at), this.latest[words[at + Col.Point]]];
+      if (time < after - AGREEMENT) this.stepBack = {by: time - after, after, before: time, since: this.since};
+      this.since = Math.min(this.since, time);
+      this.latest[words[at + Col.Point]] = time;
+    }
+  }
+}
+
 /** Watches all that is read for a clock that runs backwards, and for two that jump apart. */
 export class StepWatch {
   private readonly shared = new SharedPackets(MOST_KEYS);
-  /** By clock: where each of its captures first runs backwards. */
-  private readonly setBack = new Map<number, Required<Step>[]>();
+  private readonly orders: {readonly clock: number; readonly order: Order}[] = [];
 
   watch(reader: RowReader, clock: number): RowReader {
-    // The interfaces of one file may be written out of order.
-    const latest: number[] = [];
-    let since = Number.POSITIVE_INFINITY;
-    let hasJumped = false;
+    const order = new Order();
+    this.orders.push({clock, order});
     return through(reader, (words, floats, end) => {
-      for (let at = 0; at < end; at += Col.Stride) {
-        if (!isTimedFrame(words[at + Col.Flags])) continue;
-        const key = mix(mix(words[at + Col.Seq], words[at + Col.Ack]), words[at + Col.Id] + words[at + Col.TsVal]);
-        this.shared.add(key, clock, words, floats, at);
-        const point = words[at + Col.Point];
-        const time = floats[(at + Col.Time) >> 1];
-        while (point >= latest.length) latest.push(0);
-        if (time < latest[point] - AGREEMENT && !hasJumped) {
-          const step = {by: time - latest[point], after: latest[point], before: time, since};
-          this.setBack.set(clock, [...(this.setBack.get(clock) ?? []), step]);
-          hasJumped = true;
-        }
-        if (time < since) since = time;
-        latest[point] = time;
-      }
+      order.follow(words, floats, end);
+      this.shared.sample(clock, words, floats, end);
     });
   }
 
   /** One step. Others show once it is taken out. */
   found(): {readonly clock: number; readonly step: Step} | undefined {
-    const lists = this.shared.byClocks().sort((a, b) => b.length - a.length);
-    for (const pairs of lists) {
-      const back = SIDES.find(side => this.setBack.has(pairs[0][side].clock));
+    const setBack = (clock: number): Step[] =>
+      this.orders.flatMap(each => (each.clock === clock && each.order.stepBack) || []);
+    for (const pairs of this.shared.byClocks().sort((a, b) => b.length - a.length)) {
+      const back = SIDES.find(side => setBack(pairs[0][side].clock).length > 0);
       const [earlier, later] = stretchesOf(pairs, back) ?? [];
       if (!earlier || !later) continue;
       const {clock, step} = stepBetween(earlier, later, back);
-      return {clock, step: {...(step.by < 0 && this.setBack.has(clock) ? this.stepBack(clock) : step), by: step.by}};
+      const isSeenInOrder = step.by < 0 && setBack(clock).length > 0;
+      return {clock, step: isSeenInOrder ? {...together(setBack(clock)), by: step.by} : step};
     }
     // A file that was put together from several of one period goes back to about its own start.
-    const isStep = ([{before, since}, ...others]: Required<Step>[]): boolean =>
-      others.length > 0 || Math.abs(before - since) > LONGEST_DELAY;
-    const [clock] = [...this.setBack].find(([, steps]) => isStep(steps)) ?? [];
-    return clock === undefined ? undefined : {clock, step: this.stepBack(clock)};
+    const isStep = (steps: Step[]): boolean =>
+      steps.length > 1 || steps.some(({before, since}) => Math.abs(before - since) > LONGEST_DELAY);
+    const clock = this.orders.find(each => isStep(setBack(each.clock)))?.clock;
+    return clock === undefined ? undefined : {clock, step: together(setBack(clock))};
   }
+}
 
-  /** As the clock's own captures show it, which is short by the pause between two frames. */
-  private stepBack(clock: number): Step {
-    const steps = this.setBack.get(clock) ?? [];
-    const after = Math.max(...steps.map(step => step.after));
-    const before = Math.min(...steps.map(step => step.before));
-    return {by: before - after, after, before, since: Math.min(...steps.map(step => step.since))};
-  }
+/** A step back as a clock's own captures show it, which is short by the pause between two frames. */
+function together(steps: readonly Step[]): Step {
+  const after = Math.max(...steps.map(step => step.after));
+  const before = Math.min(...steps.map(step => step.before));
+  return {by: before - after, after, before, since: Math.min(...steps.map(step => step.since))};
 }
 
 /** The packets before and after two clocks first jump apart. One that was set `back` cannot put them in order. */
@@ -157,6 +161,6 @@ function stepBetween(earlier: readonly Pair[], later: readonly Pair[], back?: Si
   const gainOfB = middle(later) - middle(earlier);
   const [gainer, loser] = gainOfB > 0 ? (['b', 'a'] as const) : (['a', 'b'] as const);
   const side = back === loser || first[loser].time < last[loser].time ? loser : gainer;
-  const step = {by: side === 'b' ? gainOfB : -gainOfB, after: last[side].time, before: first[side].time};
-  return {clock: last[side].clock, step};
+  const [after, before] = [last[side].time, first[side].time];
+  return {clock: last[side].clock, step: {by: side === 'b' ? gainOfB : -gainOfB, after, before, since: before}};
 }

@@ -64,13 +64,8 @@ export class FlowTable {
     this.filled = 0;
     for (let at = 0; at < old.length; at += Slot.Stride) {
       if (old[at + Slot.Protocol] === 0) continue;
-      const into = this.locate(
-        old[at + Slot.A],
-        old[at + Slot.B],
-        old[at + Slot.Ports],
-        old[at + Slot.Protocol] - 1,
-        true,
-      );
+      const protocol = old[at + Slot.Protocol] - 1;
+      const into = this.locate(old[at + Slot.A], old[at + Slot.B], old[at + Slot.Ports], protocol, true);
       this.slots[into + Slot.Newest] = old[at + Slot.Newest];
       this.slots[into + Slot.Previous] = old[at + Slot.Previous];
     }
@@ -86,13 +81,8 @@ export class FlowTable {
     for (let index = mix(mix(mix(protocol, a), b), pair) & mask; ; index = (index + 1) & mask) {
       const at = index * Slot.Stride;
       const held = slots[at + Slot.Protocol];
-      if (
-        held === protocol + 1 &&
-        slots[at + Slot.Ports] === pair &&
-        slots[at + Slot.A] === a &&
-        slots[at + Slot.B] === b
-      )
-        return at;
+      const hasSameEnds = slots[at + Slot.Ports] === pair && slots[at + Slot.A] === a && slots[at + Slot.B] === b;
+      if (held === protocol + 1 && hasSameEnds) return at;
       if (held !== 0) continue;
       if (claim) {
         slots[at + Slot.A] = a;

@@ -74,11 +74,12 @@ export class KeptPackets {
     return points;
   }
 
-  timesAt(packet: Kept, point: number): number[] {
-    const times = [];
+  /** The earliest or latest time at which a point saw the packet. */
+  timeAt(packet: Kept, point: number, which: 'first' | 'last'): number {
+    let time = Number.NaN;
     for (let row = packet; row !== NONE; row = this.next(row))
-      if (this.column(row, Col.Point) === point) times.push(this.time(row));
-    return times;
+      if (this.column(row, Col.Point) === point && (which === 'last' || Number.isNaN(time))) time = this.time(row);
+    return time;
   }
 
   time(row: number): number {

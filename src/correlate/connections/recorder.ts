@@ -53,7 +53,11 @@ export class Recorder implements Analyser {
   /** Adds the packet to the kept ones that it is the rest of, if any. No verdict then rests on half a packet. */
   completes(summary: Summary, byClient: boolean, packet: Settled): boolean {
     const sender = summary.sender(byClient);
-    if (sender.packets === 0 || packet.points & sender.origin) return false;
+    return sender.packets > 0 && !(packet.points & sender.origin) && this.complete(summary, byClient, packet);
+  }
+
+  private complete(summary: Summary, byClient: boolean, packet: Settled): boolean {
+    const sender = summary.sender(byClient);
     let completed = false;
     const complete = (earlier: Kept): Kept => {
       if (!packet.completes(earlier)) return earlier;

@@ -67,15 +67,11 @@ export class Settled {
   /** Some sighting of it and some sighting of the other are alike by that test. */
   meets(packet: Kept, alike: (own: (column: Col) => number, other: (column: Col) => number) => boolean): boolean {
     const {kept, ring} = this;
-    for (let row = packet; row !== NONE; row = kept.next(row))
+    for (let row = packet; row !== NONE; row = kept.next(row)) {
+      const other = (column: Col): number => kept.column(row, column);
       for (let seen = this.slot; seen !== NONE; seen = ring.next(seen))
-        if (
-          alike(
-            column => ring.column(seen, column),
-            column => kept.column(row, column),
-          )
-        )
-          return true;
+        if (alike(column => ring.column(seen, column), other)) return true;
+    }
     return false;
   }
 }

@@ -119,11 +119,6 @@ function positionOf(hops: readonly Sighting[], index: number): Position {
   let [start, end] = [index, index + 1];
   while (start > 0 && hops[start - 1].point.node === hop.point.node) start--;
   while (end < hops.length && hops[end].point.node === hop.point.node) end++;
-  return {
-    hop,
-    before: hops.slice(start, index),
-    after: hops.slice(index + 1, end),
-    cameFromAnother: start > 0,
-    goesToAnother: end < hops.length,
-  };
+  const [before, after] = [hops.slice(start, index), hops.slice(index + 1, end)];
+  return {hop, before, after, cameFromAnother: start > 0, goesToAnother: end < hops.length};
 }

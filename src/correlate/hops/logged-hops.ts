@@ -1,7 +1,7 @@
 // Where a log's sightings stand among the hops of a packet.
 
-import {sameEnds} from '../../base/ends.ts';
-import {groupBy} from '../../base/group-by.ts';
+import {sameEnds} from '../../base/address.ts';
+import {groupBy} from '../../base/maps.ts';
 import {Flag} from '../../packet/row.ts';
 import type {Sighting} from '../sighting.ts';
 

@@ -1,7 +1,9 @@
 import type {Address} from '../../base/address.ts';
+import {Proto} from '../../base/protocols.ts';
 import type {Topology} from '../../model/topology/topology.ts';
 import {Flag} from '../../packet/row.ts';
 import type {Sighting} from '../sighting.ts';
+import type {Packet} from '../traffic.ts';
 
 /** One node's sightings of one packet, in the order of travel. */
 export type Passage = readonly Sighting[];
@@ -104,15 +106,43 @@ export function likelyOrder([a]: Passage, [b]: Passage, topology: Topology): num
 /** Order is causal first; corrected time decides only what is left. */
 export function inOrderOfTravel(sightings: readonly Sighting[], topology: Topology, timeOf: TimeOf): Sighting[] {
   const passages = passagesOf(sightings, topology, timeOf);
-  passages.sort(
-    (a, b) =>
-      causalOrder(a, b, topology) ||
-      (timeOf(a[0]) ?? Number.NaN) - (timeOf(b[0]) ?? Number.NaN) ||
-      likelyOrder(a, b, topology),
-  );
+  const byTime = (a: Passage, b: Passage): number => (timeOf(a[0]) ?? Number.NaN) - (timeOf(b[0]) ?? Number.NaN);
+  passages.sort((a, b) => causalOrder(a, b, topology) || byTime(a, b) || likelyOrder(a, b, topology));
   const hops = ([] as Sighting[]).concat(...passages);
   // A packet that comes back to a node has a lower TTL than at the nodes in between.
   return passages.length === 1 || hops.some(hop => hop.ttl === null)
     ? hops
     : hops.sort((a, b) => (b.ttl ?? 0) - (a.ttl ?? 0));
+}
+
+/** More than the pieces of any one offloaded segment. */
+const NEARBY = 128;
+
+const covers = (whole: Sighting, piece: Sighting): boolean =>
+  whole.payload > piece.payload &&
+  whole.seq !== null &&
+  piece.seq !== null &&
+  whole.seq !== piece.seq &&
+  (piece.seq - whole.seq) >>> 0 <= whole.payload - piece.payload &&
+  whole.ack === piece.ack &&
+  whole.tsVal === piece.tsVal;
+
+/** GSO splits a segment and GRO merges several, so one frame may be a hop of many packets: those whose bytes it holds. */
+export function withWholeSegments(packets: readonly Packet[], inOrder: (hops: Sighting[]) => Sighting[]): Packet[] {
+  const sized = packets.some(({hops}) => hops.some(hop => hop.payload !== hops[0].payload));
+  if (!sized) return [...packets];
+  return packets.map((packet, index) => {
+    const piece = packet.hops.reduce((least, hop) => (hop.payload < least.payload ? hop : least));
+    if (piece.protocol !== Proto.Tcp || piece.payload === 0) return packet;
+    const hops = [...packet.hops];
+    for (const other of packets.slice(Math.max(0, index - NEARBY), index).toReversed()) {
+      if (other.byClient !== packet.byClient) continue;
+      hops.push(
+        ...other.hops.filter(
+          hop => covers(hop, piece) && !hops.some(own => own.point === hop.point && own.direction === hop.direction),
+        ),
+      );
+    }
+    return hops.length === packet.hops.length ? packet : {...packet, hops: inOrder(hops)};
+  });
 }

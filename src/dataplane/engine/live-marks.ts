@@ -1,4 +1,4 @@
-import {memo} from '../../base/memo.ts';
+import {memo} from '../../base/maps.ts';
 import {ALL_BITS} from '../../dumps/rules/steps.ts';
 import type {NodeState} from '../../model/node.ts';
 import type {Match, Operand, Rule} from '../../model/rule.ts';

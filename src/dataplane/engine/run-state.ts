@@ -1,4 +1,4 @@
-import {formatPlace} from '../../base/place.ts';
+import {formatPlace} from '../../base/problem.ts';
 import type {Position} from '../netfilter/chains.ts';
 import type {Header, Step} from '../walk.ts';
 import {oldestFirst, type Run} from './run.ts';

@@ -1,5 +1,5 @@
 import type {Address, Family} from '../../base/address.ts';
-import type {Place} from '../../base/place.ts';
+import type {Place} from '../../base/problem.ts';
 import type {Disputable, NextHop, NodeState, Route} from '../../model/node.ts';
 import type {Hook} from '../../model/rule.ts';
 import type {Cause, Causes, Circumstances, Drop} from '../drops.ts';
@@ -162,17 +162,8 @@ export function tap(run: Run, device: string | undefined, direction: 'in' | 'out
 }
 
 export function drop<Of extends Cause>(run: Run, cause: Of, particulars: Causes[Of] & Partial<Circumstances>): void {
-  const plain = {
-    kind: 'dropped',
-    cause,
-    evidence: [],
-    via: [],
-    markedBy: [],
-    packet: run.header,
-    outer: !!run.inner,
-    restsOn: [],
-  };
-  run.ending = {...plain, ...particulars} as Drop;
+  const plain = {evidence: [], via: [], markedBy: [], packet: run.header, outer: !!run.inner, restsOn: []};
+  run.ending = {kind: 'dropped', cause, ...plain, ...particulars} as Drop;
 }
 
 /** The walk's result changes at each of these client ports. */

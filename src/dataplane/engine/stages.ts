@@ -1,5 +1,5 @@
 import {type Family, familyOf} from '../../base/address.ts';
-import {groupBy} from '../../base/group-by.ts';
+import {groupBy} from '../../base/maps.ts';
 import type {NodeState} from '../../model/node.ts';
 import type {Hook} from '../../model/rule.ts';
 import {type Move, plan, type Run, record} from './run.ts';

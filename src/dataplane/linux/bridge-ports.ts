@@ -47,13 +47,8 @@ export function mayCross(run: Run, bridge: string, from: string | undefined, to:
   const certain = ends.every((ports, end) => ports.length === isolated[end].length);
   if (!certain && !guess(run, {about: 'ports-isolated', bridge}, {key: `isolated ${bridge}`, usually: false}))
     return true;
-  drop(run, 'bridge-port', {
-    evidence: isolated.flatMap(([{bridgePort}]) => bridgePort?.isolated?.place ?? []),
-    bar: 'isolated',
-    bridge,
-    from,
-    port: to,
-  });
+  const evidence = isolated.flatMap(([{bridgePort}]) => bridgePort?.isolated?.place ?? []);
+  drop(run, 'bridge-port', {evidence, bar: 'isolated', bridge, from, port: to});
   return false;
 }
 

@@ -1,6 +1,7 @@
-import {distinctPlaces} from '../../base/place.ts';
+import {distinctPlaces} from '../../base/problem.ts';
 import type {Interface} from '../../model/node.ts';
 import {assume, drop, guessOnce, type Run} from '../engine/run.ts';
+import type {DataPlane} from '../engine/stages.ts';
 import type {LinkState} from '../premises.ts';
 
 /** Kinds of device that make another packet of this one, or hand it to a program. The walk ends at them. */
@@ -38,3 +39,13 @@ export function canSendBy(run: Run, name: string | undefined): boolean {
   if (LOSSY_QDISCS.includes(qdisc)) assume(run, {about: 'qdisc', device: name, qdisc});
   return true;
 }
+
+/** Linux itself carries the packet from station to station, so it has no stage of its own. */
+export const linux: DataPlane = {
+  stages: () => [],
+  devices: [
+    ...['veth', 'bridge', 'dummy', 'vlan', 'bond', 'team', 'vrf', 'macvlan', 'ipvlan', 'tun', 'loopback'],
+    ...['vxlan', 'geneve', 'ipip', 'gre', 'gretap', 'sit', 'ip6tnl', 'ip6gre', 'ip6gretap'],
+    ...BEYOND_THE_MODEL,
+  ],
+};

@@ -1,7 +1,7 @@
 // Whether an address is the node's own, where the dumps may not list them all.
 
 import {type Address, addressValue, familyOf, inRange} from '../../base/address.ts';
-import {memo} from '../../base/memo.ts';
+import {memo} from '../../base/maps.ts';
 import {hasAddress, knowsAddresses, subnetOf} from '../../model/addresses.ts';
 import {isBridge} from '../../model/devices.ts';
 import type {NodeState} from '../../model/node.ts';

@@ -1,5 +1,5 @@
 import {type Family, familyOf, inRange} from '../../base/address.ts';
-import type {Place} from '../../base/place.ts';
+import type {Place} from '../../base/problem.ts';
 import {hasPorts} from '../../base/protocols.ts';
 import type {NodeState, RoutingRule} from '../../model/node.ts';
 import {isWholeTable, type Selection} from '../../model/route-table.ts';

@@ -1,5 +1,5 @@
 import {type Address, addressValue, familyOf} from '../../base/address.ts';
-import type {Place} from '../../base/place.ts';
+import type {Place} from '../../base/problem.ts';
 import {groupType, selectAddress, subnetOf} from '../../model/addresses.ts';
 import {isBridge, tunnelOf} from '../../model/devices.ts';
 import type {Neighbour, NextHop, NodeState, Route} from '../../model/node.ts';

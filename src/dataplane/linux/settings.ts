@@ -1,5 +1,5 @@
 import {familyOf} from '../../base/address.ts';
-import {memo} from '../../base/memo.ts';
+import {memo} from '../../base/maps.ts';
 import {Icmp6Type, IcmpType, Proto} from '../../base/protocols.ts';
 import {groupType} from '../../model/addresses.ts';
 import {deviceSetting, type NamedSetting, settingOf} from '../../model/devices.ts';

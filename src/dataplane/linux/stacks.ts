@@ -1,5 +1,4 @@
-import {groupBy} from '../../base/group-by.ts';
-import {memo} from '../../base/memo.ts';
+import {groupBy, memo} from '../../base/maps.ts';
 import {subnetOf} from '../../model/addresses.ts';
 import {isBridge} from '../../model/devices.ts';
 import type {Interface, NodeState} from '../../model/node.ts';

@@ -1,6 +1,6 @@
 import {type Address, familyOf} from '../../base/address.ts';
-import {memo} from '../../base/memo.ts';
-import type {Place} from '../../base/place.ts';
+import {memo} from '../../base/maps.ts';
+import type {Place} from '../../base/problem.ts';
 import {Proto} from '../../base/protocols.ts';
 import {fdbEntriesOf, neighbourOf, tunnelOf} from '../../model/devices.ts';
 import type {NodeState, TunnelDevice} from '../../model/node.ts';

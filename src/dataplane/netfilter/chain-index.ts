@@ -1,4 +1,4 @@
-import {memo} from '../../base/memo.ts';
+import {memo} from '../../base/maps.ts';
 import type {Chain, Field, Rule, Value} from '../../model/rule.ts';
 import {type Run, testsClientPort} from '../engine/run.ts';
 import {FIELDS, holdsClientPort} from './fields.ts';

@@ -1,6 +1,6 @@
-import {LIMITS} from '../../base/limits.ts';
+import {LIMITS} from '../../base/problem.ts';
 import {type Action, type Chain, CtState, type Match, type Rule, type Table, type Verdict} from '../../model/rule.ts';
-import {leadingMatches} from '../../model/rule-parts.ts';
+import {FINAL_ACTIONS, leadingMatches} from '../../model/rule-parts.ts';
 import {assume, assumeRules, draw, drop, guess, leaveOpen, plan, type Run, record, relyOn} from '../engine/run.ts';
 import type {Done, Reason, RuleStep} from '../walk.ts';
 import {candidates} from './chain-index.ts';
@@ -36,8 +36,6 @@ export type Position = {
   readonly loose?: number;
 };
 
-const FINAL = new Set<Action['kind']>(['drop', 'reject', 'DNAT', 'SNAT', 'MASQUERADE', 'REDIRECT', 'NETMAP']);
-
 /** Takes the packet through a base chain. The run goes on with its agenda unless the chain drops it. */
 export function enter(run: Run, table: Table, base: Chain): void {
   run.passedGap = false;
@@ -52,18 +50,9 @@ function open(
   via: readonly RuleStep[],
   markedBy: readonly RuleStep[],
 ): void {
-  const {table, base} = from;
+  const {table, base, chains} = from;
   const gap = from.gap ?? (chain.partial && !isStandIn(table, chain) ? chain.name : undefined);
-  const frame = {
-    table,
-    base,
-    chain,
-    rules: candidates(run, chain),
-    caller,
-    chains: [...from.chains, chain.name],
-    via,
-    gap,
-  };
+  const frame = {table, base, chain, rules: candidates(run, chain), caller, chains: [...chains, chain.name], via, gap};
   const loose = chain.partial && !run.passedGap ? 0 : undefined;
   run.passedGap ||= chain.partial;
   resume(run, {frame, index: 0, markedBy, loose});
@@ -186,7 +175,7 @@ function lookUpAction(run: Run, {key, map, name}: Action & {kind: 'map'}, reason
 
 /** A dialect that hides matches cannot prove that a rule applies. */
 function applies(run: Run, {table, chain}: Frame, action: Verdict): boolean {
-  if (!table.caveat || !FINAL.has(action.kind)) return true;
+  if (!table.caveat || !FINAL_ACTIONS.has(action.kind)) return true;
   return guess(
     run,
     {about: 'verdict-applies', chain: chain.name, verdict: action},
@@ -245,7 +234,7 @@ function obey(run: Run, after: Position, verdict: Verdict, via: RuleStep[], mark
     table,
     chain: chain.name,
   });
-  if (gap && FINAL.has(verdict.kind)) {
+  if (gap && FINAL_ACTIONS.has(verdict.kind)) {
     run.blind ||= run.brief;
     leaveOpen(run, {about: 'no-earlier-rule', table: table.name, chain: gap});
   }

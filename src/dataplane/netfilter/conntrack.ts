@@ -1,4 +1,4 @@
-import type {Place} from '../../base/place.ts';
+import type {Place} from '../../base/problem.ts';
 import {isIcmp, Proto, TcpFlag} from '../../base/protocols.ts';
 import {CtState, type Effect} from '../../model/rule.ts';
 import {leaveOpen, type Run} from '../engine/run.ts';
@@ -47,13 +47,8 @@ function missedEntry(first: Tracking, now: Tracking, direction: 'original' | 're
   const [own, entry] = [now.zone[direction], first.zone[direction]];
   if (own === entry) return undefined;
   const evidence = [first.zone.place, now.zone.place].filter(place => place !== undefined);
-  return {
-    cause: 'zone',
-    own,
-    entry,
-    evidence,
-    mayClash: first.zone.original === now.zone.original,
-  };
+  const mayClash = first.zone.original === now.zone.original;
+  return {cause: 'zone', own, entry, evidence, mayClash};
 }
 
 /** Whether a packet from the middle of a connection can start an entry. */

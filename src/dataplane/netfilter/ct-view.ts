@@ -1,5 +1,5 @@
-import type {Side} from '../../base/ends.ts';
-import type {Place} from '../../base/place.ts';
+import type {Side} from '../../base/address.ts';
+import type {Place} from '../../base/problem.ts';
 import {CtState, CtStatus, type Effect} from '../../model/rule.ts';
 import {sideOf, stepsOf} from '../steps.ts';
 import type {Arrival, Header, MissedEntry, NatStep, Tracking} from '../walk.ts';

@@ -1,4 +1,4 @@
-import type {Place} from '../../base/place.ts';
+import type {Place} from '../../base/problem.ts';
 import type {Action, Effect} from '../../model/rule.ts';
 import {assume, leaveOpen, type Run} from '../engine/run.ts';
 import type {Done, RuleStep} from '../walk.ts';

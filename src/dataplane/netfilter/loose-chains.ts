@@ -1,4 +1,4 @@
-import {memo} from '../../base/memo.ts';
+import {memo} from '../../base/maps.ts';
 import {type Action, type Chain, HOOKS, type Hook, type Match, type Table} from '../../model/rule.ts';
 import {actionsOf, leadingMatches, rulesBehind} from '../../model/rule-parts.ts';
 import {guess, type Run} from '../engine/run.ts';
@@ -34,13 +34,8 @@ const TABLES = new Map([
 ]);
 
 function classify(table: Table, chain: Chain): Loose {
-  const kinds = [
-    ...new Set(
-      rulesBehind(table, chain)
-        .flatMap(actionsOf)
-        .map(({kind}) => kind),
-    ),
-  ];
+  const actions = rulesBehind(table, chain).flatMap(actionsOf);
+  const kinds = [...new Set(actions.map(({kind}) => kind))];
   const ofIptables = table.backend === 'nftables' ? undefined : TABLES.get(table.name);
   const limits = kinds.flatMap(kind => (HOOKS_OF_ACTION[kind] ? [HOOKS_OF_ACTION[kind]] : []));
   const possible = ofIptables?.hooks ?? (limits.length > 0 ? HOOKS : FILTERING);

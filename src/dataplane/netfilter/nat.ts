@@ -1,10 +1,9 @@
-import {type Address, addressAt, addressValue, familyOf} from '../../base/address.ts';
-import {PORT_OF, type Side} from '../../base/ends.ts';
+import {type Address, addressAt, addressValue, familyOf, PORT_OF, type Side} from '../../base/address.ts';
 import {hasPorts, isIcmp} from '../../base/protocols.ts';
 import {selectAddress} from '../../model/addresses.ts';
 import type {NatAction, NatTo} from '../../model/rule.ts';
 import {assume, drop, type Run, record, testsClientPort} from '../engine/run.ts';
-import {findService} from '../ipvs/virtual-services.ts';
+import {findService} from '../ipvs/ipvs.ts';
 import {sideOf} from '../steps.ts';
 import type {AddressChoice, Header, NatStep, RuleStep} from '../walk.ts';
 import {bindingsOf, isReply, statusOf} from './ct-view.ts';

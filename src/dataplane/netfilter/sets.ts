@@ -1,5 +1,5 @@
 import {familyOf} from '../../base/address.ts';
-import {memo, memoIfLarge} from '../../base/memo.ts';
+import {memo, memoIfLarge} from '../../base/maps.ts';
 import {hasPorts, isIcmp} from '../../base/protocols.ts';
 import type {Field, Ipset, Operand, SetEntry, Value, ValueSet} from '../../model/rule.ts';
 import {draw, type Run, testsClientPort} from '../engine/run.ts';

@@ -1,4 +1,4 @@
-import {type Excerpt, isFiltered, toolCall} from '../excerpt.ts';
+import {type Excerpt, isFiltered, toolCall} from '../dump.ts';
 import type {Framing} from '../paste/framing.ts';
 import {strayJudge} from '../paste/prose.ts';
 import {type Grammar, toolText} from '../paste/remarks.ts';

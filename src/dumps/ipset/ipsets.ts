@@ -1,8 +1,8 @@
 import {type Family, familyOf} from '../../base/address.ts';
-import {groupBy} from '../../base/group-by.ts';
+import {groupBy} from '../../base/maps.ts';
 import type {Ipset, IpsetDimension, SetEntry} from '../../model/rule.ts';
 import {indexEntries, LazySet, once, width} from '../../model/value-set.ts';
-import {type Excerpt, placeOf} from '../excerpt.ts';
+import {type Excerpt, placeOf} from '../dump.ts';
 import type {Difference} from '../rules/reconcile.ts';
 import {agreedMembers, readMembers} from '../rules/sets.ts';
 import type {ReadContext} from '../rules/source.ts';

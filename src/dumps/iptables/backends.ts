@@ -1,6 +1,6 @@
 // Finds the back end of dumps that do not tell it. A node is taken to have two only where its dumps name two.
 import {basename} from 'node:path';
-import {groupBy} from '../../base/group-by.ts';
+import {groupBy} from '../../base/maps.ts';
 import type {Table} from '../../model/rule.ts';
 import {readCall} from './call.ts';
 import type {Piece} from './piece.ts';

@@ -1,6 +1,6 @@
 import type {Family} from '../../base/address.ts';
 import type {Table} from '../../model/rule.ts';
-import {type Excerpt, toolCall} from '../excerpt.ts';
+import {type Excerpt, toolCall} from '../dump.ts';
 
 /** What the command above a dump tells about it. */
 export type Call = {

@@ -1,7 +1,7 @@
 // Command lines that change rules: `iptables -t nat -A …`, in a script, a report or a terminal log.
-import {groupBy} from '../../base/group-by.ts';
+import {groupBy} from '../../base/maps.ts';
 import type {Table} from '../../model/rule.ts';
-import type {Excerpt} from '../excerpt.ts';
+import type {Excerpt} from '../dump.ts';
 import type {ReadContext} from '../rules/source.ts';
 import {SAVED} from './dialect.ts';
 import {applyEdit, type EditLine, parseEdit} from './edits.ts';

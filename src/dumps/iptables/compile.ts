@@ -1,4 +1,4 @@
-import {memo} from '../../base/memo.ts';
+import {memo} from '../../base/maps.ts';
 import type {Action, Match, Rule} from '../../model/rule.ts';
 import type {ReadContext} from '../rules/source.ts';
 import {certainFirst, hidden, reasonOf, type Step, toMatch, unknownAction} from '../rules/steps.ts';

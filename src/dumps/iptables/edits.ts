@@ -1,6 +1,6 @@
 // What -A, -I, -D, -R, -N, -F, -X and -P do to a table, typed as commands or given to iptables-restore.
-import {memo} from '../../base/memo.ts';
-import {placeOf} from '../excerpt.ts';
+import {memo} from '../../base/maps.ts';
+import {placeOf} from '../dump.ts';
 import {signatureOf} from '../rules/signature.ts';
 import type {ReadContext, RuleSource} from '../rules/source.ts';
 import type {Doubt} from '../rules/steps.ts';

@@ -1,5 +1,5 @@
 import {HOOKS} from '../../model/rule.ts';
-import {type Excerpt, isFiltered} from '../excerpt.ts';
+import {type Excerpt, isFiltered} from '../dump.ts';
 import type {Framing} from '../paste/framing.ts';
 import {isSentence, strayJudge} from '../paste/prose.ts';
 import {type Grammar, withoutRemark} from '../paste/remarks.ts';

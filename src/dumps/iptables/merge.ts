@@ -1,9 +1,9 @@
 // Makes one table out of all the dumps of it.
 import type {Family} from '../../base/address.ts';
-import {groupBy} from '../../base/group-by.ts';
+import {groupBy} from '../../base/maps.ts';
 import {withoutUrlSecrets} from '../../base/url-secrets.ts';
 import {type Chain, HOOKS, type Hook, type Rule, type Table} from '../../model/rule.ts';
-import {placeOf} from '../excerpt.ts';
+import {placeOf} from '../dump.ts';
 import {PRIORITIES} from '../rules/names.ts';
 import {type Difference, disputeOver, reconcile} from '../rules/reconcile.ts';
 import {agreedMembers} from '../rules/sets.ts';

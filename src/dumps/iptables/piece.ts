@@ -1,6 +1,6 @@
 import type {Family} from '../../base/address.ts';
 import {HOOKS, type Hook, type Table} from '../../model/rule.ts';
-import type {Excerpt} from '../excerpt.ts';
+import type {Excerpt} from '../dump.ts';
 import {LazyChain, type RuleSource} from '../rules/source.ts';
 import type {Doubt} from '../rules/steps.ts';
 import {type Dialect, SAVED} from './dialect.ts';

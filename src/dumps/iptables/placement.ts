@@ -1,6 +1,6 @@
 import {basename} from 'node:path';
 import type {Family} from '../../base/address.ts';
-import {memo} from '../../base/memo.ts';
+import {memo} from '../../base/maps.ts';
 import {HOOKS, type Hook} from '../../model/rule.ts';
 import {readCall} from './call.ts';
 import {TARGET_BY_NAME} from './extensions.ts';

@@ -1,4 +1,4 @@
-import {memo} from '../../base/memo.ts';
+import {memo} from '../../base/maps.ts';
 import {protocolNumber} from '../../base/protocols.ts';
 import {not, type Wording} from './extension.ts';
 import {MATCHES, TARGET_BY_NAME} from './extensions.ts';

@@ -1,4 +1,4 @@
-import {type Excerpt, isFiltered} from '../excerpt.ts';
+import {type Excerpt, isFiltered} from '../dump.ts';
 import type {Framing} from '../paste/framing.ts';
 import {type Stray, strayJudge} from '../paste/prose.ts';
 import {toolText} from '../paste/remarks.ts';

@@ -1,7 +1,7 @@
 import type {Family} from '../../base/address.ts';
-import {groupBy} from '../../base/group-by.ts';
+import {groupBy} from '../../base/maps.ts';
 import type {Ruleset} from '../../model/rule.ts';
-import {type Excerpt, isFiltered} from '../excerpt.ts';
+import {type Excerpt, isFiltered} from '../dump.ts';
 import type {ReadContext} from '../rules/source.ts';
 import {assignBackends} from './backends.ts';
 import {readCall} from './call.ts';

@@ -1,9 +1,8 @@
 // One object may be in the input several times: in different forms, or saved at different times.
 import {isDeepStrictEqual} from 'node:util';
 import {familyOf, formatEndpoint} from '../../base/address.ts';
-import {groupBy} from '../../base/group-by.ts';
-import {formatPlace} from '../../base/place.ts';
-import type {ReportProblem} from '../../base/problem.ts';
+import {groupBy} from '../../base/maps.ts';
+import {formatPlace, type ReportProblem} from '../../base/problem.ts';
 import {listOf} from '../../base/words.ts';
 import {objectOf, objectsOf, textsOf} from '../json.ts';
 import {listedIn} from './backends.ts';

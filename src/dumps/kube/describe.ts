@@ -1,5 +1,5 @@
 // kubectl describe of Services, pods and nodes.
-import type {Place} from '../../base/place.ts';
+import type {Place} from '../../base/problem.ts';
 import type {Hidden} from '../../model/cluster.ts';
 import type {Json} from '../json.ts';
 import {type Abridged, isCutShort, type KubeDialect, listOf, pairsOf, subsetsOf} from './kube-dialect.ts';

@@ -1,4 +1,4 @@
-import type {Place} from '../../base/place.ts';
+import type {Place} from '../../base/problem.ts';
 import type {Hidden, IgnoringLabel} from '../../model/cluster.ts';
 import {type Json, type JsonItem, objectOf, textOf} from '../json.ts';
 

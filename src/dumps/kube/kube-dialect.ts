@@ -1,4 +1,4 @@
-import type {Excerpt, SkipLine} from '../excerpt.ts';
+import type {Excerpt, SkipLine} from '../dump.ts';
 import type {Framing} from '../paste/framing.ts';
 import type {KubeItem} from './item.ts';
 

@@ -1,4 +1,4 @@
-import {groupBy} from '../../base/group-by.ts';
+import {groupBy} from '../../base/maps.ts';
 import type {ReportProblem} from '../../base/problem.ts';
 import type {KubeNode, KubeObjects, Pod, Service} from '../../model/cluster.ts';
 import {withBackends} from './backends.ts';

@@ -1,5 +1,5 @@
 // The options of bridges and their ports, in `ip -d link` and `bridge -d link`.
-import type {Place} from '../../base/place.ts';
+import type {Place} from '../../base/problem.ts';
 import type {Interface, Switch} from '../../model/node.ts';
 import {type Json, printFields} from '../json.ts';
 import {after} from '../words.ts';

@@ -1,6 +1,6 @@
 import {inRange, type Prefix, parsePrefix} from '../../base/address.ts';
-import {memo} from '../../base/memo.ts';
-import type {Place} from '../../base/place.ts';
+import {memo} from '../../base/maps.ts';
+import type {Place} from '../../base/problem.ts';
 import type {Interface, InterfaceAddress, NodeState} from '../../model/node.ts';
 import {ipCommand} from '../dialect.ts';
 import {after} from '../words.ts';

@@ -1,6 +1,6 @@
 // ip addr and ip link, also with -d, -s, -o and -j; bridge link, also with -d.
 import {type Address, parseAddress} from '../../base/address.ts';
-import type {Place} from '../../base/place.ts';
+import type {Place} from '../../base/problem.ts';
 import type {Interface, NodeState} from '../../model/node.ts';
 import {dialect, interfaceOf, type LineReader, parseMac, type Source, startsWithAny} from '../dialect.ts';
 import {type Json, objectOf, objectsOf, printFields, textsOf} from '../json.ts';

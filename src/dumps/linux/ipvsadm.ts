@@ -1,7 +1,7 @@
 // ipvsadm -L (also --stats, --rate and --timeout), ipvsadm -S and /proc/net/ip_vs.
 import {type Address, parseAddress} from '../../base/address.ts';
-import type {Place} from '../../base/place.ts';
 import {portNumber} from '../../base/port-names.ts';
+import type {Place} from '../../base/problem.ts';
 import {protocolNumber} from '../../base/protocols.ts';
 import type {NodeState, RealServer, VirtualService} from '../../model/node.ts';
 import {dialect, type LineReader, type Source, startsWithAny} from '../dialect.ts';

@@ -1,4 +1,5 @@
 // `bpftool net` and `tc filter show`: where programs are attached. What they do is in no dump.
+
 import {dialect, FIRST_WORD, startsWithAny} from '../dialect.ts';
 import {after, wordsOf} from '../words.ts';
 

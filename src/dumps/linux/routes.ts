@@ -1,5 +1,5 @@
 import {type Address, familyOf, inRange, type Prefix, parseAddress, parsePrefix} from '../../base/address.ts';
-import {memo} from '../../base/memo.ts';
+import {memo} from '../../base/maps.ts';
 import type {NodeState, Route} from '../../model/node.ts';
 import type {Above, Source} from '../dialect.ts';
 import {after, wordsOf} from '../words.ts';

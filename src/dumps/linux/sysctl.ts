@@ -1,5 +1,5 @@
 // sysctl; files of /proc/sys and /sys/class/net, as `PATH = VALUE`, from grep, or under a `cat` prompt.
-import type {Place} from '../../base/place.ts';
+import type {Place} from '../../base/problem.ts';
 import type {NodeState} from '../../model/node.ts';
 import {dialect, interfaceOf, type Source} from '../dialect.ts';
 import {isElision} from '../paste/prose.ts';

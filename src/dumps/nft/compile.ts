@@ -1,5 +1,5 @@
 import type {Action, Rule} from '../../model/rule.ts';
-import {placeOf} from '../excerpt.ts';
+import {placeOf} from '../dump.ts';
 import {COPY, certainFirst, hidden, reasonOf, unknownAction} from '../rules/steps.ts';
 import {byWord} from '../words.ts';
 import {Draft, type Scope, type Statement} from './draft.ts';

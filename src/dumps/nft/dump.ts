@@ -1,5 +1,5 @@
-import {LIMITS} from '../../base/limits.ts';
-import {type Excerpt, isFiltered} from '../excerpt.ts';
+import {LIMITS} from '../../base/problem.ts';
+import {type Excerpt, isFiltered} from '../dump.ts';
 import type {Framing} from '../paste/framing.ts';
 import {isElision, isSentence, isSpeech, type Stray, strayJudge} from '../paste/prose.ts';
 import {type Grammar, toolText, withoutRemark} from '../paste/remarks.ts';

@@ -1,15 +1,14 @@
 import {FAMILIES, type Family} from '../../base/address.ts';
-import {groupBy} from '../../base/group-by.ts';
+import {groupBy} from '../../base/maps.ts';
 import {type Chain, HOOKS, type Rule, type Table, type ValueSet} from '../../model/rule.ts';
-import {type Excerpt, isFiltered, placeOf, toolCall} from '../excerpt.ts';
+import {type Excerpt, isFiltered, placeOf, toolCall} from '../dump.ts';
 import {PRIORITIES} from '../rules/names.ts';
 import {disputeOver} from '../rules/reconcile.ts';
 import type {ReadContext} from '../rules/source.ts';
 import {byWord} from '../words.ts';
 import {compileRule} from './compile.ts';
-import type {Scope} from './draft.ts';
+import {compileSet, type DataReader, readAsText, readVerdict, type Scope} from './draft.ts';
 import {type DumpedRule, type DumpedTable, opensBlock, readTableDumps} from './dump.ts';
-import {compileSet, type DataReader, readAsText, readVerdict} from './sets.ts';
 import {mergeTable, reconcileChains} from './views.ts';
 
 const REFUSED = new Map([

@@ -1,13 +1,13 @@
 // Makes one table out of several dumps of it.
-import {groupBy} from '../../base/group-by.ts';
+import {groupBy} from '../../base/maps.ts';
 import type {Chain, Table} from '../../model/rule.ts';
-import {placeOf} from '../excerpt.ts';
+import {placeOf} from '../dump.ts';
 import {type Difference, reconcile} from '../rules/reconcile.ts';
 import {agreedMembers, type SetSource} from '../rules/sets.ts';
 import {signatureOf} from '../rules/signature.ts';
 import type {ReadContext} from '../rules/source.ts';
+import {elementTokens} from './draft.ts';
 import type {DumpedChain, DumpedSet, DumpedTable} from './dump.ts';
-import {elementTokens} from './sets.ts';
 import {splitAt} from './tokens.ts';
 
 /** What changes by itself from one dump to the next. */

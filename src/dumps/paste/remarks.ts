@@ -1,5 +1,5 @@
 // Remarks that people add to a tool's line: `<-- who added this?`, `# this one`, `(!)`.
-import type {Excerpt} from '../excerpt.ts';
+import type {Excerpt} from '../dump.ts';
 import {isArrow, isName, isSpeech, maySpeak} from './prose.ts';
 
 /** What a reader knows of its lines. */

@@ -1,6 +1,5 @@
 // Cuts surveyed text into runs of one tool's lines, and decides which runs are one output.
-import {LIMITS} from '../../base/limits.ts';
-import {UserError} from '../../base/problem.ts';
+import {LIMITS, UserError} from '../../base/problem.ts';
 import {grouped} from '../../base/words.ts';
 import type {Form} from '../forms.ts';
 import {bareWords, isCaption, isElision, isName, isNoise, isProse, isSentence} from './prose.ts';

@@ -1,5 +1,5 @@
 // Finds the form of each line. Only if some line has none is anything repaired.
-import type {Excerpt} from '../excerpt.ts';
+import type {Excerpt} from '../dump.ts';
 import {type Form, formOf, formWithoutRemark} from '../forms.ts';
 import {leadsHops} from '../linux/ip-route.ts';
 import {isDiff, type Margin, stripMargins} from './margins.ts';

@@ -1,6 +1,6 @@
 // Two dumps of one chain. A rule that only one of them has is walked both ways, and so proves nothing.
-import {groupBy} from '../../base/group-by.ts';
-import {formatPlace, type Place} from '../../base/place.ts';
+import {groupBy} from '../../base/maps.ts';
+import {formatPlace, type Place} from '../../base/problem.ts';
 import type {Chain, Field, Rule} from '../../model/rule.ts';
 import {fieldOf, matchesOf, signatureOf} from './signature.ts';
 import type {ReadContext} from './source.ts';

@@ -1,7 +1,7 @@
 import type {Family} from '../../base/address.ts';
-import {groupBy} from '../../base/group-by.ts';
+import {groupBy} from '../../base/maps.ts';
 import type {Ruleset} from '../../model/rule.ts';
-import type {Excerpt} from '../excerpt.ts';
+import type {Excerpt} from '../dump.ts';
 import {callsIpset, isIpsetLine} from '../ipset/dump.ts';
 import {readIpsets} from '../ipset/ipsets.ts';
 import {readCall} from '../iptables/call.ts';

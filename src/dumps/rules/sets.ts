@@ -1,5 +1,5 @@
-import type {Place} from '../../base/place.ts';
-import {type Excerpt, placeOf} from '../excerpt.ts';
+import type {Place} from '../../base/problem.ts';
+import {type Excerpt, placeOf} from '../dump.ts';
 import type {Difference} from './reconcile.ts';
 import type {ReadContext, RuleSource} from './source.ts';
 import {reasonOf} from './steps.ts';

@@ -1,5 +1,5 @@
 // What a rule does, in a form that is the same in every dialect that shows as much.
-import {memo} from '../../base/memo.ts';
+import {memo} from '../../base/maps.ts';
 import type {Field, Match, Rule, ValueSet} from '../../model/rule.ts';
 import {isDoubt} from './steps.ts';
 

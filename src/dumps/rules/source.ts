@@ -1,6 +1,6 @@
-import type {Place} from '../../base/place.ts';
+import type {Place} from '../../base/problem.ts';
 import type {Chain, Rule} from '../../model/rule.ts';
-import {type Excerpt, placeOf} from '../excerpt.ts';
+import {type Excerpt, placeOf} from '../dump.ts';
 import type {ResolveHost} from '../hosts.ts';
 import type {Disagree} from '../problem-list.ts';
 

@@ -1,4 +1,4 @@
-import type {Place} from '../../base/place.ts';
+import type {Place} from '../../base/problem.ts';
 import {withoutUrlSecrets} from '../../base/url-secrets.ts';
 import type {Action, Field, Match, Operand, Rule, Test, Value} from '../../model/rule.ts';
 

@@ -1,14 +1,12 @@
-import {type Address, familyOf, parseAddress} from '../../base/address.ts';
-import {reversed} from '../../base/ends.ts';
+import {type Address, familyOf, parseAddress, reversed} from '../../base/address.ts';
 import {hasPorts, Proto, protocolName} from '../../base/protocols.ts';
 import {type Drop, isByRules} from '../../dataplane/drops.ts';
 import type {Walk} from '../../dataplane/walk.ts';
 import {walkNode} from '../../dataplane/walk-node.ts';
 import type {NodeState} from '../../model/node.ts';
 import type {Chain, Table} from '../../model/rule.ts';
-import {type Command, on, sh} from './command.ts';
+import {type Command, iptablesOf, on, sh} from './command.ts';
 import {DOCKER, type Owner, ownerOfDrop, ownerOfRule} from './owners.ts';
-import {iptablesOf} from './tools.ts';
 
 /** The packets between one client and one port of a server, in one direction. */
 type Direction = {

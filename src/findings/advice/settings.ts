@@ -5,8 +5,7 @@ import {interfaceTowards} from '../../model/addresses.ts';
 import {deviceSetting, settingOf} from '../../model/devices.ts';
 import type {NodeState} from '../../model/node.ts';
 import {hasTable} from '../../model/route-table.ts';
-import {type Command, on, quoted, sh} from './command.ts';
-import {iptablesOf} from './tools.ts';
+import {type Command, iptablesOf, on, quoted, sh} from './command.ts';
 
 export const UNTIL_REBOOT = 'To outlast a reboot it needs a line in /etc/sysctl.d.';
 

@@ -1,7 +1,7 @@
 import type {Connection} from '../../analysis/explain/connection.ts';
 import type {Visit} from '../../analysis/explain/replay.ts';
 import {type Exit, isOnTunnelDevice, tunnelEntry} from '../../analysis/explain/sender.ts';
-import type {Place} from '../../base/place.ts';
+import type {Place} from '../../base/problem.ts';
 import type {Watch} from '../../correlate/coverage.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
 import {natOf} from '../../dataplane/steps.ts';
@@ -9,8 +9,8 @@ import {tunnelOf} from '../../model/devices.ts';
 import {Facing} from '../../model/topology/topology.ts';
 import {turnOffOffload} from '../advice/devices.ts';
 import {changeRule} from '../advice/owners.ts';
-import {showRules} from '../advice/tools.ts';
 import {countOf} from '../claims.ts';
+import {showRules} from './command.ts';
 
 /** Something that drops a SYN and spares its retry, with the command that decides. */
 export type Suspect = {readonly text: string; readonly evidence?: readonly (Place | undefined)[]};

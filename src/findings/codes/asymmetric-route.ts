@@ -1,7 +1,7 @@
+import {headerOf} from '../../analysis/explain/arrival.ts';
 import type {Connection, Failure} from '../../analysis/explain/connection.ts';
-import {headerOf} from '../../analysis/explain/headers.ts';
-import {whatIf} from '../../analysis/explain/what-if.ts';
-import {reversed} from '../../base/ends.ts';
+import {whatIf} from '../../analysis/explain/scene.ts';
+import {reversed} from '../../base/address.ts';
 import {Proto} from '../../base/protocols.ts';
 import {dropOf} from '../../dataplane/steps.ts';
 import type {RuleStep} from '../../dataplane/walk.ts';

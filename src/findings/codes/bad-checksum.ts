@@ -2,15 +2,20 @@ import {exitOf, tunnelEntry} from '../../analysis/explain/sender.ts';
 import {familyOf} from '../../base/address.ts';
 import {turnOffOffload} from '../advice/devices.ts';
 import {countOf, packetName, pointName} from '../claims.ts';
-import {type Definition, DROP_CODES} from '../definition.ts';
+import type {Definition} from '../definition.ts';
 
 const ON_NIC =
   ' If that does not help, turn off tx-udp_tnl-segmentation and tx-udp_tnl-csum-segmentation on its NIC, and last its tx checksumming.';
 
 /** A sender's capture shows checksums before the device fills them in, so only a receiver's counts. */
+/** The codes that are nothing but a way for a walk to end. */
+const PLAIN_DROPS =
+  `rule-drop no-endpoints chain-loop forwarding-off switched-off rp-filter martian ttl-exceeded too-big
+  link-down bridge-port hairpin-off no-tunnel-peer masquerade-moved tproxy-forwarded`.split(/\s+/);
+
 export const badChecksum: Definition = {
   code: 'bad-checksum',
-  supersedes: ['mtu-black-hole', 'wrong-node-name', ...DROP_CODES],
+  supersedes: ['mtu-black-hole', 'wrong-node-name', ...PLAIN_DROPS],
 
   ofFailure(failure, {topology, traffic, refusal}) {
     const {last, replay, fate} = failure;

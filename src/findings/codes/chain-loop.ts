@@ -1,4 +1,4 @@
-import {LIMITS} from '../../base/limits.ts';
+import {LIMITS} from '../../base/problem.ts';
 import type {Definition} from '../definition.ts';
 
 export const chainLoop: Definition = {

@@ -1,4 +1,4 @@
-import type {Place} from '../../base/place.ts';
+import type {Place} from '../../base/problem.ts';
 import {settingOf} from '../../model/devices.ts';
 import type {NodeState} from '../../model/node.ts';
 import {growConntrack} from '../advice/settings.ts';

@@ -6,12 +6,11 @@ import {endOfBackend} from '../../analysis/check/readings.ts';
 import {shutOut} from '../../analysis/check/source-ranges.ts';
 import {staleServices} from '../../analysis/check/stale-services.ts';
 import {formatPrefix} from '../../base/address.ts';
-import type {Place} from '../../base/place.ts';
+import type {Place} from '../../base/problem.ts';
 import {listOf} from '../../base/words.ts';
 import type {NatStep} from '../../dataplane/walk.ts';
 import {objectName} from '../../model/cluster.ts';
-import {quoted} from '../advice/command.ts';
-import {resync} from '../advice/restart.ts';
+import {quoted, resync} from '../advice/command.ts';
 import {describeFrontend, placeName} from '../claims.ts';
 import type {Claim, Definition} from '../definition.ts';
 

@@ -1,6 +1,6 @@
+import {headerOf} from '../../analysis/explain/arrival.ts';
 import type {Connection} from '../../analysis/explain/connection.ts';
-import {headerOf} from '../../analysis/explain/headers.ts';
-import {formatEnd, reversed, sameEnd, sameEnds} from '../../base/ends.ts';
+import {formatEnd, reversed, sameEnd, sameEnds} from '../../base/address.ts';
 import {duration} from '../../base/words.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
 import {Facing} from '../../model/topology/topology.ts';

@@ -1,5 +1,5 @@
 import type {Visit} from '../../analysis/explain/replay.ts';
-import {formatEnd, sameEnds} from '../../base/ends.ts';
+import {formatEnd, sameEnds} from '../../base/address.ts';
 import {Proto} from '../../base/protocols.ts';
 import type {NodeState} from '../../model/node.ts';
 import {on, sh} from '../advice/command.ts';

@@ -1,5 +1,5 @@
-import {formatEnd, sameEnd} from '../../base/ends.ts';
-import {showLegacyRules, showRules} from '../advice/tools.ts';
+import {formatEnd, sameEnd} from '../../base/address.ts';
+import {showLegacyRules, showRules} from '../advice/command.ts';
 import {packetName, pointName} from '../claims.ts';
 import type {Definition} from '../definition.ts';
 

@@ -9,8 +9,7 @@ import type {NodeState, Route} from '../../model/node.ts';
 import {longestMatch} from '../../model/route-table.ts';
 import {overlayOf, podRouting} from '../../model/topology/pod-network.ts';
 import type {Topology} from '../../model/topology/topology.ts';
-import {sh} from '../advice/command.ts';
-import {restartPlugin} from '../advice/restart.ts';
+import {restartPlugin, sh} from '../advice/command.ts';
 import {byIcmpError, packetName} from '../claims.ts';
 import type {Claim, Definition} from '../definition.ts';
 

@@ -1,11 +1,11 @@
-import {formatEnd} from '../../base/ends.ts';
-import type {Place} from '../../base/place.ts';
+import {formatEnd} from '../../base/address.ts';
+import type {Place} from '../../base/problem.ts';
 import {type Drop, isByRules} from '../../dataplane/drops.ts';
 import {answersAsAnother} from '../../dataplane/journey.ts';
 import {stepsOf} from '../../dataplane/steps.ts';
 import type {Walk} from '../../dataplane/walk.ts';
 import {objectName} from '../../model/cluster.ts';
-import {endpointsUsed} from '../../model/endpoints-used.ts';
+import {endpointsUsed} from '../../model/frontends.ts';
 import type {Topology} from '../../model/topology/topology.ts';
 import {dropClaim, serviceDropped, serviceLabel} from '../claims.ts';
 import type {Claim, Definition} from '../definition.ts';

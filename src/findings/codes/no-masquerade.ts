@@ -1,7 +1,6 @@
 import type {Connection, Failure} from '../../analysis/explain/connection.ts';
 import {isOnTunnelDevice} from '../../analysis/explain/sender.ts';
-import {type Address, inRange, type Prefix, parsePrefix} from '../../base/address.ts';
-import type {Ends} from '../../base/ends.ts';
+import {type Address, type Ends, inRange, type Prefix, parsePrefix} from '../../base/address.ts';
 import {lastWalkOf} from '../../dataplane/journey.ts';
 import {headerAfter, routingOf, stepsOf} from '../../dataplane/steps.ts';
 import type {RuleStep} from '../../dataplane/walk.ts';

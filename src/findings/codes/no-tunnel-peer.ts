@@ -1,4 +1,4 @@
-import {restartPlugin} from '../advice/restart.ts';
+import {restartPlugin} from '../advice/command.ts';
 import type {Definition} from '../definition.ts';
 
 export const noTunnelPeer: Definition = {

@@ -1,4 +1,4 @@
-import {formatEnd} from '../../base/ends.ts';
+import {formatEnd} from '../../base/address.ts';
 import {lastWalkOf} from '../../dataplane/journey.ts';
 import {routingOf, setsMark, stepsOf} from '../../dataplane/steps.ts';
 import {objectName} from '../../model/cluster.ts';

@@ -1,4 +1,4 @@
-import {formatEnd} from '../../base/ends.ts';
+import {formatEnd} from '../../base/address.ts';
 import {icmpError} from '../../base/icmp.ts';
 import {Proto, protocolName} from '../../base/protocols.ts';
 import {quoted} from '../advice/command.ts';

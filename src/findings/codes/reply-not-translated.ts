@@ -1,16 +1,13 @@
 import {isOnTunnelDevice} from '../../analysis/explain/sender.ts';
-import {familyOf} from '../../base/address.ts';
-import {type Ends, formatEnd} from '../../base/ends.ts';
+import {type Ends, familyOf, formatEnd} from '../../base/address.ts';
 import {answersAsAnother, lastWalkOf} from '../../dataplane/journey.ts';
 import {headerOnArrival, natOf, stepsOf} from '../../dataplane/steps.ts';
 import type {MissedEntry, NatStep, Walk} from '../../dataplane/walk.ts';
 import {bridgeCallsNetfilter, bridgeNetfilterName} from '../../model/devices.ts';
 import type {NodeState} from '../../model/node.ts';
 import {Facing} from '../../model/topology/topology.ts';
-import {sh} from '../advice/command.ts';
-import {TRACK_BOTH_WAYS} from '../advice/conntrack.ts';
+import {sh, showConntrack, TRACK_BOTH_WAYS} from '../advice/command.ts';
 import {filterBridge, whyUnfiltered} from '../advice/devices.ts';
-import {showConntrack} from '../advice/tools.ts';
 import type {Claim, Definition} from '../definition.ts';
 
 function missesEntry(node: string, missed: MissedEntry, wrong: string): Claim {
@@ -31,13 +28,8 @@ function crossesBridge(state: NodeState, walk: Walk, wrong: string): Claim {
   const filter = bridgeCallsNetfilter(state, bridge ?? '', family);
   if (filter?.on) {
     const restsOn = [{unless: 'Both ends are on one bridge, yet the dumps say that it shows its frames to conntrack.'}];
-    return {
-      node,
-      message: wrong,
-      restsOn,
-      fix: `Save the state of ${node} again while capturing, ${showConntrack(walk.header.src)} included.`,
-      evidence: [filter.place],
-    };
+    const fix = `Save the state of ${node} again while capturing, ${showConntrack(walk.header.src)} included.`;
+    return {node, message: wrong, restsOn, fix, evidence: [filter.place]};
   }
   const why = filter
     ? whyUnfiltered(state, family)

@@ -1,9 +1,9 @@
 import type {Visit} from '../../analysis/explain/replay.ts';
-import {SIDES} from '../../base/ends.ts';
+import {SIDES} from '../../base/address.ts';
 import {hasPorts, Proto} from '../../base/protocols.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
 import {dropOf, natOf, stepsOf} from '../../dataplane/steps.ts';
-import {showConntrack} from '../advice/tools.ts';
+import {showConntrack} from '../advice/command.ts';
 import {doubtsOf} from '../certainty.ts';
 import type {Definition} from '../definition.ts';
 

@@ -1,6 +1,5 @@
-import {type Ends, formatEnd} from '../../base/ends.ts';
-import {groupBy} from '../../base/group-by.ts';
-import {memo} from '../../base/memo.ts';
+import {type Ends, formatEnd} from '../../base/address.ts';
+import {groupBy, memo} from '../../base/maps.ts';
 import {Proto} from '../../base/protocols.ts';
 import type {Traffic} from '../../correlate/traffic.ts';
 import {EPHEMERAL} from '../../dataplane/netfilter/sets.ts';

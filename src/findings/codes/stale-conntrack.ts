@@ -1,10 +1,9 @@
 import type {Visit} from '../../analysis/explain/replay.ts';
-import {formatEnd, sameEnd} from '../../base/ends.ts';
+import {formatEnd, sameEnd} from '../../base/address.ts';
 import {Proto} from '../../base/protocols.ts';
 import type {Summary} from '../../correlate/traffic.ts';
 import {natOf, stepsOf} from '../../dataplane/steps.ts';
-import {forgetFlow} from '../advice/conntrack.ts';
-import {showConntrack} from '../advice/tools.ts';
+import {forgetFlow, showConntrack} from '../advice/command.ts';
 import type {Claim, Definition} from '../definition.ts';
 
 const NEW_SOCKET = 'Make the client open a new socket.';

@@ -1,19 +1,10 @@
 import {lastAction} from '../../analysis/check/entrances.ts';
-import type {Place} from '../../base/place.ts';
+import type {Place} from '../../base/problem.ts';
 import {listOf} from '../../base/words.ts';
-import type {Action, Chain, Table} from '../../model/rule.ts';
+import type {Chain, Table} from '../../model/rule.ts';
+import {FINAL_ACTIONS} from '../../model/rule-parts.ts';
 import {ownersIn} from '../advice/owners.ts';
 import type {Definition} from '../definition.ts';
-
-const DECISIVE = new Set<Action['kind'] | undefined>([
-  'drop',
-  'reject',
-  'DNAT',
-  'SNAT',
-  'MASQUERADE',
-  'REDIRECT',
-  'NETMAP',
-]);
 
 const isInUse = (table: Table): boolean =>
   table.baseChains.some(({base, rules}) => base?.policy === 'drop' || rules.length > 0);
@@ -22,7 +13,7 @@ const sizeOf = (tables: readonly Table[]): number => tables.reduce((sum, {chains
 /** The lines that drop or translate, and so overrule the other back end. */
 const decisiveLines = ({base, place, rules}: Chain): Place[] => [
   ...(base?.policy === 'drop' ? [place] : []),
-  ...rules.filter(rule => DECISIVE.has(lastAction(rule)?.kind)).map(rule => rule.place),
+  ...rules.filter(rule => FINAL_ACTIONS.has(lastAction(rule)?.kind)).map(rule => rule.place),
 ];
 
 export const twoBackends: Definition = {

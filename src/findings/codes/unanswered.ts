@@ -1,10 +1,10 @@
 import type {Connection, Failure} from '../../analysis/explain/connection.ts';
 import {isOnTunnelDevice} from '../../analysis/explain/sender.ts';
-import {formatEnd} from '../../base/ends.ts';
+import {formatEnd} from '../../base/address.ts';
 import {isLogged} from '../../correlate/hops/logged-hops.ts';
 import {objectName} from '../../model/cluster.ts';
 import {Facing, type Topology} from '../../model/topology/topology.ts';
-import {showRules} from '../advice/tools.ts';
+import {showRules} from '../advice/command.ts';
 import {isOutsideRanges, orOffload, packetName, pointName, silenceAfter} from '../claims.ts';
 import type {Claim, Definition} from '../definition.ts';
 import {entryOfFailure} from '../logged-drops.ts';

@@ -3,7 +3,7 @@ import {formatPrefix} from '../../base/address.ts';
 import {listOf} from '../../base/words.ts';
 import {stepsOf} from '../../dataplane/steps.ts';
 import {rangesOf} from '../../model/frontends.ts';
-import {resync} from '../advice/restart.ts';
+import {resync} from '../advice/command.ts';
 import {describeFrontend} from '../claims.ts';
 import type {Claim, Definition} from '../definition.ts';
 

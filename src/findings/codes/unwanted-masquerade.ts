@@ -1,5 +1,5 @@
-import {whatIf} from '../../analysis/explain/what-if.ts';
-import {withEnd} from '../../base/ends.ts';
+import {whatIf} from '../../analysis/explain/scene.ts';
+import {withEnd} from '../../base/address.ts';
 import {isByRules} from '../../dataplane/drops.ts';
 import {dropOf, placesOf} from '../../dataplane/steps.ts';
 import type {Definition} from '../definition.ts';

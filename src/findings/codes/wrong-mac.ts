@@ -2,7 +2,7 @@ import {wrongMacsIn} from '../../analysis/check/neighbour-macs.ts';
 import {tunnelOf} from '../../model/devices.ts';
 import {Facing} from '../../model/topology/topology.ts';
 import {Flag} from '../../packet/row.ts';
-import {restartPlugin} from '../advice/restart.ts';
+import {restartPlugin} from '../advice/command.ts';
 import {packetName, pointName} from '../claims.ts';
 import type {Definition} from '../definition.ts';
 

@@ -1,5 +1,5 @@
 import {objectName} from '../../model/cluster.ts';
-import {endpointsUsed} from '../../model/endpoints-used.ts';
+import {endpointsUsed} from '../../model/frontends.ts';
 import {quoted} from '../advice/command.ts';
 import {serviceDropped} from '../claims.ts';
 import type {Definition} from '../definition.ts';

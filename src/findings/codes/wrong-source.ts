@@ -1,4 +1,4 @@
-import {formatEnd} from '../../base/ends.ts';
+import {formatEnd} from '../../base/address.ts';
 import {natOf} from '../../dataplane/steps.ts';
 import {devicesWith, subnetOf} from '../../model/addresses.ts';
 import {tunnelOf} from '../../model/devices.ts';

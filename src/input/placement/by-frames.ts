@@ -1,6 +1,5 @@
 // Places loose captures by what is in them.
-import {groupBy} from '../../base/group-by.ts';
-import {memo} from '../../base/memo.ts';
+import {groupBy, memo} from '../../base/maps.ts';
 import type {Capture} from '../../capture/capture.ts';
 import {type SampledFrame, sampleOf} from './sample.ts';
 import {capturesOf, Firmness, type Member, merge, type Site} from './site.ts';

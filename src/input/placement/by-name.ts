@@ -1,7 +1,6 @@
 // The first step of placement: what arguments, folders, prompts, captions and file names say.
 import {resolve} from 'node:path';
-import {groupBy} from '../../base/group-by.ts';
-import {memo} from '../../base/memo.ts';
+import {groupBy, memo} from '../../base/maps.ts';
 import type {KubeObjects} from '../../model/cluster.ts';
 import {nodesOfRetina, retinaLabel} from '../bundles.ts';
 import type {Piece} from '../pieces.ts';

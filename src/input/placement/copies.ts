@@ -1,5 +1,5 @@
 import {createHash} from 'node:crypto';
-import {groupBy} from '../../base/group-by.ts';
+import {groupBy} from '../../base/maps.ts';
 import type {ReportProblem} from '../../base/problem.ts';
 import type {Capture} from '../../capture/capture.ts';
 import type {Dump} from '../../dumps/dump.ts';

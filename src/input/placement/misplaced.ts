@@ -1,5 +1,5 @@
 // Warns of files that are evidently not of the node that they were given for.
-import {groupBy} from '../../base/group-by.ts';
+import {groupBy} from '../../base/maps.ts';
 import type {ReportProblem} from '../../base/problem.ts';
 import {suggest} from '../../base/suggest.ts';
 import type {Cluster} from '../../model/cluster.ts';

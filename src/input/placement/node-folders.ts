@@ -1,5 +1,5 @@
 import {basename, dirname} from 'node:path';
-import {groupBy} from '../../base/group-by.ts';
+import {groupBy} from '../../base/maps.ts';
 import {withoutExtensions} from '../part-name.ts';
 import {kindOf, type Member} from './site.ts';
 import {Traits} from './traits.ts';

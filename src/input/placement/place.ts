@@ -1,5 +1,5 @@
 import {dirname, resolve} from 'node:path';
-import {groupBy} from '../../base/group-by.ts';
+import {groupBy} from '../../base/maps.ts';
 import type {ReportProblem} from '../../base/problem.ts';
 import type {KubeObjects} from '../../model/cluster.ts';
 import {ownAddresses} from '../../model/topology/owners.ts';

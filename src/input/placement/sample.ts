@@ -1,4 +1,4 @@
-import {memo} from '../../base/memo.ts';
+import {memo} from '../../base/maps.ts';
 import {isIcmp, Proto} from '../../base/protocols.ts';
 import type {Capture, ReadContext} from '../../capture/capture.ts';
 import {AddressBook} from '../../packet/address-book.ts';

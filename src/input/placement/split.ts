@@ -1,5 +1,5 @@
 // Parts what was taken for one node into several, where its pieces cannot be of one.
-import {groupBy} from '../../base/group-by.ts';
+import {groupBy} from '../../base/maps.ts';
 import type {ReportProblem} from '../../base/problem.ts';
 import {Firmness, kindOf, type Member, type Site} from './site.ts';
 import {Traits} from './traits.ts';

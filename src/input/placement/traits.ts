@@ -1,6 +1,6 @@
 // What a piece shows of the host that it was taken on.
 import {familyOf, formatPrefix} from '../../base/address.ts';
-import {memo} from '../../base/memo.ts';
+import {memo} from '../../base/maps.ts';
 import {ADDRESS_DIALECTS} from '../../dumps/dialects.ts';
 import type {Dump} from '../../dumps/dump.ts';
 import {bridgeFdb} from '../../dumps/linux/bridge-fdb.ts';

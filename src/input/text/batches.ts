@@ -1,5 +1,4 @@
-import {LIMITS} from '../../base/limits.ts';
-import {UserError} from '../../base/problem.ts';
+import {LIMITS, UserError} from '../../base/problem.ts';
 import {grouped} from '../../base/words.ts';
 import {type Body, readPart} from '../body.ts';
 import {cleanLines} from './clean.ts';

@@ -1,5 +1,4 @@
-import {dedent} from '../../dumps/dump.ts';
-import type {Excerpt} from '../../dumps/excerpt.ts';
+import {dedent, type Excerpt} from '../../dumps/dump.ts';
 import {formOf} from '../../dumps/forms.ts';
 import {isCaption, isNoise, isProse, isSentence} from '../../dumps/paste/prose.ts';
 import {checkOutputCount} from '../../dumps/paste/runs.ts';

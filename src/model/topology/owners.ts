@@ -1,8 +1,7 @@
 // The indexes behind the topology, each built on first use.
 
 import {type Address, familyOf, type Prefix, parsePrefix} from '../../base/address.ts';
-import {groupBy} from '../../base/group-by.ts';
-import {memo} from '../../base/memo.ts';
+import {groupBy, memo} from '../../base/maps.ts';
 import type {Cluster, Pod} from '../cluster.ts';
 import type {NodeState} from '../node.ts';
 

@@ -1,5 +1,5 @@
 import {type Address, addressAt, type Family, familyOf} from '../../base/address.ts';
-import {memo} from '../../base/memo.ts';
+import {memo} from '../../base/maps.ts';
 import {subnetOf} from '../addresses.ts';
 import type {Cluster} from '../cluster.ts';
 import {isBridge, tunnelOf} from '../devices.ts';

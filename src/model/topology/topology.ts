@@ -1,6 +1,5 @@
-import {type Address, addressValue, familyOf} from '../../base/address.ts';
-import type {Ends} from '../../base/ends.ts';
-import {memo} from '../../base/memo.ts';
+import {type Address, addressValue, type Ends, familyOf} from '../../base/address.ts';
+import {memo} from '../../base/maps.ts';
 import type {Cluster, Pod} from '../cluster.ts';
 import {isBridge} from '../devices.ts';
 import {type Frontend, frontendsAt} from '../frontends.ts';

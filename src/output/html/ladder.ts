@@ -1,7 +1,6 @@
-import {groupBy} from '../../base/group-by.ts';
+import {groupBy} from '../../base/maps.ts';
 import type {Evidence} from '../../input/evidence.ts';
-import type {Glyph, Rung} from '../../view/ladder.ts';
-import {lanesOf, rungsOf} from '../../view/ladder.ts';
+import {type Glyph, lanesOf, type Rung, rungsOf} from '../../view/ladder.ts';
 import type {HopLine, Section, StepLine} from '../../view/report.ts';
 import {hopTime} from '../../view/times.ts';
 import {html, type Markup} from './markup.ts';
@@ -18,7 +17,7 @@ function hopText({src, dst, changed, remark, sighting}: HopLine, isFirst: boolea
 ${remark && html`<span class="tunnel">(${remark})</span>`}`;
 }
 
-function stepText({kind, label, text, place, reasons}: StepLine): Markup {
+function stepText({kind, label, text, place, reasons = []}: StepLine): Markup {
   return html`<b class="${kind}">${label}</b> ${text}${placeLabel(place)}
 ${reasons.map(reason => html`<div class="reason">${reason.text}${placeLabel(reason.place)}</div>`)}`;
 }

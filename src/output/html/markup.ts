@@ -1,4 +1,4 @@
-import {printable} from '../../base/printable.ts';
+import {printable} from '../../base/words.ts';
 
 /** HTML that is safe as it stands. Any other value is text. */
 export class Markup {

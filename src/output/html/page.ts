@@ -1,4 +1,4 @@
-import {groupBy} from '../../base/group-by.ts';
+import {groupBy} from '../../base/maps.ts';
 import {formatProblem} from '../../base/problem.ts';
 import {counted, grouped} from '../../base/words.ts';
 import type {Report, Story, Timeline} from '../../view/report.ts';

@@ -1,4 +1,4 @@
-import {formatPlace, type Place} from '../../base/place.ts';
+import {formatPlace, type Place} from '../../base/problem.ts';
 import type {Evidence} from '../../input/evidence.ts';
 import {html, type Markup} from './markup.ts';
 

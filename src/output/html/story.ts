@@ -1,9 +1,8 @@
-import {formatEnds} from '../../base/ends.ts';
-import {formatPlace} from '../../base/place.ts';
+import {formatEnds} from '../../base/address.ts';
+import {formatPlace} from '../../base/problem.ts';
 import {counted, duration, listOf} from '../../base/words.ts';
 import type {Evidence} from '../../input/evidence.ts';
-import type {Finding} from '../../view/finding.ts';
-import {gravityOf} from '../../view/finding.ts';
+import {type Finding, gravityOf} from '../../view/finding.ts';
 import type {Explanation, Story, Timeline} from '../../view/report.ts';
 import {ladderMarkup} from './ladder.ts';
 import {html, type Markup} from './markup.ts';

@@ -2,8 +2,7 @@ import type {Walk} from '../../dataplane/walk.ts';
 import type {Evidence} from '../../input/evidence.ts';
 import {assumptionTexts} from '../../view/assumptions.ts';
 import type {WalkRow} from '../../view/walk-lines.ts';
-import type {Fold} from '../../view/walk-rows.ts';
-import {foldedRows, foldText, stageOf} from '../../view/walk-rows.ts';
+import {type Fold, foldedRows, foldText, stageOf} from '../../view/walk-rows.ts';
 import {html, type Markup} from './markup.ts';
 import {placeLabel, quote} from './quote.ts';
 

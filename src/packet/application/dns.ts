@@ -1,6 +1,6 @@
 // RFC 1035 and RFC 3596.
 import type {Address} from '../../base/address.ts';
-import {bytesAt, ipv4At, ipv6At} from '../format.ts';
+import {bytesAt, ipv4At, ipv6At} from '../frame.ts';
 
 export type Dns = {
   readonly name: string;

@@ -1,6 +1,5 @@
 // tcpdump.org/linktypes: LINKTYPE_LINUX_SLL and LINKTYPE_LINUX_SLL2.
-import {type HeaderFormat, type HeaderReader, type HeaderValues, hex} from '../format.ts';
-import type {Decode, Frame} from '../frame.ts';
+import {type Decode, type Frame, type HeaderFormat, type HeaderReader, type HeaderValues, hex} from '../frame.ts';
 import {Col, Flag} from '../row.ts';
 import {decodeEtherType} from './ethernet.ts';
 

@@ -1,6 +1,5 @@
 // IEEE 802.3 and 802.1Q; RFC 1042 for SNAP.
-import {type HeaderFormat, hex} from '../format.ts';
-import type {Frame} from '../frame.ts';
+import {type Frame, type HeaderFormat, hex} from '../frame.ts';
 import {decodeArp} from '../network/arp.ts';
 import {decodeIpv4} from '../network/ipv4.ts';
 import {decodeIpv6} from '../network/ipv6.ts';

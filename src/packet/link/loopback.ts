@@ -1,6 +1,5 @@
 // tcpdump.org/linktypes: LINKTYPE_NULL and LINKTYPE_LOOP.
-import type {HeaderFormat} from '../format.ts';
-import type {Frame} from '../frame.ts';
+import type {Frame, HeaderFormat} from '../frame.ts';
 import {decodeIp} from '../network/ip.ts';
 
 const FAMILY_SIZE = 4;

@@ -1,6 +1,5 @@
 // RFC 3032; RFC 4448 for Ethernet over MPLS.
-import type {HeaderFormat} from '../format.ts';
-import type {Frame} from '../frame.ts';
+import type {Frame, HeaderFormat} from '../frame.ts';
 import {decodeIp} from '../network/ip.ts';
 import {ipv4Fills} from '../network/ipv4.ts';
 import {ipv6Fills} from '../network/ipv6.ts';

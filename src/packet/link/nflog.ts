@@ -1,6 +1,5 @@
 // tcpdump.org/linktypes: LINKTYPE_NFLOG; linux/netfilter/nfnetlink_log.h.
-import type {HeaderFormat} from '../format.ts';
-import type {Frame} from '../frame.ts';
+import type {Frame, HeaderFormat} from '../frame.ts';
 import {decodeIp} from '../network/ip.ts';
 import {Flag} from '../row.ts';
 

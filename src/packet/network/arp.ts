@@ -1,7 +1,6 @@
 // RFC 826, for IPv4 over Ethernet.
 import {Proto} from '../../base/protocols.ts';
-import type {HeaderFormat} from '../format.ts';
-import type {Frame} from '../frame.ts';
+import type {Frame, HeaderFormat} from '../frame.ts';
 import {Col, Flag} from '../row.ts';
 
 const enum At {

@@ -1,7 +1,6 @@
 // RFC 791.
 import {protocolName} from '../../base/protocols.ts';
-import {bitNames, type HeaderFormat, hex} from '../format.ts';
-import type {Frame} from '../frame.ts';
+import {bitNames, type Frame, type HeaderFormat, hex} from '../frame.ts';
 import {Col, Flag} from '../row.ts';
 import {decodeIpPayload, fillsFrame} from './ip.ts';
 

@@ -1,7 +1,6 @@
 // RFC 8200; RFC 4302 for the authentication header.
 import {protocolName} from '../../base/protocols.ts';
-import {type HeaderFormat, hex} from '../format.ts';
-import type {Frame} from '../frame.ts';
+import {type Frame, type HeaderFormat, hex} from '../frame.ts';
 import {Col, Flag} from '../row.ts';
 import {decodeIpPayload, fillsFrame} from './ip.ts';
 

@@ -1,8 +1,7 @@
 // RFC 792 and RFC 1191; RFC 4443 and RFC 4861 for IPv6.
 import {icmpError, isEchoReply, isEchoRequest} from '../../base/icmp.ts';
 import {Icmp6Type, Proto} from '../../base/protocols.ts';
-import {type HeaderFormat, type HeaderReader, type HeaderValues, hex} from '../format.ts';
-import type {Frame} from '../frame.ts';
+import {type Frame, type HeaderFormat, type HeaderReader, type HeaderValues, hex} from '../frame.ts';
 import {decodeIp} from '../network/ip.ts';
 import {Col, Flag} from '../row.ts';
 

@@ -1,6 +1,5 @@
 // TCP, UDP and SCTP all begin with the two ports.
-import type {HeaderReader, HeaderValues} from '../format.ts';
-import type {Frame} from '../frame.ts';
+import type {Frame, HeaderReader, HeaderValues} from '../frame.ts';
 import {Col, Flag} from '../row.ts';
 
 const enum At {

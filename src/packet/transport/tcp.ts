@@ -1,6 +1,6 @@
 // RFC 9293; RFC 7323 for window scale and timestamps.
-import {bitNames, type HeaderFormat, hex} from '../format.ts';
-import type {Frame} from '../frame.ts';
+
+import {bitNames, type Frame, type HeaderFormat, hex} from '../frame.ts';
 import {Col, Flag} from '../row.ts';
 import {decodePorts, showPorts} from './ports.ts';
 

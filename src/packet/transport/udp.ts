@@ -1,6 +1,5 @@
 // RFC 768.
-import {type HeaderFormat, hex} from '../format.ts';
-import type {Frame} from '../frame.ts';
+import {type Frame, type HeaderFormat, hex} from '../frame.ts';
 import {Col, Flag} from '../row.ts';
 import {UDP_TUNNELS} from '../tunnel/tunnels.ts';
 import {decodePorts, showPorts} from './ports.ts';

@@ -1,6 +1,5 @@
 // draft-foschiano-erspan.
-import type {HeaderFormat} from '../format.ts';
-import type {Frame} from '../frame.ts';
+import type {Frame, HeaderFormat} from '../frame.ts';
 import {decodeEthernet} from '../link/ethernet.ts';
 import {decodeIp} from '../network/ip.ts';
 import {Tunnel} from '../row.ts';

@@ -1,6 +1,5 @@
 // RFC 8926.
-import {type HeaderFormat, hex} from '../format.ts';
-import type {Frame} from '../frame.ts';
+import {type Frame, type HeaderFormat, hex} from '../frame.ts';
 import {decodeCarried, EtherType} from '../link/ethernet.ts';
 import {Tunnel} from '../row.ts';
 

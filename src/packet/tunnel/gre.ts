@@ -1,6 +1,5 @@
 // RFC 2784 and RFC 2890.
-import {type HeaderFormat, hex} from '../format.ts';
-import type {Frame} from '../frame.ts';
+import {type Frame, type HeaderFormat, hex} from '../frame.ts';
 import {decodeCarried} from '../link/ethernet.ts';
 import {Tunnel} from '../row.ts';
 import {decodeErspan, ErspanType} from './erspan.ts';

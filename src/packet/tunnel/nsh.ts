@@ -1,6 +1,5 @@
 // RFC 8300.
-import type {HeaderFormat} from '../format.ts';
-import type {Frame} from '../frame.ts';
+import type {Frame, HeaderFormat} from '../frame.ts';
 import {Tunnel} from '../row.ts';
 import {decodeNextProtocol} from './vxlan-gpe.ts';
 

@@ -1,6 +1,5 @@
 // draft-ietf-nvo3-vxlan-gpe.
-import type {HeaderFormat} from '../format.ts';
-import type {Frame} from '../frame.ts';
+import type {Frame, HeaderFormat} from '../frame.ts';
 import {decodeCarried, EtherType} from '../link/ethernet.ts';
 import {Tunnel} from '../row.ts';
 import {decodeNsh} from './nsh.ts';

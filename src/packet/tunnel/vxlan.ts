@@ -1,6 +1,5 @@
 // RFC 7348; draft-smith-vxlan-group-policy; draft-hasmit-otv, whose header differs only by its overlay ID.
-import {type HeaderFormat, hex} from '../format.ts';
-import type {Frame} from '../frame.ts';
+import {type Frame, type HeaderFormat, hex} from '../frame.ts';
 import {decodeEthernet} from '../link/ethernet.ts';
 import {Col, Tunnel} from '../row.ts';
 

@@ -1,8 +1,7 @@
-import {memo} from '../../base/memo.ts';
+import {memo} from '../../base/maps.ts';
 import type {Packet} from '../../correlate/traffic.ts';
 import type {Explanation} from '../../view/report.ts';
-import {excerpt} from '../excerpt.ts';
-import {findingHeading, findingInFull} from '../finding-lines.ts';
+import {excerpt, findingHeading, findingInFull} from '../finding-lines.ts';
 import type {Action, Hint} from '../keys.ts';
 import {Ladder, type LadderItem} from '../ladder.ts';
 import {filled, type Line} from '../line.ts';

@@ -1,4 +1,4 @@
-import {memo} from '../../base/memo.ts';
+import {memo} from '../../base/maps.ts';
 import {counted} from '../../base/words.ts';
 import type {Packet} from '../../correlate/traffic.ts';
 import type {Explanation} from '../../view/report.ts';

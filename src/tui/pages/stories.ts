@@ -1,13 +1,12 @@
 import {parseEndpoint} from '../../base/address.ts';
-import {memo} from '../../base/memo.ts';
+import {memo} from '../../base/maps.ts';
 import {duration} from '../../base/words.ts';
 import type {Explanation, Story} from '../../view/report.ts';
 import type {Action, Hint} from '../keys.ts';
 import {Ladder} from '../ladder.ts';
 import {fit, gap, type Line, span} from '../line.ts';
 import {List} from '../list.ts';
-import type {Context, Page} from '../page.ts';
-import {endpoint, OUTCOME_STYLES} from '../words.ts';
+import {type Context, endpoint, OUTCOME_STYLES, type Page} from '../page.ts';
 import {ConnectionPage} from './connection.ts';
 
 /** A story, or with `id` one of its connections. */

@@ -1,10 +1,10 @@
-import {formatPlace, type Place} from '../../base/place.ts';
+import {formatPlace, type Place} from '../../base/problem.ts';
 import type {Walk} from '../../dataplane/walk.ts';
 import type {Evidence} from '../../input/evidence.ts';
 import {WALK_STYLES} from '../../output/styles.ts';
 import {assumptionTexts} from '../../view/assumptions.ts';
 import {type Fold, foldedRows, foldText, type RuleRow, stageOf} from '../../view/walk-rows.ts';
-import {excerpt} from '../excerpt.ts';
+import {excerpt} from '../finding-lines.ts';
 import type {Action, Hint} from '../keys.ts';
 import {filled, fit, gap, type Line, rule, sideBySide, span, wrap, wrapBeside} from '../line.ts';
 import {type Drawn, List} from '../list.ts';

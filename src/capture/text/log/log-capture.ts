@@ -1,4 +1,4 @@
-import {groupBy} from '../../../base/group-by.ts';
+import {groupBy} from '../../../base/maps.ts';
 import {Flag} from '../../../packet/row.ts';
 import type {Capture} from '../../capture.ts';
 import {type Fields, sameFlow, writeListed} from '../listed/listed.ts';

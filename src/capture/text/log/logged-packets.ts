@@ -1,6 +1,6 @@
 // A log has a line for each rule that a packet meets. This makes packets of them again.
 import {parseAddress} from '../../../base/address.ts';
-import type {Place} from '../../../base/place.ts';
+import type {Place} from '../../../base/problem.ts';
 import {Proto, TcpFlag} from '../../../base/protocols.ts';
 import {type Fields, sameFlow} from '../listed/listed.ts';
 import {readKernelLine} from './kernel-line.ts';

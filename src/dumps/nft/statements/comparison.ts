@@ -3,9 +3,8 @@ import type {Test, Value} from '../../../model/rule.ts';
 import {ALL_BITS, hidden, toMatch, Unreadable} from '../../rules/steps.ts';
 import {readAddresses, readNumber} from '../../rules/values.ts';
 import {byWord} from '../../words.ts';
-import type {Draft, Statement} from '../draft.ts';
+import {type Draft, noData, readVerdict, type Statement} from '../draft.ts';
 import {masked, readBitsOf, readKey, type Selector} from '../selectors.ts';
-import {noData, readVerdict} from '../sets.ts';
 import type {Tokens} from '../tokens.ts';
 import {assignment} from './changes.ts';
 

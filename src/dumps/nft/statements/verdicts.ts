@@ -1,9 +1,8 @@
 import type {Names} from '../../rules/names.ts';
 import {byWord} from '../../words.ts';
 import {ICMP_CODES} from '../datatypes.ts';
-import type {Statement} from '../draft.ts';
+import {readVerdict, type Statement} from '../draft.ts';
 import {IPV4, IPV6, TCP} from '../selectors.ts';
-import {readVerdict} from '../sets.ts';
 
 const verdict: Statement = draft => {
   const kind = draft.tokens.next();

@@ -17,3 +17,14 @@ export function memoIfLarge<Key extends object, Value>(
   const remembered = memo(build);
   return key => (sizeOf(key) > SMALL ? remembered(key) : build(key));
 }
+
+export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) => Key): Map<Key, Item[]> {
+  const groups = new Map<Key, Item[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key);
+    if (group) group.push(item);
+    else groups.set(key, [item]);
+  }
+  return groups;
+}

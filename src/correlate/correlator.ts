@@ -1,5 +1,5 @@
 import type {PlacedCapture, Points} from '../capture/points.ts';
-import {Col, Flag} from '../packet/row.ts';
+import {Col, Flag, type Rows} from '../packet/row.ts';
 import {Samples} from './clocks/samples.ts';
 import type {Summary} from './connections/summary.ts';
 import {Tracker} from './connections/tracker.ts';
@@ -31,7 +31,8 @@ export class Correlator {
   }
 
   /** `time` is on the common clock, NaN if the row has none. The row of a quote is read with its error's, so skip it. */
-  add(words: Int32Array, at: number, time: number): void {
+  add(rows: Rows, at: number, time: number): void {
+    const {words} = rows;
     const point = words[at + Col.Point];
     while (point >= this.activity.length) this.activity.push(new Activity());
     const activity = this.activity[point];
@@ -40,7 +41,7 @@ export class Correlator {
     activity.last = time;
     if (!(words[at + Col.Flags] & Flag.Decoded)) return;
     if (NeighbourLog.concerns(words, at)) this.neighbours.add(words, at, time);
-    else this.window.add(words, at, time);
+    else this.window.add(rows, at, time);
   }
 
   /** Settles the packets that were first seen before that time. Infinity settles all. */

@@ -123,16 +123,16 @@ export const TUNNEL_NAMES = ['', 'vxlan', 'vxlan-gpe', 'otv', 'geneve', 'ipip', 
 export class Rows {
   readonly words: Int32Array;
   readonly floats: Float64Array;
+  readonly pairs: BigInt64Array;
 
   constructor(capacity: number) {
     this.words = new Int32Array(capacity * Col.Stride);
     this.floats = new Float64Array(this.words.buffer);
+    this.pairs = new BigInt64Array(this.words.buffer);
   }
 }
 
-export function copyRow(from: Int32Array, at: number, to: Int32Array, into: number): void {
-  for (let column = 0; column < Col.Stride; column += 2) {
-    to[into + column] = from[at + column];
-    to[into + column + 1] = from[at + column + 1];
-  }
+/** Two words at a time. */
+export function copyRow({pairs: from}: Rows, at: number, {pairs: to}: Rows, into: number): void {
+  for (let pair = 0; pair < Col.Stride / 2; pair++) to[(into >> 1) + pair] = from[(at >> 1) + pair];
 }

@@ -9,7 +9,8 @@ test('an endless flood of new connections is told once each, in bounded memory',
   const options = {capacity: 2 ** 14, loose: false, severalClocks: false, keepsAll: () => true};
   const correlator = new Correlator({all: [{mixed: false}]}, options);
   const schedule = new Schedule(correlator.tracker);
-  const row = new Int32Array(Col.Stride);
+  const rows = new Rows(2);
+  const row = rows.words;
   row[Col.Flags] = Flag.Decoded | Flag.HasTime | Flag.HasPorts | Flag.HasKind | Flag.HasSeq | Flag.HasPayload;
   row[Col.Proto] = Proto.Tcp;
   row[Col.Kind] = TcpFlag.Syn;
@@ -26,7 +27,7 @@ test('an endless flood of new connections is told once each, in bounded memory',
   for (let count = 1; count <= seconds * perSecond; count++) {
     const time = (count / perSecond) * 1e6;
     row[Col.Src] = row[Col.Seq] = count;
-    correlator.add(row, 0, time);
+    correlator.add(rows, 0, time);
     if (count % perSecond > 0) continue;
     tell(time);
     schedule.sweep(time);

@@ -78,7 +78,7 @@ export class Intake {
     decoder.decodeAt(channel.link, ring.start(position), ring.length(position), ring.wireLength(position), 0);
     const point = channel.point ?? pointAt(channel, decoder.frame.interfaceIndex);
     words[Col.Point] = words[decoder.frame.row + Col.Point] = point;
-    this.correlator.add(words, 0, time);
+    this.correlator.add(this.rows, 0, time);
   }
 
   private captureOf(file: string, linkType: number): Capture {

@@ -47,12 +47,8 @@ export class Recording {
       chunkBytes: 0,
       report: ({message}) => warn(message),
     });
-    this.correlator = new Correlator(points, {
-      capacity: WINDOW_ROWS,
-      loose: false,
-      severalClocks: false,
-      keepsAll: () => settings.interactive,
-    });
+    const options = {capacity: WINDOW_ROWS, loose: false, severalClocks: false, keepsAll: () => settings.interactive};
+    this.correlator = new Correlator(points, options);
     this.intake = new Intake(this.correlator, {filter: bpf, approximateTimes: capture === 'cap' || undefined});
     this.saver = store && new Saver(store, node, settings, links);
   }

@@ -33,12 +33,8 @@ export const isUnreadable = ({unreadable, proceeded, client}: Summary): boolean 
 export function judge(connection: Connection): Judgement {
   const {client, server} = connection.summary;
   if (client.packets === 0 || isUnreadable(connection.summary)) return UNKNOWN;
-  return (
-    judgeByLogs(connection) ??
-    judgeRefusal(connection) ??
-    judgeStuckData(connection) ??
-    (server.packets === 0 ? judgeSilence(connection) : judgeAnswer(connection))
-  );
+  const settled = judgeByLogs(connection) ?? judgeRefusal(connection) ?? judgeStuckData(connection);
+  return settled ?? (server.packets === 0 ? judgeSilence(connection) : judgeAnswer(connection));
 }
 
 export const failedRequest = (connection: Connection): Failure =>

@@ -1,5 +1,5 @@
 import type {RowReader} from '../../capture/capture.ts';
-import {Col, Flag} from '../../packet/row.ts';
+import {Col, Flag, type Rows} from '../../packet/row.ts';
 import {AGREEMENT, difference, type Pair, SharedPackets} from './shared-packets.ts';
 
 /** A clock jumped `by` so many microseconds, after it read `after` and before it read `before`. */
@@ -18,26 +18,33 @@ const MOST_KEYS = 2 ** 12;
 /** Microseconds. No queue holds packets for longer. */
 const LONGEST_DELAY = 10e6;
 
-/** A reader whose rows pass through `visit` first. */
-function through(reader: RowReader, visit: (words: Int32Array, floats: Float64Array, end: number) => void): RowReader {
-  return {
-    rows: reader.rows,
-    read() {
-      const count = reader.read();
-      visit(reader.rows.words, reader.rows.floats, count * Col.Stride);
-      return count;
-    },
-    get progress() {
-      return reader.progress;
-    },
-  };
+/** A reader whose rows pass through `visit` first. An object literal with a getter would slow each look at `rows`. */
+class Through implements RowReader {
+  readonly rows: Rows;
+
+  constructor(
+    private readonly reader: RowReader,
+    private readonly visit: (words: Int32Array, floats: Float64Array, end: number) => void,
+  ) {
+    this.rows = reader.rows;
+  }
+
+  get progress(): number {
+    return this.reader.progress;
+  }
+
+  read(): number {
+    const count = this.reader.read();
+    this.visit(this.rows.words, this.rows.floats, count * Col.Stride);
+    return count;
+  }
 }
 
 /** Only some packets were sampled, so the frame at which the clock jumped is found by the jump in the capture's own times. */
 export function withoutStep(reader: RowReader, {by, after, before, since}: Step): RowReader {
   let previous = Number.NaN;
   let stepped = false;
-  return through(reader, (_, floats, end) => {
+  return new Through(reader, (_, floats, end) => {
     for (let at = Col.Time >> 1; at < end >> 1; at += Col.Stride >> 1) {
       const time = floats[at];
       const jumpsHere = by > 0 ? time > after + by / 2 && time - previous > 0.9 * by : time < previous + by / 10;
@@ -81,7 +88,7 @@ export class StepWatch {
   watch(reader: RowReader, clock: number): RowReader {
     const order = new Order();
     this.orders.push({clock, order});
-    return through(reader, (words, floats, end) => {
+    return new Through(reader, (words, floats, end) => {
       order.follow(words, floats, end);
       this.shared.sample(clock, words, floats, end);
     });

@@ -21,10 +21,10 @@ export class KeptPackets {
     let [packet, last] = [onto, onto];
     while (last !== NONE && this.next(last) !== NONE) last = this.next(last);
     for (let slot = first; slot !== NONE; slot = ring.next(slot)) {
-      last = this.append(last, ring.words, slot * Col.Stride);
+      last = this.append(last, ring.rows, slot * Col.Stride);
       if (packet === NONE) packet = last;
       if (ring.column(slot, Col.Flags) & Flag.Quoting)
-        last = this.append(last, ring.words, ring.quoteOf(slot) * Col.Stride);
+        last = this.append(last, ring.rows, ring.quoteOf(slot) * Col.Stride);
     }
     return packet;
   }
@@ -33,7 +33,7 @@ export class KeptPackets {
   copy(from: KeptPackets, packet: Kept): Kept {
     let [first, last] = [NONE, NONE];
     for (let row = packet; row !== NONE; row = from.next(row)) {
-      last = this.append(last, from.rowsOf(row).words, from.offsetOf(row));
+      last = this.append(last, from.rowsOf(row), from.offsetOf(row));
       if (first === NONE) first = last;
     }
     return first;
@@ -86,7 +86,7 @@ export class KeptPackets {
     return this.rowsOf(row).floats[(this.offsetOf(row) + Col.Time) >> 1];
   }
 
-  private append(last: number, words: Int32Array, at: number): number {
+  private append(last: number, rows: Rows, at: number): number {
     let row = this.free;
     if (row !== NONE) this.free = this.next(row);
     else {
@@ -96,7 +96,7 @@ export class KeptPackets {
         this.links.push(new Int32Array(Block.Rows));
       }
     }
-    copyRow(words, at, this.rowsOf(row).words, this.offsetOf(row));
+    copyRow(rows, at, this.rowsOf(row), this.offsetOf(row));
     this.link(row, NONE);
     if (last !== NONE) this.link(last, row);
     return row;

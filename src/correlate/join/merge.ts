@@ -1,8 +1,8 @@
 import type {RowReader} from '../../capture/capture.ts';
-import {Col, Flag} from '../../packet/row.ts';
+import {Col, Flag, type Rows} from '../../packet/row.ts';
 
 /** `time` is on the common clock, NaN if the row has none. An ICMP error's quote is the row after it. */
-export type RowSink = {add(words: Int32Array, at: number, time: number): void};
+export type RowSink = {add(rows: Rows, at: number, time: number): void};
 
 type Source = {readonly reader: RowReader; readonly offset: number};
 
@@ -36,10 +36,10 @@ export class Merge {
     const {heap, times, sink} = this;
     for (; frames > 0 && heap.length > 0; frames--) {
       let source = heap[0];
-      const {words} = this.sources[source].reader.rows;
+      const {rows} = this.sources[source].reader;
       const at = this.at[source];
-      sink.add(words, at, times[source] === Number.POSITIVE_INFINITY ? Number.NaN : times[source]);
-      if (!this.moveTo(source, at + (words[at + Col.Flags] & Flag.Quoting ? 2 * Col.Stride : Col.Stride))) {
+      sink.add(rows, at, times[source] === Number.POSITIVE_INFINITY ? Number.NaN : times[source]);
+      if (!this.moveTo(source, at + (rows.words[at + Col.Flags] & Flag.Quoting ? 2 * Col.Stride : Col.Stride))) {
         source = heap.pop() as number;
         if (heap.length === 0) break;
       }

@@ -64,10 +64,10 @@ export class Ring {
     return (slot + 1) & this.mask;
   }
 
-  push(from: Int32Array, at: number, time: number): number {
+  push(from: Rows, at: number, time: number): number {
     const slot = this.head & this.mask;
     this.head = (this.head + 1) | 0;
-    copyRow(from, at, this.words, slot * Col.Stride);
+    copyRow(from, at, this.rows, slot * Col.Stride);
     this.times[slot] = time;
     this.links[slot * Link.Stride + Link.Next] = NONE;
     this.links[slot * Link.Stride + Link.Count] = 0;
@@ -94,7 +94,7 @@ export class Ring {
       slot === NONE ? NONE : (this.tail + ((slot - this.tail) & this.mask)) & ring.mask;
     for (let slot = 0; slot < this.capacity; slot++) {
       const into = moved(slot);
-      copyRow(this.words, slot * Col.Stride, ring.words, into * Col.Stride);
+      copyRow(this.rows, slot * Col.Stride, ring.rows, into * Col.Stride);
       ring.times[into] = this.times[slot];
       for (let link = 0; link < Link.Stride; link++) {
         const value = this.link(slot, link);

@@ -1,5 +1,5 @@
 import type {Point} from '../../capture/points.ts';
-import {Col, Flag} from '../../packet/row.ts';
+import {Col, Flag, type Rows} from '../../packet/row.ts';
 import {Chain} from './chain.ts';
 import {completeCutRows, cutKey, isCut} from './cut.ts';
 import {identityKey, looseKey, NO_KEY} from './identity.ts';
@@ -42,11 +42,11 @@ export class PacketWindow {
     this.use(new Ring(options.capacity), false);
   }
 
-  add(from: Int32Array, at: number, time: number): void {
-    const flags = from[at + Col.Flags];
-    while (this.ring.size + 2 > this.ring.capacity) this.makeRoom(time);
+  add(from: Rows, at: number, time: number): void {
+    const flags = from.words[at + Col.Flags];
+    while (this.ring.size + 2 > this.ring.capacity) this.makeRoom();
     const {ring} = this;
-    if (!this.byCutKey && isCut(from, at)) this.use(ring, true);
+    if (!this.byCutKey && isCut(from.words, at)) this.use(ring, true);
     const serial = ring.head;
     const slot = ring.push(from, at, time);
     if (flags & Flag.Quoting) ring.push(from, at + Col.Stride, time);
@@ -95,8 +95,9 @@ export class PacketWindow {
     this.byCutKey?.add(serial, cutKey(words, row));
   }
 
-  private makeRoom(now: number): void {
+  private makeRoom(): void {
     const {ring} = this;
+    const now = ring.times[(ring.head - 1) & ring.mask];
     const oldest = ring.times[ring.tail & ring.mask];
     const mayStillTravel = now >= oldest && now - oldest < TRAVEL;
     if (mayStillTravel && ring.capacity < MOST_ROWS) {

@@ -1,8 +1,8 @@
 import {FAMILIES, type Family, familyOf, parseAddress} from '../../base/address.ts';
 import type {Backend, Hidden, Service} from '../../model/cluster.ts';
 import {type Json, objectOf, objectsOf, portOf, textOf, textsOf} from '../json.ts';
-import {protocolOf} from './fields.ts';
 import {annotationsOf, ignoringLabelOf, type KubeItem} from './item.ts';
+import {protocolOf} from './values.ts';
 
 export const OVER_CAPACITY = 'endpoints.kubernetes.io/over-capacity';
 

@@ -1,8 +1,6 @@
 // The fields of each kind that hopline reads. `collect` saves no others, so no environment variable, argument or
 // annotation that may hold a secret. A test fails if a reader touches a field that is not here.
-import {type Address, type Prefix, parseAddress, parsePrefix} from '../../base/address.ts';
-import {Proto, protocolNumber} from '../../base/protocols.ts';
-import {type Json, textOf, textsOf} from '../json.ts';
+import type {Json} from '../json.ts';
 import {OVER_CAPACITY} from './backends.ts';
 import {HEADLESS, PROXY_NAME, SERVICE_NAME} from './item.ts';
 import {FLANNEL_DATA, OS, ZONE} from './node-and-pod.ts';
@@ -61,13 +59,3 @@ function keep(value: unknown, fields: Fields): unknown {
 }
 
 export const fieldsRead = (kind: Kind, value: Json): Json => keep(value, FIELDS[kind]) as Json;
-
-function parseEach<T>(parse: (text: string) => T | undefined, values: unknown): T[] {
-  return textsOf(Array.isArray(values) ? values : [values])
-    .map(text => parse(text.trim()))
-    .filter(each => each !== undefined);
-}
-
-export const addressesOf = (values: unknown): Address[] => parseEach(parseAddress, values);
-export const prefixesOf = (values: unknown): Prefix[] => parseEach(parsePrefix, values);
-export const protocolOf = (port: Json): number => protocolNumber(textOf(port.protocol) ?? '') ?? Proto.Tcp;

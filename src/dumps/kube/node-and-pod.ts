@@ -1,7 +1,7 @@
 import type {KubeNode, Pod} from '../../model/cluster.ts';
 import {objectOf, objectsOf, textOf} from '../json.ts';
-import {addressesOf, prefixesOf} from './fields.ts';
 import {annotationsOf, type KubeItem, labelsOf, nameOf, namespaceOf} from './item.ts';
+import {addressesOf, prefixesOf} from './values.ts';
 
 export const ZONE = 'topology.kubernetes.io/zone';
 export const OS = 'kubernetes.io/os';

@@ -1,7 +1,7 @@
 import type {Hidden, Service} from '../../model/cluster.ts';
 import {type Json, objectOf, objectsOf, portOf, textOf, textsOf} from '../json.ts';
-import {addressesOf, prefixesOf, protocolOf} from './fields.ts';
 import {annotationsOf, ignoringLabelOf, type KubeItem, nameOf, namespaceOf} from './item.ts';
+import {addressesOf, prefixesOf, protocolOf} from './values.ts';
 
 export const SOURCE_RANGES = 'service.beta.kubernetes.io/load-balancer-source-ranges';
 export const TOPOLOGY_MODES = ['service.kubernetes.io/topology-mode', 'service.kubernetes.io/topology-aware-hints'];

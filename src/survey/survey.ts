@@ -23,6 +23,8 @@ export class Survey {
   /** By id. */
   readonly kinds: Kind[] = [];
   readonly relays = new Relays();
+  /** Taken while the connection's rows are at hand. */
+  private readonly latencies: number[] = [];
   private readonly known = new Map<Outline, Map<string, Kind>>();
 
   constructor(readonly scene: Scene) {}
@@ -41,13 +43,13 @@ export class Survey {
     const known = this.known.get(outline) ?? (outline.clientPorts && this.known.set(outline, new Map()).get(outline));
     this.kinds[id] = known?.get(key) ?? kindOf(connection, found, final);
     known?.set(key, this.kinds[id]);
+    this.latencies[id] = latencyOf(this.scene.traffic, summary, outline) ?? Number.NaN;
     if (outline.acceptedAt || outline.openedAt) this.relays.add(summary, outline.acceptedAt, outline.openedAt);
   }
 
   /** Microseconds. */
   latencyOf(id: number): number | undefined {
-    const {traffic} = this.scene;
-    return latencyOf(traffic, traffic.summaries[id], this.kinds[id].outline);
+    return Number.isNaN(this.latencies[id]) ? undefined : this.latencies[id];
   }
 
   /** As the client opened it. */

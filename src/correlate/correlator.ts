@@ -6,6 +6,9 @@ import {Tracker} from './connections/tracker.ts';
 import {PacketWindow, type WindowOptions} from './join/window.ts';
 import {NeighbourLog} from './neighbour-log.ts';
 import {Activity, type Recorded} from './recorded.ts';
+import {ClosingWatch} from './stream/closing.ts';
+import {MessageReader} from './stream/messages.ts';
+import {Timer} from './stream/timing.ts';
 
 export type CorrelatorOptions = WindowOptions & {
   /** There is more than one clock to time. */
@@ -26,7 +29,11 @@ export class Correlator {
     readonly points: Points,
     options: CorrelatorOptions,
   ) {
-    this.tracker = new Tracker(points.all, options.keepsAll, options.severalClocks ? [this.samples] : []);
+    const analysers = [new Timer(), new MessageReader(), new ClosingWatch()];
+    this.tracker = new Tracker(points.all, options.keepsAll, [
+      ...analysers,
+      ...(options.severalClocks ? [this.samples] : []),
+    ]);
     this.window = new PacketWindow(options, points.all, this.tracker);
   }
 

@@ -3,12 +3,17 @@ import {badChecksum} from './codes/bad-checksum.ts';
 import {bridgeNetfilterOff} from './codes/bridge-netfilter-off.ts';
 import {bridgePort} from './codes/bridge-port.ts';
 import {chainLoop} from './codes/chain-loop.ts';
+import {conntrackExpired} from './codes/conntrack-expired.ts';
 import {conntrackFull} from './codes/conntrack-full.ts';
+import {dnsFailed} from './codes/dns-failed.ts';
+import {dnsSearchPath} from './codes/dns-search-path.ts';
 import {dnsTwinLost} from './codes/dns-twin-lost.ts';
 import {drift} from './codes/drift.ts';
+import {duplicateAddress} from './codes/duplicate-address.ts';
 import {forwardingOff} from './codes/forwarding-off.ts';
 import {fragmentationNeeded} from './codes/fragmentation-needed.ts';
 import {hairpinOff} from './codes/hairpin-off.ts';
+import {httpError} from './codes/http-error.ts';
 import {invalidReset} from './codes/invalid-reset.ts';
 import {ipvsIdleTimeout} from './codes/ipvs-idle-timeout.ts';
 import {ipvsPortReuse} from './codes/ipvs-port-reuse.ts';
@@ -23,18 +28,24 @@ import {mtuTooLarge} from './codes/mtu-too-large.ts';
 import {noEndpoints} from './codes/no-endpoints.ts';
 import {noMasquerade} from './codes/no-masquerade.ts';
 import {noNeighbour} from './codes/no-neighbour.ts';
+import {noSuchService} from './codes/no-such-service.ts';
 import {noTunnelPeer} from './codes/no-tunnel-peer.ts';
 import {notTranslated} from './codes/not-translated.ts';
+import {packetLoss} from './codes/packet-loss.ts';
 import {podRangeOverlap} from './codes/pod-range-overlap.ts';
 import {portClosed} from './codes/port-closed.ts';
 import {portMoved} from './codes/port-moved.ts';
+import {queueing} from './codes/queueing.ts';
 import {replyNotTranslated} from './codes/reply-not-translated.ts';
+import {resetByPeer} from './codes/reset-by-peer.ts';
+import {resetInPath} from './codes/reset-in-path.ts';
 import {routingLoop} from './codes/routing-loop.ts';
 import {rpFilter} from './codes/rp-filter.ts';
 import {ruleDrop} from './codes/rule-drop.ts';
 import {rulesDisagree} from './codes/rules-disagree.ts';
 import {shadowedDnat} from './codes/shadowed-dnat.ts';
 import {slow} from './codes/slow.ts';
+import {slowServer} from './codes/slow-server.ts';
 import {snatPortRefused} from './codes/snat-port-refused.ts';
 import {staleConntrack} from './codes/stale-conntrack.ts';
 import {switchedOff} from './codes/switched-off.ts';
@@ -52,6 +63,7 @@ import {wrongMac} from './codes/wrong-mac.ts';
 import {wrongNodeName} from './codes/wrong-node-name.ts';
 import {wrongSource} from './codes/wrong-source.ts';
 import {wrongTunnelEndpoint} from './codes/wrong-tunnel-endpoint.ts';
+import {zeroWindow} from './codes/zero-window.ts';
 import type {Definition} from './definition.ts';
 
 /** Every finding. The order decides nothing but that of `check`'s list, where what breaks most comes first. */
@@ -66,4 +78,6 @@ export const CATALOGUE: readonly Definition[] = [
   ...[slow, snatPortRefused, staleConntrack, switchedOff, synLost, timeWaitClash],
   ...[tooBig, tproxyForwarded, ttlExceeded, tunnelMasqueraded, unanswered, unwantedMasquerade],
   ...[wrongNodeName, wrongSource, wrongTunnelEndpoint],
+  ...[packetLoss, resetByPeer, resetInPath, conntrackExpired, slowServer, zeroWindow],
+  ...[queueing, httpError, dnsFailed, dnsSearchPath, duplicateAddress, noSuchService],
 ];

@@ -4,6 +4,7 @@ import {printableJson} from '../base/words.ts';
 import type {Clocks} from '../correlate/clocks/clocks.ts';
 import type {Sighting} from '../correlate/sighting.ts';
 import type {Clock, Packet} from '../correlate/traffic.ts';
+import type {Course} from '../view/course/course.ts';
 import type {Finding, Translation} from '../view/finding.ts';
 import type {Explanation, Report} from '../view/report.ts';
 
@@ -26,7 +27,7 @@ export type HopAnswer = {
 /** One transmission at every point that saw it, in the order of travel. */
 export type PacketAnswer = {hops: HopAnswer[]};
 
-export type ConnectionAnswer = {
+export type ConnectionAnswer = Course & {
   protocol: string;
   /** As the client opened it. */
   client: string;
@@ -135,6 +136,7 @@ export function connectionAnswer(
     latencyMs: latency === null ? null : milliseconds(latency),
     packetCount: connection.packetCount,
     bytes: connection.bytes,
+    ...connection.course(),
     request: request && packetAnswer(request),
     reply: reply && packetAnswer(reply),
     packets: packets?.map(packetAnswer),

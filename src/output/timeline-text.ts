@@ -104,13 +104,14 @@ export function connectionText(
   further: readonly Section[] = [],
 ): string {
   const {protocol, original, outcome, findings, open} = connection;
-  const {clientName, targetName, verdict, arrival, sections} = connection.timeline();
+  const {clientName, targetName, verdict, arrival, course, sections} = connection.timeline();
   const hasFault = findings.some(({severity}) => severity === 'fault');
   const colour = hasFault ? chalk.red : outcome === 'answered' ? chalk.green : chalk.yellow;
   const who = [clientName ? `from ${clientName}` : '', targetName ? `to ${targetName}` : ''].filter(Boolean).join(' ');
   const lines = [
     `${chalk.bold(printable(`${protocol} ${formatEnds(original)}`))}   ${colour.bold(verdict)}`,
     ...[who, arrival].flatMap(text => (text ? paragraph('', text, width) : [])),
+    ...course.flatMap(({label, text}) => paragraph(label.padEnd(TIME_WIDTH), text, width)),
     ...(story && story.members.length > 1 ? storyLines(story, width) : []),
     ...findings.flatMap(finding => ['', ...findingLines(finding, width)]),
     '',

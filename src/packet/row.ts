@@ -48,7 +48,11 @@ export const enum Col {
   SrcMac = 24,
   /** The last four bytes of its destination address. Cooked headers have none. */
   DstMac = 25,
-  Stride = 26,
+  /** What the payload starts with, as `application/message.ts` packs it. */
+  Message = 26,
+  /** TCP: where the first selectively acknowledged block starts. */
+  Sack = 27,
+  Stride = 28,
 }
 
 export const enum Flag {
@@ -103,6 +107,11 @@ export const enum Flag {
   Midway = 1 << 26,
   /** The snap length cut its transport header, and other sightings of the packet have filled in what they could. */
   Cut = 1 << 27,
+  HasSack = 1 << 28,
+  /** TCP: it advertises a window of 0. */
+  ShutWindow = 1 << 29,
+  /** On a packet's first sighting: offload has given another one a payload of another size. */
+  Resized = 1 << 30,
 }
 
 export const enum Tunnel {

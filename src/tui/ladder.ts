@@ -65,7 +65,7 @@ export class Ladder {
 
   private heading(width: number): Line[] {
     const {protocol, original, outcome} = this.connection;
-    const {verdict, targetName, arrival} = this.timeline;
+    const {verdict, targetName, arrival, course} = this.timeline;
     const client = endpoint(this.context, protocol, original.src, original.sport);
     const target = endpoint(this.context, protocol, original.dst, original.dport);
     const title = [span(`${protocol} ${client} → ${target}`, 'bold'), gap(2), span(verdict, OUTCOME_STYLES[outcome])];
@@ -76,6 +76,7 @@ export class Ladder {
     return [
       ...(widthOf(title) + 3 <= width ? [rule(title, width)] : wrap([span('─ ', 'dim'), ...title], width, 2)),
       ...(shown ? wrap([gap(2), span(shown, 'dim')], width, 2) : []),
+      ...course.flatMap(({label, text}) => wrap([span(`  ${label.padEnd(6)}`, 'dim'), span(text)], width, 8)),
       ...this.rails.heading(pitch).map((line, row) => [...fit(row === 0 ? [unit] : [], margin + 1), ...line]),
     ];
   }

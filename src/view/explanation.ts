@@ -4,6 +4,7 @@ import type {Change} from '../analysis/explain/rewrites.ts';
 import {formatEnd} from '../base/address.ts';
 import {protocolName} from '../base/protocols.ts';
 import {courseOf, diagnose} from '../findings/diagnose.ts';
+import {courseAnswer} from './course/course.ts';
 import {findingOf} from './finding.ts';
 import {openQuestions} from './open-questions.ts';
 import type {Explanation, Rewrite} from './report.ts';
@@ -35,6 +36,7 @@ export function explanationOf(connection: Connection, relay?: Explanation['relay
     packetCount: summary.client.packets + summary.server.packets,
     bytes: summary.client.bytes + summary.server.bytes,
     open: openQuestions(connection, changes, diagnoses),
+    course: () => courseAnswer(connection),
     timeline: () => timelineOf(connection, explanation, changes),
   };
   return explanation;

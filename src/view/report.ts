@@ -5,6 +5,7 @@ import type {Sighting} from '../correlate/sighting.ts';
 import type {Packet, Traffic} from '../correlate/traffic.ts';
 import type {Walk} from '../dataplane/walk.ts';
 import type {Evidence} from '../input/evidence.ts';
+import type {Course} from './course/course.ts';
 import type {Finding, Translation} from './finding.ts';
 
 // What every output draws. Its text may come from captures and dumps, and is not yet printable.
@@ -33,6 +34,7 @@ export type Explanation = {
   /** What the input leaves open, each with the command whose output would settle it. */
   readonly open: readonly string[];
   /** Built when asked for. */
+  course(): Course;
   timeline(): Timeline;
 };
 
@@ -76,6 +78,9 @@ export type Section = {
   readonly lines: readonly (HopLine | StepLine)[];
 };
 
+/** `label` is a short word: "time", "loss", "end". */
+export type CourseLine = {readonly label: string; readonly text: string};
+
 export type Timeline = {
   /** "service default/web (ClusterIP)", "pod default/db"; undefined if the target has no name. */
   readonly targetName?: string;
@@ -84,6 +89,7 @@ export type Timeline = {
   readonly verdict: string;
   /** "pod web-1 (172.30.78.3:8080) sees the client as 172.30.78.1" */
   readonly arrival?: string;
+  readonly course: readonly CourseLine[];
   readonly sections: readonly Section[];
 };
 

@@ -6,6 +6,7 @@ import {duration} from '../base/words.ts';
 import type {Sighting} from '../correlate/sighting.ts';
 import {NONE} from '../correlate/traffic.ts';
 import {Facing} from '../model/topology/topology.ts';
+import {courseLines} from './course/course.ts';
 import {lookupLine} from './lookup.ts';
 import {nameOf} from './naming.ts';
 import type {Explanation, Section, Timeline} from './report.ts';
@@ -80,6 +81,7 @@ export function timelineOf(known: Connection, connection: Explanation, changes: 
     arrival: translated
       ? `${server ? `${server} (${formatEnd(final, 'dst')})` : formatEnd(final, 'dst')} sees ${seen}`
       : undefined,
+    course: courseLines(known),
     sections,
   };
 }

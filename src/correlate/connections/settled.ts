@@ -8,6 +8,18 @@ import type {Summary} from './summary.ts';
 /** Sees each packet of each connection once, in order of time, with all its sightings. */
 export type Analyser = {packet(summary: Summary, byClient: boolean, packet: Settled): void};
 
+/** What a segment's data is to its stream. */
+export const enum Sending {
+  /** New, or it has none. */
+  Fresh,
+  /** No transmission of its own: a piece that offload cut from an earlier packet, a late sighting, a copy or a keep-alive. */
+  Repeat,
+  /** Sent again, because it or its acknowledgement did not arrive, as far as is known yet. */
+  Resent,
+  /** Sent again, though it had been acknowledged. */
+  Needless,
+}
+
 /** The packet that is leaving the window, as its first sighting shows it. One object serves them all. */
 export class Settled {
   ring!: Ring;
@@ -25,6 +37,9 @@ export class Settled {
   ack = 0;
   payload = 0;
   length = 0;
+  /** The first analyser sets these. `waited`: the microseconds in which nothing moved, before a packet that was `Resent`. */
+  sending = Sending.Fresh;
+  waited = 0;
 
   constructor(readonly kept: KeptPackets) {}
 
@@ -41,6 +56,16 @@ export class Settled {
     this.ack = ring.column(slot, Col.Ack);
     this.payload = ring.column(slot, Col.Payload);
     this.length = ring.column(slot, Col.Length);
+  }
+
+  /** When it was last seen. */
+  get arrival(): number {
+    return this.ring.times[this.ring.link(this.slot, Link.Last)];
+  }
+
+  /** How often it was seen. */
+  get sightings(): number {
+    return this.ring.link(this.slot, Link.Count);
   }
 
   get isSyn(): boolean {

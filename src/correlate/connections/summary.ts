@@ -1,5 +1,11 @@
 import {NONE} from '../join/ring.ts';
+import {heldByClosing, newClosing} from '../stream/closing.ts';
+import {heldByMessages, newMessages} from '../stream/messages.ts';
+import {heldByTiming, newTiming} from '../stream/timing.ts';
 import type {Kept} from './kept.ts';
+
+/** Something that keeps a packet. */
+export type Holder = {packet: Kept};
 
 /** What one end of a connection sent. */
 export class Sender {
@@ -85,6 +91,10 @@ export class Summary {
   errors: Incident[] | null = null;
   /** The latest long silence, and when it ended. */
   pause: {readonly length: number; readonly end: number} | null = null;
+  /** What the analysers of `stream/` have found. All are plain data, which `copy` can clone. */
+  timing = newTiming();
+  messages = newMessages();
+  closing = newClosing();
   /** Every packet, if asked for. */
   all: {packet: Kept; readonly byClient: boolean}[] | null = null;
 
@@ -122,7 +132,8 @@ export class Summary {
     this.client.changePackets(change);
     this.server.changePackets(change);
     this.answer = change(this.answer);
-    for (const holder of [this.reset ?? [], this.errors ?? [], this.all ?? []].flat())
+    const found = [heldByTiming(this.timing), heldByMessages(this.messages), heldByClosing(this.closing)];
+    for (const holder of [this.reset ?? [], this.errors ?? [], this.all ?? [], ...found].flat())
       holder.packet = change(holder.packet);
   }
 }

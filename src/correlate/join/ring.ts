@@ -1,5 +1,5 @@
 import {mix} from '../../base/mix.ts';
-import {Col, copyRow, Rows} from '../../packet/row.ts';
+import {Col, copyRow, Flag, Rows} from '../../packet/row.ts';
 
 export const NONE = -1;
 
@@ -82,6 +82,8 @@ export class Ring {
     const place = mix(mix(Math.imul(point, 0x85ebca6b), words[row + Col.Src]), words[row + Col.Dst]);
     if (first === slot) links[link + Link.Points] = links[link + Link.Way] = 0;
     else links[links[link + Link.Last] * Link.Stride + Link.Next] = slot;
+    if (words[row + Col.Payload] !== words[first * Col.Stride + Col.Payload])
+      words[first * Col.Stride + Col.Flags] |= Flag.Resized;
     links[link + Link.Last] = slot;
     links[link + Link.Count]++;
     links[link + Link.Points] |= 1 << point;

@@ -40,11 +40,12 @@ ${times && `Latency: ${times.join(', ')}.`} ${servers.length > 1 && html`Servers
 
 export function storyMarkup(story: Story, timeline: Timeline, number: number, evidence: Evidence): Markup {
   const {example} = story;
-  const {clientName, targetName, arrival, sections} = timeline;
+  const {clientName, targetName, arrival, course, sections} = timeline;
   const names = [clientName && `from ${clientName}`, targetName && `to ${targetName}`].filter(Boolean).join(' ');
   return html`<article class="story" id="story-${number}">
 <h3>${number}. ${endsOf(example)} · ${verdictOf(story, timeline)}</h3>
 <p>${[names, arrival].filter(Boolean).join('; ')}</p>${story.members.length > 1 && groupMarkup(story)}
+${course.map(({label, text}) => html`<p><b>${label}</b> ${text}</p>`)}
 ${ladderMarkup(sections, evidence)}
 ${example.findings.map(finding => findingMarkup(finding, evidence))}
 ${example.open.map(text => html`<p class="dim">Open: ${withCommands(text)}</p>`)}</article>\n`;

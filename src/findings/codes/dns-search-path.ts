@@ -1,0 +1,3 @@
+import type {Definition} from '../definition.ts';
+
+export const dnsSearchPath: Definition = {code: 'dns-search-path'};

@@ -1,0 +1,3 @@
+import type {Definition} from '../definition.ts';
+
+export const noSuchService: Definition = {code: 'no-such-service'};

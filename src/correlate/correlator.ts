@@ -7,6 +7,7 @@ import {PacketWindow, type WindowOptions} from './join/window.ts';
 import {NeighbourLog} from './neighbour-log.ts';
 import {Activity, type Recorded} from './recorded.ts';
 import {ClosingWatch} from './stream/closing.ts';
+import {DeliveryWatch} from './stream/delivery-watch.ts';
 import {MessageReader} from './stream/messages.ts';
 import {Timer} from './stream/timing.ts';
 
@@ -29,7 +30,7 @@ export class Correlator {
     readonly points: Points,
     options: CorrelatorOptions,
   ) {
-    const analysers = [new Timer(), new MessageReader(), new ClosingWatch()];
+    const analysers = [new DeliveryWatch(points.all), new Timer(), new MessageReader(), new ClosingWatch()];
     this.tracker = new Tracker(points.all, options.keepsAll, [
       ...analysers,
       ...(options.severalClocks ? [this.samples] : []),

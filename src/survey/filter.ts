@@ -12,7 +12,7 @@ export type Candidate = {readonly summary: Summary; readonly kind: Kind};
 
 type Term = Predicate<Candidate>;
 
-const OUTCOMES = ['answered', 'refused', 'lost', 'stalled', 'unknown'];
+const OUTCOMES = ['answered', 'refused', 'lost', 'stalled', 'reset', 'unknown'];
 const PROTOCOLS = ['tcp', 'udp', 'sctp', 'icmp'];
 
 function unknown(what: string, typed: string, names: readonly string[]): never {

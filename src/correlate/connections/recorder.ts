@@ -135,6 +135,7 @@ export class Recorder implements Analyser {
       summary.reset ??= incident(summary, byClient, summary.server.packets <= (byClient ? 0 : 1), packet);
       return;
     }
+    const hadFinished = sender.finished;
     if (kind & TcpFlag.Fin) sender.finished = true;
     // A log may show a packet twice, or one port's connections hours apart, so its reader tells what was sent again.
     if (kind & TcpFlag.Syn && sender.packets > 1 && !(flags & Flag.Logged)) {
@@ -149,6 +150,8 @@ export class Recorder implements Analyser {
       sender.bytes += payload;
       return;
     }
+    packet.span = kind & TcpFlag.Syn ? 1 : payload + Number((kind & TcpFlag.Fin) !== 0);
+    packet.expected = sender.counting || !(flags & Flag.HasSeq) ? (sender.next + Number(hadFinished)) | 0 : seq;
     if (!sender.counting && flags & Flag.HasSeq) {
       sender.relativeAt = NONE;
       sender.counting = true;

@@ -1,6 +1,6 @@
 import {Proto, TcpFlag} from '../../base/protocols.ts';
 import {Col, Flag} from '../../packet/row.ts';
-import {Sameness, sameness} from '../join/identity.ts';
+import {Sameness, sameness, samePassage} from '../join/identity.ts';
 import {Link, NONE, type Ring} from '../join/ring.ts';
 import type {Kept, KeptPackets} from './kept.ts';
 import type {Summary} from './summary.ts';
@@ -37,6 +37,9 @@ export class Settled {
   ack = 0;
   payload = 0;
   length = 0;
+  /** TCP: how many numbers it takes up, or 0 if those cannot be compared; and the number after all earlier data. */
+  span = 0;
+  expected = 0;
   /** The first analyser sets these. `waited`: the microseconds in which nothing moved, before a packet that was `Resent`. */
   sending = Sending.Fresh;
   waited = 0;
@@ -56,6 +59,8 @@ export class Settled {
     this.ack = ring.column(slot, Col.Ack);
     this.payload = ring.column(slot, Col.Payload);
     this.length = ring.column(slot, Col.Length);
+    this.span = this.waited = 0;
+    this.sending = Sending.Fresh;
   }
 
   /** When it was last seen. */
@@ -87,6 +92,16 @@ export class Settled {
     const {kept} = this;
     if (packet === NONE || kept.pointsOf(packet) & this.points) return false;
     return sameness(kept.rowsOf(packet).words, kept.offsetOf(packet), this.ring.words, this.slot * Col.Stride) >= least;
+  }
+
+  /** It was seen at the point of that row, in the same state of travel. */
+  passes(row: number): boolean {
+    const {kept, ring} = this;
+    for (let seen = this.slot; seen !== NONE; seen = ring.next(seen)) {
+      if (ring.column(seen, Col.Point) !== kept.column(row, Col.Point)) continue;
+      if (samePassage(ring.words, seen * Col.Stride, kept.rowsOf(row).words, kept.offsetOf(row))) return true;
+    }
+    return false;
   }
 
   /** Some sighting of it and some sighting of the other are alike by that test. */

@@ -1,5 +1,6 @@
 import {NONE} from '../join/ring.ts';
 import {heldByClosing, newClosing} from '../stream/closing.ts';
+import {type Delivery, heldByDelivery, type Question} from '../stream/delivery.ts';
 import {heldByMessages, newMessages} from '../stream/messages.ts';
 import {heldByTiming, newTiming} from '../stream/timing.ts';
 import type {Kept} from './kept.ts';
@@ -36,6 +37,16 @@ export class Sender {
   finished = false;
   /** Null while nothing has gone wrong, as with most. */
   repeats: Repeats | null = null;
+  delivery: Delivery | null = null;
+  questions: Question[] | null = null;
+
+  /** The way of the first packet and how often that was seen, and the most that any was. */
+  firstWay = 0;
+  firstSightings = 0;
+  mostSightings = 0;
+  /** Its latest TCP timestamp, and when its latest data was last seen. */
+  tick = 0;
+  arrival = Number.NaN;
 
   /** Replaces each packet that it keeps by what `change` makes of it. */
   changePackets(change: (packet: Kept) => Kept): void {
@@ -86,6 +97,8 @@ export class Summary {
   unreadable = 0;
   /** On the common clock. */
   last: number;
+  /** When data was last sent. */
+  moved = Number.NaN;
   reset: Incident | null = null;
   /** ICMP errors, the first of each kind. */
   errors: Incident[] | null = null;
@@ -132,7 +145,13 @@ export class Summary {
     this.client.changePackets(change);
     this.server.changePackets(change);
     this.answer = change(this.answer);
-    const found = [heldByTiming(this.timing), heldByMessages(this.messages), heldByClosing(this.closing)];
+    const found = [
+      heldByDelivery(this.client),
+      heldByDelivery(this.server),
+      heldByTiming(this.timing),
+      heldByMessages(this.messages),
+      heldByClosing(this.closing),
+    ];
     for (const holder of [this.reset ?? [], this.errors ?? [], this.all ?? [], ...found].flat())
       holder.packet = change(holder.packet);
   }

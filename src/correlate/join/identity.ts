@@ -123,13 +123,13 @@ export function fromTwoSenders(words: Int32Array, a: number, b: number): boolean
 }
 
 /** The two rows crossed their interface the same way: as far as they show, nothing has forwarded the packet in between. */
-export function samePassage(words: Int32Array, a: number, b: number): boolean {
+export function samePassage(words: Int32Array, a: number, others: Int32Array, b: number): boolean {
   return (
-    words[a + Col.Ttl] === words[b + Col.Ttl] &&
-    words[a + Col.SrcMac] === words[b + Col.SrcMac] &&
-    words[a + Col.DstMac] === words[b + Col.DstMac] &&
-    words[a + Col.Tunnel] === words[b + Col.Tunnel] &&
-    words[a + Col.OuterSrc] === words[b + Col.OuterSrc] &&
-    ((words[a + Col.Flags] ^ words[b + Col.Flags]) & (Flag.In | Flag.Out)) === 0
+    words[a + Col.Ttl] === others[b + Col.Ttl] &&
+    words[a + Col.SrcMac] === others[b + Col.SrcMac] &&
+    words[a + Col.DstMac] === others[b + Col.DstMac] &&
+    words[a + Col.Tunnel] === others[b + Col.Tunnel] &&
+    words[a + Col.OuterSrc] === others[b + Col.OuterSrc] &&
+    ((words[a + Col.Flags] ^ others[b + Col.Flags]) & (Flag.In | Flag.Out)) === 0
   );
 }

@@ -135,7 +135,10 @@ export class Matcher {
     for (let seen = first; seen !== NONE; seen = ring.next(seen)) {
       if (ring.column(seen, Col.Point) !== point) continue;
       if (!mixed && ring.column(seen, Col.Payload) !== ring.column(slot, Col.Payload)) return true;
-      if (samePassage(ring.words, seen * Col.Stride, slot * Col.Stride) && !this.isCopy(seen, slot, same, mixed))
+      if (
+        samePassage(ring.words, seen * Col.Stride, ring.words, slot * Col.Stride) &&
+        !this.isCopy(seen, slot, same, mixed)
+      )
         return true;
     }
     return false;

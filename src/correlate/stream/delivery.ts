@@ -1,0 +1,127 @@
+// What became of the packets that one end sent. They are only counted here, by the way that they went: where a way ends
+// is worked out later, from one packet of it.
+
+import type {Kept, KeptPackets} from '../connections/kept.ts';
+import type {Holder} from '../connections/summary.ts';
+import {NONE} from '../join/ring.ts';
+import type {Sender} from '../traffic.ts';
+
+/** Packets that were seen at the same points with the same addresses. */
+export type Tally = Holder & {
+  readonly way: number;
+  readonly sightings: number;
+  /** Which hops of `packet` are those of a lost one: all, those that hold `seq`, or those that were passed twice. */
+  readonly part: 'whole' | 'rest' | 'doubled';
+  seq: number;
+  /** Sent again or never answered, so that no gap in a capture explains them. `packet` is the first of them, if any. */
+  lost: number;
+  /** Microseconds. */
+  waited: number;
+  /** Acknowledged or answered without being sent again. */
+  arrived: number;
+  /** Of those that nothing acknowledges: how many came before, between and after packets that were seen more often. */
+  leading: number;
+  between: number;
+  trailing: number;
+  wasOutdone: boolean;
+  readonly latest: Holder;
+};
+
+/** Unacknowledged data that went an unusual way, or with a `packet` of NONE was never seen. */
+export type Flight = Holder & {
+  from: number;
+  to: number;
+  readonly way: number;
+  readonly sightings: number;
+  /** The size of each packet in it; 0 if that is not known. */
+  readonly unit: number;
+  /** `rest`: the part of a large segment that is not yet seen to go on in pieces. `counted`: its loss has been. */
+  readonly role: 'packets' | 'pieces' | 'resized' | 'rest' | 'counted';
+  /** The TCP timestamp and IP ID of its latest packet; for a gap, of the one after it. */
+  tick: number;
+  readonly id: number;
+  /** For a gap: the receiver has asked for it. */
+  isAskedFor: boolean;
+};
+
+/** An echo request or DNS query that has no answer yet. `packet` is NONE if it went the way of the first. */
+export type Question = Holder & {
+  readonly id: number;
+  readonly time: number;
+  readonly way: number;
+  readonly sightings: number;
+  /** A later one has been answered. */
+  isPassedOver: boolean;
+};
+
+export type Delivery = {
+  readonly tallies: Tally[];
+  /** In the order of their numbers. */
+  readonly flights: Flight[];
+  /** The latest that were sent again, in case the receiver says that it had them. */
+  readonly resends: {readonly from: number; readonly to: number; readonly way: number; readonly waited: number}[];
+  resent: number;
+  needless: number;
+  reordered: number;
+  duplicated: number;
+  /** Stretches of data that were acknowledged, though no point saw them. */
+  unseen: number;
+};
+
+/** The way of packets that were lost before any point saw them. */
+export const UNSEEN = 0;
+const MOST_TALLIES = 24;
+
+/** Made when the first thing is unusual, as with most senders nothing is. */
+export function deliveryOf(sender: Sender): Delivery {
+  sender.delivery ??= {
+    tallies: [],
+    flights: [],
+    resends: [],
+    resent: 0,
+    needless: 0,
+    reordered: 0,
+    duplicated: 0,
+    unseen: 0,
+  };
+  return sender.delivery;
+}
+
+export const heldByDelivery = ({delivery, questions}: Sender): Holder[] => [
+  ...(delivery?.tallies.flatMap(tally => [tally, tally.latest]) ?? []),
+  ...(delivery?.flights ?? []),
+  ...(questions ?? []),
+];
+
+/** Past the limit, the tally that matters least makes room. */
+export function tallyFor(
+  sender: Sender,
+  kept: KeptPackets,
+  {way, sightings}: Pick<Tally, 'way' | 'sightings'>,
+  part: Tally['part'] = 'whole',
+): Tally {
+  const {tallies} = deliveryOf(sender);
+  for (const known of tallies) if (known.way === way && known.part === part) return known;
+  const counts = {lost: 0, waited: 0, arrived: 0, leading: 0, between: 0, trailing: 0};
+  const tally = {packet: NONE, way, sightings, part, seq: 0, ...counts, wasOutdone: false, latest: {packet: NONE}};
+  if (tallies.length === MOST_TALLIES) {
+    const least = tallies.reduce((one, other) => (weightOf(other) < weightOf(one) ? other : one));
+    kept.release(least.packet);
+    kept.release(least.latest.packet);
+    tallies.splice(tallies.indexOf(least), 1);
+  }
+  tallies.push(tally);
+  return tally;
+}
+
+const weightOf = ({lost, between, trailing}: Tally): number => 1000 * lost + between + trailing;
+
+/** `example` is copied. */
+export function countLost(tally: Tally, kept: KeptPackets, example: Kept, count: number, waited: number): void {
+  if (tally.lost === 0 && example !== NONE) {
+    kept.release(tally.packet);
+    tally.packet = kept.copy(kept, example);
+  }
+  tally.lost += count;
+  tally.waited += waited;
+}

@@ -1,0 +1,234 @@
+// Follows numbered data, that of TCP and SCTP, until it is acknowledged or sent again. Data that goes the way of its
+// sender's first packet leaves no record.
+
+import {Proto, TcpFlag} from '../../base/protocols.ts';
+import {Col, Flag} from '../../packet/row.ts';
+import type {Kept, KeptPackets} from '../connections/kept.ts';
+import {Sending, type Settled} from '../connections/settled.ts';
+import {NONE} from '../join/ring.ts';
+import type {Sender} from '../traffic.ts';
+import {countLost, type Delivery, deliveryOf, type Flight, type Tally, tallyFor, UNSEEN} from './delivery.ts';
+
+const MOST_FLIGHTS = 2048;
+const MOST_RESENDS = 256;
+
+const isBefore = (a: number, b: number): boolean => ((a - b) | 0) < 0;
+const columnOf = ({ring, slot}: Settled, column: Col): number => ring.column(slot, column);
+
+/** `from` and `to` are the numbers of the packet's data, and `expected` that after all the sender's data before it. */
+export function followData(sender: Sender, packet: Settled, from: number, to: number, expected: number): void {
+  if (isBefore(expected, from)) board(sender, flightOf(packet, expected, from, 'packets', NONE));
+  if (isBefore(from, expected)) packet.sending = judgeOld(sender, packet, from, isBefore(to, expected) ? to : expected);
+  const isUsual = packet.way === sender.firstWay && sender.widest === NONE && !(packet.flags & Flag.Resized);
+  const addsNothing = packet.sending === Sending.Needless || isMerged(sender, packet, from, to);
+  if (!isUsual && !addsNothing && isBefore(sender.acknowledged, to)) record(sender, packet, from, to);
+}
+
+function flightOf(packet: Settled, from: number, to: number, role: Flight['role'], example: Kept): Flight {
+  const [tick, id] = [columnOf(packet, Col.TsVal), columnOf(packet, Col.Id)];
+  const [way, sightings] = example === NONE ? [UNSEEN, 0] : [packet.way, packet.sightings];
+  const unit = example === NONE || role === 'rest' ? 0 : packet.protocol === Proto.Tcp ? (to - from) | 0 : 0;
+  return {packet: example, from, to, way, sightings, unit, role, tick, id, isAskedFor: false};
+}
+
+/** The index of the first flight that ends after that number. */
+function indexAfter(flights: readonly Flight[], seq: number): number {
+  let [low, high] = [0, flights.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (isBefore(seq, flights[middle].to)) high = middle;
+    else low = middle + 1;
+  }
+  return low;
+}
+
+function board(sender: Sender, flight: Flight): void {
+  const {flights} = deliveryOf(sender);
+  if (flights.length < MOST_FLIGHTS || flight.packet !== NONE)
+    flights.splice(indexAfter(flights, flight.from), 0, flight);
+}
+
+/** The packet is a piece that receive offload has put into a frame further on, whose way is then its own. */
+function isMerged({delivery}: Sender, packet: Settled, from: number, to: number): boolean {
+  const flight = packet.sending === Sending.Repeat && delivery?.flights[indexAfter(delivery.flights, from)];
+  return !!flight && flight.role === 'resized' && !isBefore(from, flight.from) && !isBefore(flight.to, to);
+}
+
+function record(sender: Sender, packet: Settled, from: number, to: number): void {
+  const {flights} = deliveryOf(sender);
+  const {ring, slot, kept} = packet;
+  if (flights.length >= MOST_FLIGHTS) return;
+  if (packet.flags & Flag.Resized && packet.protocol === Proto.Tcp) {
+    let [furthest, largest] = [slot, 0];
+    for (let seen = slot; seen !== NONE; seen = ring.next(seen)) {
+      if (ring.column(seen, Col.Ttl) <= ring.column(furthest, Col.Ttl)) furthest = seen;
+      largest = Math.max(largest, ring.column(seen, Col.Payload));
+    }
+    const [reached, end] = [(from + ring.column(furthest, Col.Payload)) | 0, (from + largest) | 0];
+    remove(flights, kept, from, end);
+    board(sender, flightOf(packet, from, reached, 'resized', packet.keep()));
+    if (reached !== end) board(sender, flightOf(packet, reached, end, 'rest', packet.keep()));
+    return;
+  }
+  const role = packet.sending === Sending.Repeat ? 'pieces' : 'packets';
+  const before = flights[indexAfter(flights, from) - 1];
+  const continues = before?.to === from && before.way === packet.way && before.role === role;
+  if (continues && before.unit === ((to - from) | 0)) {
+    before.to = to;
+    before.tick = columnOf(packet, Col.TsVal);
+  } else board(sender, flightOf(packet, from, to, role, packet.keep()));
+}
+
+/** Takes those numbers out of the flights. What is left of a packet that has been `counted` as lost stays so marked. */
+function remove(flights: Flight[], kept: KeptPackets, from: number, to: number, counted = false): void {
+  for (let index = indexAfter(flights, from); index < flights.length && isBefore(flights[index].from, to); ) {
+    const flight = flights[index];
+    const [start, end] = counted ? wholePackets(flight, from, to) : [from, to];
+    const bounds = [
+      [flight.from, start, flight.role],
+      [start, from, 'counted'],
+      [to, end, 'counted'],
+      [end, flight.to, flight.role],
+    ] as const;
+    const parts = bounds.flatMap(([first, last, role]) =>
+      isBefore(first, last) ? {...flight, from: first, to: last, role, packet: kept.copy(kept, flight.packet)} : [],
+    );
+    kept.release(flight.packet);
+    flights.splice(index, 1, ...parts);
+    index += parts.length;
+  }
+}
+
+/** The numbers of the flight's packets that hold some of these. */
+function wholePackets({from: base, to: limit, unit}: Flight, from: number, to: number): [number, number] {
+  const [first, last] = [Math.max(0, (from - base) | 0), Math.min((limit - base) | 0, (to - base) | 0)];
+  if (unit === 0) return [(base + first) | 0, (base + last) | 0];
+  const end = Math.min((limit - base) | 0, Math.ceil(last / unit) * unit);
+  return [(base + Math.floor(first / unit) * unit) | 0, (base + end) | 0];
+}
+
+/** Data that has been seen before, or that fills a gap. */
+function judgeOld(sender: Sender, packet: Settled, from: number, to: number): Sending {
+  const flights = sender.delivery?.flights ?? [];
+  const index = indexAfter(flights, from);
+  const flight = index < flights.length && isBefore(flights[index].from, to) ? flights[index] : undefined;
+  const isKeepAlive = !flight && packet.protocol === Proto.Tcp && packet.payload === 1 && !(packet.kind & TcpFlag.Fin);
+  const isSameSending = flight ? isOfSameSending(flight, packet, from) : !passesOrigin(sender, packet);
+  if (!isKeepAlive && !isSameSending) return countResend(sender, packet, from, to, index);
+
+  // A packet that its first point missed is seen late, which is not out of order.
+  if (flight?.packet === NONE && packet.sightings >= sender.firstSightings) deliveryOf(sender).reordered++;
+  if (flight && flight.role !== 'resized') remove(flights, packet.kept, from, to);
+  return flight?.packet === NONE ? Sending.Fresh : Sending.Repeat;
+}
+
+/** It was seen where the sender's first packet was first seen, and in the same state. */
+function passesOrigin({first}: Sender, packet: Settled): boolean {
+  const {kept} = packet;
+  let origin = first;
+  for (let row = first; row !== NONE; row = kept.next(row))
+    if (kept.column(row, Col.Ttl) > kept.column(origin, Col.Ttl)) origin = row;
+  return packet.passes(origin);
+}
+
+/** The packet is the one that the flight stands for, seen late or in pieces, and no new transmission. */
+function isOfSameSending(flight: Flight, packet: Settled, from: number): boolean {
+  const {kept, flags} = packet;
+  const ticks = flags & Flag.HasTimestamps ? (columnOf(packet, Col.TsVal) - flight.tick) | 0 : 0;
+  if (ticks > 0) return false;
+  if (flight.packet === NONE) {
+    const id = columnOf(packet, Col.Id);
+    const hasIds = (flags & (Flag.HasId | Flag.Ipv6)) === Flag.HasId && id !== 0 && flight.id !== 0;
+    return ticks < 0 || (hasIds ? (id - flight.id) << 16 < 0 : !flight.isAskedFor);
+  }
+  const isOffloaded = flight.role === 'resized' || flight.role === 'rest';
+  for (let row = flight.packet; row !== NONE; row = kept.next(row)) {
+    const holdsIt = !isOffloaded || isBefore(from, (kept.column(row, Col.Seq) + kept.column(row, Col.Payload)) | 0);
+    if (holdsIt && packet.passes(row)) return false;
+  }
+  return true;
+}
+
+function countResend(sender: Sender, packet: Settled, from: number, to: number, start: number): Sending {
+  const delivery = deliveryOf(sender);
+  const {flights, resends} = delivery;
+  const {kept, waited} = packet;
+  delivery.resent++;
+  let end = start;
+  while (end < flights.length && isBefore(flights[end].from, to)) end++;
+  if (end === start && !isBefore(sender.acknowledged, to)) {
+    delivery.needless++;
+    return Sending.Needless;
+  }
+
+  let blamed: Tally | undefined;
+  for (const flight of flights.slice(start, end)) {
+    if (flight.role === 'counted') continue;
+    const [first, last] = wholePackets(flight, from, to);
+    const tally = tallyFor(sender, kept, flight, flight.role === 'rest' ? 'rest' : 'whole');
+    if (tally.lost === 0) tally.seq = first;
+    countLost(
+      tally,
+      kept,
+      flight.packet,
+      flight.unit ? Math.ceil(((last - first) | 0) / flight.unit) : 1,
+      blamed ? 0 : waited,
+    );
+    blamed ??= tally;
+  }
+  if (end === start) {
+    blamed = tallyFor(sender, kept, {way: sender.firstWay, sightings: sender.firstSightings});
+    // The first packet may be a SYN, which rules treat otherwise.
+    const isAlike = blamed.lost === 0 && packet.way === sender.firstWay;
+    const example = isAlike ? packet.keep() : sender.first;
+    countLost(blamed, kept, example, 1, waited);
+    if (isAlike) kept.release(example);
+  }
+  remove(flights, kept, from, to, true);
+  if (blamed && resends.push({from, to, way: blamed.way, waited}) > MOST_RESENDS) resends.shift();
+  return Sending.Resent;
+}
+
+/** The sender's peer acknowledges everything before `ack`. */
+export function followAcknowledgement(sender: Sender, packet: Settled, ack: number): void {
+  const {delivery} = sender;
+  if (!delivery) return;
+  const {flights} = delivery;
+  const {kept, flags} = packet;
+  if (packet.protocol === Proto.Tcp && flags & Flag.HasSack) withdraw(delivery, columnOf(packet, Col.Sack), ack);
+  // On rough clocks, it may come before the packet that it answers, which may be one that was sent again.
+  const isEarly = flags & Flag.HasTimestamps && isBefore(sender.tick, columnOf(packet, Col.TsEcr));
+  if (flights.length === 0 || isEarly) return;
+
+  for (const flight of flights.splice(0, indexAfter(flights, ack))) {
+    if (flight.packet === NONE) delivery.unseen += Number(flight.role !== 'counted');
+    else if (flight.role === 'packets' && flight.sightings < sender.mostSightings) {
+      const tally = tallyFor(sender, kept, flight);
+      tally.arrived += flight.unit ? Math.ceil(((flight.to - flight.from) | 0) / flight.unit) : 1;
+      if (tally.packet === NONE) tally.packet = kept.copy(kept, flight.packet);
+    }
+    kept.release(flight.packet);
+  }
+  const [open] = flights;
+  if (!open || isBefore(ack, open.from)) return;
+  open.isAskedFor = open.from === ack;
+  const [start] = wholePackets(open, ack, (ack + 1) | 0);
+  if (open.role === 'packets' && open.unit > 0 && start !== open.from && open.sightings < sender.mostSightings)
+    tallyFor(sender, kept, open).arrived += ((start - open.from) | 0) / open.unit;
+  open.from = start;
+}
+
+/** A block below the acknowledgement says that this data came twice (RFC 2883). */
+function withdraw(delivery: Delivery, sack: number, ack: number): void {
+  const {resends, tallies} = delivery;
+  const index = isBefore(sack, ack)
+    ? resends.findLastIndex(({from, to}) => !isBefore(sack, from) && isBefore(sack, to))
+    : -1;
+  if (index < 0) return;
+  const [{way, waited}] = resends.splice(index, 1);
+  const tally = tallies.find(one => one.way === way && one.lost > 0);
+  delivery.needless++;
+  if (!tally) return;
+  tally.lost--;
+  tally.waited = Math.max(0, tally.waited - waited);
+}

@@ -2,9 +2,8 @@
 // is worked out later, from one packet of it.
 
 import type {Kept, KeptPackets} from '../connections/kept.ts';
-import type {Holder} from '../connections/summary.ts';
+import type {Holder, Sender} from '../connections/summary.ts';
 import {NONE} from '../join/ring.ts';
-import type {Sender} from '../traffic.ts';
 
 /** Packets that were seen at the same points with the same addresses. */
 export type Tally = Holder & {

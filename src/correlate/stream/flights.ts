@@ -5,8 +5,8 @@ import {Proto, TcpFlag} from '../../base/protocols.ts';
 import {Col, Flag} from '../../packet/row.ts';
 import type {Kept, KeptPackets} from '../connections/kept.ts';
 import {Sending, type Settled} from '../connections/settled.ts';
+import type {Sender} from '../connections/summary.ts';
 import {NONE} from '../join/ring.ts';
-import type {Sender} from '../traffic.ts';
 import {countLost, type Delivery, deliveryOf, type Flight, type Tally, tallyFor, UNSEEN} from './delivery.ts';
 
 const MOST_FLIGHTS = 2048;

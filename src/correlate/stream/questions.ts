@@ -3,8 +3,8 @@
 import {Proto} from '../../base/protocols.ts';
 import type {KeptPackets} from '../connections/kept.ts';
 import {Sending, type Settled} from '../connections/settled.ts';
+import type {Sender} from '../connections/summary.ts';
 import {NONE} from '../join/ring.ts';
-import type {Sender} from '../traffic.ts';
 import {countLost, deliveryOf, type Question, tallyFor} from './delivery.ts';
 
 const MOST_OPEN = 256;

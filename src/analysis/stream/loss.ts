@@ -1,0 +1,135 @@
+import {groupBy, memo} from '../../base/maps.ts';
+import {Proto} from '../../base/protocols.ts';
+import type {Watch} from '../../correlate/coverage.ts';
+import type {Sighting} from '../../correlate/sighting.ts';
+import {type Kept, NONE, type Sender} from '../../correlate/traffic.ts';
+import type {Connection, Failure} from '../explain/connection.ts';
+import {PATIENCE} from '../explain/outcome.ts';
+import {furtherHops, hopsOfLost, longestWay, patchyFiles, type Stretch, type Tallied, watchFor} from './ways.ts';
+
+/** The packets of one end that vanished in one stretch. */
+export type Loss = Stretch & {
+  readonly byClient: boolean;
+  /** Of one of them. Empty if they were lost before the first point. */
+  readonly hops: readonly Sighting[];
+  /** The capture at `before`. */
+  readonly absent?: Watch;
+  readonly packets: number;
+  /** Those of them that were sent again or never answered. The rest are only absent from the captures. */
+  readonly proved: number;
+  /** Two captures lack them, or one that is known to have dropped nothing. */
+  readonly isSurelyAbsent: boolean;
+  /** Microseconds in which the connection stood still for them. */
+  readonly waited: number;
+};
+
+/** So many packets in a row that do not get through are no chance. */
+const DEAD = 3;
+
+const NO_LOSSES: readonly Loss[] = [];
+
+/** What `Delivery` has not yet counted: the questions that still lack an answer, as a tally for each way. */
+function openQuestions({summary}: Connection, client: Sender): Tallied[] {
+  return [...groupBy(client.questions ?? [], ({way}) => way).values()].map(questions => {
+    const [{way, sightings}] = questions;
+    const example = ({packet}: (typeof questions)[number]): Kept => (packet === NONE ? client.first : packet);
+    // A server may answer its queries in any order.
+    const isOverdue = (time: number): boolean =>
+      summary.protocol !== Proto.Udp || sightings < client.mostSightings || summary.last - time > PATIENCE;
+    const lost = questions.filter(({isPassedOver, time}) => isPassedOver && isOverdue(time)).length;
+    const trailing = questions.filter(({isPassedOver}) => !isPassedOver).length;
+    const [packet, latest] = [example(questions[0]), {packet: example(questions[questions.length - 1])}];
+    const counts = {lost, waited: 0, arrived: 0, leading: 0, between: 0, trailing};
+    return {packet, way, sightings, part: 'whole', seq: 0, ...counts, wasOutdone: true, latest};
+  });
+}
+
+const talliesOf = (connection: Connection, sender: Sender): Tallied[] => [
+  ...(sender.delivery?.tallies ?? []),
+  ...openQuestions(connection, sender),
+];
+
+function lossOf(connection: Connection, byClient: boolean, tally: Tallied, longest: readonly Sighting[]): Loss {
+  const {traffic, topology, scene} = connection;
+  const {lost: proved, waited, leading, between, trailing} = tally;
+  const hops = hopsOfLost(tally, connection.hops(tally.packet));
+  const counts = {byClient, hops, packets: proved, proved, waited, isSurelyAbsent: false};
+  if (hops.length === 0) return {...counts, before: longest[0]};
+  const further = furtherHops(topology, longest, hops);
+  const [after, before] = [hops[hops.length - 1], further[0]];
+  const absent = before && watchFor(traffic, hops, before);
+  if (!absent || patchyFiles(scene).has(before.file)) return {...counts, after, before, absent};
+
+  // Before the first packet that got further and after the last, the capture may not have been running.
+  const latest = connection.hops(tally.latest.packet);
+  const last = trailing > 0 && latest.length > 0 ? watchFor(traffic, latest, before) : undefined;
+  const isLikeOthers = trailing < DEAD && proved + between > 0;
+  const unconfirmed =
+    between + (absent.weakness ? 0 : leading) + (last && (!last.weakness || isLikeOthers) ? trailing : 0);
+  const isSurelyAbsent =
+    further.some(({file}) => file !== before.file) || before.point.placed.capture.facts.droppedByKernel === 0;
+  return {...counts, packets: proved + unconfirmed, after, before, absent, isSurelyAbsent};
+}
+
+function lossesBy(connection: Connection, byClient: boolean): Loss[] {
+  const sender = byClient ? connection.summary.client : connection.summary.server;
+  const tallies = talliesOf(connection, sender).filter(
+    ({lost, leading, between, trailing, sightings}) =>
+      lost > 0 || (sightings < sender.mostSightings && leading + between + trailing > 0),
+  );
+  if (tallies.length === 0) return [];
+  const longest = longestWay(packet => connection.hops(packet), sender);
+  const losses = tallies.map(tally => lossOf(connection, byClient, tally, longest)).filter(({packets}) => packets > 0);
+  const places = groupBy(losses, ({after, before}) => `${after?.point.index} ${before?.point.index}`);
+  return [...places.values()].map(alike => {
+    const sum = (key: 'packets' | 'proved' | 'waited'): number => alike.reduce((total, loss) => total + loss[key], 0);
+    const example = alike.reduce((best, loss) => (loss.proved > best.proved ? loss : best));
+    return {...example, packets: sum('packets'), proved: sum('proved'), waited: sum('waited')};
+  });
+}
+
+const lossesIn = memo((connection: Connection): readonly Loss[] =>
+  [true, false]
+    .flatMap(byClient => lossesBy(connection, byClient))
+    .sort((a, b) => b.proved - a.proved || b.packets - a.packets),
+);
+
+/** The greatest first. */
+export function lossesOf(connection: Connection): readonly Loss[] {
+  const {client, server} = connection.summary;
+  return client.delivery || server.delivery || (client.questions && server.packets > 0)
+    ? lossesIn(connection)
+    : NO_LOSSES;
+}
+
+/** The node inside which they were lost, if the stretch lies within one. */
+export const nodeOf = ({after, before}: Stretch): string | null =>
+  after && before && after.point.node === before.point.node ? after.point.node : null;
+
+/** Pings, queries or datagrams got through at first, and from some time on none did. */
+export function diedOut(connection: Connection): Failure | undefined {
+  const {summary, traffic, topology, scene} = connection;
+  const {client, server, protocol} = summary;
+  const open = client.questions?.filter(({isPassedOver}) => !isPassedOver) ?? [];
+  if (protocol === Proto.Tcp || (open.length < DEAD && !client.delivery && !server.delivery)) return undefined;
+
+  const isOverdue = open.length >= DEAD && summary.last - open[0].time > PATIENCE;
+  if (isOverdue && server.packets > 0) {
+    const {packet} = open[0];
+    return connection.follow('data', true, connection.hops(packet === NONE ? client.first : packet));
+  }
+  for (const sender of client.questions ? [server] : [client, server]) {
+    for (const {trailing, sightings, latest} of sender.delivery?.tallies ?? []) {
+      if (trailing < DEAD || sightings >= sender.mostSightings || latest.packet === NONE) continue;
+      const hops = connection.hops(latest.packet);
+      const [before] = furtherHops(
+        topology,
+        longestWay(packet => connection.hops(packet), sender),
+        hops,
+      );
+      const absent = before && !patchyFiles(scene).has(before.file) && watchFor(traffic, hops, before);
+      if (absent && !absent.weakness) return connection.follow('data', sender === client, hops);
+    }
+  }
+  return undefined;
+}

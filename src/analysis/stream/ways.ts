@@ -1,0 +1,89 @@
+// The ways that one end's packets went, held against the longest of them.
+
+import {memo} from '../../base/maps.ts';
+import {Proto} from '../../base/protocols.ts';
+import type {Watch} from '../../correlate/coverage.ts';
+import {isRepeat} from '../../correlate/hops/order.ts';
+import type {Sighting} from '../../correlate/sighting.ts';
+import {bestSeen, type Kept, NONE, type Sender, type Traffic} from '../../correlate/traffic.ts';
+import {Facing, type Topology} from '../../model/topology/topology.ts';
+import {envelopeOf, headerOf} from '../explain/arrival.ts';
+import type {Scene} from '../explain/scene.ts';
+
+/** Where packets stopped: after one point and before the next. Either is undefined beyond the captures. */
+export type Stretch = {readonly after?: Sighting; readonly before?: Sighting};
+
+export type Tallied = NonNullable<Sender['delivery']>['tallies'][number];
+
+/** Of all the captures' connections, so many unusual ones are asked whether frames are missing. */
+const MOST_ASKED = 500;
+
+const isAlike = (a: Sighting, b: Sighting): boolean =>
+  a.point === b.point && a.ttl === b.ttl && !a.tunnel === !b.tunnel && (!a.point.mixed || a.direction === b.direction);
+
+export const withoutRepeats = (hops: readonly Sighting[]): Sighting[] =>
+  hops.filter((hop, index) => !hops.slice(0, index).some(earlier => isRepeat(earlier, hop)));
+
+/** The hops of the sender's packet that was seen most often. */
+export function longestWay(hopsOf: (packet: Kept) => readonly Sighting[], sender: Sender): readonly Sighting[] {
+  const others = sender.delivery?.tallies.filter(({sightings}) => sightings > sender.firstSightings) ?? [];
+  const ways = [bestSeen(sender), ...others.map(({packet}) => packet)].map(packet => withoutRepeats(hopsOf(packet)));
+  return ways.reduce((longest, way) => (way.length > longest.length ? way : longest));
+}
+
+/** The hops of a tally's example that the lost packet itself passed. */
+export function hopsOfLost({part, seq}: Tallied, hops: readonly Sighting[]): readonly Sighting[] {
+  if (part === 'doubled')
+    return withoutRepeats(hops).filter(hop => hops.some(other => other !== hop && isRepeat(other, hop)));
+  return part === 'rest' ? hops.filter(hop => (seq - (hop.seq ?? 0)) >>> 0 < hop.payload) : hops;
+}
+
+/** A bridge gets a copy of what it switches only while it floods, so its capture may lack any packet. */
+const isBridgeCopy = (topology: Topology, hop: Sighting): boolean =>
+  topology.facing(hop.point) === Facing.Bridge && hop.direction !== 'out';
+
+/** The hops of the longest way that come after all of these. */
+export function furtherHops(topology: Topology, longest: readonly Sighting[], hops: readonly Sighting[]): Sighting[] {
+  const passed = hops.filter(hop => longest.some(other => isAlike(hop, other)));
+  // Where it went another way, nothing says what should have come next.
+  if (passed.at(-1) !== hops.at(-1)) return [];
+  // A capture of several interfaces may show a packet twice in one state, so each hop is used up.
+  let at = -1;
+  for (const hop of passed)
+    at = Math.max(
+      at,
+      longest.findIndex((other, index) => index > at && isAlike(hop, other)),
+    );
+  const further = longest.slice(at + 1);
+  return further.every(hop => isBridgeCopy(topology, hop)) ? [] : further;
+}
+
+/** The files that lack a packet which is known to have passed them, as it was acknowledged or seen further on. */
+export const patchyFiles = memo(({traffic, topology}: Scene): ReadonlySet<string> => {
+  const files = new Set<string>();
+  const senders = traffic.summaries.flatMap(({client, server}) =>
+    client.delivery || server.delivery ? [client, server] : [],
+  );
+  for (const sender of senders.filter(({delivery}) => delivery).slice(0, MOST_ASKED)) {
+    const longest = longestWay(packet => traffic.hops(packet), sender);
+    if (sender.delivery?.unseen) for (const {file} of longest) files.add(file);
+    for (const {packet, arrived, sightings, part} of sender.delivery?.tallies ?? []) {
+      if (packet === NONE || part !== 'whole' || sightings >= sender.mostSightings) continue;
+      const hops = traffic.hops(packet);
+      const isOwnWay = hops.some(hop => !longest.some(other => isAlike(hop, other)));
+      const isPiece = hops[0].protocol === Proto.Tcp && hops[0].payload > 0 && arrived === 0;
+      const further = arrived > 0 ? [] : furtherHops(topology, longest, hops);
+      for (const hop of isOwnWay || isPiece ? [] : longest) {
+        const isMissing = !further.includes(hop) && !hops.some(own => isAlike(own, hop));
+        if (isMissing && topology.facing(hop.point) !== Facing.Bridge) files.add(hop.file);
+      }
+    }
+  }
+  return files;
+});
+
+/** Whether the capture that saw `expected` was there to see a packet with these hops. */
+export function watchFor({coverage}: Traffic, hops: readonly Sighting[], expected: Sighting): Watch | undefined {
+  const header = envelopeOf(expected)?.outer ?? headerOf(expected, expected);
+  return coverage.watch(expected.point, hops[hops.length - 1], header, !!expected.tunnel);
+}

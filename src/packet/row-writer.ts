@@ -59,6 +59,7 @@ export class RowWriter {
       words[row + Col.OuterPorts] = words[row + Col.Ports];
     }
     for (let column = Col.Ports; column <= Col.Ack; column++) words[row + column] = 0;
+    words[row + Col.Message] = 0;
   }
 
   /** Gives the next row to the packet that an ICMP error quotes, if `write` finds one. A quote's own quote gets none. */

@@ -37,6 +37,7 @@ export const enum Col {
   Seq = 16,
   /** TCP: the acknowledgement number. All else but ICMP errors: a hash of the first 16 payload bytes, or of all if fewer. */
   Ack = 17,
+  /** TCP, with HasTimestamps: the sender's timestamp. SCTP, without that flag: the TSN of the first DATA chunk. */
   TsVal = 18,
   TsEcr = 19,
   /** The outermost tunnel: its `Tunnel` | VNI or key << 8. */
@@ -48,9 +49,12 @@ export const enum Col {
   SrcMac = 24,
   /** The last four bytes of its destination address. Cooked headers have none. */
   DstMac = 25,
-  /** What the payload starts with, as `application/message.ts` packs it. */
+  /** What the payload starts with, as `application/message.ts` packs it. SCTP: how many DATA chunks were captured. */
   Message = 26,
-  /** TCP: where the first selectively acknowledged block starts. */
+  /**
+   * With HasSack. TCP: where the first selectively acknowledged block starts, counted as Ack is.
+   * SCTP: the cumulative TSN of a SACK chunk, plus 1.
+   */
   Sack = 27,
   Stride = 28,
 }
@@ -108,7 +112,7 @@ export const enum Flag {
   /** The snap length cut its transport header, and other sightings of the packet have filled in what they could. */
   Cut = 1 << 27,
   HasSack = 1 << 28,
-  /** TCP: it advertises a window of 0. */
+  /** TCP: it advertises a window of 0, as most resets do too. */
   ShutWindow = 1 << 29,
   /** On a packet's first sighting: offload has given another one a payload of another size. */
   Resized = 1 << 30,

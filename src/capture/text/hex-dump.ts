@@ -36,8 +36,8 @@ export function readDump(
     decoder.decode(frame);
     if (!agrees(decoded, words, row)) continue;
     words[row + Col.Flags] = (words[row + Col.Flags] & FRAME_FLAGS) | decoded[Col.Flags];
-    words.set(decoded.subarray(Col.Src, linkType === LinkType.Raw ? Col.SrcMac : Col.Stride), row + Col.Src);
-    words.set(decoded.subarray(Col.Stride), row + Col.Stride);
+    words.set(decoded.subarray(Col.Src, linkType === LinkType.Raw ? Col.SrcMac : Col.Message), row + Col.Src);
+    words.set(decoded.subarray(Col.Message), row + Col.Message);
     if (decoded[Col.Flags] & Flag.Quoting) linkQuote(words, row);
     return frame;
   }

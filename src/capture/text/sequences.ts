@@ -56,6 +56,12 @@ export class Sequences {
       row.know(Col.Seq, seq + (ownBase ?? 0), ownBase === undefined ? Flag.RelativeSeq : Flag.HasSeq);
     if (kind & TcpFlag.Ack)
       row.know(Col.Ack, ack + (peerBase ?? 0), peerBase === undefined ? Flag.RelativeSeq : Flag.HasAck);
+    if (row.get(Col.Flags) & Flag.HasSack) {
+      const sack = row.get(Col.Sack);
+      // The noted packet's own blocks are already counted from its acknowledgement.
+      const isAloneRelative = !relative && isNear(sack, 0) && !isNear(ack, 0);
+      row.set(Col.Sack, sack + ((isAloneRelative ? bases[peer] : peerBase) ?? 0));
+    }
   }
 
   /** A paste may begin after the packet that tcpdump noted, and then its numbers are small. */

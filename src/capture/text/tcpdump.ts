@@ -9,6 +9,7 @@ import {readFrame, readLead} from './link-text.ts';
 import type {TextForm, TextSource} from './text-capture.ts';
 import {textDetail} from './text-detail.ts';
 import type {TextReader} from './text-reader.ts';
+import {readBody} from './transport-text.ts';
 
 const MOST_LISTED = 5;
 const FOREIGN_NAMES =
@@ -38,7 +39,7 @@ export function tcpdumpForm(source: TextSource, head: readonly string[], command
         sorter.remarks.unread.push(line);
         facts.incomplete = true;
       }
-      if (body.length > 0) readDump(dumps, body, printed.words, reader.row);
+      if (body.length > 0 && !readDump(dumps, body, printed.words, reader.row)) readBody(printed, body);
       bytes += text.length + 1;
       yield bytes;
     }

@@ -1,15 +1,16 @@
 // What tcpdump prints for TCP, UDP and SCTP.
 import {Proto, TcpFlag} from '../../base/protocols.ts';
 import {Col, Flag} from '../../packet/row.ts';
-import {SCTP_CHUNKS} from '../../packet/transport/sctp.ts';
+import {noteChunk, SCTP_CHUNKS} from '../../packet/transport/sctp.ts';
 import {int32} from './names.ts';
 import type {Printed} from './printed.ts';
 import {readUdpTunnel} from './tunnel-text.ts';
 
 const TCP =
-  /Flags \[([^\]]*)\](?:, cksum [^,]*)?(?:, seq (\d+)(?::(\d+))?)?(?:, ack (\d+))?(?:, win \d+)?(?:, urg \d+)?(?:, options \[(?:[^T\]]*TS val (\d+) ecr (\d+))?[^\]]*\])?(?:, length (\d+))?/y;
+  /Flags \[([^\]]*)\](?:, cksum [^,]*)?(?:, seq (\d+)(?::(\d+))?)?(?:, ack (\d+))?(?:, win (\d+))?(?:, urg \d+)?(?:, options \[(?:[^T\]]*TS val (\d+) ecr (\d+))?(?:[^{\]]*\{(\d+):)?[^\]]*\])?(?:, length (\d+))?/y;
 const QUIET_TCP = /tcp (\d+)|\[\|tcp\]/y;
 const SCTP = /sctp(?: \(?1\) \[([^\]]*)\])?/y;
+const NUMBERED_CHUNK = /\[(DATA|SACK)\] (?:\([UBE]\))* ?\[(?:TSN:|cum ack) (\d+)\]/g;
 const UDP_CHECKSUM = /\[(?:udp sum ok|no cksum|bad udp cksum [^\]]*)\] +/y;
 const UDP = /(?:UDP|NTPv\d|BOOTP\/DHCP)[^>]{0,100}?, (bad )?length:? (\d+)/y;
 const DNS = /(\d+)[ +*|$%-](?:.*\((\d+)\)(?: \(ipip-proto-4\))?$)?/y;
@@ -25,6 +26,11 @@ export function readTransport(printed: Printed, srcPort: string, dstPort: string
   if (!readTcp(printed) && !readSctp(printed)) readUdp(printed);
 }
 
+/** Reads the lines after those of the headers. Under -vv each SCTP chunk has one. */
+export function readBody(printed: Printed, body: readonly string[]): void {
+  if (printed.get(Col.Proto) === Proto.Sctp) readChunks(printed, body.join(' '));
+}
+
 function readTcp(printed: Printed): boolean {
   const found = printed.take(TCP);
   if (found === null) {
@@ -33,13 +39,15 @@ function readTcp(printed: Printed): boolean {
     if (quiet?.[1]) printed.know(Col.Payload, int32(quiet[1]), Flag.HasPayload);
     return printed.get(Col.Proto) === Proto.Tcp;
   }
-  const [, letters, seq, seqEnd, ack, tsVal, tsEcr, length] = found;
+  const [, letters, seq, seqEnd, ack, window, tsVal, tsEcr, sack, length] = found;
   let kind = 0;
   for (let at = 0; at < letters.length; at++) kind |= (1 << TCP_FLAGS.indexOf(letters[at])) & 0xff;
   printed.set(Col.Proto, Proto.Tcp);
   printed.know(Col.Kind, kind, Flag.HasKind);
   if (length) printed.know(Col.Payload, int32(length), Flag.HasPayload);
   else if (seqEnd) printed.know(Col.Payload, int32(seqEnd) - int32(seq), Flag.HasPayload);
+  if (window === '0') printed.flag(Flag.ShutWindow);
+  if (sack) printed.know(Col.Sack, int32(sack), Flag.HasSack);
   if (tsVal) {
     printed.know(Col.TsVal, int32(tsVal), Flag.HasTimestamps);
     printed.set(Col.TsEcr, int32(tsEcr));
@@ -57,7 +65,12 @@ function readSctp(printed: Printed): boolean {
   printed.set(Col.Proto, Proto.Sctp);
   if (chunk >= 0) printed.know(Col.Kind, chunk, Flag.HasKind);
   if (printed.ipPayload >= SCTP_HEADER) printed.know(Col.Payload, printed.ipPayload - SCTP_HEADER, Flag.HasPayload);
+  readChunks(printed, printed.text);
   return true;
+}
+
+function readChunks(printed: Printed, text: string): void {
+  for (const [, name, tsn] of text.matchAll(NUMBERED_CHUNK)) noteChunk(printed, SCTP_CHUNKS.indexOf(name), int32(tsn));
 }
 
 /** tcpdump names what UDP carries and not UDP itself, so whatever else has ports is UDP. */

@@ -1,6 +1,7 @@
 // RFC 9260.
 import {type Frame, type HeaderFormat, hex} from '../frame.ts';
 import {Col, Flag} from '../row.ts';
+import type {RowWriter} from '../row-writer.ts';
 import {decodePorts, showPorts} from './ports.ts';
 
 const enum At {
@@ -8,6 +9,16 @@ const enum At {
   Checksum = 8,
   End = 12,
 }
+
+const enum Chunk {
+  Length = 2,
+  /** Of DATA, its own; of SACK, the cumulative one. */
+  Tsn = 4,
+  TsnEnd = 8,
+}
+
+const DATA = 0;
+const SACK = 3;
 
 /** By type, as tcpdump spells them. */
 export const SCTP_CHUNKS = `DATA, INIT, INIT ACK, SACK, HB REQ, HB ACK, ABORT, SHUTDOWN, SHUTDOWN ACK, OP ERR,
@@ -33,4 +44,23 @@ export function decodeSctp(frame: Frame, at: number): void {
   if (at + At.End >= frame.end) return;
   frame.note(SCTP, at);
   frame.know(Col.Kind, frame.view.getUint8(at + At.End), Flag.HasKind);
+  decodeChunks(frame, at + At.End);
+}
+
+function decodeChunks(frame: Frame, start: number): void {
+  const {view, end} = frame;
+  for (let at = start; at + Chunk.TsnEnd <= end; ) {
+    const length = view.getUint16(at + Chunk.Length);
+    if (length < Chunk.Tsn) return;
+    noteChunk(frame, view.getUint8(at), view.getInt32(at + Chunk.Tsn));
+    at += (length + 3) & ~3;
+  }
+}
+
+export function noteChunk(row: RowWriter, type: number, tsn: number): void {
+  if (type === SACK) row.know(Col.Sack, tsn + 1, Flag.HasSack);
+  if (type !== DATA) return;
+  const before = row.get(Col.Message);
+  if (before === 0) row.set(Col.TsVal, tsn);
+  row.set(Col.Message, before + 1);
 }

@@ -1,4 +1,4 @@
-// RFC 9293; RFC 7323 for window scale and timestamps.
+// RFC 9293; RFC 7323 for window scale and timestamps; RFC 2018 for selective acknowledgements.
 
 import {bitNames, type Frame, type HeaderFormat, hex} from '../frame.ts';
 import {Col, Flag} from '../row.ts';
@@ -21,6 +21,8 @@ const NO_OPERATION = 1;
 const MSS = {kind: 2, size: 4};
 const WINDOW_SCALE = {kind: 3, size: 3};
 const SACK_PERMITTED = {kind: 4, size: 2};
+/** With one block; it may have more. */
+const SACK = {kind: 5, size: 10};
 const TIMESTAMPS = {kind: 8, size: 10};
 
 type Option = typeof MSS;
@@ -46,6 +48,7 @@ export const TCP: HeaderFormat = {
       mss: option(MSS, u16),
       'window scale': option(WINDOW_SCALE, u8),
       sack: option(SACK_PERMITTED, () => 'permitted'),
+      'sack from': option(SACK, u32),
       timestamp: option(TIMESTAMPS, u32),
       'timestamp echo': option(TIMESTAMPS, offset => u32(offset + 4)),
       payload: Math.max(0, at + wireSize - tcpPayloadStart(view, at)),
@@ -68,11 +71,17 @@ export function decodeTcp(frame: Frame, at: number): void {
   frame.know(Col.Payload, frame.wireEnd - payload, Flag.HasPayload);
   if (at + At.End > end) return;
   frame.note(TCP, at);
+  if (view.getUint16(at + At.Window) === 0) frame.flag(Flag.ShutWindow);
 
+  let room = payload - at - At.End;
   const timestamps = findOption(view, at, end, TIMESTAMPS);
-  if (timestamps === 0) return;
-  frame.set(Col.TsVal, view.getInt32(timestamps));
-  frame.know(Col.TsEcr, view.getInt32(timestamps + 4), Flag.HasTimestamps);
+  if (timestamps !== 0) {
+    frame.set(Col.TsVal, view.getInt32(timestamps));
+    frame.know(Col.TsEcr, view.getInt32(timestamps + 4), Flag.HasTimestamps);
+    room -= TIMESTAMPS.size;
+  }
+  const sack = room < SACK.size ? 0 : findOption(view, at, end, SACK);
+  if (sack !== 0) frame.know(Col.Sack, view.getInt32(sack), Flag.HasSack);
 }
 
 export const tcpPayloadStart = (view: DataView, at: number): number => at + (view.getUint8(at + At.Offset) >> 4) * 4;
@@ -86,7 +95,8 @@ function findOption(view: DataView, header: number, captured: number, wanted: Op
     else {
       const length = view.getUint8(at + 1);
       if (kind === END_OF_OPTIONS || length < At.Value) break;
-      if (kind === wanted.kind && length === wanted.size) return at + At.Value;
+      if (kind === wanted.kind && (wanted === SACK ? length >= SACK.size : length === wanted.size))
+        return at + At.Value;
       at += length;
     }
   }

@@ -26,6 +26,8 @@ export type Fields = {
   ack?: number;
   tsVal?: number;
   tsEcr?: number;
+  window?: number;
+  sack?: number;
   /** Of neighbour discovery. */
   target?: string;
   quote?: Fields;
@@ -80,5 +82,7 @@ export function writeFields(printed: Printed, fields: Fields): void {
   set(Col.Ack, fields.ack, isAbsolute ? Flag.HasAck : 0);
   set(Col.TsVal, fields.tsVal, Flag.HasTimestamps);
   set(Col.TsEcr, fields.tsEcr);
+  set(Col.Sack, fields.sack, Flag.HasSack);
+  if (fields.window === 0) printed.flag(Flag.ShutWindow);
   if (quote) printed.quote(() => writeFields(printed, quote));
 }

@@ -73,7 +73,8 @@ function tcp(info: string): Told | undefined {
   const kind = tcpFlagsNamed(found[5].split(', '));
   const [seq, ack, payload] = found.slice(6).map(numberIf);
   const [tsVal, tsEcr] = TIMESTAMPS.exec(info)?.slice(1).map(Number) ?? [];
-  return withPorts(found.slice(1), {protocol: Proto.Tcp, kind, seq, ack, payload, tsVal, tsEcr});
+  const [window, sack] = [/ Win=(\d+)/, / SLE=(\d+)/].map(pattern => numberIf(pattern.exec(info)?.[1]));
+  return withPorts(found.slice(1), {protocol: Proto.Tcp, kind, seq, ack, payload, tsVal, tsEcr, window, sack});
 }
 
 function udp(info: string): Told | undefined {

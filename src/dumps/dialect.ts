@@ -31,7 +31,7 @@ export type Dialect = Framing & {
   /** The tool's JSON form is printed as its text form, so that both have one reader. */
   readonly json?: {readonly claims: (item: Json) => boolean; readonly print: (item: Json) => string[]};
   /** The field that it fills, if that is often huge and seldom needed: it is then read on first use. */
-  readonly deferred?: 'conntrack' | 'ipvsConnections';
+  readonly deferred?: 'conntrack' | 'ipvsConnections' | 'sockets';
   /** Takes back the claim to know everything, after a line of data could not be read. */
   readonly doubt?: (node: NodeState) => void;
   readonly open: (node: NodeState, source: Source) => LineReader;

@@ -12,7 +12,9 @@ import {ipvsadm} from './linux/ipvsadm.ts';
 import {kernelLog} from './linux/kernel-log.ts';
 import {arp, ipNeigh} from './linux/neighbours.ts';
 import {programs} from './linux/programs.ts';
+import {qdisc} from './linux/qdisc.ts';
 import {routeTable} from './linux/route-table.ts';
+import {sockets} from './linux/sockets.ts';
 import {sysctl} from './linux/sysctl.ts';
 
 export const ADDRESS_DIALECTS: readonly Dialect[] = [ipAddr, ipBrief, ifconfig];
@@ -33,5 +35,7 @@ export const DIALECTS: readonly Dialect[] = [
   conntrackStats,
   nstat,
   programs,
+  qdisc,
+  sockets,
   kernelLog,
 ];

@@ -45,7 +45,11 @@ export class Collections {
   /** What a node failed to print is unknown. */
   markUnread({nodes}: Cluster): void {
     const byNode = groupBy(this.failures, ({node}) => node);
-    for (const node of nodes.values()) markUnread(node, byNode.get(node.name) ?? []);
+    const collected = new Set(this.nodeFolders.values());
+    for (const node of nodes.values()) {
+      markUnread(node, byNode.get(node.name) ?? []);
+      if (collected.has(node.name)) node.collected = true;
+    }
   }
 
   interfaceAt(file: string, index: number): string | undefined {

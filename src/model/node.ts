@@ -36,6 +36,32 @@ export type BridgePort = {
   unflooded?: Switch;
 };
 
+/** A qdisc. Its counts are of packets, since it was made, and only `tc -s` shows them. */
+export type Queue = {
+  readonly kind: string;
+  /** `root`, or as in `parent 1:10`. */
+  readonly parent: string;
+  /** As tc prints them: `limit 1000 delay 20ms loss 1%`. */
+  readonly options: string;
+  /** The share that netem drops at random, from 0 to 1. Its other models of loss are only in `options`. */
+  readonly loss?: number;
+  readonly delayMs?: number;
+  sent?: number;
+  dropped?: number;
+  overlimits?: number;
+  backlog?: number;
+  readonly place: Place;
+};
+
+/** Packets since the device was made. `place` is the first line with a count above 0, if there is one. */
+export type LinkCounters = {
+  readonly rxDropped: number;
+  readonly txDropped: number;
+  readonly rxErrors: number;
+  readonly txErrors: number;
+  readonly place: Place;
+};
+
 export type Interface = {
   readonly name: string;
   readonly place: Place;
@@ -45,6 +71,8 @@ export type Interface = {
   up?: boolean;
   carrier?: boolean;
   qdisc?: string;
+  queues?: Queue[];
+  counters?: LinkCounters;
   promiscuous?: boolean;
   /** As `ip -d` names it (`bridge`, `veth`, `dummy`, `vxlan`, `wireguard`), or as the other dumps imply. */
   kind?: string;
@@ -180,6 +208,24 @@ export type ConntrackEntry = {
   readonly place: Place;
 };
 
+/** `address` is `*` for any of either family, and `port` null for any. */
+export type SocketEnd = {readonly address: Address; readonly port: number | null; readonly device?: string};
+
+export type Socket = {
+  readonly protocol?: number;
+  /** As ss prints it: `LISTEN`, `UNCONN`, `ESTAB`, … */
+  readonly state?: string;
+  readonly local: SocketEnd;
+  readonly peer: SocketEnd;
+  /** In bytes. Of a TCP listener: the connections that wait to be accepted, and how many may. */
+  readonly receiveQueue: number;
+  readonly sendQueue: number;
+  process?: string;
+  /** Packets that it had no room for, from `ss -m`. */
+  dropped?: number;
+  readonly place: Place;
+};
+
 export type Setting = {readonly value: string; readonly place: Place};
 
 /** A packet that the kernel's log tells of. */
@@ -204,6 +250,8 @@ export type NodeState = {
   readonly name: string;
   /** The machine, whose clock it shares. Its own namespace has the same name. */
   readonly host: string;
+  /** `collect` or `live` asked it for every dump. That only spares advice: no verdict rests on it. */
+  collected?: boolean;
   readonly interfaces: Map<string, Interface>;
   /** The dump listed every interface with its addresses, so an address that is not there is not the node's. */
   allAddressesKnown: boolean;
@@ -230,6 +278,7 @@ export type NodeState = {
   ipvsConnections?: IpvsConnection[];
   ipvsTimeouts?: {readonly tcp: number; readonly tcpFin: number; readonly udp: number; readonly place: Place};
   conntrack?: ConntrackEntry[];
+  sockets?: Socket[];
   readonly programs: Program[];
   readonly kernelLog: KernelMessage[];
 };

@@ -71,6 +71,10 @@ export const STATE_COMMANDS: readonly StateCommand[] = [
   {file: 'ip-neigh.txt', command: 'ip neigh'},
   {file: 'bridge-fdb.txt', command: 'bridge fdb'},
   {file: 'ip-addr.txt', command: 'ip -d addr'},
+  // These three only add detail, so it is no failure if the tool is missing, or is BusyBox's, which has no -V.
+  {file: 'ip-link.txt', command: 'ip -s link', when: 'ip -V'},
+  {file: 'tc-qdisc.txt', command: 'tc -s qdisc', when: 'tc -V'},
+  {file: 'ss.txt', command: 'ss -tuanp', when: 'ss -V'},
   {file: 'ip-route.txt', command: 'ip -4 route show table all'},
   {file: 'ip-route6.txt', command: 'ip -6 route show table all', when: HAS_IPV6},
   {file: 'ip-rule.txt', command: 'ip -4 rule'},

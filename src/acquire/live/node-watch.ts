@@ -61,7 +61,7 @@ export class NodeWatch {
     // The UI looks up lines of several readings, so their places start with the time.
     const folder = interactive ? new Date(at / 1000).toTimeString().slice(0, 8) : (store?.path ?? '');
     const lines = new Map([...dumps].map(([file, output]) => [join(folder, node, file), output.trimEnd().split('\n')]));
-    const state = emptyNode(node);
+    const state = {...emptyNode(node), collected: true};
     const excerpts = [...lines].flatMap(([file, all]) => splitSections(file, all).map(({excerpt}) => excerpt));
     const problems = readDumps(state, excerpts);
     markUnread(state, failures);

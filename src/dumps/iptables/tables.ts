@@ -66,7 +66,10 @@ function absencesIn({excerpt, pieces}: Dump, names: ReadonlySet<string>): Piece[
 }
 
 /** `completeFamilies` and `unread` are as the iptables dumps alone have them. */
-export function readIptables(excerpts: readonly Excerpt[], context: ReadContext): Required<Omit<Ruleset, 'ipsets'>> {
+export function readIptables(
+  excerpts: readonly Excerpt[],
+  context: ReadContext,
+): Required<Omit<Ruleset, 'ipsets' | 'showsNftables'>> {
   const isTyped = ({lines}: Excerpt): boolean =>
     isCommandLine(lines.find(line => isIptablesLine(line.trim()))?.trim() ?? '');
   const dumps = excerpts.filter(excerpt => !isTyped(excerpt)).map(excerpt => readDump(excerpt, context));

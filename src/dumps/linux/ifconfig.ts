@@ -3,6 +3,7 @@
 import type {Interface} from '../../model/node.ts';
 import {dialect, FIRST_WORD, IPV4, interfaceOf, MAC, startsWithAny} from '../dialect.ts';
 import {addAddress} from './interface-address.ts';
+import {readIfconfigCounts} from './link-counters.ts';
 
 const HEADER = /^([^\s/]{1,20}?)(?:: flags=\d+<|\s+(?:(?:Link|Lien) encap ?:|Encapsulamento do Link:|Linkcodering:))/;
 const ANY_MAC = new RegExp(`(?<![\\w:])${MAC}(?![\\w:])`);
@@ -29,6 +30,7 @@ export const ifconfig = dialect({
         if (line.includes('PROMISC')) device.promiscuous = true;
       }
       device.mac ??= ANY_MAC.exec(line)?.[0].toLowerCase();
+      readIfconfigCounts(device, line, place);
       if (line.includes('IPIP Tunnel')) device.tunnel ??= {kind: 'ipip'};
       if (!/\binet/.test(line)) return true;
       if (line.includes('inet6')) {

@@ -7,6 +7,7 @@ import {type Json, objectOf, objectsOf, printFields, textsOf} from '../json.ts';
 import {after, byWord, parseCount, wordsOf} from '../words.ts';
 import {BRIDGE_FIELDS, printPort, readBridgeOptions} from './bridge-options.ts';
 import {ADDRESS_COMMAND, addAddress, doubtAddresses} from './interface-address.ts';
+import {COUNTS_ROW, printCounts, readCountsRow} from './link-counters.ts';
 
 const HEADER = /^(\d+): ([^\s:@]+)(?: state \w+ )?(?:@(\S+?))? ?: <([^>]*)>(.*)/;
 const ONE_LINE_ADDRESS = /^(\d+): ([^\s:@]+)\s+(inet6? .*)/;
@@ -22,13 +23,14 @@ const TUNNELS = byWord({
   'ipip ip6tnl tunnel6 sit': 'ipip',
   'gre gre6 gretap ip6gre ip6gretap': 'gre',
 });
-const UNUSED = /^(?:valid_lft|altname|alias|addrgenmode|promiscuity|numtxqueues|vf \d|prog\/|[RT]X|\w+_slave|[\d\s]+$)/;
+const UNUSED = /^(?:valid_lft|altname|alias|addrgenmode|promiscuity|numtxqueues|vf \d|prog\/|[RT]X|\w+_slave)/;
 
 export const ipAddr = dialect({
   name: 'ip addr',
   claims: startsWithAny(HEADER, ONE_LINE_ADDRESS, /valid_lft |link\/\w+(?: |$)|inet6? \S+ (?:\S+ ){0,6}scope \w/),
   printedBy: new RegExp(`${ADDRESS_COMMAND.source}|^bridge `),
-  details: /^(?:\s\s|\t|altname |(?:veth|dummy|bridge)\s*$|vxlan id |hairpin o|.* (?:addrgenmode|numtxqueues) )/,
+  details:
+    /^(?:\s\s|\t|[RT]X(?: errors)?: |altname |(?:veth|dummy|bridge)\s*$|vxlan id |hairpin o|.* (?:addrgenmode|numtxqueues) )/,
   remnant: /^inet6? \S|^\d+: \S+ ?<|^link\//,
   mark: /^\d+: \S+:|^inet6? \S+/,
   once: /^1: lo: /,
@@ -44,15 +46,24 @@ export const ipAddr = dialect({
 function open(node: NodeState, source: Source): LineReader {
   let device: Interface | undefined;
   let sawLoopback = false;
+  let above = '';
 
   function readPart(line: string, place: Place): boolean {
     const header = HEADER.exec(line);
     if (header) {
       device = interfaceOf(node, header[2], place);
+      above = line;
       readHeader(node, device, header);
       readBridgeOptions(device, wordsOf(header[5]), place);
       return true;
     }
+    if (COUNTS_ROW.test(line)) {
+      // After grep the header above may be another device's.
+      if (device && !source.partial) readCountsRow(device, above, line, place);
+      return true;
+    }
+    // The counts of a virtual function follow the device's own.
+    if (/^vf \d/.test(line) || !above.startsWith('vf ')) above = line;
     const [, index, name, rest = line] = ONE_LINE_ADDRESS.exec(line) ?? [];
     if (name) {
       device = interfaceOf(node, name, place);
@@ -157,6 +168,7 @@ function print(item: Json): string[] {
     item.link_type ? `link/${item.link_type} ${item.address}${peer}${printFields(item, 'promiscuity')}` : '',
     KINDS.has(String(kind)) ? kind + printFields(objectOf(data), options) : '',
     printPort({...item, ...objectOf(port)}),
+    ...printCounts(item),
     ...objectsOf(item.addr_info).flatMap(address => (address.local ? `${printAddress(address)} ${item.ifname}` : [])),
   ];
 }

@@ -54,6 +54,7 @@ export function readRuleset(excerpts: readonly Excerpt[], outer: ReadContext): R
   return {
     tables,
     completeFamilies: isDisputed ? [] : [...shown],
+    ...(nft.showsAll && {showsNftables: true}),
     ipsets: readIpsets(byTool.get('ipset') ?? [], outer),
     unread: unread.length > 0 ? unread : undefined,
   };

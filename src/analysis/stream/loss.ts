@@ -58,6 +58,10 @@ function lossOf(connection: Connection, byClient: boolean, tally: Tallied, longe
   const further = furtherHops(topology, longest, hops);
   const [after, before] = [hops[hops.length - 1], further[0]];
   const absent = before && watchFor(traffic, hops, before);
+  // A slow server answers the first query as well as the second.
+  const {client, server, protocol} = connection.summary;
+  const unanswered = Math.max(0, Math.min(proved, client.packets - server.packets));
+  if (!before && protocol === Proto.Udp) return {...counts, after, packets: unanswered, proved: unanswered};
   if (!absent || patchyFiles(scene).has(before.file)) return {...counts, after, before, absent};
 
   // Before the first packet that got further and after the last, the capture may not have been running.

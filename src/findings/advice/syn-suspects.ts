@@ -16,7 +16,7 @@ import {showRules} from './command.ts';
 export type Suspect = {readonly text: string; readonly evidence?: readonly (Place | undefined)[]};
 
 /** Where the first SYN vanished: after `last`, and before `absent` if a capture missed it there. */
-export type Stretch = {readonly last: Sighting; readonly absent: Watch | undefined};
+export type Vanished = {readonly last: Sighting; readonly absent: Watch | undefined};
 
 function natSuspects(
   {topology}: Connection,
@@ -46,7 +46,7 @@ function natSuspects(
 }
 
 /** The nodes of the retry's way that the first SYN may have died in. */
-function visitsIn({topology, opening: {visits}}: Connection, {last, absent}: Stretch): readonly Visit[] {
+function visitsIn({topology, opening: {visits}}: Connection, {last, absent}: Vanished): readonly Visit[] {
   const at = visits.findLastIndex(({node}) => node === last.point.node);
   if (absent?.node === last.point.node) return visits.slice(at, at + 1);
   const hasLeft = last.direction === 'out' && !isOnTunnelDevice(topology, last);
@@ -54,10 +54,10 @@ function visitsIn({topology, opening: {visits}}: Connection, {last, absent}: Str
 }
 
 /** `beyond` stands for the nodes that neither captures nor dumps lead to. */
-function inNodes(connection: Connection, stretch: Stretch, beyond: readonly string[]): Suspect[] {
+function inNodes(connection: Connection, vanished: Vanished, beyond: readonly string[]): Suspect[] {
   const {topology} = connection;
-  const {last, absent} = stretch;
-  const visits = visitsIn(connection, stretch);
+  const {last, absent} = vanished;
+  const visits = visitsIn(connection, vanished);
   if (visits.length + beyond.length === 0) return [];
   const seenOn = ({node}: Visit): Sighting | undefined => (node === last.point.node ? last : undefined);
   const neverUnwrapped =
@@ -81,7 +81,7 @@ function inNodes(connection: Connection, stretch: Stretch, beyond: readonly stri
 /** A sender's capture shows checksums before the device fills them in, so only a receiver's counts. */
 function checksumAt(
   {topology, traffic, opening: {hops}}: Connection,
-  {last, absent}: Stretch,
+  {last, absent}: Vanished,
   sender: Exit,
 ): 'wrong' | 'passed' | 'open' {
   const isInTunnel = (hop: Sighting): boolean => hop.tunnel !== null || isOnTunnelDevice(topology, hop);
@@ -100,11 +100,11 @@ const offload = ({node, device}: Exit, isShown: boolean): Suspect => ({
   text: `Checksum offload on the tunnel damaged it${isShown ? ': it arrived with a wrong checksum' : ', if turning that off ends the delay'}. ${turnOffOffload(node, device)}`,
 });
 
-export function suspectsIn(connection: Connection, stretch: Stretch): Suspect[] {
+export function suspectsIn(connection: Connection, vanished: Vanished): Suspect[] {
   const {topology, opening, final} = connection;
-  const {last, absent} = stretch;
+  const {last, absent} = vanished;
   const sender = tunnelEntry(topology, opening);
-  const checksum = sender && checksumAt(connection, stretch, sender);
+  const checksum = sender && checksumAt(connection, vanished, sender);
   if (sender && checksum === 'wrong') return [offload(sender, true)];
   const isWithinNode = absent?.node === last.point.node;
   const diedInSender = isWithinNode && absent?.node === sender?.node;
@@ -120,7 +120,7 @@ export function suspectsIn(connection: Connection, stretch: Stretch): Suspect[] 
   };
   return [
     ...(sender && checksum === 'open' && !diedInSender ? [offload(sender, false)] : []),
-    ...inNodes(connection, stretch, goesOn ? [home ?? 'a node further on'] : []),
+    ...inNodes(connection, vanished, goesOn ? [home ?? 'a node further on'] : []),
     ...(isWithinNode || isAtServer ? [] : [link]),
     ...(absent ? [] : [queue]),
   ];

@@ -1,7 +1,9 @@
 import {isLoss} from '../../analysis/explain/fate.ts';
+import {lossesOf} from '../../analysis/stream/loss.ts';
 import {DNS_PORT, Proto} from '../../base/protocols.ts';
 import {duration} from '../../base/words.ts';
 import {NONE} from '../../correlate/traffic.ts';
+import {blameFor} from '../advice/loss.ts';
 import {countOf, pointName} from '../claims.ts';
 import type {Definition} from '../definition.ts';
 
@@ -11,6 +13,7 @@ const TOGETHER = 10_000;
 /** A resolver asks for A and AAAA at once. Each query makes a conntrack entry, and only one of them can be inserted. */
 export const dnsTwinLost: Definition = {
   code: 'dns-twin-lost',
+  supersedes: ['packet-loss'],
 
   ofConnection(connection) {
     const {protocol, client, server, start, last: end} = connection.summary;
@@ -26,6 +29,7 @@ export const dnsTwinLost: Definition = {
     const {node} = last.point;
     const translates = opening.visits.some(visit => visit.node === node && visit.changes.length > 0);
     if (fate.kind !== 'vanished' || !isLoss(fate) || last.direction === 'out' || !translates) return undefined;
+    if (lossesOf(connection).some(loss => blameFor(connection, loss, loss.packets)?.isRule)) return undefined;
     const failed = countOf(topology, node, 'conntrack.insert_failed');
     const proof = failed
       ? `insert_failed is ${failed.value} there.`

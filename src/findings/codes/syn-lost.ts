@@ -1,6 +1,10 @@
+import {type Loss, lossesOf} from '../../analysis/stream/loss.ts';
+import {isOpening} from '../../analysis/stream/loss-causes.ts';
+import {TcpFlag} from '../../base/protocols.ts';
 import {duration} from '../../base/words.ts';
 import {pointLabel} from '../../capture/points.ts';
 import {NONE} from '../../correlate/traffic.ts';
+import {blameFor, stretchName} from '../advice/loss.ts';
 import {suspectsIn} from '../advice/syn-suspects.ts';
 import {pointName} from '../claims.ts';
 import type {Definition} from '../definition.ts';
@@ -26,6 +30,19 @@ export const synLost: Definition = {
     // A packet that one point alone saw has no direction, but its retry went the same way.
     const direction = last.direction ?? retry.find(hop => hop.point === last.point)?.direction ?? null;
     const suspects = suspectsIn(connection, {last: {...last, direction}, absent});
+    const losses = lossesOf(connection);
+    const loss = losses.find(one => isOpening(connection, one));
+    // The SYN arrived, and packet-loss tells where its answer went.
+    if (!absent && losses.some(({byClient, after, before}) => !byClient && before && (after?.kind ?? 0) & TcpFlag.Syn))
+      return undefined;
+    const blame = loss && blameFor(connection, loss, loss.packets);
+    const delay = `The connection opened ${duration(again - sent)} late: the first SYN`;
+    if (blame?.isRule)
+      return {
+        ...blame,
+        message: `${delay} was lost ${stretchName(loss as Loss)}, and a retry passed. ${blame.text}`,
+        restsOn: [loss?.before && {absence: loss.absent}, ...(blame.restsOn ?? [])],
+      };
     const advice = {
       fix:
         suspects.length === 1
@@ -33,7 +50,6 @@ export const synLost: Definition = {
           : `Each of these would do that. ${suspects.map(({text}, index) => `(${index + 1}) ${text}`).join(' ')}`,
       evidence: suspects.flatMap(({evidence = []}) => evidence),
     };
-    const delay = `The connection opened ${duration(again - sent)} late: the first SYN`;
     if (!absent)
       return {
         node: null,

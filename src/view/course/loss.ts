@@ -1,8 +1,91 @@
 import type {Connection} from '../../analysis/explain/connection.ts';
+import {lossesOf, nodeOf} from '../../analysis/stream/loss.ts';
+import {grouped} from '../../base/words.ts';
+import type {Sighting} from '../../correlate/sighting.ts';
+import type {Sender} from '../../correlate/traffic.ts';
 import type {CourseLine} from '../report.ts';
 
-export type LossAnswer = object;
+type PointAnswer = {node: string; interface: string};
 
-export const lossAnswer = (_: Connection): LossAnswer => ({});
+/** Of one end's packets. */
+type Irregular = {
+  /** All that were sent again, and those of them whose data had arrived. */
+  resent: number;
+  needless: number;
+  reordered: number;
+  duplicated: number;
+  /** Absent from a capture, but acknowledged or answered without being sent again. */
+  missedByCapture: number;
+};
 
-export const lossLines = (_: Connection): CourseLine[] => [];
+export type LossAnswer = {
+  /** The packets that vanished, by sender and place. */
+  losses?: {
+    by: 'client' | 'server';
+    packets: number;
+    /** The last point that saw them; null if they were lost before the first. */
+    after: PointAnswer | null;
+    /** The first point that did not; null if they were lost after the last. */
+    before: PointAnswer | null;
+    /** The node inside which both points lie. */
+    node: string | null;
+    /** How long the connection stood still until they were sent again. */
+    waitedMs: number;
+  }[];
+  /** What looks like loss in a single capture, and need not be. */
+  irregular?: {client?: Irregular; server?: Irregular};
+};
+
+function irregularOf({delivery, packets}: Sender): Irregular | undefined {
+  if (!delivery) return undefined;
+  const {resent, needless, reordered, duplicated, unseen, tallies} = delivery;
+  // A way that most packets take is no gap in a capture.
+  const missedByCapture = tallies.reduce((sum, {arrived}) => sum + (4 * arrived < packets ? arrived : 0), unseen);
+  const counts = {resent, needless, reordered, duplicated, missedByCapture};
+  return Object.values(counts).some(count => count > 0) ? counts : undefined;
+}
+
+const pointAnswer = (hop: Sighting | undefined): PointAnswer | null =>
+  hop ? {node: hop.point.node, interface: hop.point.interface} : null;
+
+export function lossAnswer(connection: Connection): LossAnswer {
+  const [client, server] = [irregularOf(connection.summary.client), irregularOf(connection.summary.server)];
+  const losses = lossesOf(connection).map(loss => ({
+    by: loss.byClient ? ('client' as const) : ('server' as const),
+    packets: loss.packets,
+    after: pointAnswer(loss.after),
+    before: pointAnswer(loss.before),
+    node: nodeOf(loss),
+    waitedMs: Math.round(loss.waited) / 1000,
+  }));
+  return {
+    ...(losses.length > 0 && {losses}),
+    ...((client || server) && {irregular: {...(client && {client}), ...(server && {server})}}),
+  };
+}
+
+const WORDS = {
+  needless: 'sent again needlessly',
+  reordered: 'out of order',
+  duplicated: 'duplicated on the way',
+  missedByCapture: 'arrived but missing from a capture',
+} as const;
+
+export function lossLines(connection: Connection): CourseLine[] {
+  return (['client', 'server'] as const).flatMap(end => {
+    const counts = irregularOf(connection.summary[end]);
+    const lost = lossesOf(connection).reduce(
+      (sum, {byClient, packets}) => sum + (byClient === (end === 'client') ? packets : 0),
+      0,
+    );
+    const parts = [
+      ...(lost > 0 ? [`${grouped(lost)} lost`] : []),
+      ...Object.entries(WORDS).flatMap(([key, words]) => {
+        const count = counts?.[key as keyof typeof WORDS];
+        return count ? `${grouped(count)} ${words}` : [];
+      }),
+    ];
+    const text = `${grouped(connection.summary[end].packets)} from the ${end}: ${parts.join(', ')}`;
+    return parts.length > 0 ? {label: 'packets', text} : [];
+  });
+}

@@ -66,13 +66,12 @@ const labelOf = ({definition, claim, doubts}: Diagnosis): string =>
 
 function kindOf({outline, outcome, summary, topology}: Connection, found: readonly Diagnosis[], final: Ends): Kind {
   const {original, nodes} = outline;
-  const faults = found.filter(isFault);
   const client = topology.homeOf(original.src) ? original.src : summary.client.packets > 0 && nodes[0];
   return {
-    story: `${summary.protocol} ${client} ${formatEnd(original, 'dst')} ${outcome} ${faults.map(({definition, claim}) => `${definition.code} ${claim.node}`)}`,
+    story: `${summary.protocol} ${client} ${formatEnd(original, 'dst')} ${outcome} ${found.map(({definition, claim}) => `${definition.code} ${claim.node} ${!claim.isNote}`)}`,
     outline,
     outcome,
-    hasFault: faults.length > 0,
+    hasFault: found.some(isFault),
     codes: found.map(({definition}) => definition.code),
     final,
   };

@@ -12,6 +12,8 @@ const enum Wait {
   Closed = 2_000_000,
   IdleDatagrams = 30_000_000,
   IdleTcp = 900_000_000,
+  /** Of a connection that goes on, for what is only found by counting. */
+  BetweenLooks = 5_000_000,
   BetweenSweeps = 1_000_000,
 }
 
@@ -20,11 +22,16 @@ const MOST_CONNECTIONS = 50_000;
 /** Of a connection's first packets, for the UI. */
 const MOST_PACKETS = 32;
 
-/** Changes when something happens that could change the connection's outcome. */
-function stageOf({client, server, reset, errors, proceeded}: Summary): number {
+/** Grows by one each time that the count doubles. */
+const magnitude = (count: number): number => 32 - Math.clz32(count);
+
+/** Changes when something happens that could change the connection's outcome or findings. */
+function stageOf({client, server, reset, errors, proceeded, closed, start, last}: Summary): number {
   const stuck = Math.max(client.repeats?.stuckCount ?? 0, server.repeats?.stuckCount ?? 0);
-  const facts = [server.packets > 0, proceeded, reset !== null, stuck >= 2, stuck >= 4];
-  return facts.reduce((stage, fact) => 2 * stage + Number(fact), errors?.length ?? 0);
+  const resent = (client.delivery?.resent ?? 0) + (server.delivery?.resent ?? 0);
+  const facts = [server.packets > 0, proceeded, reset !== null, closed, stuck >= 2, stuck >= 4];
+  const counts = [errors?.length ?? 0, magnitude(resent), Math.floor((last - start) / Wait.BetweenLooks)];
+  return [...facts.map(Number), ...counts].reduce(mix, 1);
 }
 
 /** Decides when a connection that may go on for hours is worth explaining, and when to forget it. */

@@ -3,6 +3,7 @@
 import type {Connection} from '../../analysis/explain/connection.ts';
 import {type Loss, nodeOf} from '../../analysis/stream/loss.ts';
 import {counterOf, type LossCause, suspectsOfLoss} from '../../analysis/stream/loss-causes.ts';
+import type {Stretch} from '../../analysis/stream/ways.ts';
 import {counted, grouped} from '../../base/words.ts';
 import {NONE} from '../../correlate/traffic.ts';
 import type {Drop} from '../../dataplane/drops.ts';
@@ -16,7 +17,6 @@ import type {Claim} from '../definition.ts';
 import {on, sh} from './command.ts';
 import {changeRule} from './owners.ts';
 import {UNTIL_REBOOT} from './settings.ts';
-import type {Stretch} from './syn-suspects.ts';
 
 /** `isRule`: someone chose to drop them, so that no loss is too small to matter. */
 export type Blame = Pick<Claim, 'node' | 'fix' | 'evidence' | 'restsOn'> & {

@@ -1,0 +1,199 @@
+// Loss on a simulated path, where the truth about each packet is known.
+import assert from 'node:assert/strict';
+import {test} from 'node:test';
+import fc from 'fast-check';
+import {join, u16} from '../packet/build.js';
+import {ACK, DNS, explain, MS, Network, PSH, SECOND, WEB, WEB6, way} from './network.js';
+
+const TAPS = way({...WEB, tunnel: true});
+const PINGS = way({client: '10.244.1.5', target: '10.244.2.7', tunnel: true});
+
+const nameOf = point => point && `${point.node}/${point.interface}`;
+const lossesOf = ({losses = []}) =>
+  losses.map(({by, packets, after, before}) => `${by} ${packets} ${nameOf(after)} ${nameOf(before)}`).sort();
+const findingsOf = ({findings}) => findings.map(({code, severity, node}) => `${code} ${severity} ${node}`);
+
+async function only(network) {
+  const {connections} = await explain(network.files());
+  assert.equal(connections.length, 1);
+  return connections[0];
+}
+
+/** A segment that passes only so many taps, and is sent again after a timeout. */
+function lose(flow, from, reach, size = 100) {
+  flow.segment(from, PSH | ACK, size, {reach});
+  flow.network.now += 200 * MS;
+  flow.segment(from, PSH | ACK, size);
+  flow.segment(from === 'client' ? 'server' : 'client', ACK);
+}
+
+test('each lost segment is counted at its place, whatever the clocks, and with or without IP IDs', async () => {
+  const place = fc.record({from: fc.constantFrom('client', 'server'), reach: fc.integer({min: 1, max: TAPS.length})});
+  const setting = fc.record({ends: fc.constantFrom(WEB, WEB6), ticks: fc.boolean(), ahead: fc.integer({min: -9e6, max: 9e6})});
+  const property = fc.asyncProperty(fc.array(place, {minLength: 1, maxLength: 6}), setting, async (places, {ends, ticks, ahead}) => {
+    const network = new Network({clocks: {b: ahead}});
+    const flow = network.flow(way({...ends, tunnel: true}), {ticks}).open().talk(2);
+    const expected = new Map();
+    for (const {from, reach} of places) {
+      lose(flow, from, reach);
+      flow.talk();
+      const where = `${flow[from].taps[reach - 1].at} ${flow[from].taps[reach]?.at ?? null}`;
+      expected.set(`${from}|${where}`, (expected.get(`${from}|${where}`) ?? 0) + 1);
+    }
+    flow.close();
+    const connection = await only(network);
+    assert.deepEqual(lossesOf(connection), [...expected].map(([key, count]) => key.replace('|', ` ${count} `)).sort());
+    const waited = connection.losses.reduce((sum, {waitedMs}) => sum + waitedMs, 0);
+    assert.equal(Math.round(waited / 200), places.length);
+    assert.equal(connection.outcome, 'answered');
+  });
+  await fc.assert(property, {seed: 13, numRuns: 60});
+});
+
+test('a frame that a capture missed is no loss, wherever it is', async () => {
+  for (const from of ['client', 'server']) {
+    for (const missing of [...TAPS.keys(), 'all']) {
+      const network = new Network();
+      const flow = network.flow(TAPS).open().talk(4);
+      flow.segment(from, PSH | ACK, 50, {taps: flow[from].taps.filter((_, index) => missing !== 'all' && index !== missing)});
+      flow.talk(4).close();
+      const connection = await only(network);
+      assert.deepEqual([lossesOf(connection), findingsOf(connection)], [[], []], `${from} ${missing}`);
+      assert.equal(connection.irregular[from].missedByCapture, 1, `${from} ${missing}`);
+    }
+  }
+});
+
+test('data that fills a gap was lost before the first point if it is newer, and overtaken if it is older', async () => {
+  for (const isLost of [true, false]) {
+    const network = new Network();
+    const flow = network.flow(TAPS.slice(-1)).open().talk(2);
+    const {seq, id} = flow.client;
+    flow.segment('client', ACK, 100, {taps: []});
+    flow.segment('client', ACK, 100);
+    if (isLost) network.now += 200 * MS;
+    flow.segment('client', ACK, 100, isLost ? {seq} : {seq, id});
+    flow.talk().close();
+    const connection = await only(network);
+    assert.deepEqual(lossesOf(connection), isLost ? ['client 1 null b/veth9'] : []);
+    assert.equal(connection.irregular.client.reordered, isLost ? 0 : 1);
+  }
+});
+
+test('data that is sent again after its acknowledgement arrived is needless, and a copy is a duplicate', async () => {
+  const network = new Network();
+  const flow = network.flow(TAPS).open().talk(2);
+  const {seq} = flow.client;
+  flow.segment('client', ACK, 100);
+  flow.segment('server', ACK);
+  network.now += 50 * MS;
+  flow.segment('client', ACK, 100, {seq});
+  flow.segment('client', ACK, 100, {taps: [...TAPS, ...TAPS.slice(3)]});
+  flow.talk().close();
+  const connection = await only(network);
+  assert.deepEqual(connection.irregular.client, {resent: 1, needless: 1, reordered: 0, duplicated: 1, missedByCapture: 0});
+  assert.deepEqual([lossesOf(connection), findingsOf(connection)], [[], []]);
+});
+
+test('when the acknowledgement is what was lost, it is placed and the data is not', async () => {
+  const network = new Network();
+  const flow = network.flow(TAPS).open().talk(2);
+  const {seq} = flow.client;
+  flow.segment('client', ACK, 100);
+  flow.segment('server', ACK, 0, {reach: 3});
+  network.now += 200 * MS;
+  flow.segment('client', ACK, 100, {seq});
+  flow.segment('server', ACK);
+  flow.talk().close();
+  const connection = await only(network);
+  assert.deepEqual(lossesOf(connection), ['server 1 b/eth0 a/eth0']);
+  assert.deepEqual(findingsOf(connection), ['packet-loss fault null']);
+});
+
+test('a keep-alive is no retransmission', async () => {
+  const network = new Network();
+  const flow = network.flow(TAPS).open().talk();
+  for (const size of [0, 1, 1]) {
+    network.now += 15 * SECOND;
+    flow.segment('client', ACK, size, {seq: flow.client.seq - 1});
+    flow.segment('server', ACK);
+  }
+  const connection = await only(network);
+  assert.deepEqual([connection.irregular, findingsOf(connection)], [undefined, []]);
+});
+
+test('one quickly mended loss in a long transfer is a note', async () => {
+  const network = new Network();
+  const flow = network.flow(TAPS).open().talk(60);
+  flow.segment('client', ACK, 100, {reach: 3});
+  network.now += 2 * MS;
+  flow.segment('client', ACK, 100);
+  flow.talk().close();
+  assert.deepEqual(findingsOf(await only(network)), ['packet-loss note null']);
+});
+
+/** Ten pings, of which `change` says how far some requests and replies get. */
+function pings(change, options, taps = PINGS) {
+  const network = new Network(options);
+  const flow = network.flow(taps);
+  for (let seq = 1; seq <= 10; seq++) {
+    const {request, reply} = change(seq) ?? {};
+    const echo = {protocol: 'echo', identifier: 7, seq, payload: `stamp ${seq} of ten`};
+    flow.send('client', {...echo, answer: 0}, {reach: request});
+    if (request === undefined) flow.send('server', {...echo, answer: 1}, {reach: reply});
+    network.now += SECOND;
+  }
+  return only(network);
+}
+
+test('lost pings are counted in their direction, the first one too', async () => {
+  const connection = await pings(seq => ([1, 5].includes(seq) ? {request: 5} : seq === 7 ? {reply: 3} : undefined));
+  assert.deepEqual(lossesOf(connection), ['client 2 b/flannel.1 b/veth9', 'server 1 b/eth0 a/eth0']);
+  assert.deepEqual(findingsOf(connection), ['packet-loss fault b']);
+});
+
+test('one point shows that pings went unanswered, and not where', async () => {
+  const connection = await pings(seq => seq % 3 === 0 && {request: 1}, {}, PINGS.slice(0, 1));
+  assert.deepEqual(lossesOf(connection), ['client 3 a/veth1 null']);
+  assert.match(connection.findings[0].message, /3 of the client's 10 packets got no answer/);
+});
+
+test('a capture that starts late or stops early loses nothing', async () => {
+  for (const node of ['a', 'b']) {
+    const sees = (at, time) => !at.startsWith(node) || (time > 2.5 * SECOND && time < 6.5 * SECOND);
+    const connection = await pings(() => undefined, {sees});
+    assert.deepEqual([connection.outcome, lossesOf(connection), findingsOf(connection)], ['answered', [], []], node);
+  }
+});
+
+/** Forty datagrams one way. `tapsOf` gives those that see each. */
+function stream(tapsOf) {
+  const network = new Network();
+  const flow = network.flow(TAPS);
+  for (let count = 0; count < 40; count++) {
+    flow.send('client', {protocol: 'udp', payload: `metric number ${count}`}, {taps: tapsOf(count) || TAPS});
+    network.now += 10 * MS;
+  }
+  return only(network);
+}
+
+test('datagrams that stop short are lost, unless that capture is seen to miss frames', async () => {
+  assert.deepEqual(lossesOf(await stream(count => count % 10 === 5 && TAPS.slice(0, 3))), ['client 4 a/eth0 b/eth0']);
+  const patchy = await stream(count => (count === 5 && TAPS.slice(0, 3)) || (count === 9 && TAPS.toSpliced(3, 1)));
+  assert.deepEqual([lossesOf(patchy), findingsOf(patchy)], [[], []]);
+});
+
+test('a query that is asked again was lost, unless both are answered', async () => {
+  for (const isLost of [true, false]) {
+    const network = new Network();
+    const flow = network.flow(way(DNS));
+    const payload = join(u16(77), 'a question');
+    flow.send('client', {protocol: 'udp', payload}, {reach: isLost ? 2 : undefined});
+    network.now += 2 * SECOND;
+    flow.ask(payload);
+    if (!isLost) flow.send('server', {protocol: 'udp', payload: join(payload, 'answer')});
+    const connection = await only(network);
+    assert.deepEqual(lossesOf(connection), isLost ? ['client 1 a/eth0 b/eth0'] : []);
+    if (isLost) assert.equal(Math.round(connection.losses[0].waitedMs), 2000);
+  }
+});

@@ -29,24 +29,38 @@ function lose(flow, from, reach, size = 100) {
 
 test('each lost segment is counted at its place, whatever the clocks, and with or without IP IDs', async () => {
   const place = fc.record({from: fc.constantFrom('client', 'server'), reach: fc.integer({min: 1, max: TAPS.length})});
-  const setting = fc.record({ends: fc.constantFrom(WEB, WEB6), ticks: fc.boolean(), ahead: fc.integer({min: -9e6, max: 9e6})});
-  const property = fc.asyncProperty(fc.array(place, {minLength: 1, maxLength: 6}), setting, async (places, {ends, ticks, ahead}) => {
-    const network = new Network({clocks: {b: ahead}});
-    const flow = network.flow(way({...ends, tunnel: true}), {ticks}).open().talk(2);
-    const expected = new Map();
-    for (const {from, reach} of places) {
-      lose(flow, from, reach);
-      flow.talk();
-      const where = `${flow[from].taps[reach - 1].at} ${flow[from].taps[reach]?.at ?? null}`;
-      expected.set(`${from}|${where}`, (expected.get(`${from}|${where}`) ?? 0) + 1);
-    }
-    flow.close();
-    const connection = await only(network);
-    assert.deepEqual(lossesOf(connection), [...expected].map(([key, count]) => key.replace('|', ` ${count} `)).sort());
-    const waited = connection.losses.reduce((sum, {waitedMs}) => sum + waitedMs, 0);
-    assert.equal(Math.round(waited / 200), places.length);
-    assert.equal(connection.outcome, 'answered');
+  const setting = fc.record({
+    ends: fc.constantFrom(WEB, WEB6),
+    ticks: fc.boolean(),
+    ahead: fc.integer({min: -9e6, max: 9e6}),
   });
+  const property = fc.asyncProperty(
+    fc.array(place, {minLength: 1, maxLength: 6}),
+    setting,
+    async (places, {ends, ticks, ahead}) => {
+      const network = new Network({clocks: {b: ahead}});
+      const flow = network
+        .flow(way({...ends, tunnel: true}), {ticks})
+        .open()
+        .talk(2);
+      const expected = new Map();
+      for (const {from, reach} of places) {
+        lose(flow, from, reach);
+        flow.talk();
+        const where = `${flow[from].taps[reach - 1].at} ${flow[from].taps[reach]?.at ?? null}`;
+        expected.set(`${from}|${where}`, (expected.get(`${from}|${where}`) ?? 0) + 1);
+      }
+      flow.close();
+      const connection = await only(network);
+      assert.deepEqual(
+        lossesOf(connection),
+        [...expected].map(([key, count]) => key.replace('|', ` ${count} `)).sort(),
+      );
+      const waited = connection.losses.reduce((sum, {waitedMs}) => sum + waitedMs, 0);
+      assert.equal(Math.round(waited / 200), places.length);
+      assert.equal(connection.outcome, 'answered');
+    },
+  );
   await fc.assert(property, {seed: 13, numRuns: 60});
 });
 
@@ -55,7 +69,9 @@ test('a frame that a capture missed is no loss, wherever it is', async () => {
     for (const missing of [...TAPS.keys(), 'all']) {
       const network = new Network();
       const flow = network.flow(TAPS).open().talk(4);
-      flow.segment(from, PSH | ACK, 50, {taps: flow[from].taps.filter((_, index) => missing !== 'all' && index !== missing)});
+      flow.segment(from, PSH | ACK, 50, {
+        taps: flow[from].taps.filter((_, index) => missing !== 'all' && index !== missing),
+      });
       flow.talk(4).close();
       const connection = await only(network);
       assert.deepEqual([lossesOf(connection), findingsOf(connection)], [[], []], `${from} ${missing}`);
@@ -91,7 +107,13 @@ test('data that is sent again after its acknowledgement arrived is needless, and
   flow.segment('client', ACK, 100, {taps: [...TAPS, ...TAPS.slice(3)]});
   flow.talk().close();
   const connection = await only(network);
-  assert.deepEqual(connection.irregular.client, {resent: 1, needless: 1, reordered: 0, duplicated: 1, missedByCapture: 0});
+  assert.deepEqual(connection.irregular.client, {
+    resent: 1,
+    needless: 1,
+    reordered: 0,
+    duplicated: 1,
+    missedByCapture: 0,
+  });
   assert.deepEqual([lossesOf(connection), findingsOf(connection)], [[], []]);
 });
 

@@ -1,3 +1,4 @@
+import {mix} from '../../base/mix.ts';
 import {Proto} from '../../base/protocols.ts';
 import type {Summary} from '../../correlate/connections/summary.ts';
 import type {Tracker} from '../../correlate/connections/tracker.ts';

@@ -14,9 +14,9 @@ import {type Sighting, sightingsOf} from './sighting.ts';
 /**
  * Why a capture may lack a packet that passed it. `quiet`: it has no frames on both sides of that moment. `untied`: its
  * clock cannot be compared. `outrun`: frames came too fast to be joined. `cut`: some are too short to be recognised.
- * `brief`: it may have stopped before an answer was due.
+ * `brief`: it may have stopped before an answer was due. `patchy`: it lacks other packets that are known to have passed.
  */
-export type Weakness = 'quiet' | 'untied' | 'outrun' | 'cut' | 'brief';
+export type Weakness = 'quiet' | 'untied' | 'outrun' | 'cut' | 'brief' | 'patchy';
 
 /** A capture that would have shown a packet. */
 export type Watch = Port & {readonly file: string; readonly weakness?: Weakness};

@@ -40,6 +40,7 @@ const WEAKNESSES: Readonly<Record<Weakness, string>> = {
   untied: 'shares no packet with the other captures, so it may be from another time',
   outrun: 'had frames faster than they could be joined just then, so the packet may be in it all the same',
   cut: 'has frames that are cut too short to be recognised, so the packet may be in it all the same',
+  patchy: 'lacks other packets that did pass, so it may have missed this too',
   brief: 'has no later frames, so it may have been stopped before the answer came',
 };
 

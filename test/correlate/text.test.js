@@ -55,3 +55,28 @@ for (const flags of [[], ['-S', '-tt'], ['-v'], ['-e', '-tttt'], ['-q'], ['-t'],
     });
   }
 }
+
+const between = lines => ({'n/eth0.txt': `${lines.join('\n')}\n`});
+
+test('in brief text, an answer with the length and ID of its query is not that query', async () => {
+  const {connections} = await explain(
+    between([
+      '10:00:00.000100 IP 10.0.0.1.40000 > 10.0.0.2.53: 77+ TXT? long.test. (27)',
+      '10:00:00.000900 IP 10.0.0.2.53 > 10.0.0.1.40000: 77| 0/0/0 (27)',
+    ]),
+  );
+  assert.deepEqual(
+    connections.map(({outcome, packetCount}) => [outcome, packetCount]),
+    [['answered', 2]],
+  );
+});
+
+test('in brief text, a later ping with the same number is another packet', async () => {
+  const {connections} = await explain(
+    between([
+      '10:00:00.000100 IP 10.0.0.1 > 10.0.0.2: ICMP echo request, id 11, seq 1, length 64',
+      '10:00:00.300100 IP 10.0.0.1 > 10.0.0.2: ICMP echo request, id 12, seq 1, length 64',
+    ]),
+  );
+  assert.equal(connections.length, 2);
+});

@@ -36,9 +36,9 @@ type Expected = {readonly port: Port; readonly header: Header; readonly isWrappe
 
 type Ended = {readonly kind: 'dropped' | 'arrived' | 'left' | 'unknown'; readonly visit: Visit};
 
-/** A program or a switch may lead a packet past the places where the model expects it. */
-export const isLoss = ({kind, opaque}: Fate): boolean =>
-  ['dropped', 'vanished', 'lost'].includes(kind) && opaque.length === 0;
+/** A program or a switch may lead a packet past the places where the model expects it, and a capture may miss it. */
+export const isLoss = (fate: Fate): boolean =>
+  fate.opaque.length === 0 && ('absent' in fate ? fate.absent.weakness !== 'patchy' : fate.kind === 'dropped');
 
 const seenAt = ({visits}: Replay): number => visits.findLastIndex(visit => visit.hops.length > 0);
 
@@ -51,7 +51,7 @@ export function fateOf(scene: Scene, replay: Replay, usualWay: readonly Sighting
     const {done, value} = prospects.next();
     if (done) return {...value, opaque};
     const {port, header, isWrapped, visit} = value;
-    const absent = scene.traffic.coverage.watch(port, last, header, isWrapped);
+    const absent = doubted(scene, scene.traffic.coverage.watch(port, last, header, isWrapped));
     if (absent) return {kind: absent.node === visit.node ? 'vanished' : 'lost', visit, absent, opaque};
   }
 }

@@ -17,6 +17,8 @@ export type Loss = Stretch & {
   readonly packets: number;
   /** Those of them that were sent again or never answered. The rest are only absent from the captures. */
   readonly proved: number;
+  /** Further ones, which are absent from a capture that misses frames. */
+  readonly doubtful: number;
   /** Two captures lack them, or one that is known to have dropped nothing. */
   readonly isSurelyAbsent: boolean;
   /** Microseconds in which the connection stood still for them. */
@@ -50,23 +52,24 @@ const talliesOf = (connection: Connection, sender: Sender): Tallied[] => [
 ];
 
 function lossOf(connection: Connection, byClient: boolean, tally: Tallied, longest: readonly Sighting[]): Loss {
-  const {traffic, topology, scene} = connection;
+  const {topology, scene} = connection;
   const {lost: proved, waited, leading, between, trailing} = tally;
   const hops = hopsOfLost(tally, connection.hops(tally.packet));
-  const counts = {byClient, hops, packets: proved, proved, waited, isSurelyAbsent: false};
+  const counts = {byClient, hops, packets: proved, proved, waited, doubtful: 0, isSurelyAbsent: false};
   if (hops.length === 0) return {...counts, before: longest[0]};
   const further = furtherHops(topology, longest, hops);
   const [after, before] = [hops[hops.length - 1], further[0]];
-  const absent = before && watchFor(traffic, hops, before);
+  const absent = before && watchFor(scene, hops, before);
   // A slow server answers the first query as well as the second.
   const {client, server, protocol} = connection.summary;
   const unanswered = Math.max(0, Math.min(proved, client.packets - server.packets));
   if (!before && protocol === Proto.Udp) return {...counts, after, packets: unanswered, proved: unanswered};
-  if (!absent || patchyFiles(scene).has(before.file)) return {...counts, after, before, absent};
+  if (!absent) return {...counts, after, before};
+  if (absent.weakness === 'patchy') return {...counts, after, before, absent, doubtful: leading + between + trailing};
 
   // Before the first packet that got further and after the last, the capture may not have been running.
   const latest = connection.hops(tally.latest.packet);
-  const last = trailing > 0 && latest.length > 0 ? watchFor(traffic, latest, before) : undefined;
+  const last = trailing > 0 && latest.length > 0 ? watchFor(scene, latest, before) : undefined;
   const isLikeOthers = trailing < DEAD && proved + between > 0;
   const unconfirmed =
     between + (absent.weakness ? 0 : leading) + (last && (!last.weakness || isLikeOthers) ? trailing : 0);
@@ -83,12 +86,12 @@ function lossesBy(connection: Connection, byClient: boolean): Loss[] {
   );
   if (tallies.length === 0) return [];
   const longest = longestWay(packet => connection.hops(packet), sender);
-  const losses = tallies.map(tally => lossOf(connection, byClient, tally, longest)).filter(({packets}) => packets > 0);
+  const losses = tallies.map(tally => lossOf(connection, byClient, tally, longest)).filter(({packets, doubtful}) => packets + doubtful > 0);
   const places = groupBy(losses, ({after, before}) => `${after?.point.index} ${before?.point.index}`);
   return [...places.values()].map(alike => {
-    const sum = (key: 'packets' | 'proved' | 'waited'): number => alike.reduce((total, loss) => total + loss[key], 0);
+    const sum = (key: 'packets' | 'proved' | 'doubtful' | 'waited'): number => alike.reduce((total, loss) => total + loss[key], 0);
     const example = alike.reduce((best, loss) => (loss.proved > best.proved ? loss : best));
-    return {...example, packets: sum('packets'), proved: sum('proved'), waited: sum('waited')};
+    return {...example, packets: sum('packets'), proved: sum('proved'), doubtful: sum('doubtful'), waited: sum('waited')};
   });
 }
 
@@ -112,7 +115,7 @@ export const nodeOf = ({after, before}: Stretch): string | null =>
 
 /** Pings, queries or datagrams got through at first, and from some time on none did. */
 export function diedOut(connection: Connection): Failure | undefined {
-  const {summary, traffic, topology, scene} = connection;
+  const {summary, topology, scene} = connection;
   const {client, server, protocol} = summary;
   const open = client.questions?.filter(({isPassedOver}) => !isPassedOver) ?? [];
   if (protocol === Proto.Tcp || (open.length < DEAD && !client.delivery && !server.delivery)) return undefined;
@@ -131,7 +134,7 @@ export function diedOut(connection: Connection): Failure | undefined {
         longestWay(packet => connection.hops(packet), sender),
         hops,
       );
-      const absent = before && !patchyFiles(scene).has(before.file) && watchFor(traffic, hops, before);
+      const absent = before && watchFor(scene, hops, before);
       if (absent && !absent.weakness) return connection.follow('data', sender === client, hops);
     }
   }

@@ -59,14 +59,14 @@ export function furtherHops(topology: Topology, longest: readonly Sighting[], ho
 }
 
 /** The files that lack a packet which is known to have passed them, as it was acknowledged or seen further on. */
-export const patchyFiles = memo(({traffic, topology}: Scene): ReadonlySet<string> => {
+const patchyFiles = memo(({traffic, topology}: Scene): ReadonlySet<string> => {
   const files = new Set<string>();
   const senders = traffic.summaries.flatMap(({client, server}) =>
     client.delivery || server.delivery ? [client, server] : [],
   );
   for (const sender of senders.filter(({delivery}) => delivery).slice(0, MOST_ASKED)) {
     const longest = longestWay(packet => traffic.hops(packet), sender);
-    if (sender.delivery?.unseen) for (const {file} of longest) files.add(file);
+    if (sender.delivery?.unseen) for (const {point} of longest) files.add(point.placed.capture.file);
     for (const {packet, arrived, sightings, part} of sender.delivery?.tallies ?? []) {
       if (packet === NONE || part !== 'whole' || sightings >= sender.mostSightings) continue;
       const hops = traffic.hops(packet);
@@ -75,15 +75,25 @@ export const patchyFiles = memo(({traffic, topology}: Scene): ReadonlySet<string
       const further = arrived > 0 ? [] : furtherHops(topology, longest, hops);
       for (const hop of isOwnWay || isPiece ? [] : longest) {
         const isMissing = !further.includes(hop) && !hops.some(own => isAlike(own, hop));
-        if (isMissing && topology.facing(hop.point) !== Facing.Bridge) files.add(hop.file);
+        const watch = isMissing && topology.facing(hop.point) !== Facing.Bridge && runningAt(traffic, hops, hop);
+        if (watch && !watch.weakness) files.add(watch.file);
       }
     }
   }
   return files;
 });
 
-/** Whether the capture that saw `expected` was there to see a packet with these hops. */
-export function watchFor({coverage}: Traffic, hops: readonly Sighting[], expected: Sighting): Watch | undefined {
+function runningAt({coverage}: Traffic, hops: readonly Sighting[], expected: Sighting): Watch | undefined {
   const header = envelopeOf(expected)?.outer ?? headerOf(expected, expected);
   return coverage.watch(expected.point, hops[hops.length - 1], header, !!expected.tunnel);
 }
+
+export const isPatchy = (scene: Scene, {point}: Sighting): boolean => patchyFiles(scene).has(point.placed.capture.file);
+
+/** The same watch, weakened if its capture is seen to miss frames. */
+export const doubted = (scene: Scene, watch: Watch | undefined): Watch | undefined =>
+  watch && patchyFiles(scene).has(watch.file) ? {...watch, weakness: 'patchy'} : watch;
+
+/** The capture that saw `expected`, if it was there to see a packet with these hops. */
+export const watchFor = (scene: Scene, hops: readonly Sighting[], expected: Sighting): Watch | undefined =>
+  doubted(scene, runningAt(scene.traffic, hops, expected));

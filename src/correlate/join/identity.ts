@@ -109,6 +109,13 @@ export function likeness(words: Int32Array, a: number, b: number): Likeness {
   return port >= FIRST_EPHEMERAL_PORT ? Likeness.DrawnPort : Likeness.Port;
 }
 
+/** Each has the other's source for its destination, and the two ports differ. */
+export function isTurnedRound(words: Int32Array, a: number, b: number): boolean {
+  const ports = words[a + Col.Ports];
+  const hasTurnedPorts = ports !== words[b + Col.Ports] && words[b + Col.Ports] === ((ports << 16) | (ports >>> 16));
+  return hasTurnedPorts && words[a + Col.Src] === words[b + Col.Dst] && words[a + Col.Dst] === words[b + Col.Src];
+}
+
 export const sameTtl = (words: Int32Array, a: number, b: number): boolean =>
   (words[a + Col.Flags] & words[b + Col.Flags] & Flag.HasTtl) !== 0 && words[a + Col.Ttl] === words[b + Col.Ttl];
 

@@ -134,6 +134,8 @@ export class Matcher {
     const {mixed} = this.points[point];
     for (let seen = first; seen !== NONE; seen = ring.next(seen)) {
       if (ring.column(seen, Col.Point) !== point) continue;
+      // An answer may have its question's length and ID.
+      if (same < Sameness.Tick && isTurnedRound(ring.words, seen * Col.Stride, slot * Col.Stride)) return true;
       if (!mixed && ring.column(seen, Col.Payload) !== ring.column(slot, Col.Payload)) return true;
       if (
         samePassage(ring.words, seen * Col.Stride, ring.words, slot * Col.Stride) &&
@@ -157,7 +159,7 @@ export class Matcher {
     // With other addresses it must have been translated, which would have left a trace in the TTL or MACs.
     if (ring.column(slot, Col.Flags) & Flag.HasTtl) return same === Sameness.Tick;
     const isTimedSegment = ring.column(slot, Col.Proto) === Proto.Tcp && !Number.isNaN(gap);
-    return same !== Sameness.Possible || isTimedSegment;
+    return (same !== Sameness.Possible || isTimedSegment) && !(gap > Bound.Burst);
   }
 
   private cameTooLate(first: number, slot: number, same: Sameness, alike: Likeness): boolean {

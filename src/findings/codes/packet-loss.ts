@@ -14,14 +14,15 @@ const HARMFUL_SHARE = 0.02;
 const MOST_TOLD = 3;
 
 function sentenceOf({summary}: Connection, loss: Loss): string {
-  const {byClient, packets, before, after} = loss;
+  const {byClient, before, after} = loss;
+  const packets = loss.packets || loss.doubtful;
   const sent = (byClient ? summary.client : summary.server).packets + (after ? 0 : packets);
   const share = `${grouped(packets)} of the ${byClient ? 'client' : 'server'}'s ${counted(sent, 'packet')}`;
   const isQuestion = summary.protocol !== Proto.Tcp && summary.protocol !== Proto.Sctp && after && !before;
   const fate = isQuestion
     ? `got no answer: ${packets === 1 ? 'it' : 'they'} or the answer vanished`
     : `${packets === 1 ? 'was' : 'were'} lost`;
-  return `${share} ${fate} ${stretchName(loss)}.`;
+  return `${loss.packets > 0 ? '' : 'Up to '}${share} ${fate} ${stretchName(loss)}.`;
 }
 
 /** Other findings tell of what made the connection fail, and of a lost SYN. */
@@ -54,20 +55,20 @@ function isHarmful({summary, scene}: Connection, losses: readonly Loss[]): boole
   if (summary.protocol === Proto.Tcp || summary.protocol === Proto.Sctp)
     return packets > 1 && packets >= HARMFUL_SHARE * sent;
   // An answer that the captures missed looks like none.
-  return !!before || !hops.some(({file}) => patchyFiles(scene).has(file));
+  return !!before || !hops.some(hop => isPatchy(scene, hop));
 }
 
 export const packetLoss: Definition = {
   code: 'packet-loss',
   ofConnection(connection) {
     if (lossesOf(connection).length === 0) return undefined;
-    const all = untold(connection);
+    const [all, isTcp] = [untold(connection), connection.summary.protocol === Proto.Tcp];
     const lostOn = (loss: Loss): number =>
       lossesOf(connection).reduce((sum, other) => sum + (nodeOf(other) === nodeOf(loss) ? other.packets : 0), 0);
     const blamed = all
       .map(loss => ({loss, blame: blameFor(connection, loss, lostOn(loss))}))
       // An acknowledgement that is not missed is as likely to be missing from the capture only.
-      .filter(({loss, blame}) => loss.proved > 0 || blame?.isRule || connection.summary.protocol !== Proto.Tcp)
+      .filter(({loss, blame}) => loss.proved > 0 || (isTcp ? loss.packets > 0 && blame?.isRule : loss.packets > 0 || blame?.isRule))
       .sort((a, b) => Number(!!b.blame?.isRule) - Number(!!a.blame?.isRule));
     if (blamed.length === 0) return undefined;
 
@@ -87,7 +88,8 @@ export const packetLoss: Definition = {
       isNote,
       message: [...sentences, cost, ...causes].filter(Boolean).join(' '),
       restsOn: [
-        loss.after && loss.before && {absence: loss.absent},
+        // What was sent again did not arrive, whatever a capture missed.
+        loss.after && loss.before && !(loss.proved > 1 && loss.absent) && {absence: loss.absent},
         isOnlyAbsent && {unless: `Nothing acknowledges them, so ${loss.before?.file} may only have missed them.`},
         ...(blame?.restsOn ?? []),
       ],

@@ -50,7 +50,7 @@ const pointAnswer = (hop: Sighting | undefined): PointAnswer | null =>
 
 export function lossAnswer(connection: Connection): LossAnswer {
   const [client, server] = [irregularOf(connection.summary.client), irregularOf(connection.summary.server)];
-  const losses = lossesOf(connection).map(loss => ({
+  const losses = lossesOf(connection).filter(({packets}) => packets > 0).map(loss => ({
     by: loss.byClient ? ('client' as const) : ('server' as const),
     packets: loss.packets,
     after: pointAnswer(loss.after),
@@ -74,12 +74,11 @@ const WORDS = {
 export function lossLines(connection: Connection): CourseLine[] {
   return (['client', 'server'] as const).flatMap(end => {
     const counts = irregularOf(connection.summary[end]);
-    const lost = lossesOf(connection).reduce(
-      (sum, {byClient, packets}) => sum + (byClient === (end === 'client') ? packets : 0),
-      0,
-    );
+    const losses = lossesOf(connection).filter(({byClient}) => byClient === (end === 'client'));
+    const [lost, doubtful] = (['packets', 'doubtful'] as const).map(key => losses.reduce((sum, loss) => sum + loss[key], 0));
     const parts = [
       ...(lost > 0 ? [`${grouped(lost)} lost`] : []),
+      ...(doubtful > 0 ? [`${grouped(doubtful)} either lost or missed by a capture`] : []),
       ...Object.entries(WORDS).flatMap(([key, words]) => {
         const count = counts?.[key as keyof typeof WORDS];
         return count ? `${grouped(count)} ${words}` : [];

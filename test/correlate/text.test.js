@@ -3,7 +3,7 @@ import {execFileSync} from 'node:child_process';
 import {test} from 'node:test';
 import {dns, join, u16} from '../packet/build.js';
 import {pathOf} from '../support/namespaces.js';
-import {DNS, DNS6, healthy, MS, Network, verdicts, WEB, WEB6, way} from './network.js';
+import {DNS, DNS6, explain, healthy, MS, Network, verdicts, WEB, WEB6, way} from './network.js';
 
 const skip = !pathOf('tcpdump') && 'needs tcpdump';
 

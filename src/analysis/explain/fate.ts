@@ -6,6 +6,7 @@ import {dropOf, stepsOf} from '../../dataplane/steps.ts';
 import type {Header, TapStep} from '../../dataplane/walk.ts';
 import {devicesWith} from '../../model/addresses.ts';
 import {Facing, facingOf, type Port, type Topology} from '../../model/topology/topology.ts';
+import {doubted} from '../stream/ways.ts';
 import {envelopeOf, headerOf} from './arrival.ts';
 import type {LogEntry} from './logged.ts';
 import {type Replay, seenLeaving, type Visit} from './replay.ts';

@@ -5,7 +5,7 @@ import type {Sighting} from '../../correlate/sighting.ts';
 import {type Kept, NONE, type Sender} from '../../correlate/traffic.ts';
 import type {Connection, Failure} from '../explain/connection.ts';
 import {PATIENCE} from '../explain/outcome.ts';
-import {furtherHops, hopsOfLost, longestWay, patchyFiles, type Stretch, type Tallied, watchFor} from './ways.ts';
+import {furtherHops, hopsOfLost, longestWay, type Stretch, type Tallied, watchFor} from './ways.ts';
 
 /** The packets of one end that vanished in one stretch. */
 export type Loss = Stretch & {
@@ -86,12 +86,21 @@ function lossesBy(connection: Connection, byClient: boolean): Loss[] {
   );
   if (tallies.length === 0) return [];
   const longest = longestWay(packet => connection.hops(packet), sender);
-  const losses = tallies.map(tally => lossOf(connection, byClient, tally, longest)).filter(({packets, doubtful}) => packets + doubtful > 0);
+  const losses = tallies
+    .map(tally => lossOf(connection, byClient, tally, longest))
+    .filter(({packets, doubtful}) => packets + doubtful > 0);
   const places = groupBy(losses, ({after, before}) => `${after?.point.index} ${before?.point.index}`);
   return [...places.values()].map(alike => {
-    const sum = (key: 'packets' | 'proved' | 'doubtful' | 'waited'): number => alike.reduce((total, loss) => total + loss[key], 0);
+    const sum = (key: 'packets' | 'proved' | 'doubtful' | 'waited'): number =>
+      alike.reduce((total, loss) => total + loss[key], 0);
     const example = alike.reduce((best, loss) => (loss.proved > best.proved ? loss : best));
-    return {...example, packets: sum('packets'), proved: sum('proved'), doubtful: sum('doubtful'), waited: sum('waited')};
+    return {
+      ...example,
+      packets: sum('packets'),
+      proved: sum('proved'),
+      doubtful: sum('doubtful'),
+      waited: sum('waited'),
+    };
   });
 }
 

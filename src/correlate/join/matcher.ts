@@ -6,6 +6,7 @@ import {isCut} from './cut.ts';
 import {
   fromTwoSenders,
   identityKey,
+  isTurnedRound,
   Likeness,
   likeness,
   NO_KEY,

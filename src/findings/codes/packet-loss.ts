@@ -1,7 +1,7 @@
 import type {Connection} from '../../analysis/explain/connection.ts';
 import {type Loss, lossesOf, nodeOf} from '../../analysis/stream/loss.ts';
 import {isOpening} from '../../analysis/stream/loss-causes.ts';
-import {patchyFiles} from '../../analysis/stream/ways.ts';
+import {isPatchy} from '../../analysis/stream/ways.ts';
 import {Proto} from '../../base/protocols.ts';
 import {counted, duration, grouped} from '../../base/words.ts';
 import {blameFor, stretchName} from '../advice/loss.ts';
@@ -68,7 +68,10 @@ export const packetLoss: Definition = {
     const blamed = all
       .map(loss => ({loss, blame: blameFor(connection, loss, lostOn(loss))}))
       // An acknowledgement that is not missed is as likely to be missing from the capture only.
-      .filter(({loss, blame}) => loss.proved > 0 || (isTcp ? loss.packets > 0 && blame?.isRule : loss.packets > 0 || blame?.isRule))
+      .filter(
+        ({loss, blame}) =>
+          loss.proved > 0 || (isTcp ? loss.packets > 0 && blame?.isRule : loss.packets > 0 || blame?.isRule),
+      )
       .sort((a, b) => Number(!!b.blame?.isRule) - Number(!!a.blame?.isRule));
     if (blamed.length === 0) return undefined;
 

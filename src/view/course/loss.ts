@@ -50,14 +50,16 @@ const pointAnswer = (hop: Sighting | undefined): PointAnswer | null =>
 
 export function lossAnswer(connection: Connection): LossAnswer {
   const [client, server] = [irregularOf(connection.summary.client), irregularOf(connection.summary.server)];
-  const losses = lossesOf(connection).filter(({packets}) => packets > 0).map(loss => ({
-    by: loss.byClient ? ('client' as const) : ('server' as const),
-    packets: loss.packets,
-    after: pointAnswer(loss.after),
-    before: pointAnswer(loss.before),
-    node: nodeOf(loss),
-    waitedMs: Math.round(loss.waited) / 1000,
-  }));
+  const losses = lossesOf(connection)
+    .filter(({packets}) => packets > 0)
+    .map(loss => ({
+      by: loss.byClient ? ('client' as const) : ('server' as const),
+      packets: loss.packets,
+      after: pointAnswer(loss.after),
+      before: pointAnswer(loss.before),
+      node: nodeOf(loss),
+      waitedMs: Math.round(loss.waited) / 1000,
+    }));
   return {
     ...(losses.length > 0 && {losses}),
     ...((client || server) && {irregular: {...(client && {client}), ...(server && {server})}}),
@@ -75,7 +77,9 @@ export function lossLines(connection: Connection): CourseLine[] {
   return (['client', 'server'] as const).flatMap(end => {
     const counts = irregularOf(connection.summary[end]);
     const losses = lossesOf(connection).filter(({byClient}) => byClient === (end === 'client'));
-    const [lost, doubtful] = (['packets', 'doubtful'] as const).map(key => losses.reduce((sum, loss) => sum + loss[key], 0));
+    const [lost, doubtful] = (['packets', 'doubtful'] as const).map(key =>
+      losses.reduce((sum, loss) => sum + loss[key], 0),
+    );
     const parts = [
       ...(lost > 0 ? [`${grouped(lost)} lost`] : []),
       ...(doubtful > 0 ? [`${grouped(doubtful)} either lost or missed by a capture`] : []),

@@ -6,7 +6,7 @@ import {Tracker} from './connections/tracker.ts';
 import {PacketWindow, type WindowOptions} from './join/window.ts';
 import {NeighbourLog} from './neighbour-log.ts';
 import {Activity, type Recorded} from './recorded.ts';
-import {ClosingWatch} from './stream/closing.ts';
+import {ClosingWatch} from './stream/closing-watch.ts';
 import {DeliveryWatch} from './stream/delivery-watch.ts';
 import {MessageReader} from './stream/messages.ts';
 import {Timer} from './stream/timing.ts';

@@ -31,6 +31,7 @@ export const OUTCOME_STYLES: Readonly<Record<Outcome, Style>> = {
   refused: 'fault',
   lost: 'fault',
   stalled: 'fault',
+  reset: 'fault',
   unknown: 'dim',
 };
 

@@ -1,4 +1,5 @@
 import type {Connection} from '../analysis/explain/connection.ts';
+import {wasOpen} from '../analysis/explain/outcome.ts';
 import type {Change} from '../analysis/explain/rewrites.ts';
 import {formatEnd, reversed, sameEnd} from '../base/address.ts';
 import {Proto} from '../base/protocols.ts';
@@ -44,6 +45,15 @@ function backwardSteps({topology}: Connection, hops: readonly Sighting[], change
   });
 }
 
+/** It is the time of the whole connection only where that is one question and its answer. */
+function firstRoundTrip({outcome, summary: {protocol, opened, client}}: Connection, latency: number | null): string {
+  if (latency === null || !(wasOpen(outcome) || outcome === 'refused')) return '';
+  const hasHandshake = protocol === Proto.Tcp || protocol === Proto.Sctp;
+  const isWhole = outcome === 'refused' || (outcome === 'answered' && !hasHandshake && client.packets === 1);
+  if (isWhole) return ` in ${duration(latency)}`;
+  return `, ${hasHandshake && opened ? 'handshake' : 'first reply'} in ${duration(latency)}`;
+}
+
 export function timelineOf(known: Connection, connection: Explanation, changes: readonly Change[]): Timeline {
   const {traffic, topology, summary, request, reply, opening, failure, refusal} = known;
   const {original, final, outcome, latency, relay} = connection;
@@ -72,12 +82,12 @@ export function timelineOf(known: Connection, connection: Explanation, changes: 
 
   const server = nameOf(topology, summary.protocol, final.dst, null);
   const tries = (summary.client.repeats?.openings ?? 0) + 1;
-  const translated = changes.length > 0 && (outcome === 'answered' || outcome === 'stalled');
+  const translated = changes.length > 0 && wasOpen(outcome);
   const seen = final.src === original.src ? "the client's own address" : `the client as ${final.src}`;
   return {
     targetName: nameOf(topology, summary.protocol, original.dst, original.dport),
     clientName: nameOf(topology, summary.protocol, original.src, null),
-    verdict: `${outcome}${latency !== null && (outcome === 'answered' || outcome === 'refused') ? ` in ${duration(latency)}` : ''}${tries > 1 ? ` after ${tries} tries` : ''}${summary.protocol === Proto.Tcp && !summary.opened ? ', seen from mid-connection' : ''}`,
+    verdict: `${outcome}${firstRoundTrip(known, latency)}${tries > 1 ? ` after ${tries} tries` : ''}${summary.protocol === Proto.Tcp && !summary.opened ? ', seen from mid-connection' : ''}`,
     arrival: translated
       ? `${server ? `${server} (${formatEnd(final, 'dst')})` : formatEnd(final, 'dst')} sees ${seen}`
       : undefined,

@@ -6,15 +6,23 @@ import {NONE, type Sender, type Summary} from '../../correlate/traffic.ts';
 import {groupType} from '../../model/addresses.ts';
 import {Facing, type Topology} from '../../model/topology/topology.ts';
 import {Flag} from '../../packet/row.ts';
+import {cutShort} from '../stream/aborts.ts';
+import {forgeryOf} from '../stream/forgery.ts';
+import {forgottenDatagram, isStrayReset} from '../stream/forgetting.ts';
+import {diedOut} from '../stream/loss.ts';
+import {stallOf} from '../stream/stall.ts';
 import {type Connection, type Failure, replyOf} from './connection.ts';
 import {isLoss} from './fate.ts';
 import {judgeByLogs} from './logged.ts';
 
-export type Outcome = 'answered' | 'refused' | 'lost' | 'stalled' | 'unknown';
+export type Outcome = 'answered' | 'refused' | 'lost' | 'stalled' | 'reset' | 'unknown';
+
+export const wasOpen = (outcome: Outcome): boolean => ['answered', 'stalled', 'reset'].includes(outcome);
 
 export type Judgement = {readonly outcome: Outcome; readonly failure?: Failure};
 
 const ANSWERED: Judgement = {outcome: 'answered'};
+const RESET: Judgement = {outcome: 'reset'};
 const UNKNOWN: Judgement = {outcome: 'unknown'};
 
 /** Microseconds after which an answer would have come, or the request would have been sent again. */
@@ -33,7 +41,7 @@ export const isUnreadable = ({unreadable, proceeded, client}: Summary): boolean 
 export function judge(connection: Connection): Judgement {
   const {client, server} = connection.summary;
   if (client.packets === 0 || isUnreadable(connection.summary)) return UNKNOWN;
-  const settled = judgeByLogs(connection) ?? judgeRefusal(connection) ?? judgeStuckData(connection);
+  const settled = judgeByLogs(connection) ?? judgeRefusal(connection) ?? judgeBreak(connection);
   return settled ?? (server.packets === 0 ? judgeSilence(connection) : judgeAnswer(connection));
 }
 
@@ -43,16 +51,21 @@ export const failedRequest = (connection: Connection): Failure =>
 const judgeRefusal = (connection: Connection): Judgement | undefined =>
   connection.refusal && {outcome: 'refused', failure: failedRequest(connection)};
 
-function judgeStuckData(connection: Connection): Judgement | undefined {
-  const {client, server, closed, opened} = connection.summary;
-  const isStuck = ({repeats}: Sender): boolean =>
-    !!repeats && repeats.stuck !== NONE && (repeats.stuckCount > 1 || !closed);
-  const sender = [server, client].find(isStuck);
-  const isHalfSeen = opened && server.packets === 0;
-  if (!sender?.repeats || isHalfSeen) return undefined;
-  const failure = connection.follow('data', sender === client, connection.hops(sender.repeats.stuck));
-  const isGivenUp = sender.repeats.stuckCount > 1 || isLoss(failure.fate);
-  return isGivenUp ? {outcome: server.packets > 0 ? 'stalled' : 'lost', failure} : undefined;
+/** Of a reset and a stall, the one that came first is the cause of the other. */
+function judgeBreak(connection: Connection): Judgement | undefined {
+  const {closing, server} = connection.summary;
+  const isReset = isAborted(connection);
+  if (isReset && !closing.abort?.followsStall) return RESET;
+  const failure = stallOf(connection) ?? forgottenDatagram(connection) ?? diedOut(connection);
+  if (failure) return {outcome: server.packets > 0 ? 'stalled' : 'lost', failure};
+  return isReset ? RESET : undefined;
+}
+
+/** A reset cut something short, or ended a connection that neither end was done with. */
+function isAborted(connection: Connection): boolean {
+  const {abort} = connection.summary.closing;
+  if (!abort) return false;
+  return !!cutShort(connection) || isStrayReset(connection) || forgeryOf(connection)?.isPlaced === true;
 }
 
 /** The capture that would have shown an answer to the request, where that was first seen. */

@@ -1,12 +1,12 @@
+import {isDeadForAll} from '../../analysis/stream/stall.ts';
 import {pointLabel} from '../../capture/points.ts';
+import {SMALLEST_MTU} from '../../correlate/stream/closing.ts';
 import {NONE} from '../../correlate/traffic.ts';
 import {dropOf} from '../../dataplane/steps.ts';
 import {sh} from '../advice/command.ts';
 import {packetName, pointName} from '../claims.ts';
 import type {Definition} from '../definition.ts';
 
-/** The least that any link carries: a packet this small is not lost for its size. */
-const SMALLEST_MTU = 576;
 /** IPv4 and TCP with timestamps, for text that shows only the payload's length. */
 const USUAL_HEADERS = 52;
 
@@ -24,6 +24,7 @@ export const mtuBlackHole: Definition = {
       fate.kind === 'arrived' || (fate.kind === 'dropped' && dropOf(fate.visit.walk)?.cause !== 'mtu');
     if (what !== 'data' || length <= SMALLEST_MTU || asLargePassed || hasOtherEnd) return undefined;
     const [error] = connection.hops(errors?.find(one => connection.errorOf(one) === 'too-big')?.packet ?? NONE);
+    if (!error && isDeadForAll(connection, failure)) return undefined;
     const absent = 'absent' in fate ? fate.absent : undefined;
     const where = absent
       ? `are seen at ${pointName(last)} and not at ${pointLabel(absent)}`

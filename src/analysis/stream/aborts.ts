@@ -1,0 +1,79 @@
+// Whether a reset cut anything short. Many programs end every connection with one.
+
+import {groupBy, memo} from '../../base/maps.ts';
+import {Proto, TcpFlag} from '../../base/protocols.ts';
+import type {Summary, Traffic} from '../../correlate/traffic.ts';
+import type {Connection} from '../explain/connection.ts';
+
+export type Aborted = NonNullable<Summary['closing']['abort']>;
+
+/** `bytes` are those of the request, or of the transfer so far. */
+export type Harm = {readonly what: 'request' | 'upload' | 'download'; readonly bytes: number};
+
+/** Bytes in one direction. A health check's answer is shorter, and may still be on its way when the check ends. */
+const TRANSFER = 16_384;
+/** Bytes of TLS that hold no more than a close_notify, the end of a handshake or the bookkeeping of HTTP/2. */
+const COURTESY = 85;
+/** A close_notify in TLS 1.3, and in TLS 1.2 with AES-GCM. */
+const CLOSE_NOTIFY_SIZES = [24, 31];
+/** Bytes. After a FIN, less is taken for a farewell. */
+const FAREWELL = 64;
+/** Microseconds. A client that resets sooner after its last words expected no answer to them. */
+const GIVING_UP = 200_000;
+const SECOND = 1e6;
+
+/** The client answered the SYN-ACK with a reset. */
+export const endsHandshake = ({opened, proceeded, server, closing: {abort}}: Summary): boolean =>
+  opened && !proceeded && server.packets > 0 && abort?.byClient === true;
+
+function isRequest(summary: Summary, {turn, peerHadFinished, senderHadFinished}: Aborted): boolean {
+  if (turn <= 0 || summary.server.bytes === 0) return turn > 0;
+  const most = speaksTls(summary) ? COURTESY : peerHadFinished || senderHadFinished ? FAREWELL : 0;
+  return turn > most && !CLOSE_NOTIFY_SIZES.includes(turn);
+}
+
+function isInFlight({summary, traffic}: Connection, abort: Aborted, byClient: boolean): boolean {
+  const {next, acknowledged} = byClient ? summary.client : summary.server;
+  const [{ack, kind, protocol}] = traffic.sightings(abort.packet);
+  const acknowledgesAll =
+    protocol === Proto.Tcp && abort.byClient !== byClient && (kind ?? 0) & TcpFlag.Ack && ack === next >>> 0;
+  return ((next - acknowledged) | 0) > 0 && !acknowledgesAll;
+}
+
+/** The connections that closed with a FIN, by the second in which they last carried data. */
+const closedBySecond = memo(({summaries}: Traffic) =>
+  groupBy(
+    summaries.filter(({closing, client, server}) => closing.closedBy && client.bytes > 0 && server.bytes > 0),
+    ({moved}) => Math.floor(moved / SECOND),
+  ),
+);
+
+/**
+ * A transfer may be run by a control connection between the same two ends, as iperf3's and FTP's are. If that one spans
+ * it, carries little, has its last word just then and closes cleanly, the two ends agreed to stop.
+ */
+function isCalledOff({summary, traffic, request: [first]}: Connection, {time, turn}: Aborted): boolean {
+  const second = Math.floor(time / SECOND);
+  const near = Number.isNaN(time) ? [time] : [second - 1, second, second + 1, second + 2];
+  const controls = ({start, opened, client, server}: Summary): boolean =>
+    !(opened && start > summary.start) &&
+    client.bytes + server.bytes < Math.min(TRANSFER, Math.abs(turn) / 10) &&
+    [first.src, first.dst].every(end => traffic.hasEnd(client.first, address => address === end));
+  return near.some(each => closedBySecond(traffic).get(each)?.some(controls));
+}
+
+/** What the connection's reset left unfinished, if anything. */
+export function cutShort(connection: Connection): Harm | undefined {
+  const {summary} = connection;
+  const {client, server, closing} = summary;
+  const {abort} = closing;
+  if (!abort || client.packets === 0 || server.packets === 0 || connection.refusal) return undefined;
+  const {byClient, turn, waited, senderHadFinished, peerHadFinished} = abort;
+  const bytes = Math.abs(turn);
+  const asks = isRequest(summary, abort);
+  // Only a request that crosses the server's FIN is lost to a reset that follows one.
+  if (peerHadFinished || (senderHadFinished && (byClient || !asks))) return undefined;
+  if (bytes < TRANSFER) return asks && (!byClient || waited > GIVING_UP) ? {what: 'request', bytes} : undefined;
+  const isUnfinished = isInFlight(connection, abort, turn > 0) || (asks && (!byClient || waited > GIVING_UP));
+  return isUnfinished && !isCalledOff(connection, abort) ? {what: turn > 0 ? 'upload' : 'download', bytes} : undefined;
+}

@@ -6,11 +6,12 @@ import {NONE, type Sender, type Summary} from '../../correlate/traffic.ts';
 import {groupType} from '../../model/addresses.ts';
 import {Facing, type Topology} from '../../model/topology/topology.ts';
 import {Flag} from '../../packet/row.ts';
-import {cutShort} from '../stream/aborts.ts';
+import {cutShort, endsHandshake} from '../stream/aborts.ts';
 import {forgeryOf} from '../stream/forgery.ts';
 import {forgottenDatagram, isStrayReset} from '../stream/forgetting.ts';
 import {diedOut} from '../stream/loss.ts';
 import {stallOf} from '../stream/stall.ts';
+import {patchyFiles} from '../stream/ways.ts';
 import {type Connection, type Failure, replyOf} from './connection.ts';
 import {isLoss} from './fate.ts';
 import {judgeByLogs} from './logged.ts';
@@ -110,7 +111,11 @@ function judgeAnswer(connection: Connection): Judgement {
   const isRepeated = repeatsOpening(summary.client) || repeatsOpening(summary.server);
   const isUseless =
     connection.outline.replyUntranslated && (isResetByClient(summary) || wentAstray(connection, failure));
-  return isLoss(failure.fate) || isRepeated || isUseless ? {outcome: 'lost', failure} : ANSWERED;
+  const {fate} = failure;
+  // A client that resets the SYN-ACK got it, and a capture that is known to lack frames may lack this one.
+  const mayBeMissed =
+    'absent' in fate && (endsHandshake(summary) || patchyFiles(connection.scene).has(fate.absent.file));
+  return (isLoss(fate) && !mayBeMissed) || isRepeated || isUseless ? {outcome: 'lost', failure} : ANSWERED;
 }
 
 /** A client that asks again after its reply was seen never got that, however far the captures follow it. */

@@ -12,8 +12,6 @@ export type Harm = {readonly what: 'request' | 'upload' | 'download'; readonly b
 
 /** Bytes in one direction. A health check's answer is shorter, and may still be on its way when the check ends. */
 const TRANSFER = 16_384;
-/** Bytes of TLS that hold no more than a close_notify, the end of a handshake or the bookkeeping of HTTP/2. */
-const COURTESY = 85;
 /** A close_notify in TLS 1.3, and in TLS 1.2 with AES-GCM. */
 const CLOSE_NOTIFY_SIZES = [24, 31];
 /** Bytes. After a FIN, less is taken for a farewell. */
@@ -28,7 +26,7 @@ export const endsHandshake = ({opened, proceeded, server, closing: {abort}}: Sum
 
 function isRequest(summary: Summary, {turn, peerHadFinished, senderHadFinished}: Aborted): boolean {
   if (turn <= 0 || summary.server.bytes === 0) return turn > 0;
-  const most = speaksTls(summary) ? COURTESY : peerHadFinished || senderHadFinished ? FAREWELL : 0;
+  const most = peerHadFinished || senderHadFinished ? FAREWELL : 0;
   return turn > most && !CLOSE_NOTIFY_SIZES.includes(turn);
 }
 

@@ -10,7 +10,7 @@ import {dropOf} from '../../dataplane/steps.ts';
 import type {Walk} from '../../dataplane/walk.ts';
 import type {Connection} from '../explain/connection.ts';
 import type {Aborted} from './aborts.ts';
-import {counterOf} from './loss-causes.ts';
+import {counterOf, isByItsMatches} from './loss-causes.ts';
 import {patchyFiles, watchFor} from './ways.ts';
 
 export type Forgery = {

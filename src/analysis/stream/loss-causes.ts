@@ -40,7 +40,7 @@ const isAt = (tap: TapStep, node: string, hop: Sighting | undefined): boolean =>
   (hop.point.mixed ? tap.direction === hop.direction : tap.interface === hop.point.interface);
 
 /** A guess about a rule's hidden state is a cause. One about rules that no dump shows is not. */
-const isByItsMatches = ({assumptions}: Walk): boolean =>
+export const isByItsMatches = ({assumptions}: Walk): boolean =>
   assumptions.every(({unusual, premise}) => !unusual || premise.about === 'match');
 
 function dropsIn({scene}: Connection, visit: Visit, {before, byClient}: Loss): LossCause[] {

@@ -37,7 +37,7 @@ export const invalidReset: Definition = {
   supersedes: ['ipvs-idle-timeout'],
 
   ofConnection(connection) {
-    const {reset, client, server, proceeded} = connection.summary;
+    const {reset, client, server, proceeded, closing} = connection.summary;
     if (!reset?.byClient || reset.atOpening || client.finished || !proceeded) return undefined;
     const {topology, request} = connection;
     const [sent] = connection.hops(reset.packet);
@@ -57,7 +57,7 @@ export const invalidReset: Definition = {
       topology.stateOf(node).sysctls.get(SETTING),
       countOf(topology, node, 'conntrack.invalid'),
     ];
-    const forgotten = `its entry was flushed or had expired${reset.idle ? ` in ${duration(reset.idle)} of silence` : ''}`;
+    const forgotten = `its entry was flushed or had expired${closing.silence ? ` in ${duration(closing.silence.length)} of silence` : ''}`;
     const isLiberal = liberal?.value === '1';
     const unless = isLiberal
       ? `${SETTING} is already 1, so most likely ${forgotten} (\`conntrack -E -e DESTROY\` on ${node} would show it).`

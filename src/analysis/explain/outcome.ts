@@ -11,7 +11,7 @@ import {forgeryOf} from '../stream/forgery.ts';
 import {forgottenDatagram, isStrayReset} from '../stream/forgetting.ts';
 import {diedOut} from '../stream/loss.ts';
 import {stallOf} from '../stream/stall.ts';
-import {patchyFiles} from '../stream/ways.ts';
+import {doubted} from '../stream/ways.ts';
 import {type Connection, type Failure, replyOf} from './connection.ts';
 import {isLoss} from './fate.ts';
 import {judgeByLogs} from './logged.ts';
@@ -114,7 +114,7 @@ function judgeAnswer(connection: Connection): Judgement {
   const {fate} = failure;
   // A client that resets the SYN-ACK got it, and a capture that is known to lack frames may lack this one.
   const mayBeMissed =
-    'absent' in fate && (endsHandshake(summary) || patchyFiles(connection.scene).has(fate.absent.file));
+    'absent' in fate && (endsHandshake(summary) || doubted(connection.scene, fate.absent)?.weakness === 'patchy');
   return (isLoss(fate) && !mayBeMissed) || isRepeated || isUseless ? {outcome: 'lost', failure} : ANSWERED;
 }
 

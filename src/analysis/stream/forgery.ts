@@ -11,7 +11,7 @@ import type {Walk} from '../../dataplane/walk.ts';
 import type {Connection} from '../explain/connection.ts';
 import type {Aborted} from './aborts.ts';
 import {counterOf, isByItsMatches} from './loss-causes.ts';
-import {patchyFiles, watchFor} from './ways.ts';
+import {watchFor} from './ways.ts';
 
 export type Forgery = {
   /** Where it is first seen. */
@@ -59,11 +59,11 @@ export function rejectingWalk(connection: Connection, byClient: boolean, first: 
 }
 
 /** The captures that lack the reset, though the end's other packets pass them first. The nearest comes first. */
-function missedBy({traffic, scene}: Connection, earlier: readonly Sighting[], first: Sighting): Watch[] {
-  return earlier
+const missedBy = ({scene}: Connection, earlier: readonly Sighting[], first: Sighting): Watch[] =>
+  earlier
     .toReversed()
-    .flatMap(hop => (!patchyFiles(scene).has(hop.file) && watchFor(traffic, [first], hop)) || []);
-}
+    .flatMap(hop => watchFor(scene, [first], hop) ?? [])
+    .filter(({weakness}) => weakness !== 'patchy');
 
 function forgeryIn(connection: Connection): Forgery | undefined {
   const {closing} = connection.summary;

@@ -1,0 +1,71 @@
+import assert from 'node:assert/strict';
+import {join} from 'node:path';
+import {test} from 'node:test';
+import {diceOf} from '../differential/dice.js';
+import {rewritten} from '../support/rewritten.js';
+import {assertNoAlarm, judge, sum, toPort} from './answers.js';
+import {cluster, countersOf, lostByKernel, SEED} from './cluster.js';
+import {everydayTraffic, PORTS, skip} from './programs.js';
+import {FORMS, record} from './recorder.js';
+
+const CLUSTERS = [
+  {family: 'IPv4', overlay: 'vxlan', offloads: 'on'},
+  {family: 'IPv4', overlay: 'routed', offloads: 'off'},
+  {family: 'IPv4', overlay: 'vxlan', offloads: 'mixed'},
+  {family: 'IPv6', overlay: 'routed', offloads: 'mixed'},
+];
+
+/** Ways in which a capture misses frames that did pass. */
+const GAPS = {
+  singly: dice => frames => frames.filter(() => !dice.percent(2)),
+  'in bursts': dice => frames => {
+    const bursts = dice.times(2, 4, () => ({first: dice.below(frames.length), length: 10 + dice.below(70)}));
+    return frames.filter((_, index) => !bursts.some(({first, length}) => index >= first && index < first + length));
+  },
+};
+
+/** A busy machine can really lose packets, which would be no false alarm. Such a recording is made again. */
+async function soundRecording(t, options, tries = 3) {
+  const lab = cluster(t, options);
+  const recordings = await record(lab, FORMS, () => everydayTraffic(lab));
+  const lost = lostByKernel(lab);
+  if (lost.length === 0) return {lab, recordings};
+  assert.ok(tries > 1, `the kernel keeps losing packets: ${lost}`);
+  t.diagnostic(`recording again, as the kernel lost packets: ${lost}`);
+  return soundRecording(t, options, tries - 1);
+}
+
+for (const [index, options] of CLUSTERS.entries()) {
+  test(`everyday traffic raises no alarm: ${options.family}, ${options.overlay}, offloads ${options.offloads}`, {
+    skip,
+  }, async t => {
+    const dice = diceOf(100 * SEED + index);
+    const {lab, recordings} = await soundRecording(t, {...options, pick: dice.pick});
+    const counted = name => sum(['client', 'server'].map(pod => countersOf(lab, pod)[name]));
+    const opened = countersOf(lab, 'server').TcpPassiveOpens;
+    assert.ok(counted('TcpOutRsts') > 0, 'no health check ended in a reset');
+    t.diagnostic(
+      `${opened} TCP handshakes, ${recordings[0].frames} frames in each form, ${counted('TcpOutRsts')} resets, ` +
+        `${counted('TcpRetransSegs')} segments resent and ${counted('TcpExtTCPDSACKRecvSegs')} reported as needless`,
+    );
+
+    for (const {form, folder} of recordings) {
+      await t.test(form, t =>
+        judge(t, folder, connections => {
+          t.diagnostic(`${connections.length} connections`);
+          assertNoAlarm(connections);
+          assert.ok(connections.filter(({protocol}) => protocol === 'tcp').length >= opened);
+          const [idle] = toPort(connections, PORTS.brief);
+          assert.deepEqual(idle.findings, [], 'an idle keep-alive is not worth a note');
+        }),
+      );
+    }
+    const point = dice.pick(lab.path);
+    const alone = join(recordings[0].folder, point.node, `${point.interface}.pcap`);
+    await t.test(`${point.node} ${point.interface} alone, without dumps`, t => judge(t, alone, assertNoAlarm));
+    for (const [how, gaps] of Object.entries(GAPS)) {
+      const {form, folder} = dice.pick(recordings);
+      await t.test(`${form}, with frames missing ${how}`, t => judge(t, rewritten(folder, gaps(dice)), assertNoAlarm));
+    }
+  });
+}

@@ -16,12 +16,19 @@ export const rejectionOf = (connection: Connection, byClient: boolean): Incident
       ['port-unreachable', 'prohibited'].includes(connection.errorOf(error) ?? ''),
   );
 
+/** The latest try of data that is still unacknowledged, and whether it was sent again more than once. */
+function latestTry({client, server, closing: {retry}}: Summary, byClient: boolean): {packet: Kept; isRepeated: boolean} {
+  const {repeats, acknowledged} = byClient ? client : server;
+  if (retry?.byClient === byClient && retry.count > 1 && ((acknowledged - retry.seq) | 0) <= 0)
+    return {packet: retry.packet, isRepeated: true};
+  return {packet: repeats?.stuck ?? NONE, isRepeated: (repeats?.stuckCount ?? 0) > 1};
+}
+
 function stuckData(connection: Connection, byClient: boolean): Failure | undefined {
-  const {client, server, closed} = connection.summary;
-  const {repeats} = byClient ? client : server;
-  if (!repeats || repeats.stuck === NONE || (closed && repeats.stuckCount === 1)) return undefined;
-  const failure = connection.follow('data', byClient, connection.hops(repeats.stuck));
-  return repeats.stuckCount > 1 || isLoss(failure.fate) || rejectionOf(connection, byClient) ? failure : undefined;
+  const {packet, isRepeated} = latestTry(connection.summary, byClient);
+  if (packet === NONE || (connection.summary.closed && !isRepeated)) return undefined;
+  const failure = connection.follow('data', byClient, connection.hops(packet));
+  return isRepeated || isLoss(failure.fate) || rejectionOf(connection, byClient) ? failure : undefined;
 }
 
 /** The data arrives each time, and its sender never hears of that. */

@@ -49,20 +49,23 @@ export class ClosingWatch implements Analyser {
     } else if (aborts) closing.abort = abortOf(summary, byClient, packet);
     else {
       noteStamp(closing, byClient, packet);
-      const hasData = isTcp
-        ? packet.payload > 0
-        : kind === Chunk.Data || packet.ring.column(packet.slot, Col.Message) > 0;
       if (isTcp && (closing.retry || packet.sending >= Sending.Resent)) noteRetry(summary, byClient, packet);
-      if (hasData && packet.sending === Sending.Fresh)
-        closing.turn = byClient
-          ? Math.max(closing.turn, 0) + packet.payload
-          : Math.min(closing.turn, 0) - packet.payload;
+      const bytes = newBytes(summary.sender(byClient), packet);
+      if (bytes > 0) closing.turn = byClient ? Math.max(closing.turn, 0) + bytes : Math.min(closing.turn, 0) - bytes;
       if (closing.closedBy === null && (isTcp ? kind & TcpFlag.Fin : kind === Chunk.Shutdown)) {
         closing.closedBy = byClient ? 'client' : 'server';
         closing.closedAfter = Math.round(time - summary.start);
       }
     }
   }
+}
+
+/** By its numbers where it has any, so that data which the captures missed counts too. */
+function newBytes({next}: Sender, packet: Settled): number {
+  const {protocol, kind, payload, span} = packet;
+  if (payload > 0 && span > 0) return (next - packet.expected) | 0;
+  const hasData = protocol === Proto.Tcp || kind === Chunk.Data || packet.ring.column(packet.slot, Col.Message) > 0;
+  return hasData && packet.sending === Sending.Fresh ? payload : 0;
 }
 
 function abortOf(summary: Summary, byClient: boolean, packet: Settled): Abort {

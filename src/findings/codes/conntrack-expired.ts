@@ -25,7 +25,7 @@ function effectOf({summary, failure}: Connection, {stray, walk, byClient}: Forge
   return failure ? `${packet} got no further than ${pointName(failure.last)}.` : `${packet} was answered with a reset.`;
 }
 
-function doubtOf({at, stray}: Forgetting, {failure}: Connection): Ground | false {
+function doubtOf({at, stray, walk}: Forgetting, {failure}: Connection): Ground | false {
   if (!at) return {unless: 'No capture or dump shows it, and the path may have failed for another reason meanwhile.'};
   const {node, timeout, hasRunOut} = at;
   const look = `${sh`sysctl ${timeout.name}`} on ${node} would tell`;
@@ -41,7 +41,7 @@ function doubtOf({at, stray}: Forgetting, {failure}: Connection): Ground | false
     };
   if (stray) return false;
   const absence = failure && 'absent' in failure.fate ? failure.fate.absent : undefined;
-  return absence ? {absence} : {unless: `No capture shows what ${node} made of that packet.`};
+  return absence ? !walk && {absence} : {unless: `No capture shows what ${node} made of that packet.`};
 }
 
 export const conntrackExpired: Definition = {

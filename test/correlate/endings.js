@@ -14,7 +14,10 @@ export function throughGate(act, {ends, rules = {}, sysctl, only} = {}) {
   const network = new Network({sees: at => !only || at === `gate/${only}`});
   act(network.flow(tapsOf(ends)), network);
   const dumps = {...GATE, 'gate/rules.txt': saved(rules), ...(sysctl && {'gate/sysctl.txt': [sysctl]})};
-  const texts = Object.entries(dumps).map(([name, text]) => [name, Array.isArray(text) ? `${text.join('\n')}\n` : text]);
+  const texts = Object.entries(dumps).map(([name, text]) => [
+    name,
+    Array.isArray(text) ? `${text.join('\n')}\n` : text,
+  ]);
   return {...Object.fromEntries(texts), ...network.files()};
 }
 
@@ -31,7 +34,10 @@ export function inVain(flow, from, size, options, after = () => {}) {
 
 /** The gate answers the client's request with a reset in the server's name. */
 export function rejected(flow) {
-  flow.open().talk().segment('client', PSH | ACK, 40, ONLY_IN);
+  flow
+    .open()
+    .talk()
+    .segment('client', PSH | ACK, 40, ONLY_IN);
   flow.segment('server', RST, 0, {id: 0, taps: [{...back(flow.client.taps).at(-1), routers: 0}]});
 }
 
@@ -40,6 +46,8 @@ export const idle = (flow, seconds) => {
   return flow;
 };
 
-export const RESETTING = {filter: ['FORWARD -p tcp -m string --string "drop table" --algo bm -j REJECT --reject-with tcp-reset']};
+export const RESETTING = {
+  filter: ['FORWARD -p tcp -m string --string "drop table" --algo bm -j REJECT --reject-with tcp-reset'],
+};
 export const STATEFUL = {filter: ['FORWARD -m conntrack --ctstate INVALID -j DROP']};
 export const timeout = (seconds, of = 'tcp_timeout_established') => `net.netfilter.nf_conntrack_${of} = ${seconds}`;

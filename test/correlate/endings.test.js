@@ -47,7 +47,11 @@ function refusedMidway(flow) {
   flow.open().talk();
   for (const wait of [200, 400, 800]) {
     const quote = flow.segment('client', DATA, 20, ONLY_IN);
-    flow.send('server', {protocol: 'unreachable', quote}, {taps: [{...taps[0], src: '10.7.2.2:80', dst: '10.7.1.2:40000'}]});
+    flow.send(
+      'server',
+      {protocol: 'unreachable', quote},
+      {taps: [{...taps[0], src: '10.7.2.2:80', dst: '10.7.1.2:40000'}]},
+    );
     flow.network.now += wait * MS;
   }
 }
@@ -68,17 +72,32 @@ function latePush(flow) {
 const CASES = {
   'a close': ['answered, closed client', flow => flow.open().talk().close()],
   'no end': ['answered, open', flow => flow.open().talk()],
-  'a reset after the answer': ['answered, reset client', flow => flow.open().talk().segment('client', RST | ACK)],
+  'a reset after the answer': [
+    'answered, reset client',
+    flow =>
+      flow
+        .open()
+        .talk()
+        .segment('client', RST | ACK),
+  ],
   'a reset of the SYN-ACK': [
     'answered, reset client, note reset-by-peer',
     flow => {
-      for (const [from, flags] of [['client', SYN], ['server', SYN | ACK], ['client', RST | ACK]]) flow.segment(from, flags);
+      for (const [from, flags] of [
+        ['client', SYN],
+        ['server', SYN | ACK],
+        ['client', RST | ACK],
+      ])
+        flow.segment(from, flags);
     },
   ],
   'a reset that meets a late close_notify': [
     'answered, closed server',
     flow => {
-      flow.open().talk().segment('server', FIN | ACK);
+      flow
+        .open()
+        .talk()
+        .segment('server', FIN | ACK);
       flow.segment('client', DATA, 24);
       flow.segment('server', RST);
     },
@@ -86,7 +105,10 @@ const CASES = {
   "a request that crosses the server's FIN": [
     'reset, reset server, reset-by-peer',
     flow => {
-      flow.open().talk().segment('server', FIN | ACK);
+      flow
+        .open()
+        .talk()
+        .segment('server', FIN | ACK);
       flow.segment('client', DATA, 200);
       flow.segment('server', RST);
     },
@@ -107,7 +129,10 @@ const CASES = {
       flow.segment('client', RST | ACK);
     },
   ],
-  'an aborted upload': ['reset, reset server, reset-by-peer', flow => transfer(flow.open(), 'client').segment('server', RST)],
+  'an aborted upload': [
+    'reset, reset server, reset-by-peer',
+    flow => transfer(flow.open(), 'client').segment('server', RST),
+  ],
   'an aborted download': [
     'reset, reset server, reset-by-peer',
     flow => transfer(flow.open().talk(), 'server', {acknowledged: false}).segment('server', RST | ACK),
@@ -122,7 +147,10 @@ const CASES = {
       control.talk().close();
     },
   ],
-  "the server's reset with the IP ID 0": ['reset, reset server, reset-by-peer', flow => abortedByServer(flow, () => ({id: 0}))],
+  "the server's reset with the IP ID 0": [
+    'reset, reset server, reset-by-peer',
+    flow => abortedByServer(flow, () => ({id: 0})),
+  ],
   "the server's reset, which the first capture missed": [
     'reset, reset server, reset-by-peer',
     flow => abortedByServer(flow, ({server}) => ({taps: server.taps.slice(1)})),
@@ -137,11 +165,27 @@ const CASES = {
     {only: 'lan0'},
   ],
   'an ICMP reject in mid-connection': ['stalled, open, reset-in-path', refusedMidway, {only: 'lan0'}],
-  'a silence, then an INVALID rule': ['stalled, open, conntrack-expired gate', forgotten(9), {rules: STATEFUL, sysctl: timeout(5)}],
+  'a silence, then an INVALID rule': [
+    'stalled, open, conntrack-expired gate',
+    forgotten(9),
+    {rules: STATEFUL, sysctl: timeout(5)},
+  ],
   'the same with no sysctl': ['stalled, open, conntrack-expired gate', forgotten(9), {rules: STATEFUL}],
-  'the same at one point': ['stalled, open, conntrack-expired gate', forgotten(9), {rules: STATEFUL, sysctl: timeout(5), only: 'lan0'}],
-  'a silence within the timeout': ['stalled, open, lost-in-node gate', forgotten(9), {rules: STATEFUL, sysctl: timeout(600)}],
-  'a silence, then no DNAT': ['reset, reset client, conntrack-expired gate', untranslated, {ends: SERVICE, rules: DNAT, sysctl: timeout(5)}],
+  'the same at one point': [
+    'stalled, open, conntrack-expired gate',
+    forgotten(9),
+    {rules: STATEFUL, sysctl: timeout(5), only: 'lan0'},
+  ],
+  'a silence within the timeout': [
+    'stalled, open, lost-in-node gate',
+    forgotten(9),
+    {rules: STATEFUL, sysctl: timeout(600)},
+  ],
+  'a silence, then no DNAT': [
+    'reset, reset client, conntrack-expired gate',
+    untranslated,
+    {ends: SERVICE, rules: DNAT, sysctl: timeout(5)},
+  ],
   'the same, seen only by the client': [
     'reset, reset client, conntrack-expired gate',
     untranslated,
@@ -152,13 +196,21 @@ const CASES = {
     flow => astray(idle(flow, 9), 'client', tapsOf({...SERVICE, server: '10.7.2.3:80'})),
     {ends: SERVICE, rules: DNAT, sysctl: timeout(5)},
   ],
-  'a silence, then another source port': ['reset, reset server, conntrack-expired gate', movedPort, {...MASQUERADED, sysctl: timeout(5)}],
+  'a silence, then another source port': [
+    'reset, reset server, conntrack-expired gate',
+    movedPort,
+    {...MASQUERADED, sysctl: timeout(5)},
+  ],
   'a silence that something beyond forgot': [
     'stalled, open, conntrack-expired',
     flow => inVain(idle(flow, 400), 'client', 20),
     {sysctl: timeout(86_400)},
   ],
-  'a silence that did no harm': ['answered, closed client', flow => idle(flow, 9).talk().close(), {rules: STATEFUL, sysctl: timeout(5)}],
+  'a silence that did no harm': [
+    'answered, closed client',
+    flow => idle(flow, 9).talk().close(),
+    {rules: STATEFUL, sysctl: timeout(5)},
+  ],
   'a datagram after a silence': ['stalled, , conntrack-expired gate', latePush, MASQUERADED],
   'acknowledgements that die': ['stalled, open, lost-in-node gate', acknowledgementsDie],
   'a download that dies, and a client that gives up': [
@@ -180,7 +232,10 @@ const CASES = {
       flow.segment('server', ACK, 0, ONLY_IN);
     },
   ],
-  "SCTP's SHUTDOWN": ['answered, closed client', flow => association(flow, ['client', 0], ['server', 0], ['client', 7], ['server', 8])],
+  "SCTP's SHUTDOWN": [
+    'answered, closed client',
+    flow => association(flow, ['client', 0], ['server', 0], ['client', 7], ['server', 8]),
+  ],
   "SCTP's ABORT": ['reset, reset server, reset-by-peer', flow => association(flow, ['client', 0], ['server', 6])],
 };
 

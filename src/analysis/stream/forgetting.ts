@@ -124,7 +124,7 @@ function walkWithoutEntry(connection: Connection, visit: Visit, byClient: boolea
   const walks = [{state: 'invalid', direction} as const, undefined].flatMap(flow =>
     whatIf(connection.scene, {...visit, hops}, visit.before, flow),
   );
-  const dropping = walks.filter(walk => ['rule', 'policy'].includes(dropOf(walk)?.cause ?? '') && !walk.blind);
+  const dropping = walks.filter(walk => ['rule', 'policy'].includes(dropOf(walk)?.cause ?? ''));
   return dropping.find(counterOf) ?? dropping.find(walk => counterOf(walk) !== 0);
 }
 

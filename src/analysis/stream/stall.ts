@@ -1,6 +1,6 @@
 // Data that never got through, and the packet that is to blame: the data itself, or its acknowledgement.
 
-import {type Incident, NONE} from '../../correlate/traffic.ts';
+import {type Incident, type Kept, NONE, type Summary} from '../../correlate/traffic.ts';
 import type {Connection, Failure} from '../explain/connection.ts';
 import {isLoss} from '../explain/fate.ts';
 
@@ -17,7 +17,10 @@ export const rejectionOf = (connection: Connection, byClient: boolean): Incident
   );
 
 /** The latest try of data that is still unacknowledged, and whether it was sent again more than once. */
-function latestTry({client, server, closing: {retry}}: Summary, byClient: boolean): {packet: Kept; isRepeated: boolean} {
+function latestTry(
+  {client, server, closing: {retry}}: Summary,
+  byClient: boolean,
+): {packet: Kept; isRepeated: boolean} {
   const {repeats, acknowledged} = byClient ? client : server;
   if (retry?.byClient === byClient && retry.count > 1 && ((acknowledged - retry.seq) | 0) <= 0)
     return {packet: retry.packet, isRepeated: true};

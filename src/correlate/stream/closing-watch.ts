@@ -1,7 +1,7 @@
 import {Proto, TcpFlag} from '../../base/protocols.ts';
 import {Col, Flag} from '../../packet/row.ts';
 import {type Analyser, Sending, type Settled} from '../connections/settled.ts';
-import type {Summary} from '../connections/summary.ts';
+import type {Sender, Summary} from '../connections/summary.ts';
 import {NONE} from '../join/ring.ts';
 import {
   type Abort,

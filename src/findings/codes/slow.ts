@@ -1,41 +1,48 @@
+import type {Connection} from '../../analysis/explain/connection.ts';
+import {type Stretch, slownessOf, stretchesOf} from '../../analysis/stream/time.ts';
+import {Proto} from '../../base/protocols.ts';
 import {duration} from '../../base/words.ts';
-import type {Sighting} from '../../correlate/sighting.ts';
+import {Gap} from '../../correlate/stream/timing-exchanges.ts';
 import {pointName} from '../claims.ts';
 import type {Definition} from '../definition.ts';
 
-/** Microseconds. Longer than a round trip across an ocean. */
-const SLOW = 200_000;
 const WORTH_NAMING = 0.1;
 
-function stretchOf(from: Sighting, to: Sighting, reply: readonly Sighting[]): string {
-  if (to === reply[0]) return `beyond ${pointName(from)}, in the server or on the way to it`;
-  const stretch =
-    from.point.node === to.point.node
-      ? `inside ${to.point.node}, from ${from.point.interface} to ${to.point.interface}`
-      : `from ${pointName(from)} to ${pointName(to)}`;
-  return `${stretch}${reply.includes(to) ? ' on the way back' : ''}`;
+export const stretchName = ({from, to}: Stretch): string =>
+  from.point.node === to.point.node
+    ? `inside ${to.point.node}, from ${from.point.interface} to ${to.point.interface}`
+    : `from ${pointName(from)} to ${pointName(to)}`;
+
+/** What the first packet each way make up. Undefined if the second does not answer the first, or answers a later try. */
+function subjectOf(connection: Connection): string | undefined {
+  const {summary, request, reply} = connection;
+  const {protocol, opened, timing} = summary;
+  if (protocol === Proto.Tcp || protocol === Proto.Sctp)
+    return opened && !timing.isRetried && !summary.client.repeats?.openings ? 'The handshake' : undefined;
+  const isSameEcho = opened && request[0].seq === reply[0].seq;
+  if ((timing.isRetried && !isSameEcho) || slownessOf(connection)) return undefined;
+  return `The reply to the first ${opened ? 'echo request' : 'datagram'}`;
 }
 
-/** Where the time between a request and its reply went. */
+/** Where the time between the first packet and its reply went. */
 export const slow: Definition = {
   code: 'slow',
 
-  noteOn({traffic, request, reply, outcome, summary}) {
-    // The wait for a second try has findings of its own.
-    if (outcome !== 'answered' || summary.client.repeats?.openings || request.length === 0 || reply.length === 0)
-      return undefined;
-    const timeOf = (hop: Sighting): number => traffic.clocks.timeOf(hop) ?? Number.NaN;
-    const total = timeOf(reply[reply.length - 1]) - timeOf(request[0]);
-    if (!(total >= SLOW)) return undefined;
-    const hops = [...request, ...reply];
-    const parts = hops
-      .slice(1)
-      .map((to, index) => ({spent: timeOf(to) - timeOf(hops[index]), text: stretchOf(hops[index], to, reply)}))
-      .filter(({spent}) => spent >= WORTH_NAMING * total)
-      .sort((a, b) => b.spent - a.spent);
-    return {
-      node: null,
-      message: `The reply took ${duration(total)}: ${parts.map(({spent, text}) => `${duration(spent)} ${text}`).join('; ') || 'evenly along the way'}.`,
-    };
+  noteOn(connection) {
+    const {request, reply, outcome} = connection;
+    if (outcome !== 'answered' || request.length === 0 || reply.length === 0) return undefined;
+    const stretches = stretchesOf(connection, [...request, ...reply]);
+    const total = stretches.reduce((sum, {time}) => sum + time, 0);
+    const subject = total >= Gap.Long && subjectOf(connection);
+    if (!subject) return undefined;
+    const placeOf = (stretch: Stretch): string =>
+      stretch.to === reply[0]
+        ? `beyond ${pointName(stretch.from)}, in the server or on the way to it`
+        : `${stretchName(stretch)}${reply.includes(stretch.to) ? ' on the way back' : ''}`;
+    const parts = stretches
+      .filter(({time}) => time >= WORTH_NAMING * total)
+      .sort((a, b) => b.time - a.time)
+      .map(stretch => `${duration(stretch.time)} ${placeOf(stretch)}`);
+    return {node: null, message: `${subject} took ${duration(total)}: ${parts.join('; ') || 'evenly along the way'}.`};
   },
 };

@@ -1,8 +1,101 @@
 import type {Connection} from '../../analysis/explain/connection.ts';
+import {exchangesOf, networkShares, type Split, splitOf} from '../../analysis/stream/time.ts';
+import {counted, duration} from '../../base/words.ts';
+import {Gap} from '../../correlate/stream/timing-exchanges.ts';
+import {pointName} from '../../findings/claims.ts';
 import type {CourseLine} from '../report.ts';
 
-export type TimeAnswer = object;
+export type TimeAnswer = {
+  /** Where the time went, in milliseconds. The parts add up to `totalMs`, and those of 0 are left out. Absent for text without times. */
+  time?: {
+    totalMs: number;
+    handshakeMs?: number;
+    networkMs?: number;
+    serverMs?: number;
+    clientMs?: number;
+    /** Waiting to send again what was lost. */
+    resendMs?: number;
+    /** A receiver's window was shut. */
+    windowMs?: number;
+    queueMs?: number;
+    idleMs?: number;
+    /** An estimate of how `networkMs` divides, both ways together, from 1 ms on. Null ends stand for all beyond the outermost points. */
+    stretches?: {from: string | null; to: string | null; ms: number}[];
+  };
+  /** Each is timed from the end of a request to the end of its answer. Past 63, the median is that of a sample. */
+  exchanges?: {count: number; medianMs: number; slowestMs: number};
+  /** How many packets of each end advertised a TCP window of 0. */
+  zeroWindows?: {client: number; server: number};
+};
 
-export const timeAnswer = (_: Connection): TimeAnswer => ({});
+const PARTS = [
+  ['handshake', 'handshakeMs', 'in the handshake'],
+  ['network', 'networkMs', 'on the network'],
+  ['server', 'serverMs', 'in the server'],
+  ['client', 'clientMs', 'in the client'],
+  ['resend', 'resendMs', 'waiting to resend'],
+  ['window', 'windowMs', 'with a window shut'],
+  ['queue', 'queueMs', 'in a queue'],
+  ['idle', 'idleMs', 'idle'],
+] as const satisfies [keyof Split, string, string][];
 
-export const timeLines = (_: Connection): CourseLine[] => [];
+/** Microseconds on the network that are worth dividing. */
+const DIVISIBLE = 1000;
+const WORTH_NAMING = 0.02;
+
+const inMs = (microseconds: number): number => Math.round(microseconds) / 1000;
+
+export function timeAnswer(connection: Connection): TimeAnswer {
+  const {summary} = connection;
+  const [split, exchanges, {delays}] = [splitOf(connection), exchangesOf(summary), summary.timing];
+  const answer: TimeAnswer = {};
+  if (split) {
+    answer.time = {totalMs: inMs(split.total)};
+    for (const [part, key] of PARTS) if (inMs(split[part]) > 0) answer.time[key] = inMs(split[part]);
+    if (split.network >= DIVISIBLE)
+      answer.time.stretches = networkShares(connection, split.network).map(({stretch, time}) => ({
+        from: stretch && pointName(stretch.from),
+        to: stretch && pointName(stretch.to),
+        ms: inMs(time),
+      }));
+  }
+  if (exchanges)
+    answer.exchanges = {count: exchanges.count, medianMs: inMs(exchanges.median), slowestMs: inMs(exchanges.slowest)};
+  if (delays && delays.client.zeroWindows + delays.server.zeroWindows > 0)
+    answer.zeroWindows = {client: delays.client.zeroWindows, server: delays.server.zeroWindows};
+  return answer;
+}
+
+/** The stretch that took more than half of a long time on the network. */
+function mostOf(connection: Connection, network: number): string {
+  const most = network >= Gap.Prompt && networkShares(connection, network).find(({time}) => time > network / 2);
+  if (!most) return '';
+  const {stretch} = most;
+  return ` (by estimate mostly ${stretch ? `between ${pointName(stretch.from)} and ${pointName(stretch.to)}` : 'beyond the captures'})`;
+}
+
+function splitText(connection: Connection, split: Split & {total: number}): string {
+  const named = PARTS.filter(([part]) => split[part] > WORTH_NAMING * (split.total - split.idle))
+    .sort(([a], [b]) => Number(a === 'idle') - Number(b === 'idle') || split[b] - split[a])
+    .map(
+      ([part, , words]) =>
+        `${duration(split[part])} ${words}${part === 'network' ? mostOf(connection, split.network) : ''}`,
+    );
+  return named.join(', ');
+}
+
+export function timeLines(connection: Connection): CourseLine[] {
+  const [split, exchanges] = [splitOf(connection), exchangesOf(connection.summary)];
+  if (!split) return [];
+  const isLong = split.total - split.idle - split.handshake >= Gap.Prompt;
+  const texts = isLong ? [splitText(connection, split)] : [];
+  // The heading has the time of a lone datagram's answer.
+  if (exchanges && (exchanges.count > 1 || split.handshake > 0)) {
+    const {count, median, slowest} = exchanges;
+    const times = count > 1 ? `, median ${duration(median)}, slowest ${duration(slowest)}` : ` of ${duration(slowest)}`;
+    texts.unshift(
+      `${split.handshake > 0 ? `handshake ${duration(split.handshake)}; ` : ''}${counted(count, 'exchange')}${times}`,
+    );
+  }
+  return texts.map(text => ({label: 'time', text}));
+}

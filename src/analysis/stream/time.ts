@@ -1,0 +1,147 @@
+// Where a connection's time went. Times are in microseconds.
+
+import {type Ends, formatEnd} from '../../base/address.ts';
+import {groupBy, memo} from '../../base/maps.ts';
+import {Proto} from '../../base/protocols.ts';
+import type {Sighting} from '../../correlate/sighting.ts';
+import {QUEUED, type Timing} from '../../correlate/stream/timing.ts';
+import type {Wait} from '../../correlate/stream/timing-exchanges.ts';
+import {endExchange} from '../../correlate/stream/timing-turns.ts';
+import {bestSeen, NONE, type Summary} from '../../correlate/traffic.ts';
+import {Facing} from '../../model/topology/topology.ts';
+import {Connection} from '../explain/connection.ts';
+import type {Scene} from '../explain/scene.ts';
+
+export type Split = Record<
+  'handshake' | 'network' | 'server' | 'client' | 'resend' | 'window' | 'queue' | 'idle',
+  number
+>;
+
+/** The way between two neighbouring sightings of a packet. */
+export type Stretch = {readonly from: Sighting; readonly to: Sighting; readonly time: number};
+
+/** As if the exchange in progress had ended. */
+function concluded({timing, server}: Summary): Summary['timing'] {
+  if (timing.took < 0 && !timing.late) return timing;
+  const copy = {...timing, sample: timing.sample && [...timing.sample]} as Timing;
+  endExchange(copy, server.finished);
+  return copy;
+}
+
+const medianOf = (times: readonly number[]): number => times.toSorted((a, b) => a - b)[(times.length - 1) >> 1];
+
+/** From the summary alone. `server` is the time in the server over all exchanges. Undefined if there was none. */
+export function exchangesOf(summary: Summary): Record<'count' | 'median' | 'slowest' | 'server', number> | undefined {
+  const {exchanges: count, sample, slowest, server} = concluded(summary);
+  return count > 0 ? {count, median: sample ? medianOf(sample) : slowest, slowest, server} : undefined;
+}
+
+/** The parts add up to the connection's length. Undefined for text without times. */
+export function splitOf(connection: Connection): (Split & {total: number}) | undefined {
+  const {summary} = connection;
+  const {cursor, handshake, network, server, client, resend, window, queue: excess} = concluded(summary);
+  const total = Math.max(cursor, summary.last) - summary.start;
+  if (Number.isNaN(total)) return undefined;
+  // The drift of a clock looks like a queue until the hops are compared.
+  const queue = excess > 0 && queueOf(connection) ? excess : 0;
+  const idle = Math.max(0, total - handshake - network - server - client - resend - window - excess);
+  return {total, handshake, network: network + excess - queue, server, client, resend, window, queue, idle};
+}
+
+export function stretchesOf({traffic: {clocks}}: Connection, hops: readonly Sighting[]): Stretch[] {
+  const timeOf = (hop: Sighting): number => clocks.timeOf(hop) ?? Number.NaN;
+  return hops.slice(1).map((to, index) => ({from: hops[index], to, time: timeOf(to) - timeOf(hops[index])}));
+}
+
+/** Shares out the time on the network as the first packets spent theirs. Null stands for all beyond the outermost points. */
+export function networkShares(connection: Connection, network: number): {stretch: Stretch | null; time: number}[] {
+  const {client, server, timing} = connection.summary;
+  const legs = [client, server].flatMap(sender => stretchesOf(connection, connection.hops(bestSeen(sender))));
+  const bothWays = groupBy(
+    legs.filter(({from, to, time}) => time > 0 && from.point !== to.point),
+    ({from, to}) => `${Math.min(from.point.index, to.point.index)} ${Math.max(from.point.index, to.point.index)}`,
+  );
+  const weights = [
+    ...[...bothWays.values()].map(([stretch, back]) => ({stretch, time: stretch.time + (back?.time ?? 0)})),
+    {stretch: null, time: timing.beyondClient + timing.beyondServer},
+  ].filter(({time}) => time > 0);
+  const sum = weights.reduce((all, {time}) => all + time, 0);
+  return weights.map(({stretch, time}) => ({stretch, time: (network * time) / sum}));
+}
+
+/** One slow packet may be the scheduler's doing. */
+const LEAST_QUEUED = 3;
+
+/** The stretch in which the slowest packet lost most against the first. Its `time` is that loss. */
+export function queueOf(connection: Connection): (Stretch & {byClient: boolean; packets: number}) | undefined {
+  const {summary} = connection;
+  const {delays} = summary.timing;
+  if (!delays) return undefined;
+  const found = [true, false].flatMap(byClient => {
+    const {packet, queued} = byClient ? delays.client : delays.server;
+    if (packet === NONE || queued < LEAST_QUEUED) return [];
+    const first = connection.hops((byClient ? summary.client : summary.server).first);
+    const timeAt = ({point}: Sighting): number => {
+      const hop = first.find(one => one.point === point);
+      return (hop && connection.traffic.clocks.timeOf(hop)) ?? Number.NaN;
+    };
+    return stretchesOf(connection, connection.hops(packet)).map(({from, to, time}) => {
+      // Crossing a node takes no time to speak of, even if the first packet too had to queue.
+      const usual = from.point.node === to.point.node ? 0 : timeAt(to) - timeAt(from);
+      return {from, to, time: time - usual, byClient, packets: queued};
+    });
+  });
+  return found.filter(({time}) => time >= QUEUED).sort((a, b) => b.time - a.time)[0];
+}
+
+/** The last point on the way to the server is on the server's own node. */
+export function isSeenAtServer({request, topology, outline: {final}}: Connection): boolean {
+  const last = request.at(-1);
+  if (!last) return false;
+  const home = topology.homeOf(final.dst);
+  if (home) return home === last.point.node;
+  return last.direction === 'out' && topology.facing(last.point) === Facing.Pod;
+}
+
+/** Turns a healthy connection down by its summary. */
+export function slownessOf(connection: Connection): {count: number; exchanges: number; longest: Wait} | undefined {
+  const {summary} = connection;
+  const {timing, protocol, client, server} = summary;
+  if (!timing.slow && !timing.late) return undefined;
+  const {slow, exchanges} = concluded(summary);
+  if (!slow || client.bytes === 0) return undefined;
+  if (protocol !== Proto.Tcp && protocol !== Proto.Sctp) {
+    // Two streams of datagrams also take turns, with a wait in every one.
+    const isDialogue = server.packets === exchanges && (exchanges === 1 || 2 * slow.count <= exchanges);
+    if (!timing.asked && !(protocol === Proto.Udp && isDialogue)) return undefined;
+    // With one answer from afar, nothing tells the server from the way to it.
+    if (exchanges === 1 && !isSeenAtServer(connection)) return undefined;
+  }
+  return {...slow, exchanges};
+}
+
+export type Backend = {readonly end: Ends; readonly slowest: number};
+
+/** By target, its servers, each with the slowest exchange of its median connection. */
+const backendsIn = memo((scene: Scene) => {
+  const timed = scene.traffic.summaries.flatMap(summary => {
+    const slowest = exchangesOf(summary)?.slowest;
+    if (slowest === undefined) return [];
+    const {original, final} = new Connection(scene, summary).outline;
+    return {target: targetOf(summary, original), end: final, slowest};
+  });
+  const backendsOf = (all: readonly Backend[]): Backend[] =>
+    [...groupBy(all, ({end}) => formatEnd(end, 'dst')).values()].map(own => ({
+      end: own[0].end,
+      slowest: medianOf(own.map(({slowest}) => slowest)),
+    }));
+  return new Map([...groupBy(timed, ({target}) => target)].map(([target, all]) => [target, backendsOf(all)]));
+});
+
+const targetOf = ({protocol}: Summary, original: Ends): string => `${protocol} ${formatEnd(original, 'dst')}`;
+
+/** The other servers that the captures show for the same target. */
+export const siblingsOf = ({scene, summary, outline: {original, final}}: Connection): Backend[] =>
+  (backendsIn(scene).get(targetOf(summary, original)) ?? []).filter(
+    ({end}) => end.dst !== final.dst || end.dport !== final.dport,
+  );

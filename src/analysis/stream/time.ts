@@ -7,7 +7,7 @@ import type {Sighting} from '../../correlate/sighting.ts';
 import {QUEUED, type Timing} from '../../correlate/stream/timing.ts';
 import type {Wait} from '../../correlate/stream/timing-exchanges.ts';
 import {endExchange} from '../../correlate/stream/timing-turns.ts';
-import {bestSeen, NONE, type Summary} from '../../correlate/traffic.ts';
+import {bestSeen, NONE, type Sender, type Summary} from '../../correlate/traffic.ts';
 import {Facing} from '../../model/topology/topology.ts';
 import {Connection} from '../explain/connection.ts';
 import type {Scene} from '../explain/scene.ts';
@@ -39,14 +39,19 @@ export function exchangesOf(summary: Summary): Record<'count' | 'median' | 'slow
 /** The parts add up to the connection's length. Undefined for text without times. */
 export function splitOf(connection: Connection): (Split & {total: number}) | undefined {
   const {summary} = connection;
-  const {cursor, handshake, network, server, client, resend, window, queue: excess} = concluded(summary);
+  const {cursor, handshake, network, server, client, resend: waited, window, queue: excess} = concluded(summary);
   const total = Math.max(cursor, summary.last) - summary.start;
   if (Number.isNaN(total)) return undefined;
   // The drift of a clock looks like a queue until the hops are compared.
   const queue = excess > 0 && queueOf(connection) ? excess : 0;
-  const idle = Math.max(0, total - handshake - network - server - client - resend - window - excess);
-  return {total, handshake, network: network + excess - queue, server, client, resend, window, queue, idle};
+  // What was sent again may turn out to have arrived, with its acknowledgement still on the way.
+  const resend = summary.timing.isRetried || hasLost(summary.client) || hasLost(summary.server) ? waited : 0;
+  const idle = Math.max(0, total - handshake - network - server - client - waited - window - excess);
+  const rest = excess - queue + waited - resend;
+  return {total, handshake, network: network + rest, server, client, resend, window, queue, idle};
 }
+
+const hasLost = ({delivery}: Sender): boolean => !!delivery && delivery.resent > delivery.needless;
 
 export function stretchesOf({traffic: {clocks}}: Connection, hops: readonly Sighting[]): Stretch[] {
   const timeOf = (hop: Sighting): number => clocks.timeOf(hop) ?? Number.NaN;

@@ -142,7 +142,7 @@ function advance(timing: Timing, {time, arrival}: Settled): number {
 
 function travel(timing: Timing, packet: Settled, excess: number): void {
   const spent = advance(timing, packet);
-  const queued = excess > JITTER ? (spent * excess) / (packet.arrival - packet.time) : 0;
+  const queued = excess > JITTER ? Math.min(spent, excess) : 0;
   timing.queue += queued;
   timing.network += spent - queued;
 }

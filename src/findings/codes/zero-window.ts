@@ -1,7 +1,6 @@
 import {splitOf} from '../../analysis/stream/time.ts';
 import {formatEnd} from '../../base/address.ts';
 import {counted, duration} from '../../base/words.ts';
-import {Gap} from '../../correlate/stream/timing-exchanges.ts';
 import type {Definition} from '../definition.ts';
 
 /** Microseconds. A transfer at full speed shuts the window now and then, so shorter spells count by their share. */
@@ -18,7 +17,7 @@ export const zeroWindow: Definition = {
     const {shut, longestShut, zeroWindows, isShut} = byClient ? delays.client : delays.server;
     const share = shut / (split.total - split.idle);
     const matters =
-      longestShut >= STOPPED || (longestShut >= Gap.Long && share >= 0.2) || (shut >= STOPPED && share >= 0.5);
+      longestShut >= STOPPED || (longestShut >= STOPPED / 2 && share >= 0.2) || (shut >= STOPPED && share >= 0.5);
     if (!matters) return undefined;
     const {original, final} = connection.outline;
     const [reader, writer, address, end] = byClient

@@ -84,10 +84,17 @@ test('the parts of the time are those of the script, and add up', async () => {
 });
 
 test('the way to a distant server is network, wherever it is captured', async () => {
+  const download = ({flow, server}) => {
+    flow.segment('client', PSH | ACK, 200);
+    for (const size of [1400, 1400, 700]) server(size);
+  };
   for (const sees of [() => true, at => at === 'a/veth1', at => at === 'b/veth9']) {
-    const connection = await one(scripted('c200 s1400 s1400 s1400 c200 s700', {wire: 150 * MS, sees}));
-    assert.deepEqual(told(connection).filter(note => note !== 'shown slow'), []);
-    assert.ok(connection.time.networkMs > 1200 && !(connection.time.serverMs > 1), JSON.stringify(connection.time));
+    const connection = await one(timed(download, {wire: 150 * MS, sees}));
+    assert.deepEqual(
+      told(connection).filter(note => note !== 'shown slow'),
+      [],
+    );
+    assert.ok(connection.time.networkMs > 800 && !(connection.time.serverMs > 1), JSON.stringify(connection.time));
   }
 });
 

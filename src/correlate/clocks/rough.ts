@@ -1,3 +1,4 @@
+import {groupBy} from '../../base/maps.ts';
 import {mix} from '../../base/mix.ts';
 import {Proto} from '../../base/protocols.ts';
 import type {RowReader} from '../../capture/capture.ts';
@@ -5,7 +6,7 @@ import type {PlacedCapture} from '../../capture/points.ts';
 import {Col, Flag, type Rows} from '../../packet/row.ts';
 import {identityKey, NO_KEY} from '../join/identity.ts';
 import {NeighbourLog} from '../neighbour-log.ts';
-import {AGREEMENT, difference, isTimedFrame, SharedPackets} from './shared-packets.ts';
+import {AGREEMENT, difference, isTimedFrame, type Pair, SharedPackets} from './shared-packets.ts';
 import type {Timebases} from './timebases.ts';
 
 const MOST_KEYS = 2 ** 16;
@@ -67,7 +68,7 @@ function tie(shared: SharedPackets, clocks: number, leastVotes: number): {offset
   const groups = offsets.map((_, clock) => clock);
   const ties = shared
     .byClocks()
-    .map(pairs => ({...pairs[0], weight: pairs[0].weak ? WEAK_VOTE : 1, ...densest(pairs.map(difference))}))
+    .map(pairs => ({...pairs[0], weight: pairs[0].weak ? WEAK_VOTE : 1, ...offsetOf(pairs)}))
     .sort((one, other) => other.votes * other.weight - one.votes * one.weight);
   for (const {a, b, value, votes} of ties) {
     const [low, high] = [groups[a.clock], groups[b.clock]];
@@ -80,6 +81,25 @@ function tie(shared: SharedPackets, clocks: number, leastVotes: number): {offset
     }
   }
   return {offsets, groups: new Set(groups).size};
+}
+
+/**
+ * A queue spreads out one direction's differences, and would draw their middle into it. Each source sends one way, so where
+ * the sources' ranges leave just one gap, that lies between the quickest packets of the two directions.
+ */
+function offsetOf(pairs: readonly Pair[]): {value: number; votes: number} {
+  const middle = densest(pairs.map(difference));
+  const near = pairs.filter(pair => Math.abs(difference(pair) - middle.value) <= AGREEMENT);
+  const ranges = [...groupBy(near, ({a}) => a.src).values()]
+    .map(own => Float64Array.from(own, difference).sort())
+    .sort((one, other) => one[0] - other[0]);
+  const gaps: number[] = [];
+  let reach = Number.NaN;
+  for (const range of ranges) {
+    if (range[0] > reach) gaps.push((reach + range[0]) / 2);
+    if (!(reach > range[range.length - 1])) reach = range[range.length - 1];
+  }
+  return gaps.length === 1 && middle.votes > 0 ? {...middle, value: gaps[0]} : middle;
 }
 
 /** The middle of the largest cluster of values, if that is not a mere scatter of chance matches. */

@@ -1,8 +1,8 @@
-import {holds} from '../advice/dumps.ts';
-import type {Queue} from '../../model/node.ts';
 import {queueOf} from '../../analysis/stream/time.ts';
 import {duration, grouped} from '../../base/words.ts';
+import type {Queue} from '../../model/node.ts';
 import {quoted} from '../advice/command.ts';
+import {holds} from '../advice/dumps.ts';
 import type {Definition} from '../definition.ts';
 import {stretchName} from './slow.ts';
 

@@ -6,6 +6,7 @@ export const SEED = Number(process.env.SEED ?? 1);
 export const NODES = ['node1', 'node2'];
 export const TUNNEL_PORT = 8472;
 
+const POD_MTU = 1430; // leaves room for VXLAN over IPv6
 const PODS = {node1: 'client', node2: 'server'};
 const SEGMENTING = ['tso', 'gso', 'tx-udp_tnl-segmentation', 'tx-udp_tnl-csum-segmentation'];
 
@@ -46,7 +47,7 @@ function addNode(lab, own, other) {
     `ip addr add ${uplink(own, 1)}/${prefix} dev ${node}
     ip route add ${pod(own, 0)}/${prefix} via ${uplink(own, 2)}`,
   );
-  const tunnel = `ip link add flannel.1 address 02:00:00:00:00:0${own} up type vxlan id 1 local ${uplink(own, 2)} dev eth0 dstport ${TUNNEL_PORT} nolearning
+  const tunnel = `ip link add flannel.1 address 02:00:00:00:00:0${own} mtu ${POD_MTU} up type vxlan id 1 local ${uplink(own, 2)} dev eth0 dstport ${TUNNEL_PORT} nolearning
     ip addr add ${pod(own, 0)} dev flannel.1
     ip route add ${pod(other, 0)}/${prefix} via ${pod(other, 0)} dev flannel.1 onlink
     ip neigh add ${pod(other, 0)} lladdr 02:00:00:00:00:0${other} dev flannel.1
@@ -56,14 +57,14 @@ function addNode(lab, own, other) {
     `ip addr add ${uplink(own, 2)}/${prefix} dev eth0
     ip route add default via ${uplink(own, 1)}
     ip link add cni0 address 02:00:00:00:01:0${own} up type bridge mcast_snooping 0
-    ip link set veth-${PODS[node]} master cni0
+    ip link set veth-${PODS[node]} mtu ${POD_MTU} master cni0
     ip addr add ${pod(own, 1)}/${prefix} dev cni0
     ${iptables} -t nat -A PREROUTING -d ${service} -j DNAT --to-destination ${server}
     ${lab.overlay === 'vxlan' ? tunnel : ''}`,
   );
   lab.sh(
     PODS[node],
-    `ip link set eth0 mtu 1430
+    `ip link set eth0 mtu ${POD_MTU}
     ip addr add ${pod(own, 2)}/${prefix} dev eth0
     ip route add default via ${pod(own, 1)}`,
   );

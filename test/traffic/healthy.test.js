@@ -24,6 +24,9 @@ const GAPS = {
   },
 };
 
+const resentIn = connections =>
+  sum(connections.flatMap(({irregular = {}}) => Object.values(irregular).map(({resent}) => resent)));
+
 /** A busy machine can really lose packets, which would be no false alarm. Such a recording is made again. */
 async function soundRecording(t, options, tries = 3) {
   const lab = cluster(t, options);
@@ -55,6 +58,8 @@ for (const [index, options] of CLUSTERS.entries()) {
           t.diagnostic(`${connections.length} connections`);
           assertNoAlarm(connections);
           assert.ok(connections.filter(({protocol}) => protocol === 'tcp').length >= opened);
+          // With offloads the kernel counts segments that no capture holds as such.
+          if (options.offloads === 'off') assert.equal(resentIn(connections), counted('TcpRetransSegs'));
           const [idle] = toPort(connections, PORTS.brief);
           assert.deepEqual(idle.findings, [], 'an idle keep-alive is not worth a note');
         }),

@@ -22,6 +22,8 @@ export type FrameDetail = {
   /** The first HTTP line, or a DNS question or answer, in a few words. */
   readonly label?: string;
   readonly dns?: Dns;
+  /** That of a TLS ClientHello. */
+  readonly serverName?: string;
   /** Of the innermost Ethernet header. */
   readonly srcMac?: string;
   readonly dstMac?: string;

@@ -1,5 +1,6 @@
 import {type Dns, dnsLabel, readDns} from './application/dns.ts';
 import {HTTP_LABEL_BYTES, httpLabel} from './application/http.ts';
+import {readServerName} from './application/tls.ts';
 import {judgeChecksum, type Segment} from './checksum.ts';
 import {type DecodeContext, Decoder, MOST_ROWS_PER_FRAME, type RawFrame} from './decoder.ts';
 import {type Checksum, type FrameDetail, type Layer, layerOf, messageLayers} from './detail.ts';
@@ -64,8 +65,15 @@ class DecodedFrame implements FrameDetail {
   get dns(): Dns | undefined {
     const last = this.own.at(-1);
     if (last?.format === UDP) return readDns(last.view, udpPayloadStart(last.at), last.end);
-    // Over TCP, a message follows its length.
-    return last?.format === TCP ? readDns(last.view, tcpPayloadStart(last.view, last.at) + 2, last.end) : undefined;
+    if (last?.format !== TCP) return undefined;
+    // A message follows its length, which some send in a segment of its own.
+    const start = tcpPayloadStart(last.view, last.at);
+    return readDns(last.view, start + 2, last.end) ?? readDns(last.view, start, last.end);
+  }
+
+  get serverName(): string | undefined {
+    const last = this.own.at(-1);
+    return last?.format === TCP ? readServerName(last.view, tcpPayloadStart(last.view, last.at), last.end) : undefined;
   }
 
   get label(): string | undefined {

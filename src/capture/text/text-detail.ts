@@ -1,7 +1,6 @@
-import {parseAddress} from '../../base/address.ts';
 import {hasPorts, Proto, protocolName} from '../../base/protocols.ts';
 import {withoutUrlSecrets} from '../../base/url-secrets.ts';
-import {type Dns, dnsLabel} from '../../packet/application/dns.ts';
+import {dnsLabel} from '../../packet/application/dns.ts';
 import {findHttpLabel} from '../../packet/application/http.ts';
 import {MOST_ROWS_PER_FRAME} from '../../packet/decoder.ts';
 import {type FrameDetail, type Layer, layerOf, messageLayers} from '../../packet/detail.ts';
@@ -13,14 +12,11 @@ import {dumpDecoder, readDump} from './hex-dump.ts';
 import type {PacketLines} from './lines.ts';
 import {readFrame, readLead} from './link-text.ts';
 import {type Fields, writeFields} from './listed/listed.ts';
+import {dumpedHttpLabel, printedDns} from './message-text.ts';
 import {Printed} from './printed.ts';
 import {countsOnInner, judgePrinted, printedSum} from './text-checksum.ts';
 
-const QUESTION = / (\w+)(?: \(Q[MU]\))?\? (\S+?)\.?(?: |$)/;
-const RESPONSE =
-  /(?::|length \d+) (?:\[[^\]]*\] )?\d+(?: ([A-Za-z]+))?[*|$-]* (?:.{0,400}? )?\d+\/\d+\/\d+(.*?)(?: (?:ns|ar): |$)/;
 const TEXT_PROTOCOL = /(: (?:HTTP|FTP|SMTP|SIP|RTSP|WHOIS|RESP|SYSLOG))\b.*/;
-const STATUSES: Readonly<Record<string, string>> = {FormErr: 'FORMERR', NotImp: 'NOTIMP'};
 const TCP_HEADER_SIZES = Array.from({length: 11}, (_, words) => 20 + 4 * words);
 const NO_BYTES = {bytes: null, linkType: null, wireLength: null};
 
@@ -36,9 +32,9 @@ export function textDetail({text, lines, body}: PacketLines, context: ReadContex
   const dumped = body.length > 0 && readDump(dumpDecoder(context), body, words, 0);
   if (dumped) {
     const detail = frameDetail(dumped, context);
-    const {layers, label, dns, mss, checksum, outerChecksum} = detail;
+    const {layers, label, dns, serverName, mss, checksum, outerChecksum} = detail;
     const macs = {srcMac: common.srcMac ?? detail.srcMac, dstMac: common.dstMac ?? detail.dstMac};
-    return {...common, ...macs, layers, label, dns, mss, checksum, outerChecksum};
+    return {...common, ...macs, layers, label, dns, serverName, mss, checksum, outerChecksum};
   }
 
   const own = words[Col.Flags] & Flag.Quoting ? text.slice(0, text.indexOf(' ICMP ') + 1 || undefined) : text;
@@ -46,7 +42,7 @@ export function textDetail({text, lines, body}: PacketLines, context: ReadContex
   const dns = words[Col.Proto] === Proto.Udp || / \(\d+\)$/.test(inner) ? printedDns(inner) : undefined;
   const mss = /\bmss (\d+)/.exec(inner)?.[1];
   const isTcp = words[Col.Proto] === Proto.Tcp;
-  const label = dns ? dnsLabel(dns) : isTcp ? findHttpLabel([inner, ...body.slice(0, 3)].join('\n')) : undefined;
+  const label = dns ? dnsLabel(dns) : isTcp ? (findHttpLabel(inner) ?? dumpedHttpLabel(body)) : undefined;
   return {
     ...common,
     layers: [...layersOf(words, inner, context), ...messageLayers({label, dns})],
@@ -59,7 +55,7 @@ export function textDetail({text, lines, body}: PacketLines, context: ReadContex
 
 export function listedDetail(
   fields: Fields | undefined,
-  said: Pick<FrameDetail, 'text' | 'label' | 'dns' | 'mss'>,
+  said: Pick<FrameDetail, 'text' | 'label' | 'dns' | 'serverName' | 'mss'>,
   context: ReadContext,
 ): FrameDetail {
   const printed = printedAlone(context);
@@ -71,21 +67,6 @@ export function listedDetail(
 /** What tcpdump prints of a text protocol may be secret. */
 const headerLines = (text: string, lines: readonly string[]): string[] =>
   (TEXT_PROTOCOL.test(text) ? [text.replace(TEXT_PROTOCOL, '$1')] : lines).map(withoutUrlSecrets);
-
-/** Without -vv a response does not repeat its question, and its name is left empty. */
-function printedDns(text: string): Dns | undefined {
-  const [, type, name] = QUESTION.exec(text) ?? [];
-  const response = RESPONSE.exec(text);
-  if (!response) return type ? {name, type, answers: []} : undefined;
-  const [, status = 'NOERROR', records] = response;
-  const found = [...records.matchAll(/ (A|AAAA) ([\da-f.:]+)/g)];
-  return {
-    name: name ?? '',
-    type: type ?? found[0]?.[1] ?? '',
-    answers: found.flatMap(record => parseAddress(record[2]) ?? []),
-    status: STATUSES[status] ?? status.toUpperCase(),
-  };
-}
 
 function checksums(words: Int32Array, text: string, innerText: string, {addresses}: ReadContext) {
   const ends = (src: Col, dst: Col) => ({src: addresses.address(words[src]), dst: addresses.address(words[dst])});

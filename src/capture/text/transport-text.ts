@@ -1,7 +1,10 @@
 // What tcpdump prints for TCP, UDP and SCTP.
 import {Proto, TcpFlag} from '../../base/protocols.ts';
+import {findHttpLabel} from '../../packet/application/http.ts';
+import {httpWord} from '../../packet/application/message.ts';
 import {Col, Flag} from '../../packet/row.ts';
 import {noteChunk, SCTP_CHUNKS} from '../../packet/transport/sctp.ts';
+import {dumpedHttpLabel, printedDnsWord} from './message-text.ts';
 import {int32} from './names.ts';
 import type {Printed} from './printed.ts';
 import {readUdpTunnel} from './tunnel-text.ts';
@@ -14,6 +17,7 @@ const NUMBERED_CHUNK = /\[(DATA|SACK)\] (?:\([UBE]\))* ?\[(?:TSN:|cum ack) (\d+)
 const UDP_CHECKSUM = /\[(?:udp sum ok|no cksum|bad udp cksum [^\]]*)\] +/y;
 const UDP = /(?:UDP|NTPv\d|BOOTP\/DHCP)[^>]{0,100}?, (bad )?length:? (\d+)/y;
 const DNS = /(\d+)[ +*|$%-](?:.*\((\d+)\)(?: \(ipip-proto-4\))?$)?/y;
+const DNS_OVER_TCP = / \d+[ +*|$%-]/y;
 const UDP_HEADER = 8;
 const SCTP_HEADER = 12;
 /** By bit, lowest first. */
@@ -26,9 +30,11 @@ export function readTransport(printed: Printed, srcPort: string, dstPort: string
   if (!readTcp(printed) && !readSctp(printed)) readUdp(printed);
 }
 
-/** Reads the lines after those of the headers. Under -vv each SCTP chunk has one. */
+/** Reads the lines after those of the headers. Under -vv each SCTP chunk has one; -v and -A show HTTP. */
 export function readBody(printed: Printed, body: readonly string[]): void {
   if (printed.get(Col.Proto) === Proto.Sctp) readChunks(printed, body.join(' '));
+  const mayBeHttp = printed.get(Col.Proto) === Proto.Tcp && printed.get(Col.Payload) > 0;
+  if (mayBeHttp && printed.get(Col.Message) === 0) printed.set(Col.Message, httpWord(dumpedHttpLabel(body)));
 }
 
 function readTcp(printed: Printed): boolean {
@@ -52,10 +58,18 @@ function readTcp(printed: Printed): boolean {
     printed.know(Col.TsVal, int32(tsVal), Flag.HasTimestamps);
     printed.set(Col.TsEcr, int32(tsEcr));
   }
+  if (printed.get(Col.Payload) > 0 && printed.at < printed.text.length) readSegment(printed);
   // The line was cut before its numbers ended.
   if (kind & TcpFlag.Ack && !ack) return true;
   printed.sequences.restore(printed, seq ? int32(seq) : undefined, int32(ack ?? ''));
   return true;
+}
+
+/** What follows a segment's length. */
+function readSegment(printed: Printed): void {
+  const {text, at} = printed;
+  const isDns = printed.sees(DNS_OVER_TCP);
+  printed.set(Col.Message, isDns ? printedDnsWord(`:${text.slice(at)}`) : httpWord(findHttpLabel(text.slice(at))));
 }
 
 function readSctp(printed: Printed): boolean {
@@ -84,7 +98,10 @@ function readUdp(printed: Printed): void {
   const plain = printed.take(UDP);
   if (plain) printed.know(Col.Payload, int32(plain[2]), Flag.HasPayload | (plain[1] ? Flag.FirstFragment : 0));
   const dns = plain ? null : printed.take(DNS);
-  if (dns) printed.know(Col.Seq, int32(dns[1]), Flag.HasSeq);
+  if (dns) {
+    printed.know(Col.Seq, int32(dns[1]), Flag.HasSeq);
+    printed.set(Col.Message, printedDnsWord(`: ${printed.text.slice(dns.index)}`));
+  }
   if (dns?.[2] && !(printed.get(Col.Flags) & Flag.FirstFragment))
     printed.know(Col.Payload, int32(dns[2]), Flag.HasPayload);
 }

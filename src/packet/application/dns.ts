@@ -10,11 +10,17 @@ export type Dns = {
   readonly status?: string;
 };
 
-const enum At {
+export const enum DnsAt {
   Flags = 2,
   Questions = 4,
   Answers = 6,
   End = 12,
+}
+
+export const enum DnsBit {
+  Response = 0x8000,
+  Opcode = 0x7800,
+  Truncated = 0x200,
 }
 
 const enum Entry {
@@ -38,28 +44,28 @@ const TYPES: Readonly<Record<number, string>> = {
   65: 'HTTPS',
   255: 'ANY',
 };
-const DNS_STATUSES = ['NOERROR', 'FORMERR', 'SERVFAIL', 'NXDOMAIN', 'NOTIMP', 'REFUSED'];
-const RESPONSE = 0x8000;
-const OPCODE = 0x7800;
+export const DNS_STATUSES = ['NOERROR', 'FORMERR', 'SERVFAIL', 'NXDOMAIN', 'NOTIMP', 'REFUSED'];
 const POINTER = 0xc0;
-const LONGEST_LABEL = 63;
-const INTERNET = 1;
+export const LONGEST_LABEL = 63;
+export const INTERNET = 1;
+
+export const statusName = (rcode: number): string => DNS_STATUSES[rcode] ?? `RCODE${rcode}`;
 
 /** NAT moves DNS to any port, so a message is known by its shape: a standard query with one question, or its answer. */
 export function readDns(view: DataView, start: number, end: number): Dns | undefined {
-  if (start + At.End > end || view.getUint16(start + At.Questions) !== 1) return undefined;
-  const flags = view.getUint16(start + At.Flags);
+  if (start + DnsAt.End > end || view.getUint16(start + DnsAt.Questions) !== 1) return undefined;
+  const flags = view.getUint16(start + DnsAt.Flags);
   const labels: string[] = [];
-  let at = skipName(view, start + At.End, end, labels);
-  if (flags & OPCODE || at + Entry.QuestionEnd > end) return undefined;
+  let at = skipName(view, start + DnsAt.End, end, labels);
+  if (flags & DnsBit.Opcode || at + Entry.QuestionEnd > end) return undefined;
   // mDNS uses the top bit of the class.
   if ((view.getUint16(at + Entry.Class) & 0x7fff) !== INTERNET) return undefined;
   const question = {name: labels.join('.') || '.', type: TYPES[view.getUint16(at)] ?? `TYPE${view.getUint16(at)}`};
   const answers: Address[] = [];
-  if (!(flags & RESPONSE)) return {...question, answers};
+  if (!(flags & DnsBit.Response)) return {...question, answers};
 
   at += Entry.QuestionEnd;
-  for (let left = view.getUint16(start + At.Answers); left > 0; left--) {
+  for (let left = view.getUint16(start + DnsAt.Answers); left > 0; left--) {
     const record = skipName(view, at, end, []);
     const data = record + Entry.Data;
     if (data > end) break;
@@ -69,7 +75,7 @@ export function readDns(view: DataView, start: number, end: number): Dns | undef
     if (type === 'A' && at - data === 4) answers.push(ipv4At(view, data));
     if (type === 'AAAA' && at - data === 16) answers.push(ipv6At(view, data));
   }
-  return {...question, answers, status: DNS_STATUSES[flags & 15] ?? `RCODE${flags & 15}`};
+  return {...question, answers, status: statusName(flags & 15)};
 }
 
 /** Where the name ends; past `end` if it is cut or malformed. Only the question is read, and it has nothing to point back to. */

@@ -15,8 +15,8 @@ export function httpLabel(text: string): string | undefined {
   return method ? `${method} ${publicTarget(target, space === '')}` : status;
 }
 
-/** The same for a message that starts anywhere in the text. */
-export function findHttpLabel(text: string): string | undefined {
+/** The same for a message that starts anywhere in the text, up to `latest`. */
+export function findHttpLabel(text: string, latest = text.length): string | undefined {
   const start = text.search(WHOLE_LINE);
-  return start < 0 ? undefined : httpLabel(text.slice(start));
+  return start < 0 || start > latest ? undefined : httpLabel(text.slice(start));
 }

@@ -1,5 +1,6 @@
 // RFC 9293; RFC 7323 for window scale and timestamps; RFC 2018 for selective acknowledgements.
 
+import {segmentAt} from '../application/message.ts';
 import {bitNames, type Frame, type HeaderFormat, hex} from '../frame.ts';
 import {Col, Flag} from '../row.ts';
 import {decodePorts, showPorts} from './ports.ts';
@@ -72,6 +73,8 @@ export function decodeTcp(frame: Frame, at: number): void {
   if (at + At.End > end) return;
   frame.note(TCP, at);
   if (view.getUint16(at + At.Window) === 0) frame.flag(Flag.ShutWindow);
+
+  frame.set(Col.Message, segmentAt(frame, payload));
 
   let room = payload - at - At.End;
   const timestamps = findOption(view, at, end, TIMESTAMPS);

@@ -1,4 +1,5 @@
 // RFC 768.
+import {dnsAt} from '../application/message.ts';
 import {type Frame, type HeaderFormat, hex} from '../frame.ts';
 import {Col, Flag} from '../row.ts';
 import {UDP_TUNNELS} from '../tunnel/tunnels.ts';
@@ -31,6 +32,7 @@ export function decodeUdp(frame: Frame, at: number): void {
   frame.know(Col.Seq, view.getUint16(payload), Flag.HasSeq);
   const tunnel = frame.tunnelByPort[frame.get(Col.Ports) & 0xffff];
   if (tunnel !== 0) UDP_TUNNELS[tunnel](frame, payload);
+  else frame.set(Col.Message, dnsAt(frame, payload));
 }
 
 export const udpPayloadStart = (at: number): number => at + At.End;

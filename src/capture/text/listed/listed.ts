@@ -28,6 +28,7 @@ export type Fields = {
   tsEcr?: number;
   window?: number;
   sack?: number;
+  message?: number;
   /** Of neighbour discovery. */
   target?: string;
   quote?: Fields;
@@ -83,6 +84,7 @@ export function writeFields(printed: Printed, fields: Fields): void {
   set(Col.TsVal, fields.tsVal, Flag.HasTimestamps);
   set(Col.TsEcr, fields.tsEcr);
   set(Col.Sack, fields.sack, Flag.HasSack);
+  set(Col.Message, fields.message);
   if (fields.window === 0) printed.flag(Flag.ShutWindow);
   if (quote) printed.quote(() => writeFields(printed, quote));
 }

@@ -2,6 +2,9 @@
 import {parseAddress} from '../../../base/address.ts';
 import {DNS_PORT, Icmp6Type, IcmpType, Proto} from '../../../base/protocols.ts';
 import type {Dns} from '../../../packet/application/dns.ts';
+import {httpLabel} from '../../../packet/application/http.ts';
+import {coded, dnsWord, httpWord, Said} from '../../../packet/application/message.ts';
+import {TLS_ALERTS} from '../../../packet/application/tls.ts';
 import {ArpOperation} from '../../../packet/network/arp.ts';
 import {Flag} from '../../../packet/row.ts';
 import {type Fields, tcpFlagsNamed} from '../listed/listed.ts';
@@ -15,6 +18,7 @@ const TCP = new RegExp(`${PORTS} \\[([^\\]]{1,80})\\] Seq=(\\d+)(?: Ack=(\\d+))?
 const TIMESTAMPS = / TS(?:val|V)=(\d+) TS(?:ecr|ER)=(\d+)/;
 const UDP = new RegExp(`${PORTS}(?: \\[[^\\]]{1,80}\\])? Len=(\\d+)|^Source port: ${PORT} +Destination port: ${PORT}`);
 const DNS = /^Standard query (response )?0x([\da-f]{4}) ?(.*)/;
+const ALERT = /Alert \(Level: \w+, Description: ([\w ]+)\)/;
 const ECHO = /^Echo \(ping\) (request|reply) +id=0x([\da-f]+), seq=(\d+)(?:\/\d+)?(?:, (?:ttl|hop limit)=(\d+))?/;
 const NEIGHBOUR = /^Neighbor (?:(Solicitation) for|Advertisement) ([\da-f:]+)/;
 const ARP = /^Who has ([^\s?]+)\? +Tell (\S+)|^(\S+) is at /;
@@ -105,6 +109,18 @@ export function dnsMessage(info: string): Dns | undefined {
   const answers = own.flatMap((word, index) => (/^(?:A|AAAA)$/.test(own[index - 1]) ? (parseAddress(word) ?? []) : []));
   return {name, type, answers, ...(response && {status: DNS_STATUSES[failure] ?? 'NOERROR'})};
 }
+
+/** For Col.Message. Info does not say whether a DNS response is truncated. */
+export function messageOf(info: string): number {
+  const dns = dnsMessage(info);
+  if (dns) return dnsWord(dns.name, dns.type, dns.status, false, dns.answers.length > 0 || hasOwnRecord(info, dns));
+  if (info.startsWith('Client Hello')) return Said.TlsHello;
+  const alert = ALERT.exec(info)?.[1].toLowerCase().replaceAll(' ', '_');
+  const [description] = (alert && Object.entries(TLS_ALERTS).find(([, name]) => name === alert)) || [];
+  return description ? coded(Said.TlsAlert, Number(description)) : httpWord(httpLabel(info));
+}
+
+const hasOwnRecord = (info: string, {name, type}: Dns): boolean => info.includes(` ${name} ${type} `);
 
 function icmp(name: string, info: string): Told {
   const protocol = name === 'ICMPv6' ? Proto.Icmp6 : Proto.Icmp;

@@ -14,7 +14,7 @@ import {isProse} from '../prose.ts';
 import type {TextForm, TextSource} from '../text-capture.ts';
 import {listedDetail} from '../text-detail.ts';
 import type {TextReader} from '../text-reader.ts';
-import {dnsMessage, readInfo} from './info.ts';
+import {dnsMessage, messageOf, readInfo} from './info.ts';
 import {parseSummaryLine, SUMMARY_BANNER, type SummaryLine} from './line.ts';
 import {hidesTcp, Streams} from './streams.ts';
 import {type Style, styleOf} from './style.ts';
@@ -78,6 +78,7 @@ function fieldsOf(summary: SummaryLine, streams: Streams, style: Style): Fields 
   const shown = readInfo(summary);
   if (shown?.protocol === Proto.Tcp) streams.note(shown, summary);
   const fields = shown ?? (hidesTcp(summary) ? streams.place(summary) : undefined);
+  if (fields) fields.message = messageOf(summary.info);
   if (fields?.protocol === Proto.Tcp) {
     if (fields.seq !== undefined && !(shown && style.absoluteSeq)) fields.flags |= Flag.RelativeSeq;
   } else if (fields && summary.length && fields.protocol !== Proto.Arp) {
@@ -102,8 +103,9 @@ function detail([[line]]: Iterable<readonly string[]>, context: ReadContext): Fr
   const fields = readInfo(summary);
   const dns = dnsMessage(info);
   const label = dns ? dnsLabel(dns) : findHttpLabel(info);
+  const serverName = /^Client Hello \(SNI=([^)]+)\)/.exec(info)?.[1];
   const mss = / MSS=(\d+)/.exec(info)?.[1];
   const text = [withoutUrlSecrets(`${src} → ${dst} ${protocol} ${fields ? info : (label ?? '')}`)];
   const relative = fields?.protocol === Proto.Tcp ? {...fields, flags: Flag.RelativeSeq} : fields;
-  return listedDetail(relative, {text, dns, label, mss: mss ? Number(mss) : undefined}, context);
+  return listedDetail(relative, {text, dns, label, serverName, mss: mss ? Number(mss) : undefined}, context);
 }

@@ -1,0 +1,44 @@
+// What a connection's messages said. Figures come from its summary; names and paths are read again from their frames.
+import type {Address} from '../../base/address.ts';
+import type {Sighting} from '../../correlate/sighting.ts';
+import type {Ask as MutableAsk} from '../../correlate/stream/messages-dns.ts';
+import type {FramePlace} from '../../correlate/stream/messages-place.ts';
+import type {Summary, Traffic} from '../../correlate/traffic.ts';
+import {statusName} from '../../packet/application/dns.ts';
+import {hasRecords, rcodeIn, Wanted, wantedIn} from '../../packet/application/message.ts';
+import type {FrameDetail} from '../../packet/detail.ts';
+
+export type Ask = Readonly<MutableAsk>;
+
+/** Empty where the capture lacks it, or live capture no longer holds the frame. */
+export type Question = {readonly name: string; readonly type: string};
+
+const NO_ASKS: readonly Ask[] = [];
+
+export const detailAt = (traffic: Traffic, place: FramePlace | null): FrameDetail | undefined =>
+  place ? traffic.detail({point: traffic.points[place.point], position: place.position} as Sighting) : undefined;
+
+/** Each HTTP status with its count, in the order of first appearance. It reads no frame. */
+export function statusesOf({messages}: Summary): [status: number, count: number][] {
+  const flat = messages?.kind === 'http' ? messages.statuses : [];
+  return Array.from({length: flat.length / 2}, (_, index) => [flat[2 * index], flat[2 * index + 1]]);
+}
+
+export const asksOf = ({messages}: Summary): readonly Ask[] => (messages?.kind === 'dns' ? messages.asks : NO_ASKS);
+
+export function questionOf(traffic: Traffic, {query, response, question}: Ask): Question {
+  const known = wantedIn(question) === Wanted.A ? 'A' : wantedIn(question) === Wanted.Aaaa ? 'AAAA' : '';
+  const {name = '', type = known} = detailAt(traffic, query)?.dns ?? detailAt(traffic, response)?.dns ?? {};
+  return {name, type};
+}
+
+export const addressesOf = (traffic: Traffic, {answer, response}: Ask): readonly Address[] =>
+  (hasRecords(answer) && detailAt(traffic, response)?.dns?.answers) || [];
+
+/** NOERROR, NXDOMAIN and so on; null without a response. */
+export const resultOf = ({answer}: Ask): string | null => (answer === 0 ? null : statusName(rcodeIn(answer)));
+
+/** The names that it asked for, each once. */
+export const dnsNamesOf = (traffic: Traffic, summary: Summary): string[] => [
+  ...new Set(asksOf(summary).flatMap(ask => questionOf(traffic, ask).name || [])),
+];

@@ -45,7 +45,7 @@ export const enum Col {
   OuterSrc = 21,
   OuterDst = 22,
   OuterPorts = 23,
-  /** The last four bytes of the outermost link header's source address. */
+  /** The last four bytes of the outermost link header's source address. In an ARP reply outside any tunnel, of the MAC that it claims. */
   SrcMac = 24,
   /** The last four bytes of its destination address. Cooked headers have none. */
   DstMac = 25,

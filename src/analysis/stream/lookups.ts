@@ -68,7 +68,12 @@ function continues(lookup: Lookup, next: Query): boolean {
   if (ofName.length > 0) {
     const tries = ofName.filter(({type}) => type === next.type);
     const isOver = tries.length > 0 && ofName.some(query => query.isGood && isHeard(query));
-    return tries.length < MOST_TRIES && !tries.some(isHeard) && !isOver;
+    // Another thread asks the same, while the first one's answer is on its way.
+    const isRival = tries.some(
+      ({ask, original}) =>
+        isConclusive(ask) && original.dst === next.original.dst && next.ask.start - ask.start < TOGETHER,
+    );
+    return tries.length < MOST_TRIES && !tries.some(isHeard) && !isOver && !isRival;
   }
   // A search goes on for as long as a name gives nothing. Some resolvers make one for each type.
   if (lookup.some(({isGood, type}) => isGood && type === next.type) || lookup.every(({type}) => type !== next.type))
@@ -132,7 +137,8 @@ export class Lookups {
       if (!mayBeTwin && ask.start > openUntil) continue;
 
       const query = this.read(placed);
-      const lookup = open.findLast(known => continues(known, query));
+      const fitting = open.filter(known => continues(known, query));
+      const lookup = fitting.findLast(known => known.at(-1)?.summary === query.summary) ?? fitting.at(-1);
       if (lookup) lookup.push(query);
       else if (open.push([query]) > MOST.open) this.list(open.shift() as Lookup);
       if (!isPlain(ask) || lookup?.some(one => !isPlain(one.ask)))

@@ -1,9 +1,10 @@
 // What tcpdump prints for IPv4, IPv6 and ARP.
+
 import {hasPorts, Proto, protocolNumber} from '../../base/protocols.ts';
 import {ArpOperation} from '../../packet/network/arp.ts';
 import {Col, Flag} from '../../packet/row.ts';
 import {readIcmp} from './icmp-text.ts';
-import {int32} from './names.ts';
+import {int32, lastFourBytes} from './names.ts';
 import type {Printed} from './printed.ts';
 import {readTransport} from './transport-text.ts';
 import {readIpTunnel} from './tunnel-text.ts';
@@ -27,7 +28,7 @@ const NUMERIC_HOST = /^(?:\d+\.){3}\d+$|^[^.]*$/;
 const LATER_FRAGMENT = /(?:ip-proto-(\d+)|(udp|tcp|icmp|sctp))$/y;
 const NAMED_PROTOCOL = /ESP|igmp|VRRP|OSPF|PIM/y;
 const ARP =
-  /(?:ARP, |arp )?(?:Ethernet \(len 6\), IPv4 \(len 4\), )?(?:(?:Request )?who-has (\S+) (?:\(.{0,60}?\) )?tell ([^\s,]+)|[Rr]eply (\S+) is-at )/y;
+  /(?:ARP, |arp )?(?:Ethernet \(len 6\), IPv4 \(len 4\), )?(?:(?:Request )?who-has (\S+) (?:\(.{0,60}?\) )?tell ([^\s,]+)|[Rr]eply (\S+) is-at ([\da-f:]{17})?)/y;
 
 /** Says whether it was understood. If it was not, the row is as it was. */
 export function readIp(printed: Printed, linkSaysIpv6: boolean): boolean {
@@ -120,11 +121,12 @@ function readExtensions(printed: Printed): void {
 export function readArp(printed: Printed): boolean {
   const found = printed.take(ARP);
   if (found === null) return false;
-  const [, target, asker, owner] = found;
+  const [, target, asker, owner, mac] = found;
   claim(printed);
   printed.set(Col.Proto, Proto.Arp);
   printed.know(Col.Kind, owner ? ArpOperation.Reply : ArpOperation.Request, Flag.HasKind);
   printed.set(Col.Src, printed.address(owner ?? asker));
   printed.set(Col.Dst, owner ? 0 : printed.address(target));
+  if (mac && printed.depth === 0) printed.set(Col.SrcMac, lastFourBytes(mac));
   return true;
 }

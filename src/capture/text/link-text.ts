@@ -1,9 +1,11 @@
 // What -e prints, and what `-i any` does.
+
 import {GROUP_BIT} from '../../packet/link/ethernet.ts';
 import {Col, Flag} from '../../packet/row.ts';
 import type {InterfaceHint} from '../capture.ts';
 import type {Clock} from './clock.ts';
 import {readArp, readIp} from './ip-text.ts';
+import {lastFourBytes} from './names.ts';
 import type {Printed} from './printed.ts';
 
 const NUMBER_ALONE = /\d+ {2}/y;
@@ -57,5 +59,3 @@ function readMacs(printed: Printed, src = '', dst = ''): void {
   printed.set(Col.DstMac, lastFourBytes(dstMac));
   if (Number.parseInt(dstMac ?? '', 16) & GROUP_BIT) printed.flag(Flag.ToGroup);
 }
-
-const lastFourBytes = (mac = ''): number => Number.parseInt(mac.slice(6).replaceAll(':', ''), 16) | 0;

@@ -55,3 +55,6 @@ export class Names {
     return parseAddress(name) ?? known ?? name;
   }
 }
+
+/** Of a MAC, as the columns hold it. */
+export const lastFourBytes = (mac = ''): number => Number.parseInt(mac.slice(6).replaceAll(':', ''), 16) | 0;

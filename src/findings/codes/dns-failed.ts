@@ -16,13 +16,15 @@ import {counted, listOf} from '../../base/words.ts';
 import {isFailure} from '../../correlate/stream/messages-dns.ts';
 import type {Claim, Definition} from '../definition.ts';
 
+const MOST_UPSTREAMS = 3;
+
 const serverOf = ({final}: Query): string => formatEnd(final, 'dst');
 
 const deedOf = ({ask}: Query): string => (ask.answer === 0 ? 'is not seen to answer' : `answered ${resultOf(ask)}`);
 
 function upstreamText({queries}: Upstream): string {
   const deeds = new Set(queries.map(query => `${formatEnd(query.original, 'dst')}, which ${deedOf(query)}`));
-  return `It had passed the question on to ${listOf([...deeds].map((deed, index) => (index > 0 ? `and to ${deed}` : deed)))}.`;
+  return `It had passed the question on to ${[...deeds].slice(0, MOST_UPSTREAMS).join(', and to ')}.`;
 }
 
 function fixFor(query: Query, upstream: Upstream | undefined): string {
@@ -42,8 +44,8 @@ function claimOf(connection: Connection, lookup: Lookup): Claim | undefined {
   const own = unsettledIn(lookup).filter(query => query.summary === summary);
   const failed = own.filter(({ask}) => isFailure(ask.answer));
   const query = failed.find(wantsAddress) ?? failed[0] ?? own.find(({ask}) => ask.answer === 0);
-  const upstream = query && failedUpstreamOf(scene, query);
   if (!query) return undefined;
+  const upstream = failedUpstreamOf(scene, query);
   if (failed.length === 0) {
     // Silence alone has causes on the way, which other findings name.
     const [sent] = connection.request;
@@ -52,7 +54,7 @@ function claimOf(connection: Connection, lookup: Lookup): Claim | undefined {
   }
 
   const isAboutAddress = lookup.some(wantsAddress);
-  const others = new Set(lookup.filter(one => serverOf(one) !== serverOf(query)).map(one => serverOf(one)));
+  const others = new Set(lookup.filter(one => serverOf(one) !== serverOf(query)).map(serverOf));
   const isPartlyForgotten = lookupsIn(scene)
     .crowded.get(query.original.src)
     ?.some(busy => busy !== summary && !(busy.start > query.ask.end + PATIENCE || busy.last < query.ask.start));

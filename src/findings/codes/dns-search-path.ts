@@ -16,7 +16,7 @@ function storyOf(lookup: Lookup): string {
   const tried = `${counted(vain.length, 'name')} in vain${costing(cost)}: ${listOf(vain, MOST_NAMES)}.`;
   return found
     ? `Before ${found.name}, the resolver followed its search path and tried ${tried}`
-    : `For ${stemOf(names)}, the resolver followed its search path and tried ${tried} None gave an answer.`;
+    : `For ${stemOf(names)}, the resolver followed its search path and tried ${tried} None is seen to resolve.`;
 }
 
 function fixFor(lookup: Lookup): string {

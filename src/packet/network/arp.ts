@@ -41,4 +41,6 @@ export function decodeArp(frame: Frame, at: number): void {
   frame.set(Col.Kind, view.getUint16(at + At.Operation));
   frame.set(Col.Src, addresses.ipv4(view.getInt32(at + At.Sender)));
   frame.set(Col.Dst, addresses.ipv4(view.getInt32(at + At.Target)));
+  if (frame.depth === 0 && frame.get(Col.Kind) === ArpOperation.Reply)
+    frame.set(Col.SrcMac, view.getInt32(at + At.SenderMac + 2));
 }

@@ -1,7 +1,9 @@
 // tshark and the kernel's logs list a packet's fields, where tcpdump describes its headers one by one.
+
 import {Col, Flag} from '../../../packet/row.ts';
 import {TCP_FLAG_NAMES} from '../../../packet/transport/tcp.ts';
 import type {InterfaceHint} from '../../capture.ts';
+import {lastFourBytes} from '../names.ts';
 import type {Printed} from '../printed.ts';
 import type {TextReader} from '../text-reader.ts';
 
@@ -31,6 +33,8 @@ export type Fields = {
   message?: number;
   /** Of neighbour discovery. */
   target?: string;
+  /** Of an ARP reply. */
+  claimedMac?: string;
   quote?: Fields;
 };
 
@@ -85,6 +89,7 @@ export function writeFields(printed: Printed, fields: Fields): void {
   set(Col.TsEcr, fields.tsEcr);
   set(Col.Sack, fields.sack, Flag.HasSack);
   set(Col.Message, fields.message);
+  if (fields.claimedMac) set(Col.SrcMac, lastFourBytes(fields.claimedMac));
   if (fields.window === 0) printed.flag(Flag.ShutWindow);
   if (quote) printed.quote(() => writeFields(printed, quote));
 }

@@ -21,7 +21,7 @@ const DNS = /^Standard query (response )?0x([\da-f]{4}) ?(.*)/;
 const ALERT = /Alert \(Level: \w+, Description: ([\w ]+)\)/;
 const ECHO = /^Echo \(ping\) (request|reply) +id=0x([\da-f]+), seq=(\d+)(?:\/\d+)?(?:, (?:ttl|hop limit)=(\d+))?/;
 const NEIGHBOUR = /^Neighbor (?:(Solicitation) for|Advertisement) ([\da-f:]+)/;
-const ARP = /^Who has ([^\s?]+)\? +Tell (\S+)|^(\S+) is at /;
+const ARP = /^Who has ([^\s?]+)\? +Tell (\S+)|^(\S+) is at ([\da-f:]{17})?/;
 
 /** The texts of each code, in order. */
 const UNREACHABLE_4 = `Network unreachable, Host unreachable, Protocol unreachable, Port unreachable, Fragmentation needed,
@@ -141,7 +141,7 @@ function icmp(name: string, info: string): Told {
 }
 
 function arp(info: string): Told | undefined {
-  const [, target, asker, owner] = ARP.exec(info) ?? [];
-  if (owner) return {protocol: Proto.Arp, kind: ArpOperation.Reply, src: owner, dst: ''};
+  const [, target, asker, owner, claimedMac] = ARP.exec(info) ?? [];
+  if (owner) return {protocol: Proto.Arp, kind: ArpOperation.Reply, src: owner, dst: '', claimedMac};
   return target ? {protocol: Proto.Arp, kind: ArpOperation.Request, src: asker, dst: target} : undefined;
 }

@@ -91,7 +91,8 @@ function followSegment(sender: Sender, peer: Sender, packet: Settled): void {
   if (packet.sending === Sending.Needless) blameAcknowledgement(sender, peer, packet);
   if (packet.payload === 0 && !(kind & (TcpFlag.Syn | TcpFlag.Fin))) followUnconfirmed(sender, packet);
   else outdo(sender, packet);
-  if (span > 0 && packet.sending === Sending.Fresh && packet.way === sender.way) followOrder(sender, packet);
+  if (span > 0 && packet.sending === Sending.Fresh && packet.sightings === sender.mostSightings)
+    followOrder(sender, packet);
 }
 
 /** Data that left in order may be overtaken on the way. */

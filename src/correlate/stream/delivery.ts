@@ -58,7 +58,7 @@ export type Delivery = {
   /** In the order of their numbers. */
   readonly flights: Flight[];
   /** The latest that were sent again, in case the receiver says that it had them. */
-  readonly resends: {readonly from: number; readonly to: number; readonly way: number; readonly waited: number}[];
+  readonly resends: Readonly<Record<'from' | 'to' | 'way' | 'count' | 'waited', number>>[];
   resent: number;
   needless: number;
   reordered: number;

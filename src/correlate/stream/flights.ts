@@ -162,11 +162,13 @@ function countResend(sender: Sender, packet: Settled, from: number, to: number, 
   }
 
   let blamed: Tally | undefined;
+  let count = 0;
   for (const flight of flights.slice(start, end)) {
     if (flight.role === 'counted') continue;
     const [first, last] = wholePackets(flight, from, to);
     const tally = tallyFor(sender, kept, flight, flight.role === 'rest' ? 'rest' : 'whole');
-    if (tally.lost === 0) tally.seq = first;
+    const lostBefore = tally.lost;
+    if (lostBefore === 0) tally.seq = first;
     countLost(
       tally,
       kept,
@@ -175,6 +177,7 @@ function countResend(sender: Sender, packet: Settled, from: number, to: number, 
       blamed ? 0 : waited,
     );
     blamed ??= tally;
+    if (tally === blamed) count += tally.lost - lostBefore;
   }
   if (end === start) {
     blamed = tallyFor(sender, kept, {way: sender.firstWay, sightings: sender.firstSightings});
@@ -185,7 +188,7 @@ function countResend(sender: Sender, packet: Settled, from: number, to: number, 
     if (isAlike) kept.release(example);
   }
   remove(flights, kept, from, to, true);
-  if (blamed && resends.push({from, to, way: blamed.way, waited}) > MOST_RESENDS) resends.shift();
+  if (blamed && resends.push({from, to, way: blamed.way, count: count || 1, waited}) > MOST_RESENDS) resends.shift();
   return Sending.Resent;
 }
 
@@ -225,10 +228,10 @@ function withdraw(delivery: Delivery, sack: number, ack: number): void {
     ? resends.findLastIndex(({from, to}) => !isBefore(sack, from) && isBefore(sack, to))
     : -1;
   if (index < 0) return;
-  const [{way, waited}] = resends.splice(index, 1);
+  const [{way, count, waited}] = resends.splice(index, 1);
   const tally = tallies.find(one => one.way === way && one.lost > 0);
   delivery.needless++;
   if (!tally) return;
-  tally.lost--;
+  tally.lost = Math.max(0, tally.lost - count);
   tally.waited = Math.max(0, tally.waited - waited);
 }

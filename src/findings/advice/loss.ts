@@ -5,7 +5,6 @@ import {type Loss, nodeOf} from '../../analysis/stream/loss.ts';
 import {counterOf, type LossCause, suspectsOfLoss} from '../../analysis/stream/loss-causes.ts';
 import type {Stretch} from '../../analysis/stream/ways.ts';
 import {counted, grouped} from '../../base/words.ts';
-import {NONE} from '../../correlate/traffic.ts';
 import type {Drop} from '../../dataplane/drops.ts';
 import {dropOf} from '../../dataplane/steps.ts';
 import type {Walk} from '../../dataplane/walk.ts';
@@ -27,6 +26,10 @@ export type Blame = Pick<Claim, 'node' | 'fix' | 'evidence' | 'restsOn'> & {
 /** The least that any link carries. */
 const SMALLEST_MTU = 576;
 
+const END_NETEM = 'netem spoils a link on purpose. Find who set it up, such as a chaos experiment, and end that.';
+
+const percent = (share: number): string => `${Number((100 * share).toPrecision(3))}%`;
+
 type ByWalk = Extract<LossCause, {walk: Walk}>;
 
 const matchesIn = (match: Match): Match[] => ('of' in match ? match.of.flatMap(matchesIn) : [match]);
@@ -36,7 +39,7 @@ function mannerOf({via}: Drop): string {
   const matches = via.flatMap(({rule}) => rule.steps.flatMap(step => ('match' in step ? matchesIn(step.match) : [])));
   const drawn = matches.findLast(match => match.kind === 'chance');
   if (drawn?.kind === 'chance' && !drawn.negated) {
-    const share = `${Number((100 * drawn.probability).toPrecision(3))}%`;
+    const share = percent(drawn.probability);
     return drawn.turn === undefined ? `${share} at random` : `one packet in ${Math.round(1 / drawn.probability)}`;
   }
   const picking = matches.findLast(match => match.kind !== 'is' || 'modulus' in match.operand);
@@ -102,6 +105,11 @@ function byDevice(
   const queue = direction === 'out' ? queues.findLast(({dropped}) => dropped) : undefined;
   const unless = (count: number): Ground | false =>
     count !== lost && {unless: 'That counts all traffic since the device was set up.'};
+  const spoiler = direction === 'out' && !queue && queues.find(({loss, dropped}) => loss && dropped === undefined);
+  if (spoiler) {
+    const text = `netem on ${device} of ${node} drops ${percent(spoiler.loss ?? 0)} at random.`;
+    return {node, isRule: true, text, evidence: [spoiler.place], fix: END_NETEM};
+  }
   if (queue) {
     const isEmulated = queue.kind === 'netem';
     return {
@@ -111,7 +119,7 @@ function byDevice(
       evidence: [queue.place],
       restsOn: [unless(queue.dropped ?? 0)],
       fix: isEmulated
-        ? 'netem spoils a link on purpose. Find who set it up, such as a chaos experiment, and end that.'
+        ? END_NETEM
         : `Send less at once, or raise the rate or the limit of that queue in whatever sets it up, such as the pod's bandwidth annotation.`,
     };
   }
@@ -127,22 +135,13 @@ function byDevice(
   };
 }
 
-function bySize(connection: Connection, {byClient, after, before}: Loss, cause: ByWalk | undefined): Blame | undefined {
-  const {summary, topology} = connection;
-  const error = summary.errors?.find(one => one.byClient === byClient && connection.errorOf(one) === 'too-big');
-  const [told] = connection.hops(error?.packet ?? NONE);
+function bySize({summary}: Connection, {byClient, after}: Loss, {walk, node}: ByWalk): Blame | undefined {
   const {largest} = byClient ? summary.client : summary.server;
-  const isLarger =
-    !!before && (after?.length ?? 0) > Math.max(largest, SMALLEST_MTU) && !((after?.flags ?? 0) & Flag.Resized);
-  if (!told && !(cause && isLarger)) return undefined;
-  return {
-    node: cause?.node ?? (told && topology.ownerOf(told.src)) ?? null,
-    text: told
-      ? `They were too big: ${told.src} reported an MTU of ${told.seq}.`
-      : `They were too big for a device of ${cause?.node}.`,
-    evidence: cause && dropOf(cause.walk)?.evidence,
-    fix: "To avoid the drop, lower the sender's MTU or clamp the MSS.",
-  };
+  const isLarger = !!after && (after.length ?? 0) > Math.max(largest, SMALLEST_MTU) && !(after.flags & Flag.Resized);
+  const fix = "To avoid the drop, lower the sender's MTU or clamp the MSS.";
+  return isLarger
+    ? {node, text: `They were too big for a device of ${node}.`, evidence: dropOf(walk)?.evidence, fix}
+    : undefined;
 }
 
 /** The best explanation that the state has. `lost` is how many packets of the connection went missing on that node. */
@@ -153,9 +152,9 @@ export function blameFor(connection: Connection, loss: Loss, lost: number): Blam
   const fit = ({counter}: {counter?: number}): number =>
     counter === undefined ? 1 : counter === lost ? 3 : counter > 0 ? 2 : 0;
   const [rule, ...others] = ofKind('rule').sort((a, b) => fit(b) - fit(a));
-  const [invalid] = ofKind('invalid');
+  const [[invalid], [mtu]] = [ofKind('invalid'), ofKind('mtu')];
   return (
-    bySize(connection, loss, ofKind('mtu')[0]) ??
+    (mtu && bySize(connection, loss, mtu)) ??
     (rule && byRule(connection, rule, loss, lost, others.filter(other => fit(other) === fit(rule)).length)) ??
     ofKind('device')
       .map(device => byDevice(connection, device, lost))

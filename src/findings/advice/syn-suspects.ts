@@ -6,17 +6,25 @@ import type {Watch} from '../../correlate/coverage.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
 import {natOf} from '../../dataplane/steps.ts';
 import {tunnelOf} from '../../model/devices.ts';
-import {Facing} from '../../model/topology/topology.ts';
+import {Facing, type Topology} from '../../model/topology/topology.ts';
 import {turnOffOffload} from '../advice/devices.ts';
 import {changeRule} from '../advice/owners.ts';
 import {countOf} from '../claims.ts';
-import {showRules} from './command.ts';
+import {lacking} from './dumps.ts';
 
 /** Something that drops a SYN and spares its retry, with the command that decides. */
 export type Suspect = {readonly text: string; readonly evidence?: readonly (Place | undefined)[]};
 
 /** Where the first SYN vanished: after `last`, and before `absent` if a capture missed it there. */
 export type Vanished = {readonly last: Sighting; readonly absent: Watch | undefined};
+
+/** How a counter of conntrack bears on a suspect: `false` if the dumps of all those nodes show that it is 0. */
+function byCounter(topology: Topology, nodes: readonly string[], name: string): string | false {
+  const counted = nodes.find(node => countOf(topology, node, `conntrack.${name}`));
+  if (counted) return `as ${name} is ${countOf(topology, counted, `conntrack.${name}`)?.value} on ${counted}`;
+  const isKnown = nodes.every(node => topology.stateOf(node).counters.has(`conntrack.${name}`));
+  return !isKnown && `if ${name} rises in \`conntrack -S\` there`;
+}
 
 function natSuspects(
   {topology}: Connection,
@@ -29,16 +37,17 @@ function natSuspects(
   const isRandom = rule?.rule.steps.some(
     step => 'action' in step && 'randomPort' in step.action && step.action.randomPort,
   );
-  if (source && !isRandom && seen?.src !== after.src) {
+  const sign = byCounter(topology, [node], 'insert_failed');
+  if (sign && source && !isRandom && seen?.src !== after.src) {
     suspects.push({
-      text: `Two connections raced for one masquerade port on ${node}, if insert_failed rises in \`conntrack -S\` there: ${changeRule(rule, 'masquerade with --random-fully')}.`,
+      text: `Two connections raced for one masquerade port on ${node}, ${sign}: ${changeRule(rule, 'masquerade with --random-fully')}.`,
       evidence: [source.step?.place, countOf(topology, node, 'conntrack.insert_failed')?.place],
     });
   }
   const reuse = topology.stateOf(node).sysctls.get('net.ipv4.vs.conn_reuse_mode');
   if (natOf(walk, 'dst')?.by === 'ipvs' && reuse?.value !== '0' && seen?.dst !== after.dst) {
     suspects.push({
-      text: `IPVS on ${node} still knew the source port (\`ipvsadm -Lnc\` there), and before Linux 5.9 drops such a SYN: upgrade the kernel.`,
+      text: `IPVS on ${node} still knew the source port${lacking(topology.stateOf(node), after.dst, 'ipvs connections').map(command => ` (${command} there)`)}, and before Linux 5.9 drops such a SYN: upgrade the kernel.`,
       evidence: [reuse?.place],
     });
   }
@@ -69,12 +78,17 @@ function inNodes(connection: Connection, vanished: Vanished, beyond: readonly st
     text: `The conntrack table of ${nodes(untracked)} was full for a moment, if \`dmesg\` there says "table full": raise nf_conntrack_max.`,
     evidence: untracked.map(({node}) => countOf(topology, node, 'conntrack.drop')?.place),
   };
+  const mayBeFull = byCounter(topology, [...untracked.map(({node}) => node), ...beyond], 'drop');
+  const lacks = [...visits.map(({node}) => node), ...beyond].flatMap(node =>
+    lacking(topology.stateOf(node), last.dst, 'rule counters', 'queues'),
+  );
+  const limit = {
+    text: `A rate limit or a device's queue on ${nodes(visits)} dropped it, if a count rises in ${[...new Set(lacks)].join(' or ')} there.`,
+  };
   return [
     ...(neverUnwrapped ? [] : visits.flatMap(visit => natSuspects(connection, visit, seenOn(visit)))),
-    ...(untracked.length + beyond.length > 0 ? [full] : []),
-    {
-      text: `A rate limit or a device's queue on ${nodes(visits)} dropped it, if a count rises in ${showRules(last.dst, '-c')} or \`tc -s qdisc\` there.`,
-    },
+    ...(mayBeFull ? [full] : []),
+    ...(lacks.length > 0 ? [limit] : []),
   ];
 }
 
@@ -112,8 +126,9 @@ export function suspectsIn(connection: Connection, vanished: Vanished): Suspect[
   const isAtServer =
     home === last.point.node || (last.direction === 'out' && topology.facing(last.point) !== Facing.Network);
   const goesOn = !absent && !isAtServer && opening.visits.at(-1)?.node !== home;
+  const [counters] = lacking(topology.stateOf(last.point.node), last.dst, 'link counters');
   const link = {
-    text: `A link or a firewall after ${last.point.node} lost it, if errors or drops rise in \`ip -s link\` on the nodes at its ends.`,
+    text: `A link or a firewall after ${last.point.node} lost it${counters ? `, if errors or drops rise in ${counters} on the nodes at its ends` : ''}.`,
   };
   const queue = {
     text: "The server's listen queue was full, if `nstat -as TcpExtListenDrops` rises in its network namespace.",

@@ -3,6 +3,7 @@ import {lossesOf} from '../../analysis/stream/loss.ts';
 import {DNS_PORT, Proto} from '../../base/protocols.ts';
 import {duration} from '../../base/words.ts';
 import {NONE} from '../../correlate/traffic.ts';
+import {holds} from '../advice/dumps.ts';
 import {blameFor} from '../advice/loss.ts';
 import {countOf, pointName} from '../claims.ts';
 import type {Definition} from '../definition.ts';
@@ -31,6 +32,7 @@ export const dnsTwinLost: Definition = {
     if (fate.kind !== 'vanished' || !isLoss(fate) || last.direction === 'out' || !translates) return undefined;
     if (lossesOf(connection).some(loss => blameFor(connection, loss, loss.packets)?.isRule)) return undefined;
     const failed = countOf(topology, node, 'conntrack.insert_failed');
+    if (!failed && holds(topology.stateOf(node), 'conntrack counters', last.dst)) return undefined;
     const proof = failed
       ? `insert_failed is ${failed.value} there.`
       : 'If insert_failed in `conntrack -S` does not rise there, look for a rate limit or an eBPF program (`bpftool net`).';

@@ -4,6 +4,7 @@ import {isOpening} from '../../analysis/stream/loss-causes.ts';
 import {isPatchy} from '../../analysis/stream/ways.ts';
 import {Proto} from '../../base/protocols.ts';
 import {counted, duration, grouped} from '../../base/words.ts';
+import {lacking} from '../advice/dumps.ts';
 import {blameFor, stretchName} from '../advice/loss.ts';
 import type {Definition} from '../definition.ts';
 
@@ -25,7 +26,7 @@ function sentenceOf({summary}: Connection, loss: Loss): string {
   return `${loss.packets > 0 ? '' : 'Up to '}${share} ${fate} ${stretchName(loss)}.`;
 }
 
-/** Other findings tell of what made the connection fail, and of a lost SYN. */
+/** Other findings tell of what made the connection fail, of a lost SYN, and of path MTU discovery. */
 function untold(connection: Connection): Loss[] {
   const {failure, summary, outcome} = connection;
   if (outcome === 'lost' || outcome === 'refused') return [];
@@ -35,13 +36,33 @@ function untold(connection: Connection): Loss[] {
     summary.protocol === Proto.Tcp &&
     isOpening(connection, loss) &&
     loss.packets <= (summary.client.repeats?.openings ?? 0);
-  return lossesOf(connection).filter(loss => !isFatal(loss) && !isOnlySyn(loss));
+  const isReportedTooBig = ({byClient, after}: Loss): boolean =>
+    !!summary.errors?.some(
+      error =>
+        error.byClient === byClient &&
+        connection.errorOf(error) === 'too-big' &&
+        (after?.length ?? Number.POSITIVE_INFINITY) >= (connection.hops(error.packet)[0].quote?.length ?? 0),
+    );
+  return lossesOf(connection).filter(loss => !isFatal(loss) && !isOnlySyn(loss) && !isReportedTooBig(loss));
 }
 
-function whereToLook({after, before}: Loss): string {
+function whereToLook({topology}: Connection, {after, before}: Loss): string {
   const node = nodeOf({after, before});
+  const lacks =
+    node &&
+    lacking(
+      topology.stateOf(node),
+      after?.dst ?? '',
+      'rule counters',
+      'nft',
+      'queues',
+      'link counters',
+      'conntrack counters',
+    );
+  if (lacks && lacks.length > 0)
+    return `Add the output of ${lacks.join(', ')} on ${node}, whose counters would name the cause.`;
   if (node)
-    return `Save the state of ${node} before and after such a loss: the counter that rises in its rules, queues, devices or conntrack names the cause.`;
+    return `No counter in the dumps of ${node} accounts for that. Look for an eBPF or tc program, or a CPU that cannot keep up (/proc/net/softnet_stat).`;
   if (!after || !before)
     return `Capture ${after ? 'further on, at the receiver' : 'nearer to the sender'} as well, and add the state of the nodes there.`;
   return `Look at the network between ${after.point.node} and ${before.point.node}: errors and drops on its ports, policers, and a cloud's limits on bandwidth and packets.`;
@@ -96,7 +117,7 @@ export const packetLoss: Definition = {
         isOnlyAbsent && {unless: `Nothing acknowledges them, so ${loss.before?.file} may only have missed them.`},
         ...(blame?.restsOn ?? []),
       ],
-      fix: blame?.fix ?? (isNote ? undefined : whereToLook(loss)),
+      fix: blame?.fix ?? (isNote ? undefined : whereToLook(connection, loss)),
       evidence: blamed.flatMap(each => each.blame?.evidence ?? []),
     };
   },

@@ -37,7 +37,7 @@ export const synLost: Definition = {
       return undefined;
     const blame = loss && blameFor(connection, loss, loss.packets);
     const delay = `The connection opened ${duration(again - sent)} late: the first SYN`;
-    if (blame?.isRule)
+    if (blame && (blame.isRule || suspects.length === 0))
       return {
         ...blame,
         message: `${delay} was lost ${stretchName(loss as Loss)}, and a retry passed. ${blame.text}`,
@@ -45,8 +45,8 @@ export const synLost: Definition = {
       };
     const advice = {
       fix:
-        suspects.length === 1
-          ? suspects[0].text
+        suspects.length <= 1
+          ? suspects[0]?.text
           : `Each of these would do that. ${suspects.map(({text}, index) => `(${index + 1}) ${text}`).join(' ')}`,
       evidence: suspects.flatMap(({evidence = []}) => evidence),
     };

@@ -42,6 +42,9 @@ export type DropWords<Of extends Cause> = {
   restsOn?(dropped: Dropped<Of>): Ground | false;
 };
 
+/** The direct cause of a connection's trouble. */
+export type Fault = {readonly code: string; readonly node: string | null};
+
 type Test<Args extends unknown[]> = (...args: Args) => Claim | false | undefined;
 
 /** All that there is to one code. Each test is for one kind of subject, and most codes have one or two. */
@@ -58,6 +61,10 @@ export type Definition = {
   readonly ofConnection?: Test<[Connection]>;
   /** Asked only of the connections that are shown. */
   readonly noteOn?: Test<[Connection]>;
+  /** What brought a connection's fault about. It leads, and that fault follows it as a note. */
+  readonly behindFault?: Test<[Connection, Fault]>;
+  /** A note on what else is wrong and bears on that fault. Asked only of the connections that are shown. */
+  readonly besideFault?: Test<[Connection, Fault]>;
   /** `trace`: a journey that ends in no drop. */
   readonly ofJourney?: Test<[Predicted]>;
   /** `check`. */

@@ -35,6 +35,7 @@ const [OF_DROPS, OF_FAILURES, OF_JOURNEYS] = [
   having('ofJourney'),
 ];
 const [OF_CONNECTIONS, OF_NOTES] = [having('ofConnection'), having('noteOn')];
+const [BEHIND_FAULTS, BESIDE_FAULTS] = [having('behindFault'), having('besideFault')];
 
 export const isFault = ({claim}: Claimed): boolean => !claim.isNote;
 
@@ -132,7 +133,25 @@ export function diagnose(connection: Connection, notes = OF_NOTES): Diagnosis[] 
     const claim = definition.noteOn?.(connection);
     if (claim) found.push(weighed(topology, {definition, claim: {...claim, isNote: true}}));
   }
-  return found.length > 1 ? faultsFirst(found.filter(one => !found.some(other => displaces(other, one)))) : found;
+  const direct =
+    found.length > 1 ? faultsFirst(found.filter(one => !found.some(other => displaces(other, one)))) : found;
+  return direct.some(isFault) ? withBackground(connection, direct, notes.length > 0 ? BESIDE_FAULTS : []) : direct;
+}
+
+function withBackground(connection: Connection, direct: Diagnosis[], beside: readonly Definition[]): Diagnosis[] {
+  const [{topology}, [cause, ...rest]] = [connection, direct];
+  const fault = {code: cause.definition.code, node: cause.claim.node};
+  const root = causeAmong(BEHIND_FAULTS, ({behindFault}) => behindFault?.(connection, fault));
+  // Advice on the symptom would lead away from the root.
+  const symptom = {...cause, claim: {...cause.claim, isNote: true, fix: undefined}};
+  const found = root
+    ? [weighed(topology, root), symptom, ...rest.filter(({definition}) => definition !== root.definition)]
+    : direct;
+  for (const definition of beside) {
+    const claim = !found.some(one => one.definition === definition) && definition.besideFault?.(connection, fault);
+    if (claim) found.push(weighed(topology, {definition, claim: {...claim, isNote: true}}));
+  }
+  return faultsFirst(found);
 }
 
 /** A note gives way only to a code that names it. */
@@ -157,12 +176,12 @@ export function diagnoseJourney(predicted: Predicted): Diagnosis | undefined {
 }
 
 /** What was done to the request. What the rules would have done after it was last seen did not happen, unless the cause shows so. */
-export function courseOf(connection: Connection, [cause]: readonly Diagnosis[]): {changes: Change[]; final: Ends} {
+export function courseOf(connection: Connection, found: readonly Diagnosis[]): {changes: Change[]; final: Ends} {
   const [{failure}, {visits}] = [connection, connection.opening];
   const isCutShort =
     failure?.what === 'request' &&
     ['vanished', 'lost', 'logged'].includes(failure.fate.kind) &&
-    !cause?.definition.isPastRules;
+    !found.some(({definition}) => definition.isPastRules);
   const lastSeen = visits.findLastIndex(visit => visit.hops.length > 0);
   const changes = visits.flatMap((visit, index) =>
     visit.changes.filter(({isSeen}) => isSeen || !isCutShort || index < lastSeen),

@@ -19,6 +19,7 @@ const FAMILIES = {
     service: '10.43.7.7',
     authority: '10.43.7.7',
     iptables: 'iptables',
+    nft: 'ip',
   },
   IPv6: {
     pod: (node, host) => `fd42:${node}::${host}`,
@@ -27,6 +28,7 @@ const FAMILIES = {
     service: 'fd43::7',
     authority: '[fd43::7]',
     iptables: 'ip6tables',
+    nft: 'ip6',
   },
 };
 

@@ -66,17 +66,17 @@ function locate(lab, {by, place}) {
 function addRule(lab, {by, place, workload, tool, match}, {host, hook, far}) {
   const isTunnelled = lab.overlay === 'vxlan' && ['router', 'tunnel end'].includes(place);
   const least = WORKLOADS[workload].above + 1 + (isTunnelled ? VXLAN_HEADERS[lab.family] : 0);
-  const [side, address] = isTunnelled
-    ? ['d', lab.uplink(far.at(-1), 2)]
-    : // The server's address is hidden from the client alone.
-      [by === 'client' ? 'd' : 's', host === 'client' ? lab.service : lab.server];
+  const server = host === 'client' ? lab.service : lab.server; // Only the client sees it before the DNAT.
+  const side = isTunnelled || by === 'client' ? 'd' : 's';
+  const address = isTunnelled ? lab.uplink(far.at(-1), 2) : server;
   if (tool === 'iptables') {
     const port = isTunnelled ? `-p udp --dport ${TUNNEL_PORT}` : '';
     const which = `-${side} ${address} ${port} -m length --length ${least}:65535`;
     lab.sh(host, `${lab.iptables} -A ${hook.toUpperCase()} ${which} ${MATCHES.iptables[match]} -j DROP`);
     return () => Number(/^\[(\d+):.*-j DROP/m.exec(lab.sh(host, `${lab.iptables}-save -c`))[1]);
   }
-  const which = `${lab.family === 'IPv6' ? 'ip6' : 'ip'} ${side}addr ${address} ${isTunnelled ? `udp dport ${TUNNEL_PORT}` : ''} meta length ge ${least}`;
+  const port = isTunnelled ? `udp dport ${TUNNEL_PORT}` : '';
+  const which = `${lab.nft} ${side}addr ${address} ${port} meta length ge ${least}`;
   lab.sh(
     host,
     `nft 'add table inet guard; add chain inet guard thin { type filter hook ${hook} priority 10; }'

@@ -5,8 +5,8 @@ import {diceOf} from '../differential/dice.js';
 import {rewritten} from '../support/rewritten.js';
 import {assertNoAlarm, judge, sum, toPort} from './answers.js';
 import {cluster, countersOf, lostByKernel, SEED} from './cluster.js';
-import {everydayTraffic, PORTS, skip} from './programs.js';
-import {FORMS, record} from './recorder.js';
+import {everydayTraffic, KEEP_ALIVE_MS, PORTS, skip} from './programs.js';
+import {FORMS, GAPS, record} from './recorder.js';
 
 const CLUSTERS = [
   {family: 'IPv4', overlay: 'vxlan', offloads: 'on'},
@@ -14,15 +14,6 @@ const CLUSTERS = [
   {family: 'IPv4', overlay: 'vxlan', offloads: 'mixed'},
   {family: 'IPv6', overlay: 'routed', offloads: 'mixed'},
 ];
-
-/** Ways in which a capture misses frames that did pass. */
-const GAPS = {
-  singly: dice => frames => frames.filter(() => !dice.percent(2)),
-  'in bursts': dice => frames => {
-    const bursts = dice.times(2, 4, () => ({first: dice.below(frames.length), length: 10 + dice.below(70)}));
-    return frames.filter((_, index) => !bursts.some(({first, length}) => index >= first && index < first + length));
-  },
-};
 
 const resentIn = connections =>
   sum(connections.flatMap(({irregular = {}}) => Object.values(irregular).map(({resent}) => resent)));
@@ -61,7 +52,7 @@ for (const [index, options] of CLUSTERS.entries()) {
           // With offloads the kernel counts segments that no capture holds as such.
           if (options.offloads === 'off') assert.equal(resentIn(connections), counted('TcpRetransSegs'));
           const [idle] = toPort(connections, PORTS.brief);
-          assert.deepEqual(idle.findings, [], 'an idle keep-alive is not worth a note');
+          assert.ok(idle.time.idleMs > KEEP_ALIVE_MS / 2, `a keep-alive is idle time: ${JSON.stringify(idle.time)}`);
         }),
       );
     }

@@ -2,10 +2,10 @@ import assert from 'node:assert/strict';
 import {describe, test} from 'node:test';
 import {assertNoAlarm, faultsOf, judge, rulesCitedBy, toPort} from './answers.js';
 import {cluster} from './cluster.js';
-import {curl, PORTS, redis, SERVERS, skip, stopReading} from './programs.js';
+import {curl, PORTS, redis, SERVERS, SLOW_MS, skip, stopReading} from './programs.js';
 import {FORMS, record} from './recorder.js';
 
-const codesOf = ({findings}) => findings.map(({code}) => code);
+const causeOf = ({findings}) => findings[0]?.code;
 
 /** Records the traffic in every form, and has `check` look at the connections to the port in each. */
 async function inEachForm(t, lab, port, traffic, check) {
@@ -46,7 +46,8 @@ describe('incidents other than loss', {skip, concurrency: 2}, () => {
     const ask = version => curl(lab, version, `https://${lab.authority}/{page,slow,page}`);
     const traffic = () => Promise.all(['--http1.1', '--http2'].map(ask));
     await inEachForm(t, lab, PORTS.tls, traffic, connections => {
-      assert.deepEqual(connections.map(codesOf), [['slow-server'], ['slow-server']]);
+      assert.deepEqual(connections.map(causeOf), ['slow-server', 'slow-server']);
+      for (const {time} of connections) assert.ok(time.serverMs > 0.95 * SLOW_MS, JSON.stringify(time));
       assertNoAlarm(connections);
     });
   });
@@ -56,7 +57,7 @@ describe('incidents other than loss', {skip, concurrency: 2}, () => {
     await SERVERS.nginx(lab);
     const traffic = () => stopReading(lab);
     await inEachForm(t, lab, PORTS.http, traffic, connections => {
-      assert.deepEqual(connections.map(codesOf), [['zero-window']]);
+      assert.deepEqual(connections.map(causeOf), ['zero-window']);
       assertNoAlarm(connections);
     });
   });

@@ -1,10 +1,12 @@
+import assert from 'node:assert/strict';
 import {describe, test} from 'node:test';
 import {diceOf} from '../differential/dice.js';
-import {assertLoss, judge, lostIn} from './answers.js';
+import {rewritten} from '../support/rewritten.js';
+import {assertLoss, faultsOf, judge, lostIn, rulesCitedBy, toPort} from './answers.js';
 import {cluster, SEED} from './cluster.js';
 import {inject, WORKLOADS} from './faults.js';
-import {skip} from './programs.js';
-import {FORMS, record} from './recorder.js';
+import {PORTS, skip} from './programs.js';
+import {FORMS, GAPS, record} from './recorder.js';
 
 const dice = diceOf(SEED);
 const anyWay = () => ({
@@ -59,4 +61,23 @@ describe('lost packets are counted, placed and blamed', {skip, concurrency: 3}, 
       });
     });
   }
+});
+
+test('frames that are missing from the captures do not hide a real loss', {skip}, async t => {
+  const lab = cluster(t, {overlay: 'vxlan', offloads: 'off'});
+  const fault = await inject(lab, {
+    workload: 'transfer',
+    by: 'server',
+    place: 'second node',
+    tool: 'nft',
+    match: 'nth',
+  });
+  const [{folder}] = await record(lab, ['interfaces'], fault.traffic);
+  judge(t, rewritten(folder, GAPS.singly(diceOf(SEED))), connections => {
+    const downloads = toPort(connections, PORTS.http);
+    t.diagnostic(`${fault.dropped()} packets dropped, ${lostIn(downloads)} found`);
+    const [cause] = faultsOf(downloads[0]);
+    assert.deepEqual([cause?.code, cause?.node], ['packet-loss', 'node1']);
+    assert.match(rulesCitedBy(cause).join(), /numgen inc/);
+  });
 });

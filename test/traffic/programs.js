@@ -10,7 +10,8 @@ export const skip = lacking(
 );
 
 export const PORTS = {http: 80, tls: 443, brief: 81, checked: 82, dns: 53, redis: 6379, iperf: 5201};
-const SLOW_MS = 1500;
+export const KEEP_ALIVE_MS = 2000;
+export const SLOW_MS = 1500;
 
 const listen = (port, options = '') => `listen [::]:${port} ipv6only=off ${options};`;
 
@@ -24,7 +25,7 @@ const NGINX = `daemon off; master_process off; user root; pid nginx.pid; error_l
       location /uploads/ { dav_methods PUT; create_full_put_path on; }
       location /slow { proxy_pass http://127.0.0.1:3000; }
     }
-    server { ${listen(PORTS.brief)} keepalive_timeout 2s; }
+    server { ${listen(PORTS.brief)} keepalive_timeout ${KEEP_ALIVE_MS}ms; }
   }`;
 
 // A few checks in quick succession, and then none for an hour: stopping haproxy never cuts one short.

@@ -9,6 +9,15 @@ import {NODES} from './cluster.js';
 /** A file for each interface, or `-i any` in either cooked form. */
 export const FORMS = ['interfaces', 'LINUX_SLL2', 'LINUX_SLL'];
 
+/** Ways in which a capture misses frames that did pass, as changes for `rewritten`. */
+export const GAPS = {
+  singly: dice => frames => frames.filter(() => !dice.percent(2)),
+  'in bursts': dice => frames => {
+    const bursts = dice.times(2, 4, () => ({first: dice.below(frames.length), length: 10 + dice.below(70)}));
+    return frames.filter((_, index) => !bursts.some(({first, length}) => index >= first && index < first + length));
+  },
+};
+
 const DUMPS = {
   'ip-addr': 'ip -d addr',
   'ip-link': 'ip -s link',

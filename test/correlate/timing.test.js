@@ -38,6 +38,7 @@ const SCRIPTS = [
   ['a push after a whole answer', 'c200 s1400 s1400 900 s300'],
   ['a PING after a WINDOW_UPDATE', `${TLS} c160 s900 c35 9000 s39 c39`],
   ['pings that the client answers', 'c200 s150 900 s2 c6 900 s2 c6 900 s2 c6'],
+  ['a PING and then a goodbye', `${TLS} c160 s900 c31 2000 s39 c39 s39 s39 s24 fin`],
   ['a goodbye', `${TLS} c160 s900 c31 2000 s39 s24 fin`],
   ['heartbeats both ways', 'c200 s2000 9000 c8 9000 s8 9000 c8 9000 s8'],
 ];
@@ -50,6 +51,13 @@ for (const [name, script, certainty] of SCRIPTS) {
     }
   });
 }
+
+test('in mid-connection a slow answer is only likely, and an event of a watch is none', async () => {
+  const joinedLate = async script => told(await one(scripted(script, {opens: false})));
+  assert.deepEqual(await joinedLate('c200 900 s700'), ['likely slow-server']);
+  for (const script of ['s300 900 s300', 's300 c35 900 s300', 'c35 900 s300'])
+    assert.deepEqual(await joinedLate(script), []);
+});
 
 test('the parts of the time are those of the script, and add up', async () => {
   const {time, exchanges, zeroWindows} = await one(

@@ -108,6 +108,8 @@ export function isSeenAtServer({request, topology, outline: {final}}: Connection
   return last.direction === 'out' && topology.facing(last.point) === Facing.Pod;
 }
 
+const LONG_UNASKED = 500_000;
+
 /** Turns a healthy connection down by its summary. */
 export function slownessOf(connection: Connection): {count: number; exchanges: number; longest: Wait} | undefined {
   const {summary} = connection;
@@ -115,6 +117,8 @@ export function slownessOf(connection: Connection): {count: number; exchanges: n
   if (!timing.slow && !timing.late) return undefined;
   const {slow, exchanges} = concluded(summary);
   if (!slow || client.bytes === 0) return undefined;
+  // Watches and other streams are common, so what no clear request preceded needs more to speak for it.
+  if (!slow.longest.isAskedFor && !(summary.opened && slow.longest.length >= LONG_UNASKED)) return undefined;
   if (protocol !== Proto.Tcp && protocol !== Proto.Sctp) {
     // Two streams of datagrams also take turns, with a wait in every one.
     const isDialogue = server.packets === exchanges && (exchanges === 1 || 2 * slow.count <= exchanges);

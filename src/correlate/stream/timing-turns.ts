@@ -51,7 +51,7 @@ function lateAcknowledgement({ackedAfter, beyondServer}: Timing, byClient: boole
   return !byClient && delay > Gap.Long + Gap.Prompt ? delay : 0;
 }
 
-function clientSends({timing, client, server}: Summary, packet: Settled, gap: number): void {
+function clientSends({timing, client, server, opened}: Summary, packet: Settled, gap: number): void {
   const {turn, late} = timing;
   const {payload} = packet;
   if (turn === Turn.Client ? gap < Gap.Long || !timing.isReaction : turn === Turn.Nobody) timing.client += gap;
@@ -59,10 +59,11 @@ function clientSends({timing, client, server}: Summary, packet: Settled, gap: nu
   if (turn === Turn.Server && packet.acknowledges && server.counting && timing.answered === client.next) return;
 
   const followsPush = timing.silences > 0 && !late?.isAskedFor && payload <= Bytes.Tiny;
-  const mayReact = turn === Turn.Server || (turn === Turn.Client && timing.isReaction);
+  const mayReact = turn === Turn.Client ? timing.isReaction : turn === Turn.Server || !opened;
   timing.isReaction = mayReact && gap < Gap.Prompt && (followsPush || CONTROL_SIZES.has(payload));
   if (!timing.isReaction) timing.silences = 0;
-  if (!timing.isReaction || !late) endExchange(timing, false);
+  const answerGoesOn = timing.isReaction && late && late.bytes > Bytes.Tiny;
+  if (!answerGoesOn) endExchange(timing, false);
   timing.bytes = payload + (turn === Turn.Client && gap < Gap.Long ? timing.bytes : 0);
   timing.turn = Turn.Client;
   if (!timing.late) timing.askedAt = packet.time;
@@ -77,10 +78,10 @@ function serverSends({timing, client, opened}: Summary, packet: Settled, gap: nu
   if (unseen > 1 || (turn === Turn.Nobody && !opened)) {
     // The request was not seen, so neither is it known when it came.
     endExchange(timing, false);
-    [timing.askedAt, timing.bytes] = [Number.NaN, Bytes.Tickets];
+    [timing.askedAt, timing.silences] = [Number.NaN, 1];
   } else if (gap < Gap.Long) timing.server += gap;
   else endSilence(timing, packet, gap);
-  timing.bytes = packet.payload + (turn === Turn.Server || Number.isNaN(timing.askedAt) ? timing.bytes : 0);
+  timing.bytes = packet.payload + (turn === Turn.Server ? timing.bytes : 0);
   timing.turn = Turn.Server;
   if (timing.late) timing.late.bytes += packet.payload;
   prolongAnswer(timing, packet);

@@ -1,5 +1,6 @@
 import type {Connection} from '../../analysis/explain/connection.ts';
 import {exchangesOf, networkShares, type Split, splitOf} from '../../analysis/stream/time.ts';
+import {Proto} from '../../base/protocols.ts';
 import {counted, duration} from '../../base/words.ts';
 import {Gap} from '../../correlate/stream/timing-exchanges.ts';
 import {pointName} from '../../findings/claims.ts';
@@ -89,13 +90,11 @@ export function timeLines(connection: Connection): CourseLine[] {
   if (!split) return [];
   const isLong = split.total - split.idle - split.handshake >= Gap.Prompt;
   const texts = isLong ? [splitText(connection, split)] : [];
-  // The heading has the time of a lone datagram's answer.
-  if (exchanges && (exchanges.count > 1 || split.handshake > 0)) {
+  // The heading has the time of the handshake, or of a lone datagram's answer.
+  if (exchanges && (exchanges.count > 1 || connection.summary.protocol === Proto.Tcp)) {
     const {count, median, slowest} = exchanges;
     const times = count > 1 ? `, median ${duration(median)}, slowest ${duration(slowest)}` : ` of ${duration(slowest)}`;
-    texts.unshift(
-      `${split.handshake > 0 ? `handshake ${duration(split.handshake)}; ` : ''}${counted(count, 'exchange')}${times}`,
-    );
+    texts.unshift(counted(count, 'exchange') + times);
   }
-  return texts.map(text => ({label: 'time', text}));
+  return texts.length > 0 ? [{label: 'time', text: texts.join('; in all ')}] : [];
 }

@@ -53,7 +53,8 @@ function plain({words, floats}, at, {addresses}, points) {
     ...known(Flag.HasAck, {ack: get(Col.Ack) >>> 0}),
     ...known(Flag.RelativeSeq, {relative: [get(Col.Seq) >>> 0, get(Col.Ack) >>> 0]}),
     ...known(Flag.HasTimestamps, {tsVal: get(Col.TsVal) >>> 0, tsEcr: get(Col.TsEcr) >>> 0}),
-    ...known(Flag.HasSack, {sack: get(Col.Sack) >>> 0}),
+    // TCP's is given from the acknowledgement, as that is the same in relative numbers.
+    ...known(Flag.HasSack, {sack: (get(Col.Sack) - (get(Col.Proto) === 6 ? get(Col.Ack) : 0)) | 0}),
     ...(get(Col.Proto) === 132 && get(Col.Message) && {tsn: get(Col.TsVal) >>> 0, chunks: get(Col.Message)}),
     ...(get(Col.Tunnel) && {
       tunnel: TUNNEL_NAMES[get(Col.Tunnel) & 0xff],

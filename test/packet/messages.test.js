@@ -117,8 +117,8 @@ const ACKS = [
 const acknowledging = ({rows}) => rows.map(({sack, ShutWindow}) => [sack, ShutWindow]);
 const EXPECTED = [
   [undefined, undefined],
-  [3e9 + 1001, undefined],
-  [3e9 + 3001, true],
+  [1000, undefined],
+  [3000, true],
 ];
 
 test('the first SACK block and a shut window', () => {
@@ -137,7 +137,7 @@ test("the same from tshark's lines, in its relative numbers", needs('tshark'), (
   const text = spawnSync('tshark', ['-n', '-r', save(pcap(ACKS, {linkType: 101}))]).stdout.toString();
   assert.deepEqual(
     acknowledging(readText(text)),
-    EXPECTED.map(([sack, isShut]) => [sack && sack - 3e9, isShut]),
+    EXPECTED,
   );
 });
 

@@ -135,10 +135,7 @@ test("the same from tcpdump's text, also when it starts after the handshake", ne
 
 test("the same from tshark's lines, in its relative numbers", needs('tshark'), () => {
   const text = spawnSync('tshark', ['-n', '-r', save(pcap(ACKS, {linkType: 101}))]).stdout.toString();
-  assert.deepEqual(
-    acknowledging(readText(text)),
-    EXPECTED,
-  );
+  assert.deepEqual(acknowledging(readText(text)), EXPECTED);
 });
 
 test('the numbers of bundled SCTP chunks', needs('tcpdump'), () => {

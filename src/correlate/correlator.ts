@@ -48,7 +48,7 @@ export class Correlator {
     else if (time - activity.last > activity.longestGap) activity.longestGap = time - activity.last;
     activity.last = time;
     if (!(words[at + Col.Flags] & Flag.Decoded)) return;
-    if (NeighbourLog.concerns(words, at)) this.neighbours.add(words, at, time);
+    if (NeighbourLog.concerns(words, at)) this.neighbours.add(rows, at, time);
     else this.window.add(rows, at, time);
   }
 

@@ -1,5 +1,6 @@
 import {Icmp6Type, Proto} from '../base/protocols.ts';
-import {Col} from '../packet/row.ts';
+import {Col, type Rows} from '../packet/row.ts';
+import {MacClaims} from './mac-claims.ts';
 
 /** The questions for one address's MAC that were seen at one point. Times are on the common clock. */
 export type Solicitation = {
@@ -15,6 +16,7 @@ const MOST_ADDRESSES = 2 ** 16;
 
 /** ARP and neighbour discovery, which belong to no connection but tell why one failed. */
 export class NeighbourLog {
+  readonly claims = new MacClaims();
   private readonly byTarget = new Map<number, Solicitation[]>();
 
   static concerns(words: Int32Array, at: number): boolean {
@@ -25,7 +27,9 @@ export class NeighbourLog {
     return (type >= 130 && type <= Icmp6Type.NeighbourAdvertisement) || type === 143;
   }
 
-  add(words: Int32Array, at: number, time: number): void {
+  add(rows: Rows, at: number, time: number): void {
+    const {words} = rows;
+    this.claims.add(rows, at, time);
     const kind = words[at + Col.Kind];
     if (words[at + Col.Proto] === Proto.Arp) {
       if (kind === ARP_REQUEST && words[at + Col.Src] !== words[at + Col.Dst])

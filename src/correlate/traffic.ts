@@ -17,6 +17,7 @@ import {isLogged, withLogged} from './hops/logged-hops.ts';
 import {inOrderOfTravel, withWholeSegments} from './hops/order.ts';
 import {tunnelsSeenIn} from './hops/tunnel-ends.ts';
 import {NONE} from './join/ring.ts';
+import type {MacClaim} from './mac-claims.ts';
 import {NeighbourLog, type Solicitation} from './neighbour-log.ts';
 import {earlyPackets, type Recorded} from './recorded.ts';
 import {shapeOf} from './shape.ts';
@@ -26,6 +27,7 @@ export type {Clock} from './clocks/clocks.ts';
 export type {Kept} from './connections/kept.ts';
 export {bestSeen} from './connections/summary.ts';
 export {NONE} from './join/ring.ts';
+export type {MacClaim} from './mac-claims.ts';
 
 type Data<Value> = {[Key in keyof Value]: Value[Key] extends (...args: never[]) => unknown ? never : Key}[keyof Value];
 type Frozen<Value> = Value extends readonly (infer Item)[]
@@ -113,7 +115,7 @@ export class Traffic {
   }
 
   /** Reads the frame again. */
-  detail({point, position}: Sighting): FrameDetail {
+  detail({point, position}: Pick<Sighting, 'point' | 'position'>): FrameDetail {
     return point.placed.capture.detail(position, this.recorded.points.contextOf(point.placed));
   }
 
@@ -124,6 +126,16 @@ export class Traffic {
   /** Where the address was asked for by ARP or neighbour discovery, and has not answered since. */
   unanswered(address: Address): readonly Solicitation[] {
     return this.recorded.neighbours.unanswered(this.recorded.points.shared.addresses.key(address));
+  }
+
+  /** The addresses that several MACs claim, at whatever points, or that one has announced. */
+  disputedAddresses(): {address: Address; claims: readonly MacClaim[]}[] {
+    const {neighbours, points} = this.recorded;
+    const all = neighbours.claims
+      .disputed()
+      .map(([key, claims]) => ({address: points.shared.addresses.address(key), claims}));
+    // A host that has no address yet asks from these.
+    return all.filter(({address}) => address !== '0.0.0.0' && address !== '::');
   }
 
   /** Every packet of those connections, in order of time. Those that were not kept are read again. */

@@ -16,8 +16,8 @@ import {objectName} from '../model/cluster.ts';
 import {type Frontend, rangesOf} from '../model/frontends.ts';
 import type {Setting, VirtualService} from '../model/node.ts';
 import type {Topology} from '../model/topology/topology.ts';
-import {showRoutes, showRules} from './advice/command.ts';
 import {turnOffOffload} from './advice/devices.ts';
+import {lacking} from './advice/dumps.ts';
 import type {Ground} from './certainty.ts';
 import type {Claim, Dropped} from './definition.ts';
 
@@ -84,12 +84,16 @@ export function byIcmpError(
   const meaning = error && meanings[error];
   if (!meaning) return undefined;
   const node = topology.ownerOf(sent.src) ?? (sent.direction === 'out' ? sent.point.node : null);
+  const commands = lacking(topology.stateOf(node ?? ''), sent.src, 'rules', 'nft', 'routes');
   return {
     node,
     tells: 'guess',
     message: `${sent.src} answers with ICMP "${error.replace('-', ' ')}".`,
     restsOn: [{unless: meaning}],
-    fix: `The output of ${showRules(sent.src)}, \`nft list ruleset\` and ${showRoutes(sent.src)} on ${node ?? sent.src} would show the line.`,
+    fix:
+      commands.length > 0
+        ? `The output of ${commands.join(', ').replace(/, (?=[^,]*$)/, ' and ')} on ${node ?? sent.src} would show the line.`
+        : `No rule or route in the dumps of ${node} does that, so see whether they are from the time of the capture.`,
   };
 }
 

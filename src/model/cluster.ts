@@ -110,7 +110,13 @@ export type KubeNode = {
   readonly place: Place;
 };
 
-export type KubeObjects = {readonly pods: Pod[]; readonly services: Service[]; readonly nodes: KubeNode[]};
+export type KubeObjects = {
+  readonly pods: Pod[];
+  readonly services: Service[];
+  readonly nodes: KubeNode[];
+  /** From ServiceCIDR objects, if the input has any. */
+  readonly serviceRanges?: readonly {readonly range: Prefix; readonly place: Place}[];
+};
 
 /** Everything that the dumps say. Every node with a capture or a dump has an entry, if an empty one. */
 export type Cluster = {readonly nodes: ReadonlyMap<string, NodeState>; readonly objects: KubeObjects};

@@ -64,8 +64,9 @@ export function reportOf(evidence: Evidence, traffic: Traffic, all: readonly num
 }
 
 function missingDumps({rules, allAddressesKnown, routes, ipvs, interfaces}: NodeState): string[] {
+  const hasRules = rules.tables.length > 0 || rules.completeFamilies.length > 0;
   return [
-    ...(rules.tables.length === 0 ? ['iptables-save', 'nft list ruleset'] : []),
+    ...(hasRules ? [] : ['iptables-save', 'nft list ruleset']),
     ...(!ipvs && [...interfaces.values()].some(({kind, addresses}) => kind === 'dummy' && addresses.length > 1)
       ? ['ipvsadm -Ln']
       : []),

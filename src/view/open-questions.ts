@@ -8,7 +8,8 @@ import {isIcmp, Proto} from '../base/protocols.ts';
 import {TUNNEL_PORTS} from '../dataplane/linux/tunnels.ts';
 import {isOpaque} from '../dataplane/premises.ts';
 import {natOf} from '../dataplane/steps.ts';
-import {showConntrack, showLegacyRules, showRules} from '../findings/advice/command.ts';
+import {showConntrack, showRules} from '../findings/advice/command.ts';
+import {lacking} from '../findings/advice/dumps.ts';
 import type {Diagnosis} from '../findings/diagnose.ts';
 import {assumptionTexts} from './assumptions.ts';
 
@@ -65,16 +66,21 @@ function aboutOrder({request}: Connection): string[] {
     : [];
 }
 
-function aboutEndpoints({opening}: Connection): string[] {
+function aboutEndpoints({topology, opening}: Connection): string[] {
   return opening.visits.flatMap(({node, undecided = [], before}) => {
     const servers = [...new Set(undecided.map(endOfStep))];
     const some = `${servers.slice(0, 3).join(', ')}${servers.length > 3 ? ', …' : ''}`;
     if (servers.length === 0) return [];
-    return `${node} sends ${formatEnd(before, 'dst')} to one of ${servers.length} endpoints (${some}), and no capture shows which. ${showConntrack(before.dst)} there would.`;
+    const [command] = lacking(
+      topology.stateOf(node),
+      before.dst,
+      undecided[0].by === 'ipvs' ? 'ipvs connections' : 'conntrack',
+    );
+    return `${node} sends ${formatEnd(before, 'dst')} to one of ${servers.length} endpoints (${some}), and no capture shows which. ${command ? `${command} there would` : 'Its saved connections do not have this one'}.`;
   });
 }
 
-function aboutRivalRules({opening}: Connection, changes: readonly Change[]): string[] {
+function aboutRivalRules({topology, opening}: Connection, changes: readonly Change[]): string[] {
   return changes.flatMap(({node, side, step, before}) => {
     const allowed = opening.visits
       .flatMap(visit => (visit.node === node ? visit.allowed : []))
@@ -82,7 +88,8 @@ function aboutRivalRules({opening}: Connection, changes: readonly Change[]): str
     const other =
       step && allowed.find(one => one && one.place.line !== step.place.line && one.after[side] === step.after[side]);
     if (!other) return [];
-    return `The rule at ${formatPlace(other.place)} would give the same result, and the dumps of ${node} do not rule it out. All of ${showRules(before.dst, '-c')} there would.`;
+    const [command] = lacking(topology.stateOf(node), before.dst, 'rule counters');
+    return `The rule at ${formatPlace(other.place)} would give the same result, and the dumps of ${node} do not rule it out.${command ? ` All of ${command} there would.` : ''}`;
   });
 }
 
@@ -90,16 +97,11 @@ function aboutMissingRules({topology, original}: Connection, changes: readonly C
   const open: string[] = [];
   const ruleless = changes.filter(({step, moved, upTo}) => !step && !moved && !upTo).map(({node}) => node);
   for (const node of new Set(ruleless)) {
-    const {rules, ipvs} = topology.stateOf(node);
-    const commands = [
-      !rules.tables.some(({backend}) => backend === 'nftables') && '`nft list ruleset`',
-      !ipvs && '`ipvsadm -Ln`',
-      showLegacyRules(original.dst),
-    ];
-    if (rules.tables.length > 0)
-      open.push(
-        `The rule may be in ${commands.filter(Boolean).join(' or ')} on ${node}. NAT by an eBPF program is in no dump.`,
-      );
+    const state = topology.stateOf(node);
+    const commands = lacking(state, original.dst, 'nft', 'ipvs', 'legacy rules');
+    const where =
+      commands.length > 0 ? `The rule may be in ${commands.join(' or ')} on ${node}.` : `No rule of ${node} does that.`;
+    if (state.rules.tables.length > 0) open.push(`${where} NAT by an eBPF program is in no dump.`);
   }
   return open;
 }

@@ -176,6 +176,13 @@ function obstacleTo({service, family}: Frontend): Gap | undefined {
     : 'endpoints';
 }
 
+export function endpointDriftOn(inspection: Inspection, node: NodeState, frontend: Frontend): Drift[] {
+  const {family} = frontend;
+  if (obstacleTo(frontend)) return [];
+  const isServed = presenceOn(inspection.cluster, node, family);
+  return isServed ? new Comparison(inspection, node, family).run([frontend]) : absenceOn(inspection, node, family);
+}
+
 /** Walks a packet to each address of each Service, and compares where it is sent with the endpoints. */
 export function* endpointDrift(inspection: Inspection): Generator<Drift> {
   const {cluster} = inspection;

@@ -26,6 +26,9 @@ export type Inspection = {
   skip(gap: Gap, node?: {readonly name: string}, particulars?: Particulars): void;
 };
 
+/** For asking one check on behalf of `explain`, which has its own words for what is missing. */
+export const quietly = (topology: Topology): Inspection => ({topology, cluster: topology.cluster, skip() {}});
+
 /** Skips what several checks need. */
 export function skipUncovered({cluster, skip}: Inspection): void {
   for (const node of cluster.nodes.values()) {

@@ -56,7 +56,12 @@ function* zeroRanges(node: string, firewalled: Ipset, frontends: readonly Fronte
   }
 }
 
-function* compareFamily(inspection: Inspection, node: NodeState, prefix: string): Generator<Drift> {
+function* compareFamily(
+  inspection: Inspection,
+  node: NodeState,
+  prefix: string,
+  all: readonly Frontend[],
+): Generator<Drift> {
   const {cluster} = inspection;
   const setNamed = (name: string): Ipset | undefined => node.rules.ipsets.get((prefix + name).slice(0, LONGEST_NAME));
   // A single-stack IPv6 proxy of old uses the plain names.
@@ -64,7 +69,7 @@ function* compareFamily(inspection: Inspection, node: NodeState, prefix: string)
   if (!PROXY_SETS.some(({name}) => setNamed(name))) return;
   // Where rules translate the Services, or the IPVS table is empty, the sets are left over from another mode.
   if (node.ipvs?.length === 0 || (presenceOn(cluster, node, family)?.mode ?? 'ipvs') !== 'ipvs') return;
-  const frontends = frontendsOf(cluster.objects).filter(frontend => frontend.family === family);
+  const frontends = all.filter(frontend => frontend.family === family);
   const proxy = {
     node: node.name,
     address: uplinkOf(cluster, node, family).address,
@@ -79,10 +84,19 @@ function* compareFamily(inspection: Inspection, node: NodeState, prefix: string)
   if (firewalled) yield* zeroRanges(node.name, firewalled, frontends);
 }
 
+/** Members that none of the `frontends` calls for count as stale. */
+export function* ipsetDriftOn(
+  inspection: Inspection,
+  node: NodeState,
+  frontends: readonly Frontend[],
+): Generator<Drift> {
+  for (const prefix of ['KUBE-', 'KUBE-6-']) yield* compareFamily(inspection, node, prefix, frontends);
+}
+
 export function* ipsetDrift(inspection: Inspection): Generator<Drift> {
   if (inspection.cluster.objects.services.length === 0) return;
   for (const node of inspection.cluster.nodes.values()) {
     if (node.ipvs?.length && node.rules.ipsets.size === 0) inspection.skip('ipsets', node);
-    for (const prefix of ['KUBE-', 'KUBE-6-']) yield* compareFamily(inspection, node, prefix);
+    yield* ipsetDriftOn(inspection, node, frontendsOf(inspection.cluster.objects));
   }
 }

@@ -89,7 +89,7 @@ function gapIn(node: NodeState, walk: Walk): Leak['gap'] {
 }
 
 /** Rules that are older than the ranges shut out clients that the Service admits. */
-function* shutOutOn(cluster: Cluster, node: NodeState, frontend: Frontend): Generator<Drift> {
+export function* shutOutOn(cluster: Cluster, node: NodeState, frontend: Frontend): Generator<Drift> {
   const uplink = uplinkOf(cluster, node, frontend.family);
   const {steps, blind} = probe(node, uplink, frontend);
   if (blind || extentOfRules(node, frontend.family) !== 'whole') return;

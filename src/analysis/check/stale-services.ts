@@ -94,12 +94,15 @@ function mayHave(service: Service, {protocol, family, address, port, name}: Offe
 }
 
 /** What a node still offers although no Service does. */
-export function* staleServices(inspection: Inspection): Generator<Drift> {
+export function* staleServices(
+  inspection: Inspection,
+  nodes: Iterable<NodeState> = inspection.cluster.nodes.values(),
+): Generator<Drift> {
   const {services} = inspection.cluster.objects;
   if (services.length === 0) return;
   const listed = new Set(services.map(objectName));
   const unsure = services.filter(({disputed, hidden}) => disputed || hidden.includes('addresses'));
-  for (const node of inspection.cluster.nodes.values()) {
+  for (const node of nodes) {
     const offers = [...leftInRules(inspection, node), ...leftInIpvs(inspection, node)];
     // Every cluster has this Service, so a list without it is a selection.
     const lacksApi = offers.some(({name}) => name === 'default/kubernetes' && !listed.has(name));

@@ -44,6 +44,7 @@ export const FIELDS = {
     spec: whole('nodeName', 'hostNetwork'),
     status: whole('phase', 'podIP', 'podIPs'),
   },
+  ServiceCIDR: {metadata: IDENTITY, spec: whole('cidrs')},
 } as const satisfies Record<string, Fields>;
 
 export type Kind = keyof typeof FIELDS;

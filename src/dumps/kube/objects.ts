@@ -1,12 +1,14 @@
 import {groupBy} from '../../base/maps.ts';
 import type {ReportProblem} from '../../base/problem.ts';
 import type {KubeNode, KubeObjects, Pod, Service} from '../../model/cluster.ts';
+import {objectOf} from '../json.ts';
 import {withBackends} from './backends.ts';
 import {oneOfEach, withNamespaces} from './copies.ts';
 import {isKind, type Kind} from './fields.ts';
 import {type KubeItem, nameOf, namespaceOf, ownerOf} from './item.ts';
 import {readNode, readPod} from './node-and-pod.ts';
 import {readService} from './service.ts';
+import {prefixesOf} from './values.ts';
 
 /** Joins the objects of all dumps. */
 export function readKubeObjects(items: readonly KubeItem[], report: ReportProblem = () => {}): KubeObjects {
@@ -30,7 +32,10 @@ export function readKubeObjects(items: readonly KubeItem[], report: ReportProble
       allSlices: allSlices && service.namespace !== undefined,
     });
   });
-  return {pods, services: withNodesOfPods(services, pods), nodes};
+  const serviceRanges = all('ServiceCIDR').flatMap(({value, place}) =>
+    prefixesOf(objectOf(value.spec).cidrs).map(range => ({range, place})),
+  );
+  return {pods, services: withNodesOfPods(services, pods), nodes, ...(serviceRanges.length > 0 && {serviceRanges})};
 }
 
 /** A table does not say hostNetwork, but shows the node's address, which all such pods of the node share. */
@@ -56,6 +61,7 @@ export function withNodeNames(objects: KubeObjects, aliases: ReadonlyMap<string,
   if (aliases.size === 0) return objects;
   const renamed = (name: string): string => aliases.get(name) ?? name;
   return {
+    ...objects,
     pods: objects.pods.map(pod => ({...pod, node: pod.node && renamed(pod.node)})),
     services: objects.services.map(service => ({
       ...service,

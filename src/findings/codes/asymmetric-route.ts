@@ -5,8 +5,9 @@ import {reversed} from '../../base/address.ts';
 import {Proto} from '../../base/protocols.ts';
 import {dropOf} from '../../dataplane/steps.ts';
 import type {RuleStep} from '../../dataplane/walk.ts';
+import {lacking} from '../advice/dumps.ts';
 import {changeRule, KUBE_PROXY, ownerOfRule} from '../advice/owners.ts';
-import {dropClaim, droppedIn, packetName} from '../claims.ts';
+import {countOf, dropClaim, droppedIn, packetName} from '../claims.ts';
 import type {Definition} from '../definition.ts';
 
 const testsState = ({reasons}: RuleStep): boolean =>
@@ -52,7 +53,11 @@ export const asymmetricRoute: Definition = {
       `The two directions take different ways. The ${packetName(failure)} comes through ${node}, but the ${byClient ? 'reply' : 'request'} is seen only on ${[...new Set(other.map(hop => hop.point.node))].join(' and ')}. Conntrack on ${node} missed half of the handshake and calls the packet INVALID, which a rule drops.`,
       `Route both directions through the same nodes, or masquerade the request where it enters, which hides the client's address. Failing that, on ${node}, ${spare}.`,
     );
-    const unless = `\`conntrack -S\` on ${node} would show whether it counts them as invalid.`;
+    const [command] = lacking(topology.stateOf(node), walk.header.dst, 'conntrack counters');
+    const invalid = countOf(topology, node, 'conntrack.invalid')?.value ?? 'no';
+    const unless = command
+      ? `${command} on ${node} would show whether it counts them as invalid.`
+      : `${node} has counted ${invalid} invalid packets, of whatever connections.`;
     return {...claim, restsOn: [{drop: walk}, {assumed: fate.opaque}, fate.kind === 'vanished' && {unless}]};
   },
 };

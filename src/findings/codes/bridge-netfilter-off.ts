@@ -7,6 +7,7 @@ import {bridgeCallsNetfilter, isBridge} from '../../model/devices.ts';
 import type {NodeState} from '../../model/node.ts';
 import {podsOn} from '../../model/topology/pod-network.ts';
 import {filterBridge, whyUnfiltered} from '../advice/devices.ts';
+import {foundOnTheWay} from '../bearing.ts';
 import type {Claim, Definition} from '../definition.ts';
 
 /** By the objects, or by NAT for an address that is not the node's. Undefined if no dump shows its NAT. */
@@ -42,6 +43,14 @@ function* unfilteredBridges(cluster: Cluster, node: NodeState, family: Family): 
 
 export const bridgeNetfilterOff: Definition = {
   code: 'bridge-netfilter-off',
+  besideFault(connection, {code}) {
+    const {topology, original, final} = connection;
+    const home =
+      original.dst === final.dst || code === 'reply-not-translated' ? undefined : topology.podHomeOf(final.dst);
+    const isOnOneNode = !!home && home === topology.podHomeOf(original.src);
+    return isOnOneNode && foundOnTheWay(bridgeNetfilterOff, connection).find(({node}) => node === home);
+  },
+
   inState: ({cluster}) =>
     [...cluster.nodes.values()].flatMap(node =>
       FAMILIES.flatMap(family => [...unfilteredBridges(cluster, node, family)]),

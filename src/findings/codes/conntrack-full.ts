@@ -2,6 +2,7 @@ import type {Place} from '../../base/problem.ts';
 import {settingOf} from '../../model/devices.ts';
 import type {NodeState} from '../../model/node.ts';
 import {growConntrack} from '../advice/settings.ts';
+import {foundOnTheWay} from '../bearing.ts';
 import type {Definition} from '../definition.ts';
 
 /** Shares of the limit. The count falls between a drop and the dump. */
@@ -34,6 +35,8 @@ export const conntrackFull: Definition = {
       evidence: [...evidence, logged?.place],
     };
   },
+
+  besideFault: connection => connection.outcome !== 'refused' && foundOnTheWay(conntrackFull, connection)[0],
 
   *inState({cluster}) {
     for (const node of cluster.nodes.values()) {

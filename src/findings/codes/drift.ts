@@ -3,9 +3,12 @@ import {endpointDrift} from '../../analysis/check/endpoint-drift.ts';
 import {ipsetDrift} from '../../analysis/check/ipset-drift.ts';
 import type {ProxySet} from '../../analysis/check/proxy-sets.ts';
 import {endOfBackend} from '../../analysis/check/readings.ts';
+import {driftAt} from '../../analysis/check/service-drift.ts';
 import {shutOut} from '../../analysis/check/source-ranges.ts';
 import {staleServices} from '../../analysis/check/stale-services.ts';
-import {formatPrefix} from '../../base/address.ts';
+import type {Connection} from '../../analysis/explain/connection.ts';
+import type {Visit} from '../../analysis/explain/replay.ts';
+import {formatEnd, formatPrefix} from '../../base/address.ts';
 import type {Place} from '../../base/problem.ts';
 import {listOf} from '../../base/words.ts';
 import type {NatStep} from '../../dataplane/walk.ts';
@@ -127,15 +130,53 @@ function wordsOf(drift: Drift): Omit<Claim, 'node'> {
   }
 }
 
+function claimOf(drift: Drift): Claim {
+  const excuses = (drift.excuses ?? []).map(excuse => EXCUSES[excuse]);
+  const restsOn = [excuses.length > 0 && {unless: `That is right only if ${excuses.join(', or if ')}.`}];
+  return {node: drift.node, fix: resync(drift.node), restsOn, ...wordsOf(drift)};
+}
+
+/** What is seen where a request goes to a server that is gone. Any other cause would stop the right server's too. */
+const SYMPTOMS = [
+  'no-neighbour',
+  'port-closed',
+  'unanswered',
+  'missing-route',
+  'lost-in-node',
+  'lost-between-nodes',
+  'no-tunnel-peer',
+  'no-masquerade',
+  'routing-loop',
+  'ttl-exceeded',
+];
+
+/** A rule that is out of date chose the server. */
+function staleChoice({topology, summary}: Connection, visit: Visit): Claim | undefined {
+  const {node, before, changes} = visit;
+  const change = changes.find(({side, step}) => side === 'dst' && step);
+  if (!change) return undefined;
+  const chose = (each: Drift): boolean =>
+    each.kind === 'left-over' || (each.kind === 'stale' && endOfStep(each.step) === formatEnd(change.after, 'dst'));
+  const found = driftAt(topology, node, summary.protocol, before).find(chose);
+  const claim = found && claimOf(found);
+  return claim && {...claim, restsOn: [...(claim.restsOn ?? []), !change.isSeen && {way: [visit]}]};
+}
+
 export const drift: Definition = {
   code: 'drift',
-
   inState: inspection =>
-    [shutOut, endpointDrift, staleServices, ipsetDrift]
-      .flatMap(compare => [...compare(inspection)])
-      .map(each => {
-        const excuses = (each.excuses ?? []).map(excuse => EXCUSES[excuse]);
-        const restsOn = [excuses.length > 0 && {unless: `That is right only if ${excuses.join(', or if ')}.`}];
-        return {node: each.node, fix: resync(each.node), restsOn, ...wordsOf(each)};
-      }),
+    [shutOut, endpointDrift, staleServices, ipsetDrift].flatMap(compare => [...compare(inspection)]).map(claimOf),
+
+  behindFault: (connection, {code}) =>
+    SYMPTOMS.includes(code) &&
+    connection.failure?.what === 'request' &&
+    connection.opening.visits.map(visit => staleChoice(connection, visit)).find(Boolean),
+
+  besideFault({topology, summary, opening}) {
+    const [found] = opening.visits
+      .filter(({before}) => topology.serviceAt(summary.protocol, before))
+      .flatMap(({node, before}) => driftAt(topology, node, summary.protocol, before))
+      .filter(({kind}) => kind !== 'affinity');
+    return found && claimOf(found);
+  },
 };

@@ -1,7 +1,8 @@
-import {FAMILIES} from '../../base/address.ts';
+import {FAMILIES, familyOf} from '../../base/address.ts';
 import {forwardingBar} from '../../model/devices.ts';
 import {podsOn} from '../../model/topology/pod-network.ts';
 import {forward, forwardAll, turnsBack} from '../advice/settings.ts';
+import {foundOnTheWay} from '../bearing.ts';
 import type {Definition} from '../definition.ts';
 
 export const forwardingOff: Definition = {
@@ -15,6 +16,17 @@ export const forwardingOff: Definition = {
         turnsBack(walk, state) && {unless: 'The node may be meant to have that address, and not to forward.'},
     },
   },
+
+  besideFault: connection =>
+    connection.outcome === 'lost' &&
+    foundOnTheWay(forwardingOff, connection).find(({node, evidence = []}) => {
+      const isPassedOn = connection.opening.visits.some(
+        visit => visit.node === node && visit.walk.ending.kind !== 'delivered',
+      );
+      const {sysctls} = connection.topology.stateOf(node ?? '');
+      const family = `net.ipv${familyOf(connection.original.dst)}.`;
+      return isPassedOn && [...sysctls].some(([name, {place}]) => name.startsWith(family) && evidence.includes(place));
+    }),
 
   *inState({cluster, skip}) {
     for (const node of cluster.nodes.values()) {

@@ -5,6 +5,7 @@ import {interfaceTowards} from '../../model/addresses.ts';
 import {isBridge, tunnelOf} from '../../model/devices.ts';
 import type {Interface, NodeState} from '../../model/node.ts';
 import {Facing, facingOf} from '../../model/topology/topology.ts';
+import {foundOnTheWay} from '../bearing.ts';
 import type {Claim, Definition} from '../definition.ts';
 
 /** Docker's own bridge, beside the plugin's, carries nothing into the tunnel. */
@@ -35,6 +36,9 @@ function exceeds(node: NodeState, pod: Interface, name: string, via: Address | u
 
 export const mtuTooLarge: Definition = {
   code: 'mtu-too-large',
+
+  besideFault: (connection, {code}) =>
+    (connection.failure?.what === 'data' || code === 'packet-loss') && foundOnTheWay(mtuTooLarge, connection)[0],
 
   inState: ({cluster, skip}) =>
     [...cluster.nodes.values()].flatMap(node => {

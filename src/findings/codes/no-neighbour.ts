@@ -2,6 +2,7 @@ import type {Connection, Failure} from '../../analysis/explain/connection.ts';
 import {familyOf} from '../../base/address.ts';
 import {natOf} from '../../dataplane/steps.ts';
 import {failedNeighbour} from '../../model/devices.ts';
+import {comparedWithSiblings} from '../advice/backends.ts';
 import {removeRule} from '../advice/owners.ts';
 import {byIcmpError, packetName} from '../claims.ts';
 import type {Claim, Definition} from '../definition.ts';
@@ -31,14 +32,18 @@ function unresolved(failure: Failure, connection: Connection): Claim | undefined
   const seen = asked
     ? ` (asked ${asked.unanswered === 1 ? 'once' : `${asked.unanswered} times`} on ${traffic.points[asked.point].interface})`
     : '';
+  const {told, blamed} =
+    address === connection.final.dst ? comparedWithSiblings(connection) : {told: '', blamed: undefined};
   const isGivenUp = isReported || (asked?.unanswered ?? 0) > 1;
   return {
     node,
-    message: `${node} cannot send the ${packetName(failure)} on, because ${address} does not answer ${familyOf(address) === 6 ? 'neighbour discovery' : 'ARP'}${seen}.${nat ? ` A ${nat.by === 'ipvs' ? 'real server' : 'DNAT rule'} points at that address.` : ''}`,
+    message: `${node} cannot send the ${packetName(failure)} on, because ${address} does not answer ${familyOf(address) === 6 ? 'neighbour discovery' : 'ARP'}${seen}.${nat ? ` A ${nat.by === 'ipvs' ? 'real server' : 'DNAT rule'} points at that address.` : ''}${told}`,
     restsOn: [!isGivenUp && {unless: 'No capture shows it being asked again in vain at that time.'}],
     fix: nat
       ? `If whatever had that address is gone, see that no Service has it as an endpoint.${nat.by === 'rule' ? ` If none does, ${removeRule(nat.via.at(-1))}.` : ''}`
-      : `See that something with the address ${address} is up on that link.`,
+      : blamed
+        ? `Look at ${blamed} alone. If it is gone, take it out of the endpoints.`
+        : `See that something with the address ${address} is up on that link.`,
     evidence: [nat?.place, entry?.place],
   };
 }

@@ -4,6 +4,7 @@ import {listOf} from '../../base/words.ts';
 import type {Chain, Table} from '../../model/rule.ts';
 import {FINAL_ACTIONS} from '../../model/rule-parts.ts';
 import {ownersIn} from '../advice/owners.ts';
+import {foundOnTheWay} from '../bearing.ts';
 import type {Definition} from '../definition.ts';
 
 const isInUse = (table: Table): boolean =>
@@ -18,6 +19,8 @@ const decisiveLines = ({base, place, rules}: Chain): Place[] => [
 
 export const twoBackends: Definition = {
   code: 'two-backends',
+
+  besideFault: (connection, fault) => foundOnTheWay(twoBackends, connection).find(({node}) => node === fault.node),
 
   *inState({cluster}) {
     for (const {name, rules} of cluster.nodes.values()) {

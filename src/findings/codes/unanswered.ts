@@ -3,21 +3,34 @@ import {isOnTunnelDevice} from '../../analysis/explain/sender.ts';
 import {formatEnd} from '../../base/address.ts';
 import {isLogged} from '../../correlate/hops/logged-hops.ts';
 import {objectName} from '../../model/cluster.ts';
+import {emptyNode} from '../../model/node.ts';
 import {Facing, type Topology} from '../../model/topology/topology.ts';
-import {showRules} from '../advice/command.ts';
+import {type Comparison, comparedWithSiblings} from '../advice/backends.ts';
+import {holds, lacking} from '../advice/dumps.ts';
 import {isOutsideRanges, orOffload, packetName, pointName, silenceAfter} from '../claims.ts';
 import type {Claim, Definition} from '../definition.ts';
 import {entryOfFailure} from '../logged-drops.ts';
 import {SOURCE_RANGES_FIX} from './rule-drop.ts';
 
-function whereToLook(topology: Topology, failure: Failure): string {
+function whereToLook(topology: Topology, failure: Failure, {blamed}: Comparison): string {
   const {what, fate, last} = failure;
   const [{dst}, {node}, isLeaving] = [fate.visit.after, last.point, last.direction === 'out'];
-  if (fate.kind === 'arrived' && node === fate.visit.node)
-    return 'Look at the receiver itself: its own firewall, its routes, and whether its queue is full (`ss -lnt` and `nstat -as` in its network namespace).';
-  if (topology.ownerOf(dst) === node && !isLeaving)
-    return `Look at the firewall of ${node}, whose own address that is: add its ${showRules(dst)} and \`nft list ruleset\`.`;
-  const further = `Capture further along the way to ${dst}, and add the state of the nodes there.`;
+  const owner = topology.ownerOf(dst);
+  // A pod's namespace has dumps of its own, if any.
+  const receiver = owner ? topology.stateOf(owner) : emptyNode('');
+  if (fate.kind === 'arrived' && node === fate.visit.node) {
+    const commands = lacking(receiver, dst, 'sockets', 'nstat').join(' and ');
+    return `Look at ${blamed ?? 'the receiver'} itself: its own firewall, its routes, and whether its queue is full${commands && ` (${commands} in its network namespace)`}.`;
+  }
+  if (owner === node && !isLeaving) {
+    const commands = lacking(receiver, dst, 'rules', 'nft').join(' and ');
+    return commands
+      ? `Look at the firewall of ${node}, whose own address that is: add its ${commands}.`
+      : `The rules of ${node}, whose own address that is, let it in. Look at the program that should answer.`;
+  }
+  const home = topology.homeOf(dst);
+  const hasState = !!home && holds(topology.stateOf(home), 'rules', dst);
+  const further = `${blamed ? `Look at ${blamed} and its node first. ` : ''}Capture further along the way to ${dst}${hasState ? '' : ', and add the state of the nodes there'}.`;
   const carrier = last.tunnel?.dport
     ? `UDP port ${last.tunnel.dport}`
     : 'its packets (usually UDP 8472, 4789 or 6081, or IP protocol 4)';
@@ -39,7 +52,7 @@ function onlyLogged(failure: Failure, {topology, refusal}: Connection): Claim | 
     node: null,
     message: `The client sends its SYN again, so no answer had reached it. The SYN is last logged at ${pointName(failure.last)}.`,
     restsOn: [{unless: 'A log holds only what a rule logs, so it does not show whether a later try got through.'}],
-    fix: `Capture on ${entry.node} with \`tcpdump -i any -w FILE\`, and add its rules.`,
+    fix: `Capture on ${entry.node} with \`tcpdump -i any -w FILE\`${holds(topology.stateOf(entry.node), 'rules', failure.last.dst) ? '' : ', and add its rules'}.`,
     evidence: [entry.packet.first.place],
   };
 }
@@ -57,7 +70,8 @@ function outsideRanges({what, fate}: Failure, {topology, summary, original}: Con
   };
 }
 
-function lastSeen(failure: Failure, {topology}: Connection): Claim {
+function lastSeen(failure: Failure, connection: Connection): Claim {
+  const comparison = comparedWithSiblings(connection);
   const {fate, last, what} = failure;
   const [target, isLeaving] = [formatEnd(fate.visit.after, 'dst'), last.direction === 'out'];
   const arrives =
@@ -72,8 +86,8 @@ function lastSeen(failure: Failure, {topology}: Connection): Claim {
   const silence = what === 'request' ? 'nothing comes back' : 'it is never acknowledged';
   return {
     node: null,
-    message: `The ${packetName(failure)} ${where}, and ${silence}. No cause is known.`,
-    fix: () => whereToLook(topology, failure),
+    message: `The ${packetName(failure)} ${where}, and ${silence}. No cause is known.${comparison.told}`,
+    fix: () => whereToLook(connection.topology, failure, comparison),
   };
 }
 

@@ -1,8 +1,10 @@
 import {wrongMacsIn} from '../../analysis/check/neighbour-macs.ts';
+import {stepsOf} from '../../dataplane/steps.ts';
 import {tunnelOf} from '../../model/devices.ts';
 import {Facing} from '../../model/topology/topology.ts';
 import {Flag} from '../../packet/row.ts';
 import {restartPlugin} from '../advice/command.ts';
+import {foundOnTheWay} from '../bearing.ts';
 import {packetName, pointName} from '../claims.ts';
 import type {Definition} from '../definition.ts';
 
@@ -40,6 +42,17 @@ export const wrongMac: Definition = {
       evidence: [stale?.place, device?.place],
     };
   },
+
+  besideFault: connection =>
+    foundOnTheWay(wrongMac, connection).find(({evidence = []}) =>
+      connection.opening.visits.some(({node, walk}) =>
+        connection.topology
+          .stateOf(node)
+          .neighbours?.some(
+            ({address, place}) => place === evidence[0] && stepsOf(walk, 'route').some(({via}) => via === address),
+          ),
+      ),
+    ),
 
   inState: ({cluster}) =>
     wrongMacsIn(cluster).map(({node, entry, owner}) => {

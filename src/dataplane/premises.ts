@@ -31,7 +31,7 @@ export type Premises = {
   'queue-accepts': {chain: string};
   synproxy: {chain: string};
   effect: {chain: string; effect: Extract<Effect, {kind: 'changeSet' | 'aside' | 'unknown'}>};
-  'proxy-listens': {port: number | null};
+  'proxy-listens': {port: number | null; listens?: boolean};
   'fib-stops': object;
   'tos-zero': object;
 
@@ -66,7 +66,7 @@ export type Premises = {
   'link-state': {device: string; state: LinkState};
   'comes-in-anyway': {device: string; state: LinkState};
   'end-of-model': {device: string; kind: string};
-  qdisc: {device: string; qdisc: string};
+  qdisc: {device: string; qdisc: string; options?: string};
   'for-this-mac': {address: Address; device?: string};
   'vlan-tag': {device: string; vlan: string};
   'bridge-netfilter': {name: string};

@@ -5,7 +5,7 @@ import {PATIENCE, watchForAnswer} from '../analysis/explain/outcome.ts';
 import {tunnelEntry} from '../analysis/explain/sender.ts';
 import {type Address, formatEnd, formatEndpoint, inRange} from '../base/address.ts';
 import {type IcmpError, icmpError} from '../base/icmp.ts';
-import {hasPorts, protocolName} from '../base/protocols.ts';
+import {hasPorts, Proto, protocolName} from '../base/protocols.ts';
 import {pointLabel} from '../capture/points.ts';
 import type {Sighting} from '../correlate/sighting.ts';
 import {NONE} from '../correlate/traffic.ts';
@@ -23,8 +23,10 @@ import type {Claim, Dropped} from './definition.ts';
 
 export const pointName = ({point}: Sighting): string => pointLabel(point);
 
-export const packetName = ({what, byClient}: Failure): string =>
-  what === 'data' ? `${byClient ? "client's" : "server's"} data` : what;
+export const packetName = ({what, byClient, last}: Failure): string =>
+  what === 'data'
+    ? `${byClient ? "client's" : "server's"} ${last.protocol === Proto.Tcp && last.payload === 0 ? 'acknowledgement' : 'data'}`
+    : what;
 
 /** One of a node's counters, if a dump shows it above 0. */
 export function countOf(topology: Topology, node: string, name: string): Setting | undefined {

@@ -7,7 +7,7 @@ import {hasPorts} from '../base/protocols.ts';
 import {addressOf, type LoggedDrop} from '../capture/text/log/logged-packets.ts';
 import {isMidway} from '../correlate/hops/logged-hops.ts';
 import type {Topology} from '../model/topology/topology.ts';
-import {showRules} from './advice/command.ts';
+import {lacking} from './advice/dumps.ts';
 import {doubtsOf} from './certainty.ts';
 import {packetName} from './claims.ts';
 import type {Claim} from './definition.ts';
@@ -44,17 +44,24 @@ function wordsOf(
   ];
 }
 
-export function loggedClaim({node, packet: {last, drop}, isSure}: LogEntry, what: string): Claim | undefined {
+export function loggedClaim(
+  topology: Topology,
+  {node, packet: {last, drop}, isSure}: LogEntry,
+  what: string,
+): Claim | undefined {
   if (!drop) return undefined;
   const {src, sport = null, dst, dport = null, protocol} = last.fields;
   const end = (address: string, port: number | null): string =>
     formatEndpoint(addressOf(address), hasPorts(protocol) ? port : null);
+  const commands = lacking(topology.stateOf(node), dst, 'rules', 'nft').join(' and ');
   const [message, unless] = wordsOf(drop, node, `${what} ${end(src, sport)} → ${end(dst, dport)}`);
   return {
     node,
     message,
     restsOn: [!!unless && {unless}, !isSure && {unless: 'Only its addresses and ports tie that line to the capture.'}],
-    fix: `If it should pass, add the output of ${showRules(dst)} and \`nft list ruleset\` on ${node}, to see whose rule that is and where to let it in.`,
+    fix: commands
+      ? `If it should pass, add the output of ${commands} on ${node}, to see whose rule that is and where to let it in.`
+      : `The saved rules of ${node} do not drop it, so see whether they are from the time of that line.`,
     evidence: [drop.place],
   };
 }
@@ -67,7 +74,7 @@ export function withLog(modelled: Claim, failure: Failure, topology: Topology, c
   const entry = entryOfFailure(topology, failure);
   if (!entry) return modelled;
   if (!fitsLog(failure.fate, entry)) return undefined;
-  const logged = loggedClaim(entry, `the ${packetName(failure)}`);
+  const logged = loggedClaim(topology, entry, `the ${packetName(failure)}`);
   const evidence = [...(modelled.evidence ?? []), ...(logged?.evidence ?? [])];
   const isProved = (claim: Claim): boolean => doubtsOf(topology, claim.restsOn).length === 0;
   if (logged && isProved(logged))

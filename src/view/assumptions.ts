@@ -98,8 +98,8 @@ const SENTENCES: {readonly [About in keyof Premises]: Sentence<About>} = {
       return `A rule in ${chain} changes the set ${effect.name}; other packets are taken to find it as it was saved.`;
     return `A rule in ${chain} ${effect.kind === 'aside' ? effect.does : `is taken to let the packet go on, because ${effect.why}`}.`;
   },
-  'proxy-listens': ({port}, node) =>
-    `A transparent proxy is taken to listen on port ${port} of ${node}; ${tell('ss -lntu')}.`,
+  'proxy-listens': ({port, listens}, node) =>
+    `A transparent proxy is taken to listen on port ${port} of ${node}${listens === false ? ', although the saved sockets show none' : `; ${tell('ss -lntu')}`}.`,
   'fib-stops': (_, node, not) =>
     `The kernel of ${node} is taken to be one whose IPv6 \`fib\` ${not ? 'passes over' : 'stops at'} a thrown or suppressed route.`,
   'tos-zero': () => 'The packet is taken to come with a TOS of 0.',
@@ -154,7 +154,8 @@ const SENTENCES: {readonly [About in keyof Premises]: Sentence<About>} = {
     `By the dumps ${device} ${linkStateWords(state)}; the packet is taken to come in by it all the same.`,
   'end-of-model': ({device, kind}) =>
     `${device} ${BEYOND[kind] ?? 'hands the packet to IPsec, which is not followed'}.`,
-  qdisc: ({device, qdisc}) => `The ${qdisc} qdisc of ${device} is taken to let the packet pass; ${tell('tc qdisc')}.`,
+  qdisc: ({device, qdisc, options}) =>
+    `The ${qdisc} qdisc of ${device} is taken to let the packet pass${options === undefined ? `; ${tell('tc qdisc')}` : options && ` (${options})`}.`,
   'for-this-mac': ({address, device}) =>
     `The frame for ${address} is taken to be sent to the node, not to a macvlan or ipvlan on ${device}.`,
   'vlan-tag': ({device, vlan}, _, not) => `The frame on ${device} is taken ${not}to be tagged for ${vlan}.`,

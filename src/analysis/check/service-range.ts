@@ -28,7 +28,7 @@ export type Vacancy =
       readonly range: Prefix;
       /** `stated` by a ServiceCIDR; the `span` of the ClusterIPs; or only `near` one of them. */
       readonly known: 'stated' | 'span' | 'near';
-      /** The input lists every Service. Otherwise only the node's rules say that none has the address. */
+      /** The input lists every Service. Otherwise only the node is known not to serve the address. */
       readonly isListed: boolean;
       readonly place: Place;
     };
@@ -83,8 +83,14 @@ const inRules = memo((node: NodeState) =>
 const isSomeonesElse = (topology: Topology, node: NodeState, address: Address): boolean =>
   !!topology.homeOf(address) || !!subnetOf(node, address) || hasAddress(node, address);
 
-/** For a packet that `node` did not translate. */
-export function vacancyAt(topology: Topology, node: NodeState, protocol: number, target: Target): Vacancy | undefined {
+/** For a packet that `node` did not translate. Without all Services or all rules, only a capture can show that. */
+export function vacancyAt(
+  topology: Topology,
+  node: NodeState,
+  protocol: number,
+  target: Target,
+  isSeenLeaving: boolean,
+): Vacancy | undefined {
   const {objects} = topology.cluster;
   const [{dst, dport}, family] = [target, familyOf(target.dst)];
   if (topology.serviceAt(protocol, target) || (hasPorts(protocol) && dport === null)) return undefined;
@@ -94,7 +100,7 @@ export function vacancyAt(topology: Topology, node: NodeState, protocol: number,
   if (isSomeonesElse(topology, node, dst) || frontendAddresses(objects).has(dst)) return undefined;
   const isListed = !!listed && objects.services.some(({amongAll}) => amongAll);
   const served = isListed || extentOfNat(node, family) !== 'whole' ? undefined : inRules(node).get(family);
-  const allocation = isListed ? listed : served;
+  const allocation = isListed ? listed : (served ?? (isSeenLeaving ? listed : undefined));
   if (!allocation || allocation.taken.has(dst)) return undefined;
   const {span, near, taken} = allocation;
   if (objects.serviceRanges) {

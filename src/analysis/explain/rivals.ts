@@ -4,6 +4,7 @@ import type {Address} from '../../base/address.ts';
 import {groupBy, memo} from '../../base/maps.ts';
 import {Proto, TcpFlag} from '../../base/protocols.ts';
 import type {Point} from '../../capture/points.ts';
+import {lastFourBytes} from '../../capture/text/names.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
 import {type Kept, type MacClaim, NONE, type Traffic} from '../../correlate/traffic.ts';
 import {hasAddress} from '../../model/addresses.ts';
@@ -79,7 +80,7 @@ const serversIn = memo((traffic: Traffic) => {
       server.first !== NONE && (protocol === Proto.Tcp ? proceeded && !isReset(traffic, server.first) : true);
     if (!isServed || !traffic.hasEnd(server.first, address => contests.has(address))) continue;
     for (const hop of traffic.sightings(server.first)) {
-      if (hop.tunnel || hop.srcMac === 0 || !contests.has(hop.src) || isRouted(traffic, hop)) continue;
+      if (hop.tunnel || hop.srcMac === 0 || !contests.has(hop.src) || isRouted(hop)) continue;
       const [key, time] = [`${hop.src} ${linkOf(traffic.topology, hop.point)}`, traffic.clocks.commonTime(hop)];
       const byMac = servers.get(key) ?? new Map<number, Server>();
       const known = byMac.get(hop.srcMac) ?? {
@@ -99,7 +100,7 @@ const isReset = (traffic: Traffic, packet: Kept): boolean =>
   ((traffic.sightings(packet)[0].kind ?? 0) & TcpFlag.Rst) !== 0;
 
 /** In a capture of several interfaces, what the node passes on has the node's own MAC. */
-const isRouted = (_: Traffic, {point, direction}: Sighting): boolean => point.mixed && direction === 'out';
+const isRouted = ({point, direction}: Sighting): boolean => point.mixed && direction === 'out';
 
 /** The MACs from which connections to the address were answered on that link. */
 export const serversOf = (traffic: Traffic, {address, link}: Contest): Server[] => [

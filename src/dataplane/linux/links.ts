@@ -36,7 +36,8 @@ export function canSendBy(run: Run, name: string | undefined): boolean {
   }
   const {kind = '', qdisc = ''} = device ?? {};
   if (BEYOND_THE_MODEL.includes(kind)) assume(run, {about: 'end-of-model', device: name, kind});
-  if (LOSSY_QDISCS.includes(qdisc)) assume(run, {about: 'qdisc', device: name, qdisc});
+  const options = device?.queues?.find(queue => queue.kind === qdisc)?.options;
+  if (LOSSY_QDISCS.includes(qdisc)) assume(run, {about: 'qdisc', device: name, qdisc, options});
   return true;
 }
 

@@ -51,7 +51,8 @@ export function apply(run: Run, effect: Effect, chain: string, place: Place): Ap
     case 'tproxy': {
       const port = effect.to.port ?? run.header.dport;
       run.diverted = place;
-      assume(run, {about: 'proxy-listens', port});
+      const listens = run.node.sockets?.some(({local, peer}) => local.port === port && peer.port === null);
+      if (!listens) assume(run, {about: 'proxy-listens', port, listens});
       return {effect, value: port};
     }
     case 'changeSet':

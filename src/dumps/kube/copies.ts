@@ -26,7 +26,7 @@ function outlineOfEndpoints(item: KubeItem): Outline {
 }
 
 const OUTLINES: Readonly<Record<Kind, (item: KubeItem) => Outline>> = {
-  ServiceCIDR: ({value}) => ({cidrs: objectOf(value.spec).cidrs}),
+  ServiceCIDR: () => [],
   Node: () => [],
   Pod: item => [readPod(item)].flatMap(({addresses, node}) => [addresses[0], node]),
   Service(item) {

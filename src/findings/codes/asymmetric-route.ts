@@ -53,6 +53,7 @@ export const asymmetricRoute: Definition = {
       `The two directions take different ways. The ${packetName(failure)} comes through ${node}, but the ${byClient ? 'reply' : 'request'} is seen only on ${[...new Set(other.map(hop => hop.point.node))].join(' and ')}. Conntrack on ${node} missed half of the handshake and calls the packet INVALID, which a rule drops.`,
       `Route both directions through the same nodes, or masquerade the request where it enters, which hides the client's address. Failing that, on ${node}, ${spare}.`,
     );
+    const {topology} = connection;
     const [command] = lacking(topology.stateOf(node), walk.header.dst, 'conntrack counters');
     const invalid = countOf(topology, node, 'conntrack.invalid')?.value ?? 'no';
     const unless = command

@@ -3,15 +3,14 @@ import type {Connection} from '../../analysis/explain/connection.ts';
 import {formatPrefix, sameEnd} from '../../base/address.ts';
 import {hasPorts, protocolName} from '../../base/protocols.ts';
 import {listOf} from '../../base/words.ts';
-import {type Drop, isByRules} from '../../dataplane/drops.ts';
+import {isByRules} from '../../dataplane/drops.ts';
 import {dropOf, natOf} from '../../dataplane/steps.ts';
 import type {Header, Walk} from '../../dataplane/walk.ts';
 import {objectName, type Service} from '../../model/cluster.ts';
-import type {Topology} from '../../model/topology/topology.ts';
+import {Facing, type Topology} from '../../model/topology/topology.ts';
 import type {Claim, Definition} from '../definition.ts';
 
-const NO_PORTS =
-  'Try one of its ports. A ClusterIP is only a set of NAT rules, so ping says nothing about the Service.';
+const NO_PING = 'Try one of its ports. A ClusterIP is only a set of NAT rules, so ping says nothing about the Service.';
 
 function lacksPort(node: string, service: Service, {protocol, dst, dport}: Header): Claim {
   const ports = listOf(service.ports.map(each => `${protocolName(each.protocol)} ${each.port}`));
@@ -21,16 +20,16 @@ function lacksPort(node: string, service: Service, {protocol, dst, dport}: Heade
     message: `${dst} is the ClusterIP of Service ${objectName(service)}, which has ${ports} and not ${asked}, so nothing translates the packet.`,
     fix: hasPorts(protocol)
       ? "Have the client call the Service's port, which need not be its targetPort, or add this port to the Service."
-      : NO_PORTS,
+      : NO_PING,
     evidence: [service.place],
   };
 }
 
 /** Undefined if a walk translates it: the rules then know more than the objects. */
-function claimAbout(topology: Topology, walks: readonly Walk[]): Claim | undefined {
+function claimAbout(topology: Topology, walks: readonly Walk[], isSeenLeaving = false): Claim | undefined {
   if (walks.some(walk => natOf(walk, 'dst'))) return undefined;
   const [{node, header}] = walks;
-  const vacancy = vacancyAt(topology, topology.stateOf(node), header.protocol, header);
+  const vacancy = vacancyAt(topology, topology.stateOf(node), header.protocol, header, isSeenLeaving);
   if (!vacancy) return undefined;
   if ('service' in vacancy) return lacksPort(node, vacancy.service, header);
   const {range, known, isListed, place} = vacancy;
@@ -49,32 +48,33 @@ function claimAbout(topology: Topology, walks: readonly Walk[]): Claim | undefin
 }
 
 function ofRequest({topology, opening: {visits}, failure, original}: Connection): Claim | undefined {
-  // What a program translates at the socket or at the pod's device is in no dump.
   const isUntouched = visits.every(({after}) => sameEnd('dst', after, original));
+  const isSeenLeaving = failure?.last.direction === 'out' && topology.facing(failure.last.point) === Facing.Network;
   const isJudged = failure?.what === 'request' && isUntouched && visits.length > 0;
   return isJudged
     ? claimAbout(
         topology,
         visits.map(({walk}) => walk),
+        isSeenLeaving,
       )
     : undefined;
+}
+
+/** Such a rule has told the client so, and stays the cause. */
+function isRefusedByRule(walk: Walk): boolean {
+  const drop = dropOf(walk);
+  return !!drop && isByRules(drop) && !!drop.answer;
 }
 
 export const noSuchService: Definition = {
   code: 'no-such-service',
   supersedes: ['rule-drop', 'unanswered'],
 
-  /** A rule that refuses the packet has told the client so, and stays the cause. */
   ofFailure: ({fate}, connection) =>
-    !(
-      connection.refusal &&
-      fate.kind === 'dropped' &&
-      dropOf(fate.visit.walk)?.answer &&
-      isByRules(dropOf(fate.visit.walk) as Drop)
-    ) && ofRequest(connection),
+    !(fate.kind === 'dropped' && isRefusedByRule(fate.visit.walk)) && ofRequest(connection),
   besideFault: (connection, {code}) => code === 'rule-drop' && ofRequest(connection),
   ofDrop: ({topology, walk, drop, isAnswer}) =>
-    !isAnswer && !drop.outer && !(isByRules(drop) && drop.answer) && claimAbout(topology, [walk]),
+    !isAnswer && !drop.outer && !isRefusedByRule(walk) && claimAbout(topology, [walk]),
   ofJourney: ({topology, journey, request}) =>
     !request &&
     claimAbout(

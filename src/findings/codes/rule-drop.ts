@@ -53,7 +53,7 @@ export const ruleDrop: Definition = {
   ofFailure(failure, connection) {
     const entry = entryOfFailure(connection.topology, failure);
     return (
-      (entry && loggedClaim(entry, `the ${packetName(failure)}`)) ??
+      (entry && loggedClaim(connection.topology, entry, `the ${packetName(failure)}`)) ??
       byIcmpError(connection, {
         'port-unreachable':
           'A closed TCP port sends a reset instead, so this is a REJECT rule, or a Service without endpoints.',
@@ -74,7 +74,7 @@ export const ruleDrop: Definition = {
       (drop?.by === 'verdict' || summary.opened) &&
       !isForMany(topology, connection.request[0] ?? connection.reply[0]);
     const entry = dropped.find(matters) ?? dropped[0];
-    const claim = loggedClaim(entry, 'a packet');
+    const claim = loggedClaim(connection.topology, entry, 'a packet');
     return claim && {...claim, isNote: !matters(entry)};
   },
 };

@@ -139,7 +139,7 @@ const withRange = cidr =>
 const withoutFar = objects((find, items) => items.splice(items.indexOf(find('Service', 'far')), 1));
 const VACANCIES = [
   ['a port that the Service lacks', 'iptables', '10.96.0.47:81', {}, 'shown'],
-  ['a free address that nftables mode drops', 'nftables', '10.96.1.2:80', {}, 'shown'],
+  ['a free address in nftables mode', 'nftables', '10.43.1.2:80', {}, 'shown'],
   ['a free address, by the rules alone', 'iptables', '10.96.1.2:80', {'kubectl.json': null}, 'likely'],
   ['a free address in a ServiceCIDR', 'iptables', '10.99.0.1:80', {'kubectl.json': withRange('10.96.0.0/12')}, 'shown'],
   ['an address beyond the ClusterIPs', 'iptables', '10.99.0.1:80', {}, undefined],

@@ -14,8 +14,8 @@ export type Harm = {readonly what: 'request' | 'upload' | 'download'; readonly b
 const TRANSFER = 16_384;
 /** A close_notify in TLS 1.3, and in TLS 1.2 with AES-GCM. */
 const CLOSE_NOTIFY_SIZES = [24, 31];
-/** Bytes. After a FIN, less is taken for a farewell. */
-const FAREWELL = 64;
+/** Bytes. A close_notify with CBC, or with the GOAWAY of HTTP/2 before it, takes no more. */
+const FAREWELL = 85;
 /** Microseconds. A client that resets sooner after its last words expected no answer to them. */
 const GIVING_UP = 200_000;
 const SECOND = 1e6;

@@ -38,7 +38,7 @@ export type Forgetting = {
   readonly walk?: Walk;
 };
 
-/** Seconds, as Documentation/networking/nf_conntrack-sysctl.rst gives them. */
+/** The kernel's, in seconds. */
 const DEFAULTS = {
   tcp_timeout_established: 432_000,
   tcp_timeout_close_wait: 60,
@@ -117,9 +117,12 @@ function continued(connection: Connection): {earlier: Connection; silence: Silen
   return length > PATIENCE ? {earlier, silence: {...facts, byClient, length, end: start}, stray} : undefined;
 }
 
-function walkWithoutEntry(connection: Connection, visit: Visit, byClient: boolean): Walk | undefined {
+function walkWithoutEntry(connection: Connection, visit: Visit, {byClient, last}: Failure): Walk | undefined {
   const direction = byClient ? 'original' : 'reply';
-  const hops = visit.hops.slice(0, 1);
+  // Where no capture shows it come in, the routes tell by which interface it does.
+  const [first] = visit.hops;
+  const unnamed = {...last, tunnel: null, point: {...last.point, mixed: true}};
+  const hops: Sighting[] = [{...(first && first.direction !== 'out' ? first : unnamed), direction: 'in'}];
   // Conntrack either calls it INVALID, or takes it for the first of a new connection.
   const walks = [{state: 'invalid', direction} as const, undefined].flatMap(flow =>
     whatIf(connection.scene, {...visit, hops}, visit.before, flow),
@@ -128,46 +131,47 @@ function walkWithoutEntry(connection: Connection, visit: Visit, byClient: boolea
   return dropping.find(counterOf) ?? dropping.find(walk => counterOf(walk) !== 0);
 }
 
-function forgetterOf(
-  connection: Connection,
-  silence: Silent,
-  stray?: Stray,
-  failure?: Failure,
-): Forgetting | undefined {
+/** What followed a silence: a packet with other addresses, one that never got through, or with neither a reset. */
+type Aftermath = {readonly silence: Silent; readonly stray?: Stray; readonly failure?: Failure};
+
+function forgottenAt(connection: Connection, opening: Visit, {silence, stray, failure}: Aftermath): Forgetting | undefined {
+  const {node, changes} = opening;
+  const diedThere = failure?.fate.kind === 'vanished' && failure.fate.visit.node === node;
+  const diedElsewhere = !!failure && isLoss(failure.fate) && !diedThere;
+  if (stray ? changes.length === 0 : diedElsewhere) return undefined;
+  const visit = stray ? undefined : failure?.replay.visits.find(one => one.node === node);
+  const walk = failure && visit && walkWithoutEntry(connection, visit, failure);
+  const needsEntry = changes.length > 0 || !!walk || (diedThere && opening.walk.blind);
+  const timeout = timeoutOn(connection, node, silence);
+  const hasRunOut = silence.length > timeout.seconds * 1e6;
+  // What a segment met tells of a lost entry by itself, unless a dump shows that no timeout took it.
+  const isTold = stray?.isTranslatedAnew || (!timeout.setting && (stray || (diedThere && walk)));
+  const isForgotten = hasRunOut || (isTold && connection.summary.protocol === Proto.Tcp && !isByIpvs(opening));
   const {length, byClient} = silence;
-  const {visits} = connection.opening;
-  const lostAt = failure && isLoss(failure.fate) ? failure.fate : undefined;
-  const candidates = visits.flatMap(({node, changes, walk: first}) => {
-    const timeout = timeoutOn(connection, node, silence);
-    const hasRunOut = length > timeout.seconds * 1e6;
-    const visit = failure?.replay.visits.find(one => one.node === node);
-    const walk = visit && !stray ? walkWithoutEntry(connection, visit, failure?.byClient ?? byClient) : undefined;
-    const translates = changes.length > 0;
-    const diedThere = lostAt?.kind === 'vanished' && lostAt.visit.node === node;
-    const isElsewhere = !!lostAt && !diedThere && !stray;
-    const mayDrop = translates || !!walk || (diedThere && first.blind === true);
-    // What the packet met tells of a lost entry by itself, unless a dump shows that no timeout took it.
-    const isTold = stray
-      ? translates && (stray.isTranslatedAnew || !timeout.setting)
-      : diedThere && !!walk && !timeout.setting;
-    const isGuessed = isTold && connection.summary.protocol === Proto.Tcp && natOf(first, 'dst')?.by !== 'ipvs';
-    const fits = !isElsewhere && (stray ? translates : mayDrop) && (hasRunOut || isGuessed);
-    return fits ? [{length, byClient, stray, walk, at: {node, timeout, hasRunOut}}] : [];
-  });
-  const found = candidates.find(({at}) => at.hasRunOut) ?? candidates[0];
-  if (found || length < MIDDLEBOX) return found;
-  const isIpvs = visits.some(
-    ({node, walk}) =>
-      natOf(walk, 'dst')?.by === 'ipvs' && length > ipvsSeconds(connection.topology.stateOf(node)) * 1e6,
-  );
+  return needsEntry && isForgotten ? {length, byClient, stray, walk, at: {node, timeout, hasRunOut}} : undefined;
+}
+
+const isByIpvs = ({walk}: Visit): boolean => natOf(walk, 'dst')?.by === 'ipvs';
+
+/** The packet was lost, rewritten or reset where nothing was captured, and no other cause is at hand. */
+function isForgottenOutside(connection: Connection, {silence: {length}, stray, failure}: Aftermath): boolean {
+  const {summary, opening, topology} = connection;
+  const outlastsIpvs = (visit: Visit): boolean => isByIpvs(visit) && length > ipvsSeconds(topology.stateOf(visit.node)) * 1e6;
+  if (length < MIDDLEBOX || summary.protocol !== Proto.Tcp || opening.visits.some(outlastsIpvs)) return false;
+  if (stray) return true;
+  if (failure) {
+    const mayBeSize = failure.last.payload > SMALLEST_MTU && !isDeadForAll(connection, failure);
+    return ['lost', 'left'].includes(failure.fate.kind) && !mayBeSize;
+  }
   const forgery = forgeryOf(connection);
-  const mayBeSize = !!failure && failure.last.payload > SMALLEST_MTU && !isDeadForAll(connection, failure);
-  const isOutside = failure
-    ? ['lost', 'left'].includes(failure.fate.kind) && !mayBeSize
-    : !!forgery && !forgery.walk && forgery.missed?.node !== forgery.first.point.node;
-  return (stray || isOutside) && !isIpvs && connection.summary.protocol === Proto.Tcp
-    ? {length, byClient, stray}
-    : undefined;
+  return !!forgery && !forgery.walk && forgery.missed?.node !== forgery.first.point.node;
+}
+
+function forgetterOf(connection: Connection, aftermath: Aftermath): Forgetting | undefined {
+  const {silence: {length, byClient}, stray} = aftermath;
+  const nodes = connection.opening.visits.flatMap(visit => forgottenAt(connection, visit, aftermath) ?? []);
+  const found = nodes.find(({at}) => at?.hasRunOut) ?? nodes[0];
+  return found ?? (isForgottenOutside(connection, aftermath) ? {length, byClient, stray} : undefined);
 }
 
 /** `failure` is the packet that never got through, if the connection did not end in a reset. */
@@ -175,7 +179,7 @@ export function forgettingOf(connection: Connection, failure?: Failure): Forgett
   const {closing, protocol, opened, proceeded} = connection.summary;
   const {silence, abort} = closing;
   const orphan = !opened && continued(connection);
-  if (orphan) return forgetterOf(orphan.earlier, orphan.silence, orphan.stray);
+  if (orphan) return forgetterOf(orphan.earlier, orphan);
   const isHandshake = protocol === Proto.Tcp && opened && !proceeded;
   if (!silence?.isInOrder || isHandshake || !hasPorts(protocol) || silence.isFarewell) return undefined;
   // A rule that drops it even with an entry needs no other explanation.
@@ -184,7 +188,7 @@ export function forgettingOf(connection: Connection, failure?: Failure): Forgett
   // Where the packet is seen to go through every translation as ever, the reset is the other end's own doing.
   const isUnseen = ({changes}: Visit): boolean => changes.some(({isSeen}) => !isSeen);
   const isPeers = !failure && !stray && !forgeryOf(connection) && !connection.opening.visits.some(isUnseen);
-  return isPeers ? undefined : forgetterOf(connection, silence, stray, failure);
+  return isPeers ? undefined : forgetterOf(connection, {silence, stray, failure});
 }
 
 /** The reset answers a packet that came with other addresses, since a node had forgotten the connection. */

@@ -11,7 +11,9 @@ const MASQUERADED = {ends: {seenAs: '10.7.2.1:40000'}, rules: {nat: ['POSTROUTIN
 /** The last connection's outcome, ending and findings. */
 function told({connections}) {
   const {outcome, ending, findings} = connections.at(-1);
-  const codes = findings.filter(({code}) => code !== 'slow-server').map(({code, severity, node}) => [severity === 'note' && 'note', code, node]);
+  const codes = findings
+    .filter(({code}) => code !== 'slow-server')
+    .map(({code, severity, node}) => [severity === 'note' && 'note', code, node]);
   return [[outcome], [ending?.how, ending?.by], ...codes].map(words => words.filter(Boolean).join(' ')).join(', ');
 }
 

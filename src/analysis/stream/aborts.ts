@@ -14,7 +14,7 @@ export type Harm = {readonly what: 'request' | 'upload' | 'download'; readonly b
 const TRANSFER = 16_384;
 /** A close_notify in TLS 1.3, and in TLS 1.2 with AES-GCM. */
 const CLOSE_NOTIFY_SIZES = [24, 31];
-/** Bytes. A close_notify with CBC, or with the GOAWAY of HTTP/2 before it, takes no more. */
+/** Bytes. A close_notify with CBC, or the bookkeeping of HTTP/2, takes no more. */
 const FAREWELL = 85;
 /** Microseconds. A client that resets sooner after its last words expected no answer to them. */
 const GIVING_UP = 200_000;
@@ -26,7 +26,9 @@ export const endsHandshake = ({opened, proceeded, server, closing: {abort}}: Sum
 
 function isRequest(summary: Summary, {turn, peerHadFinished, senderHadFinished}: Aborted): boolean {
   if (turn <= 0 || summary.server.bytes === 0) return turn > 0;
-  const most = peerHadFinished || senderHadFinished ? FAREWELL : 0;
+  const speaks = summary.messages?.kind;
+  if (speaks === 'http') return true;
+  const most = speaks === 'tls' || peerHadFinished || senderHadFinished ? FAREWELL : 0;
   return turn > most && !CLOSE_NOTIFY_SIZES.includes(turn);
 }
 

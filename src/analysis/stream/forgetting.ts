@@ -134,7 +134,11 @@ function walkWithoutEntry(connection: Connection, visit: Visit, {byClient, last}
 /** What followed a silence: a packet with other addresses, one that never got through, or with neither a reset. */
 type Aftermath = {readonly silence: Silent; readonly stray?: Stray; readonly failure?: Failure};
 
-function forgottenAt(connection: Connection, opening: Visit, {silence, stray, failure}: Aftermath): Forgetting | undefined {
+function forgottenAt(
+  connection: Connection,
+  opening: Visit,
+  {silence, stray, failure}: Aftermath,
+): Forgetting | undefined {
   const {node, changes} = opening;
   const diedThere = failure?.fate.kind === 'vanished' && failure.fate.visit.node === node;
   const diedElsewhere = !!failure && isLoss(failure.fate) && !diedThere;
@@ -156,7 +160,8 @@ const isByIpvs = ({walk}: Visit): boolean => natOf(walk, 'dst')?.by === 'ipvs';
 /** The packet was lost, rewritten or reset where nothing was captured, and no other cause is at hand. */
 function isForgottenOutside(connection: Connection, {silence: {length}, stray, failure}: Aftermath): boolean {
   const {summary, opening, topology} = connection;
-  const outlastsIpvs = (visit: Visit): boolean => isByIpvs(visit) && length > ipvsSeconds(topology.stateOf(visit.node)) * 1e6;
+  const outlastsIpvs = (visit: Visit): boolean =>
+    isByIpvs(visit) && length > ipvsSeconds(topology.stateOf(visit.node)) * 1e6;
   if (length < MIDDLEBOX || summary.protocol !== Proto.Tcp || opening.visits.some(outlastsIpvs)) return false;
   if (stray) return true;
   if (failure) {
@@ -168,7 +173,10 @@ function isForgottenOutside(connection: Connection, {silence: {length}, stray, f
 }
 
 function forgetterOf(connection: Connection, aftermath: Aftermath): Forgetting | undefined {
-  const {silence: {length, byClient}, stray} = aftermath;
+  const {
+    silence: {length, byClient},
+    stray,
+  } = aftermath;
   const nodes = connection.opening.visits.flatMap(visit => forgottenAt(connection, visit, aftermath) ?? []);
   const found = nodes.find(({at}) => at?.hasRunOut) ?? nodes[0];
   return found ?? (isForgottenOutside(connection, aftermath) ? {length, byClient, stray} : undefined);

@@ -188,20 +188,23 @@ test('a capture that starts late or stops early loses nothing', async () => {
   }
 });
 
-/** Forty datagrams one way. `tapsOf` gives those that see each. */
-function stream(tapsOf) {
+/** Forty datagrams one way, of which four miss the last point. With `isPatchy`, so does a segment that is acknowledged. */
+async function stream(isPatchy) {
   const network = new Network();
   const flow = network.flow(TAPS);
+  const beside = network.flow(TAPS).open().talk(3);
+  beside.segment('client', ACK, 10, {taps: isPatchy ? TAPS.slice(0, -1) : TAPS});
+  beside.talk(3);
   for (let count = 0; count < 40; count++) {
-    flow.send('client', {protocol: 'udp', payload: `metric number ${count}`}, {taps: tapsOf(count) || TAPS});
+    flow.send('client', {protocol: 'udp', payload: `metric number ${count}`}, {reach: count % 10 === 5 ? -1 : undefined});
     network.now += 10 * MS;
   }
-  return only(network);
+  return (await explain(network.files())).connections.find(({protocol}) => protocol === 'udp');
 }
 
 test('datagrams that stop short are lost, unless that capture is seen to miss frames', async () => {
-  assert.deepEqual(lossesOf(await stream(count => count % 10 === 5 && TAPS.slice(0, 3))), ['client 4 a/eth0 b/eth0']);
-  const patchy = await stream(count => (count === 5 && TAPS.slice(0, 3)) || (count === 9 && TAPS.toSpliced(3, 1)));
+  assert.deepEqual(lossesOf(await stream(false)), ['client 4 b/flannel.1 b/veth9']);
+  const patchy = await stream(true);
   assert.deepEqual([lossesOf(patchy), findingsOf(patchy)], [[], []]);
 });
 

@@ -107,6 +107,7 @@ export class Connection {
     const asLater = (): Query => ({
       hops,
       origin: endsOf(hops[0]),
+      length: lengthOnWire(hops, (byClient ? this.summary.client : this.summary.server).largest),
       flow: {opening: replay(scene, {...this.query, mayShare: false}), direction: byClient ? 'original' : 'reply'},
     });
     const followed =
@@ -150,6 +151,18 @@ export class Connection {
       clocks.commonTime(retry[0]) < clocks.commonTime(answer[answer.length - 1]);
     return isAnswered ? retry : this.hops(bestSeen(client));
   }
+}
+
+const JUMBO = 9216;
+/** Fits every link. */
+const MODEST = 1280;
+
+/** Undefined unless offload has made the segment larger than its pieces, which are all that an MTU limits. */
+function lengthOnWire(hops: readonly Sighting[], largestPassed: number): number | undefined {
+  if (hops[0].protocol !== Proto.Tcp) return undefined;
+  const least = Math.min(...hops.map(({length}) => length ?? 0));
+  if (least > JUMBO || (least > MODEST && least <= largestPassed)) return MODEST;
+  return hops.some(({length}) => (length ?? 0) > least) ? least : undefined;
 }
 
 export const replyOf = ({answer, clientFirst, client, server}: Summary): Kept =>

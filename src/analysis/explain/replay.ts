@@ -47,6 +47,8 @@ export type Query = {
   readonly answer?: readonly Sighting[];
   /** For a packet that is not the first of its connection: how the first one went. */
   readonly flow?: {readonly opening: Replay; readonly direction: 'original' | 'reply'};
+  /** On the wire, where the captures show a segment that offload has made larger. */
+  readonly length?: number;
   /** Cached walks will do. */
   readonly mayShare?: boolean;
 };
@@ -130,7 +132,8 @@ type Passage = Pick<Visit, 'node' | 'hops' | 'before'> & {readonly rest: readonl
 function visitOf(scene: Scene, query: Query, {node, hops, rest, before, led}: Passage): Visit {
   const {flow, answer = []} = query;
   const {topology} = scene;
-  const model = hops[0] ?? query.hops[query.hops.length - 1];
+  const seen = hops[0] ?? query.hops[query.hops.length - 1];
+  const model = query.length ? {...seen, length: query.length} : seen;
   const entry = flow ? undefined : entryByArrival(topology.stateOf(node), model.protocol, before);
   const observed = observe(topology, node, before, hops, rest, answer, entry);
   const arrival = arrivalOf(topology, node, hops[0], model, before, led, flow);

@@ -62,7 +62,7 @@ export function rejectingWalk(connection: Connection, byClient: boolean, first: 
 const missedBy = ({scene}: Connection, earlier: readonly Sighting[], first: Sighting): Watch[] =>
   earlier
     .toReversed()
-    .flatMap(hop => watchFor(scene, [first], hop) ?? [])
+    .flatMap(hop => watchFor(scene, [first], [hop]) ?? [])
     .filter(({weakness}) => weakness !== 'patchy');
 
 function forgeryIn(connection: Connection): Forgery | undefined {

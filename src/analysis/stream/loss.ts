@@ -59,17 +59,17 @@ function lossOf(connection: Connection, byClient: boolean, tally: Tallied, longe
   if (hops.length === 0) return {...counts, before: longest[0]};
   const further = furtherHops(topology, longest, hops);
   const [after, before] = [hops[hops.length - 1], further[0]];
-  const absent = before && watchFor(scene, hops, before);
+  const absent = watchFor(scene, hops, further);
   // A slow server answers the first query as well as the second.
   const {client, server, protocol} = connection.summary;
   const unanswered = Math.max(0, Math.min(proved, client.packets - server.packets));
   if (!before && protocol === Proto.Udp) return {...counts, after, packets: unanswered, proved: unanswered};
-  if (!absent) return {...counts, after, before};
+  if (!absent || !before) return {...counts, after, before};
   if (absent.weakness === 'patchy') return {...counts, after, before, absent, doubtful: leading + between + trailing};
 
   // Before the first packet that got further and after the last, the capture may not have been running.
   const latest = connection.hops(tally.latest.packet);
-  const last = trailing > 0 && latest.length > 0 ? watchFor(scene, latest, before) : undefined;
+  const last = trailing > 0 && latest.length > 0 ? watchFor(scene, latest, further) : undefined;
   const isLikeOthers = trailing < DEAD && proved + between > 0;
   const unconfirmed =
     between + (absent.weakness ? 0 : leading) + (last && (!last.weakness || isLikeOthers) ? trailing : 0);
@@ -138,12 +138,12 @@ export function diedOut(connection: Connection): Failure | undefined {
     for (const {trailing, sightings, latest} of sender.delivery?.tallies ?? []) {
       if (trailing < DEAD || sightings >= sender.mostSightings || latest.packet === NONE) continue;
       const hops = connection.hops(latest.packet);
-      const [before] = furtherHops(
+      const further = furtherHops(
         topology,
         longestWay(packet => connection.hops(packet), sender),
         hops,
       );
-      const absent = before && watchFor(scene, hops, before);
+      const absent = watchFor(scene, hops, further);
       if (absent && !absent.weakness) return connection.follow('data', sender === client, hops);
     }
   }

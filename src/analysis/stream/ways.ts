@@ -26,8 +26,9 @@ export const withoutRepeats = (hops: readonly Sighting[]): Sighting[] =>
 
 /** The hops of the sender's packet that was seen most often. */
 export function longestWay(hopsOf: (packet: Kept) => readonly Sighting[], sender: Sender): readonly Sighting[] {
-  const others = sender.delivery?.tallies.filter(({sightings}) => sightings > sender.firstSightings) ?? [];
-  const ways = [bestSeen(sender), ...others.map(({packet}) => packet)].map(packet => withoutRepeats(hopsOf(packet)));
+  const ways = [bestSeen(sender), sender.delivery?.longest.packet ?? NONE].map(packet =>
+    withoutRepeats(hopsOf(packet)),
+  );
   return ways.reduce((longest, way) => (way.length > longest.length ? way : longest));
 }
 
@@ -75,7 +76,7 @@ const patchyFiles = memo(({traffic, topology}: Scene): ReadonlySet<string> => {
       const further = arrived > 0 ? [] : furtherHops(topology, longest, hops);
       for (const hop of isOwnWay || isPiece ? [] : longest) {
         const isMissing = !further.includes(hop) && !hops.some(own => isAlike(own, hop));
-        const watch = isMissing && topology.facing(hop.point) !== Facing.Bridge && runningAt(traffic, hops, hop);
+        const watch = isMissing && !isBridgeCopy(topology, hop) && runningAt(traffic, hops, hop);
         if (watch && !watch.weakness) files.add(watch.file);
       }
     }
@@ -94,6 +95,9 @@ export const isPatchy = (scene: Scene, {point}: Sighting): boolean => patchyFile
 export const doubted = (scene: Scene, watch: Watch | undefined): Watch | undefined =>
   watch && patchyFiles(scene).has(watch.file) ? {...watch, weakness: 'patchy'} : watch;
 
-/** The capture that saw `expected`, if it was there to see a packet with these hops. */
-export const watchFor = (scene: Scene, hops: readonly Sighting[], expected: Sighting): Watch | undefined =>
-  doubted(scene, runningAt(scene.traffic, hops, expected));
+/** The first sound capture that would have shown a packet with these hops, had it gone on to those `further` ones. */
+export function watchFor(scene: Scene, hops: readonly Sighting[], further: readonly Sighting[]): Watch | undefined {
+  const telling = further.filter(hop => !isBridgeCopy(scene.topology, hop));
+  const watches = telling.map(hop => doubted(scene, runningAt(scene.traffic, hops, hop)));
+  return watches[0] && (watches.find(watch => watch && watch.weakness !== 'patchy') ?? watches[0]);
+}

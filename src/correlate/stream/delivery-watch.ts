@@ -20,7 +20,7 @@ export class DeliveryWatch implements Analyser {
     if (sender.packets === 1) [sender.firstWay, sender.firstSightings] = [packet.way, sightings];
     if (flags & Flag.Logged) return;
     const hasCopies = sightings > sender.firstSightings && this.countCopies(sender, packet);
-    if (!hasCopies && sightings > sender.mostSightings) sender.mostSightings = sightings;
+    if (!hasCopies && sightings > sender.mostSightings) keepLongest(sender, packet);
 
     packet.waited = Math.max(0, packet.time - summary.moved) || 0;
     if (protocol === Proto.Tcp) followSegment(sender, peer, packet);
@@ -63,6 +63,13 @@ export class DeliveryWatch implements Analyser {
     deliveryOf(sender).resent++;
     return true;
   }
+}
+
+function keepLongest(sender: Sender, packet: Settled): void {
+  sender.mostSightings = packet.sightings;
+  if (sender.packets === 1) return;
+  const {longest} = deliveryOf(sender);
+  longest.packet = packet.keep(longest.packet);
 }
 
 const isSameState = ({words}: Ring, a: number, b: number): boolean =>

@@ -59,6 +59,8 @@ export type Delivery = {
   readonly flights: Flight[];
   /** The latest that were sent again, in case the receiver says that it had them. */
   readonly resends: Readonly<Record<'from' | 'to' | 'way' | 'count' | 'waited', number>>[];
+  /** The packet that was seen most often, unless that is the first. */
+  readonly longest: Holder;
   resent: number;
   needless: number;
   reordered: number;
@@ -77,6 +79,7 @@ export function deliveryOf(sender: Sender): Delivery {
     tallies: [],
     flights: [],
     resends: [],
+    longest: {packet: NONE},
     resent: 0,
     needless: 0,
     reordered: 0,
@@ -88,7 +91,7 @@ export function deliveryOf(sender: Sender): Delivery {
 
 export const heldByDelivery = ({delivery, questions}: Sender): Holder[] => [
   ...(delivery?.tallies.flatMap(tally => [tally, tally.latest]) ?? []),
-  ...(delivery?.flights ?? []),
+  ...(delivery ? [delivery.longest, ...delivery.flights] : []),
   ...(questions ?? []),
 ];
 

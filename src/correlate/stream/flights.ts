@@ -113,7 +113,7 @@ function judgeOld(sender: Sender, packet: Settled, from: number, to: number): Se
   const index = indexAfter(flights, from);
   const flight = index < flights.length && isBefore(flights[index].from, to) ? flights[index] : undefined;
   const isKeepAlive = !flight && packet.protocol === Proto.Tcp && packet.payload === 1 && !(packet.kind & TcpFlag.Fin);
-  const isSameSending = flight ? isOfSameSending(flight, packet, from) : !passesOrigin(sender, packet);
+  const isSameSending = flight ? isOfSameSending(flight, packet) : !passesOrigin(sender.first, packet);
   if (!isKeepAlive && !isSameSending) return countResend(sender, packet, from, to, index);
 
   // A packet that its first point missed is seen late, which is not out of order.
@@ -122,30 +122,30 @@ function judgeOld(sender: Sender, packet: Settled, from: number, to: number): Se
   return flight?.packet === NONE ? Sending.Fresh : Sending.Repeat;
 }
 
-/** It was seen where the sender's first packet was first seen, and in the same state. */
-function passesOrigin({first}: Sender, packet: Settled): boolean {
+/** The packet was seen where the other began, and in the same state. */
+function passesOrigin(other: Kept, packet: Settled): boolean {
   const {kept} = packet;
-  let origin = first;
-  for (let row = first; row !== NONE; row = kept.next(row))
+  let origin = other;
+  for (let row = other; row !== NONE; row = kept.next(row))
     if (kept.column(row, Col.Ttl) > kept.column(origin, Col.Ttl)) origin = row;
   return packet.passes(origin);
 }
 
 /** The packet is the one that the flight stands for, seen late or in pieces, and no new transmission. */
-function isOfSameSending(flight: Flight, packet: Settled, from: number): boolean {
-  const {kept, flags} = packet;
+function isOfSameSending(flight: Flight, packet: Settled): boolean {
+  const {kept, flags, payload} = packet;
   const ticks = flags & Flag.HasTimestamps ? (columnOf(packet, Col.TsVal) - flight.tick) | 0 : 0;
+  const id = columnOf(packet, Col.Id);
+  const hasIds = (flags & (Flag.HasId | Flag.Ipv6)) === Flag.HasId && id !== 0 && flight.id !== 0;
+  const ids = ((id - flight.id) << 16) >> 16;
   if (ticks > 0) return false;
-  if (flight.packet === NONE) {
-    const id = columnOf(packet, Col.Id);
-    const hasIds = (flags & (Flag.HasId | Flag.Ipv6)) === Flag.HasId && id !== 0 && flight.id !== 0;
-    return ticks < 0 || (hasIds ? (id - flight.id) << 16 < 0 : !flight.isAskedFor);
+  if (flight.packet === NONE) return ticks < 0 || (hasIds ? ids < 0 : !flight.isAskedFor);
+  if (flight.role === 'resized' || flight.role === 'rest') {
+    // Each piece takes one of the IDs that its sender set aside for the whole.
+    const isNumberedAsPiece = hasIds && ids >= 0 && ids * payload < kept.column(flight.packet, Col.Payload);
+    return isNumberedAsPiece || !passesOrigin(flight.packet, packet);
   }
-  const isOffloaded = flight.role === 'resized' || flight.role === 'rest';
-  for (let row = flight.packet; row !== NONE; row = kept.next(row)) {
-    const holdsIt = !isOffloaded || isBefore(from, (kept.column(row, Col.Seq) + kept.column(row, Col.Payload)) | 0);
-    if (holdsIt && packet.passes(row)) return false;
-  }
+  for (let row = flight.packet; row !== NONE; row = kept.next(row)) if (packet.passes(row)) return false;
   return true;
 }
 

@@ -196,7 +196,11 @@ async function stream(isPatchy) {
   beside.segment('client', ACK, 10, {taps: isPatchy ? TAPS.slice(0, -1) : TAPS});
   beside.talk(3);
   for (let count = 0; count < 40; count++) {
-    flow.send('client', {protocol: 'udp', payload: `metric number ${count}`}, {reach: count % 10 === 5 ? -1 : undefined});
+    flow.send(
+      'client',
+      {protocol: 'udp', payload: `metric number ${count}`},
+      {reach: count % 10 === 5 ? -1 : undefined},
+    );
     network.now += 10 * MS;
   }
   return (await explain(network.files())).connections.find(({protocol}) => protocol === 'udp');

@@ -1,5 +1,6 @@
 import {type Ends, endsOf, reversed} from '../../base/address.ts';
 import {type IcmpError, icmpError} from '../../base/icmp.ts';
+import {Proto} from '../../base/protocols.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
 import {bestSeen, type Incident, type Kept, NONE, type Summary, type Traffic} from '../../correlate/traffic.ts';
 import type {Topology} from '../../model/topology/topology.ts';

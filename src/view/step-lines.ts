@@ -108,9 +108,10 @@ function loggedEndLine({node, packet: {drop}}: LogEntry): StepLine | undefined {
   return {kind: 'drop', node, label: rejects ? 'REJECT' : 'DROP', text, place};
 }
 
-export function endLine({fate}: Failure, cause: Finding | undefined): StepLine | undefined {
+export function endLine({fate}: Failure, findings: readonly Finding[]): StepLine | undefined {
   const {node, walk, inFull} = fate.visit;
   if (fate.kind === 'vanished' || fate.kind === 'lost') {
+    const cause = findings.find(({code}) => LOSSES[code]);
     const why = cause && LOSSES[cause.code];
     const reason = why ? `: ${cause.certainty === 'likely' ? 'likely ' : ''}${why}` : ', where it should come next';
     const text = `not seen at ${pointLabel(fate.absent, ' ')}${reason}`;

@@ -63,7 +63,7 @@ export function timelineOf(known: Connection, connection: Explanation, changes: 
     const failed = failure && (failure.replay.hops === hops || (title === 'stuck' && failure.what === 'data'));
     const end: Placed[] =
       failed && (!refusal || ['dropped', 'logged'].includes(failure.fate.kind))
-        ? [[hops.length, endLine(failure, connection.findings[0])]]
+        ? [[hops.length, endLine(failure, connection.findings)]]
         : [];
     if (hops.length > 0) sections.push(sectionOf(traffic, title, {hops, byClient}, zero, [...steps, ...end]));
   };

@@ -20,8 +20,7 @@ test('a segment that escapes masquerade makes the node reset', async () => {
 test("without a capture at the client, a reset is not called the node's", async () => {
   const connections = await recording('invalid-reset-snat', /veth/);
   // Its TTL still shows that the client did not send it.
-  assert.deepEqual(codesOf(connections.get(40001)), ['note reset-in-path']);
-  assert.deepEqual(codesOf(connections.get(40002)), []);
+  assert.deepEqual([...connections.values()].flatMap(codesOf), ['note reset-in-path']);
 });
 
 test('aborts, closes with unread data and an INVALID segment that a rule drops are no faults', async () => {

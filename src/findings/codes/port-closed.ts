@@ -3,6 +3,7 @@ import {type Address, familyOf, formatEnd, formatEndpoint} from '../../base/addr
 import {icmpError} from '../../base/icmp.ts';
 import {Proto, protocolName} from '../../base/protocols.ts';
 import {listOf} from '../../base/words.ts';
+import {vrfsWith} from '../../dataplane/linux/vrf.ts';
 import {isLoopback} from '../../model/addresses.ts';
 import type {Socket} from '../../model/node.ts';
 import {type Comparison, comparedWithSiblings} from '../advice/backends.ts';
@@ -21,9 +22,15 @@ function listenersOf({topology, final: {dst, dport}, summary}: Connection): Sock
   );
 }
 
-/** A socket on `::` takes IPv4 too unless it opts out, which old versions of ss do not show. */
-const takes = ({local: {address, device}}: Socket, dst: Address): boolean =>
-  !device && ['*', dst, familyOf(dst) === 4 ? '0.0.0.0' : '::'].includes(address);
+const coversAddress = ({local: {address}}: Socket, dst: Address): boolean =>
+  ['*', dst, familyOf(dst) === 4 ? '0.0.0.0' : '::'].includes(address);
+
+const vrfAt = ({topology, final: {dst}}: Connection): string | undefined =>
+  vrfsWith(topology.stateOf(topology.ownerOf(dst) ?? ''), dst).find(Boolean);
+
+/** By default, only a socket that is bound to a VRF gets the packets that arrive in it. */
+const takes = (socket: Socket, connection: Connection): boolean =>
+  coversAddress(socket, connection.final.dst) && socket.local.device === vrfAt(connection);
 
 const socketName = ({local, process}: Socket): string =>
   `${formatEndpoint(local.address, local.port)}${local.device ? ` of ${local.device}` : ''}${process ? ` (${process})` : ''}`;
@@ -34,8 +41,10 @@ function adviceFor(connection: Connection, listeners: Socket[] | undefined, {bla
   const look = listeners
     ? ''
     : ` (\`ss -lntup\` ${pod ? `in pod ${quoted(pod.name)}` : "in the server's network namespace"})`;
-  if (listeners?.some(socket => takes(socket, final.dst)))
+  if (listeners?.some(socket => takes(socket, connection)))
     return 'See in its log whether the server was starting or restarting then.';
+  const vrf = listeners?.some(socket => coversAddress(socket, final.dst)) && vrfAt(connection);
+  if (vrf) return `That address is in the VRF ${quoted(vrf)}, so bind the server to that.`;
   if (listeners?.length)
     return `Have the server listen on ${final.dst} too. Others who can reach that address can then connect as well.`;
   if (blamed)
@@ -66,9 +75,11 @@ export const portClosed: Definition = {
       listenersOf(connection),
       comparedWithSiblings(connection),
     ];
-    const taker = listeners?.find(socket => takes(socket, final.dst));
+    const taker = listeners?.find(socket => takes(socket, connection));
     const elsewhere =
-      listeners?.length && !taker ? ` That port is open only at ${listOf(listeners.map(socketName))}.` : '';
+      listeners?.length && !taker
+        ? ` That port is open only at ${listOf(listeners.map(socketName))}${vrfAt(connection) ? ', outside the VRF of that address' : ''}.`
+        : '';
     return {
       node: fate.kind === 'arrived' ? fate.visit.node : (topology.homeOf(final.dst) ?? null),
       message: `Nothing listens on ${protocolName(protocol)} ${formatEnd(final, 'dst')}${pod ? ` in pod ${pod.name}` : ''}: it answers with ${isReset ? 'a reset' : 'ICMP "port unreachable"'}.${elsewhere}${comparison.told}`,

@@ -154,7 +154,7 @@ export class Connection {
   }
 }
 
-const JUMBO = 9216;
+export const JUMBO = 9216;
 /** Fits every link. */
 const MODEST = 1280;
 

@@ -11,6 +11,8 @@ import {countLost, type Delivery, deliveryOf, type Flight, type Tally, tallyFor,
 
 const MOST_FLIGHTS = 2048;
 const MOST_RESENDS = 256;
+/** Microseconds, at the most. */
+const DELAYED_ACK = 200_000;
 
 const isBefore = (a: number, b: number): boolean => ((a - b) | 0) < 0;
 const columnOf = ({ring, slot}: Settled, column: Col): number => ring.column(slot, column);
@@ -149,6 +151,13 @@ function isOfSameSending(flight: Flight, packet: Settled): boolean {
   return true;
 }
 
+/** Offload sends a large segment again in several smaller ones, and no record says where the large one ended. */
+function continuesResend({delivery, largest}: Sender, from: number, to: number): boolean {
+  const resends = delivery?.resends ?? [];
+  const whole = resends.findLast(({count}) => count > 0);
+  return !!whole && resends.at(-1)?.to === from && ((to - whole.from) | 0) <= largest;
+}
+
 function countResend(sender: Sender, packet: Settled, from: number, to: number, start: number): Sending {
   const delivery = deliveryOf(sender);
   const {flights, resends} = delivery;
@@ -156,7 +165,9 @@ function countResend(sender: Sender, packet: Settled, from: number, to: number, 
   delivery.resent++;
   let end = start;
   while (end < flights.length && isBefore(flights[end].from, to)) end++;
-  if (end === start && !isBefore(sender.acknowledged, to)) {
+  // A probe may come before a delayed acknowledgement, and a socket that has closed does not say that it had the data.
+  const isEarlyProbe = packet.protocol === Proto.Tcp && packet.kind & TcpFlag.Fin && waited < DELAYED_ACK;
+  if (end === start && (isEarlyProbe || !isBefore(sender.acknowledged, to))) {
     delivery.needless++;
     return Sending.Needless;
   }
@@ -184,11 +195,12 @@ function countResend(sender: Sender, packet: Settled, from: number, to: number, 
     // The first packet may be a SYN, which rules treat otherwise.
     const isAlike = blamed.lost === 0 && packet.way === sender.firstWay;
     const example = isAlike ? packet.keep() : sender.first;
-    countLost(blamed, kept, example, 1, waited);
+    count = Number(!continuesResend(sender, from, to));
+    countLost(blamed, kept, example, count, waited);
     if (isAlike) kept.release(example);
   }
   remove(flights, kept, from, to, true);
-  if (blamed && resends.push({from, to, way: blamed.way, count: count || 1, waited}) > MOST_RESENDS) resends.shift();
+  if (blamed && resends.push({from, to, way: blamed.way, count, waited}) > MOST_RESENDS) resends.shift();
   return Sending.Resent;
 }
 

@@ -1,4 +1,4 @@
-import type {Connection} from '../../analysis/explain/connection.ts';
+import {type Connection, JUMBO} from '../../analysis/explain/connection.ts';
 import {type Loss, lossesOf, nodeOf} from '../../analysis/stream/loss.ts';
 import {isOpening} from '../../analysis/stream/loss-causes.ts';
 import {isPatchy} from '../../analysis/stream/ways.ts';
@@ -23,7 +23,9 @@ function sentenceOf({summary}: Connection, loss: Loss): string {
   const fate = isQuestion
     ? `got no answer: ${packets === 1 ? 'it' : 'they'} or the answer vanished`
     : `${packets === 1 ? 'was' : 'were'} lost`;
-  return `${loss.packets > 0 ? '' : 'Up to '}${share} ${fate} ${stretchName(loss)}.`;
+  // Beyond the captures, what offload merged or cut can be counted only as it is sent again.
+  const isRough = !(after && before) && packets > 1 && (byClient ? summary.client : summary.server).largest > JUMBO;
+  return `${loss.packets === 0 ? 'Up to ' : isRough ? 'About ' : ''}${share} ${fate} ${stretchName(loss)}.`;
 }
 
 /** Other findings tell of what made the connection fail, of a lost SYN, and of path MTU discovery. */

@@ -2,6 +2,7 @@ import {mix} from '../../base/mix.ts';
 import {Proto} from '../../base/protocols.ts';
 import type {Summary} from '../../correlate/connections/summary.ts';
 import type {Tracker} from '../../correlate/connections/tracker.ts';
+import {isFailure} from '../../correlate/stream/messages-dns.ts';
 
 /** Microseconds. */
 const enum Wait {
@@ -15,24 +16,35 @@ const enum Wait {
   IdleTcp = 900_000_000,
   /** Of a connection that goes on, for what is only found by counting. */
   BetweenLooks = 5_000_000,
+  Company = 1_000_000,
   BetweenSweeps = 1_000_000,
 }
 
 /** Past this many, the connections that have been quiet longest are forgotten. */
 const MOST_CONNECTIONS = 50_000;
+const MOST_COMPANY = 256;
 /** Of a connection's first packets, for the UI. */
 const MOST_PACKETS = 32;
 
 /** Grows by one each time that the count doubles. */
 const magnitude = (count: number): number => 32 - Math.clz32(count);
 
+/** What became of it is told by other connections too: a retry of a lookup, a forwarder's query, a control connection. */
+const needsCompany = ({closing, messages}: Summary): boolean =>
+  closing.abort !== null ||
+  (messages?.kind === 'dns' && messages.asks.some(({answer}) => answer === 0 || isFailure(answer)));
+
 /** Changes when something happens that could change the connection's outcome or findings. */
-function stageOf({client, server, reset, errors, proceeded, closed, start, last}: Summary): number {
-  const stuck = Math.max(client.repeats?.stuckCount ?? 0, server.repeats?.stuckCount ?? 0);
+function stageOf(summary: Summary): number {
+  const {client, server, errors, proceeded, closed, start, last, closing, messages} = summary;
+  const stuck = Math.max(client.repeats?.stuckCount ?? 0, server.repeats?.stuckCount ?? 0, closing.retry?.count ?? 0);
   const resent = (client.delivery?.resent ?? 0) + (server.delivery?.resent ?? 0);
-  const facts = [server.packets > 0, proceeded, reset !== null, closed, stuck >= 2, stuck >= 4];
-  const counts = [errors?.length ?? 0, magnitude(resent), Math.floor((last - start) / Wait.BetweenLooks)];
-  return [...facts.map(Number), ...counts].reduce(mix, 1);
+  const hasFailed = needsCompany(summary) || (messages?.kind === 'http' && messages.error !== null);
+  let stage = mix(mix(1, errors?.length ?? 0), Math.floor((last - start) / Wait.BetweenLooks));
+  stage = mix(mix(stage, magnitude(resent)), magnitude(stuck));
+  for (const fact of [server.packets > 0, proceeded, closed, hasFailed, closing.abort?.isDisowned, closing.silence])
+    stage = mix(stage, fact ? 1 : 2);
+  return stage;
 }
 
 /** Decides when a connection that may go on for hours is worth explaining, and when to forget it. */
@@ -50,9 +62,25 @@ export class Schedule {
       this.trim(summary, MOST_PACKETS);
       const answered =
         summary.errors || (summary.server.packets > 0 && (summary.protocol !== Proto.Tcp || summary.proceeded));
-      return summary.closed || time - summary.start >= (answered ? Wait.Answered : Wait.Unanswered);
+      const isOld = time - summary.start >= (answered ? Wait.Answered : Wait.Unanswered);
+      if (!needsCompany(summary)) return summary.closed || isOld;
+      return (
+        (summary.closed || isOld) && (time - summary.last >= Wait.Company || time - summary.start >= Wait.BetweenLooks)
+      );
     });
-    return due.sort((a, b) => a.start - b.start);
+    return [...due, ...this.companyOf(due)].sort((a, b) => a.start - b.start);
+  }
+
+  /** The connections of about the same time, which are needed beside those though they have nothing new to tell. */
+  private companyOf(due: readonly Summary[]): Summary[] {
+    const needy = due.filter(needsCompany).slice(0, MOST_COMPANY);
+    const isNear = (other: Summary): boolean =>
+      needy.some(one => other.last > one.start - Wait.Company && other.start < one.last + Wait.Company);
+    const taken = new Set(needy.length > 0 ? due : []);
+    const others = needy.length > 0 ? this.tracker.summaries : [];
+    return others
+      .filter((other): other is Summary => !!other && !taken.has(other) && isNear(other))
+      .slice(-MOST_COMPANY);
   }
 
   done(summary: Summary): void {

@@ -6,15 +6,14 @@ import type {Analyser, Settled} from './settled.ts';
 import {bestSeen, type Incident, Repeats, type Sender, type Summary} from './summary.ts';
 
 const enum Tuning {
-  /** Microseconds of silence that are worth remembering, and for how long afterwards. */
-  Pause = 30_000_000,
-  AfterPause = 10_000_000,
   /** So many packets in a row make another way the usual one. */
   MostLead = 4,
   MostErrors = 4,
   /** Of all of a connection's packets, so many of the latest may yet be completed. */
   Recent = 64,
 }
+
+const SCTP_ABORT = 6;
 
 /** Folds settled packets into their connections' summaries. */
 export class Recorder implements Analyser {
@@ -26,7 +25,6 @@ export class Recorder implements Analyser {
   packet(summary: Summary, byClient: boolean, packet: Settled): void {
     const {time, points, way} = packet;
     const sender = summary.sender(byClient);
-    if (time - summary.last > Tuning.Pause) summary.pause = {length: time - summary.last, end: time};
     if (time > summary.last) summary.last = time;
     summary.all?.push({packet: packet.keep(), byClient});
 
@@ -48,6 +46,9 @@ export class Recorder implements Analyser {
     }
     if (summary.protocol === Proto.Tcp) this.segment(summary, byClient, packet);
     else sender.bytes += packet.payload;
+    const abortsInit =
+      summary.protocol === Proto.Sctp && packet.kind === SCTP_ABORT && !byClient && sender.packets === 1;
+    if (abortsInit) summary.reset = incident(false, true, packet);
   }
 
   /** Adds the packet to the kept ones that it is the rest of, if any. No verdict then rests on half a packet. */
@@ -90,7 +91,7 @@ export class Recorder implements Analyser {
     summary.errors ??= [];
     const known = summary.errors.some(error => this.kept.column(error.packet, Col.Kind) === packet.kind);
     if (!known && summary.errors.length < Tuning.MostErrors)
-      summary.errors.push(incident(summary, quotesClient, summary.server.packets === 0, packet));
+      summary.errors.push(incident(quotesClient, summary.server.packets === 0, packet));
   }
 
   private unusual(sender: Sender, packet: Settled): void {
@@ -132,7 +133,7 @@ export class Recorder implements Analyser {
       return;
     }
     if (kind & TcpFlag.Rst) {
-      summary.reset ??= incident(summary, byClient, summary.server.packets <= (byClient ? 0 : 1), packet);
+      summary.reset ??= incident(byClient, summary.server.packets <= (byClient ? 0 : 1), packet);
       return;
     }
     const hadFinished = sender.finished;
@@ -207,10 +208,11 @@ function countsRelative(sender: Sender, {flags, payload, seq, ring, slot}: Settl
   return sender.relativeAt === ring.column(slot, Col.Point);
 }
 
-function incident({pause}: Summary, byClient: boolean, atOpening: boolean, packet: Settled): Incident {
-  const idle = pause && packet.time - pause.end < Tuning.AfterPause ? pause.length : 0;
-  return {packet: packet.keep(), byClient, atOpening, idle};
-}
+const incident = (byClient: boolean, atOpening: boolean, packet: Settled): Incident => ({
+  packet: packet.keep(),
+  byClient,
+  atOpening,
+});
 
 function bitCount(bits: number): number {
   let count = 0;

@@ -77,8 +77,6 @@ export type Incident = {
   readonly byClient: boolean;
   /** No answer had been seen before it. */
   readonly atOpening: boolean;
-  /** The longest silence, in microseconds, that ended in the seconds before it. */
-  readonly idle: number;
 };
 
 /** All that is remembered of a connection. Its size does not grow with the number of packets. */
@@ -102,8 +100,6 @@ export class Summary {
   reset: Incident | null = null;
   /** ICMP errors, the first of each kind. */
   errors: Incident[] | null = null;
-  /** The latest long silence, and when it ended. */
-  pause: {readonly length: number; readonly end: number} | null = null;
   /** What the analysers of `stream/` have found. All are plain data, which `copy` can clone. */
   timing = newTiming();
   messages = newMessages();

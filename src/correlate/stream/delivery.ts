@@ -58,7 +58,7 @@ export type Delivery = {
   /** In the order of their numbers. */
   readonly flights: Flight[];
   /** The latest that were sent again, in case the receiver says that it had them. */
-  readonly resends: Readonly<Record<'from' | 'to' | 'way' | 'count' | 'waited', number>>[];
+  readonly resends: Readonly<Record<'serial' | 'from' | 'to' | 'way' | 'count' | 'waited', number>>[];
   /** The packet that was seen most often, unless that is the first. */
   readonly longest: Holder;
   resent: number;

@@ -172,35 +172,27 @@ function countResend(sender: Sender, packet: Settled, from: number, to: number, 
     return Sending.Needless;
   }
 
-  let blamed: Tally | undefined;
-  let count = 0;
-  for (const flight of flights.slice(start, end)) {
-    if (flight.role === 'counted') continue;
+  const blame = (tally: Tally, example: Kept, count: number): void => {
+    // The wait goes to the first packet that it was for.
+    const share = resends.at(-1)?.serial === delivery.resent ? 0 : waited;
+    countLost(tally, kept, example, count, share);
+    if (resends.push({serial: delivery.resent, from, to, way: tally.way, count, waited: share}) > MOST_RESENDS)
+      resends.shift();
+  };
+  for (const flight of flights.slice(start, end).filter(({role}) => role !== 'counted')) {
     const [first, last] = wholePackets(flight, from, to);
     const tally = tallyFor(sender, kept, flight, flight.role === 'rest' ? 'rest' : 'whole');
-    const lostBefore = tally.lost;
-    if (lostBefore === 0) tally.seq = first;
-    countLost(
-      tally,
-      kept,
-      flight.packet,
-      flight.unit ? Math.ceil(((last - first) | 0) / flight.unit) : 1,
-      blamed ? 0 : waited,
-    );
-    blamed ??= tally;
-    if (tally === blamed) count += tally.lost - lostBefore;
+    if (tally.lost === 0) tally.seq = first;
+    blame(tally, flight.packet, flight.unit ? Math.ceil(((last - first) | 0) / flight.unit) : 1);
   }
   if (end === start) {
-    blamed = tallyFor(sender, kept, {way: sender.firstWay, sightings: sender.firstSightings});
     // The first packet may be a SYN, which rules treat otherwise.
-    const isAlike = blamed.lost === 0 && packet.way === sender.firstWay;
-    const example = isAlike ? packet.keep() : sender.first;
-    count = Number(!continuesResend(sender, from, to));
-    countLost(blamed, kept, example, count, waited);
-    if (isAlike) kept.release(example);
+    const own = packet.way === sender.firstWay ? packet.keep() : NONE;
+    const tally = tallyFor(sender, kept, {way: sender.firstWay, sightings: sender.firstSightings});
+    blame(tally, own === NONE ? sender.first : own, Number(!continuesResend(sender, from, to)));
+    kept.release(own);
   }
   remove(flights, kept, from, to, true);
-  if (blamed && resends.push({from, to, way: blamed.way, count, waited}) > MOST_RESENDS) resends.shift();
   return Sending.Resent;
 }
 
@@ -236,14 +228,12 @@ export function followAcknowledgement(sender: Sender, packet: Settled, ack: numb
 /** A block below the acknowledgement says that this data came twice (RFC 2883). */
 function withdraw(delivery: Delivery, sack: number, ack: number): void {
   const {resends, tallies} = delivery;
-  const index = isBefore(sack, ack)
-    ? resends.findLastIndex(({from, to}) => !isBefore(sack, from) && isBefore(sack, to))
-    : -1;
-  if (index < 0) return;
-  const [{way, count, waited}] = resends.splice(index, 1);
-  const tally = tallies.find(one => one.way === way && one.lost > 0);
+  const repeated = isBefore(sack, ack) && resends.findLast(({from, to}) => !isBefore(sack, from) && isBefore(sack, to));
+  if (!repeated) return;
+  const start = resends.findIndex(({serial}) => serial === repeated.serial);
   delivery.needless++;
-  if (!tally) return;
-  tally.lost = Math.max(0, tally.lost - count);
-  tally.waited = Math.max(0, tally.waited - waited);
+  for (const {way, count, waited} of resends.splice(start, resends.indexOf(repeated) + 1 - start)) {
+    const tally = tallies.find(one => one.way === way && one.lost > 0);
+    if (tally) [tally.lost, tally.waited] = [Math.max(0, tally.lost - count), Math.max(0, tally.waited - waited)];
+  }
 }

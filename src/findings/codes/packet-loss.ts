@@ -12,6 +12,8 @@ import type {Definition} from '../definition.ts';
 const NOTICEABLE = 100_000;
 /** TCP finds the speed of a path by losing a few packets, so less than this share does no harm of itself. */
 const HARMFUL_SHARE = 0.02;
+/** More unanswered packets than gaps in the captures would feign. */
+const MANY = 4;
 const MOST_TOLD = 3;
 
 function sentenceOf({summary}: Connection, loss: Loss): string {
@@ -38,12 +40,12 @@ function untold(connection: Connection): Loss[] {
     summary.protocol === Proto.Tcp &&
     isOpening(connection, loss) &&
     loss.packets <= (summary.client.repeats?.openings ?? 0);
-  const isReportedTooBig = ({byClient, after}: Loss): boolean =>
+  const isReportedTooBig = ({byClient, after, before}: Loss): boolean =>
     !!summary.errors?.some(
       error =>
         error.byClient === byClient &&
         connection.errorOf(error) === 'too-big' &&
-        (after?.length ?? Number.POSITIVE_INFINITY) >= (connection.hops(error.packet)[0].quote?.length ?? 0),
+        (!before || (after?.length ?? 0) > (connection.hops(error.packet)[0].seq ?? 0)),
     );
   return lossesOf(connection).filter(loss => !isFatal(loss) && !isOnlySyn(loss) && !isReportedTooBig(loss));
 }
@@ -71,14 +73,15 @@ function whereToLook({topology}: Connection, {after, before}: Loss): string {
 }
 
 function isHarmful({summary, scene}: Connection, losses: readonly Loss[]): boolean {
-  const [{byClient, packets, hops, before}] = losses;
+  const [{byClient, packets, hops, before, absent}] = losses;
   const waited = losses.reduce((sum, loss) => sum + loss.waited, 0);
   const {packets: sent} = byClient ? summary.client : summary.server;
   if (waited >= NOTICEABLE) return true;
   if (summary.protocol === Proto.Tcp || summary.protocol === Proto.Sctp)
     return packets > 1 && packets >= HARMFUL_SHARE * sent;
   // An answer that the captures missed looks like none.
-  return !!before || !hops.some(hop => isPatchy(scene, hop));
+  const mayBeMissed = before ? absent?.weakness === 'patchy' : hops.some(hop => isPatchy(scene, hop));
+  return !mayBeMissed || (packets >= MANY && packets >= HARMFUL_SHARE * sent);
 }
 
 export const packetLoss: Definition = {

@@ -66,7 +66,7 @@ export const portClosed: Definition = {
       opening,
     } = connection;
     const [sent] = refusal ?? [];
-    const isReset = sent?.protocol === Proto.Tcp;
+    const isReset = sent?.protocol === Proto.Tcp || sent?.protocol === Proto.Sctp;
     const isPortUnreachable =
       sent && protocol !== Proto.Tcp && icmpError(sent.protocol, sent.kind ?? 0) === 'port-unreachable';
     if (!isReset && !isPortUnreachable) return undefined;

@@ -16,7 +16,7 @@ export type Stretch = {readonly after?: Sighting; readonly before?: Sighting};
 export type Tallied = NonNullable<Sender['delivery']>['tallies'][number];
 
 /** Of all the captures' connections, so many unusual ones are asked whether frames are missing. */
-const MOST_ASKED = 500;
+const MOST_ASKED = 200;
 
 const isAlike = (a: Sighting, b: Sighting): boolean =>
   a.point === b.point && a.ttl === b.ttl && !a.tunnel === !b.tunnel && (!a.point.mixed || a.direction === b.direction);
@@ -75,7 +75,7 @@ const patchyFiles = memo(({traffic, topology}: Scene): ReadonlySet<string> => {
       const isPiece = hops[0].protocol === Proto.Tcp && hops[0].payload > 0 && arrived === 0;
       const further = arrived > 0 ? [] : furtherHops(topology, longest, hops);
       for (const hop of isOwnWay || isPiece ? [] : longest) {
-        const isMissing = !further.includes(hop) && !hops.some(own => isAlike(own, hop));
+        const isMissing = !files.has(hop.file) && !further.includes(hop) && !hops.some(own => isAlike(own, hop));
         const watch = isMissing && !isBridgeCopy(topology, hop) && runningAt(traffic, hops, hop);
         if (watch && !watch.weakness) files.add(watch.file);
       }

@@ -1,8 +1,8 @@
 import {NONE} from '../join/ring.ts';
-import {heldByClosing, newClosing} from '../stream/closing.ts';
+import {Closing, heldByClosing} from '../stream/closing.ts';
 import {type Delivery, heldByDelivery, type Question} from '../stream/delivery.ts';
-import {heldByMessages, newMessages} from '../stream/messages.ts';
-import {heldByTiming, newTiming} from '../stream/timing.ts';
+import type {Messages} from '../stream/messages.ts';
+import {heldByTiming, Timing} from '../stream/timing.ts';
 import type {Kept} from './kept.ts';
 
 /** Something that keeps a packet. */
@@ -100,10 +100,10 @@ export class Summary {
   reset: Incident | null = null;
   /** ICMP errors, the first of each kind. */
   errors: Incident[] | null = null;
-  /** What the analysers of `stream/` have found. All are plain data, which `copy` can clone. */
-  timing = newTiming();
-  messages = newMessages();
-  closing = newClosing();
+  /** What the analysers of `stream/` have found. They have no methods, which `copy` would lose. */
+  timing = new Timing();
+  messages: Messages = null;
+  closing = new Closing();
   /** Every packet, if asked for. */
   all: {packet: Kept; readonly byClient: boolean}[] | null = null;
 
@@ -145,7 +145,6 @@ export class Summary {
       heldByDelivery(this.client),
       heldByDelivery(this.server),
       heldByTiming(this.timing),
-      heldByMessages(this.messages),
       heldByClosing(this.closing),
     ];
     for (const holder of [this.reset ?? [], this.errors ?? [], this.all ?? [], ...found].flat())

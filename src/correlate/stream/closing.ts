@@ -70,36 +70,24 @@ export type Retry = Holder & {
   readonly small: Holder;
 };
 
-export type Closing = {
+export class Closing {
   /** When the latest packet was first seen. */
-  heard: number;
+  heard = Number.NaN;
   /** Bytes that one end has sent since the other last sent any: above 0 the client's, below 0 the server's. */
-  turn: number;
+  turn = 0;
   /** Of each end's latest packet other than a reset, packed. */
-  clientStamp: number;
-  serverStamp: number;
+  clientStamp = 0;
+  serverStamp = 0;
   /** Who sent the first FIN or SHUTDOWN, and how many microseconds after the start. */
-  closedBy: 'client' | 'server' | null;
-  closedAfter: number;
-  abort: Abort | null;
-  silence: Silence | null;
-  retry: Retry | null;
-};
+  closedBy: 'client' | 'server' | null = null;
+  closedAfter = 0;
+  abort: Abort | null = null;
+  silence: Silence | null = null;
+  retry: Retry | null = null;
+}
 
 /** The least that any link carries: a packet this small is not lost for its size. */
 export const SMALLEST_MTU = 576;
-
-export const newClosing = (): Closing => ({
-  heard: Number.NaN,
-  turn: 0,
-  clientStamp: 0,
-  serverStamp: 0,
-  closedBy: null,
-  closedAfter: 0,
-  abort: null,
-  silence: null,
-  retry: null,
-});
 
 export const heldByClosing = ({abort, silence, retry}: Closing): Holder[] =>
   [abort, silence, retry, retry?.acknowledgement, retry?.small].filter(holder => !!holder);

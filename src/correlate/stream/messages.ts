@@ -4,7 +4,7 @@ import {codeIn, Said, saidIn, Wanted, wantedIn} from '../../packet/application/m
 import {CLOSE_NOTIFY} from '../../packet/application/tls.ts';
 import {Col, Flag} from '../../packet/row.ts';
 import {type Analyser, Sending, type Settled} from '../connections/settled.ts';
-import type {Holder, Summary} from '../connections/summary.ts';
+import type {Summary} from '../connections/summary.ts';
 import {NONE} from '../join/ring.ts';
 import {type DnsLog, followDns} from './messages-dns.ts';
 import {type FramePlace, placeOf} from './messages-place.ts';
@@ -36,10 +36,6 @@ export type TlsLog = {
 export type Messages = HttpLog | TlsLog | DnsLog | null;
 
 const MOST_STATUSES = 32;
-
-export const newMessages = (): Messages => null;
-
-export const heldByMessages = (_: Messages): Holder[] => [];
 
 export const isServerError = (status: number): boolean => status >= 500 && status < 600;
 

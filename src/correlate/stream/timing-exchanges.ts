@@ -31,55 +31,37 @@ export type Wait = {
   readonly isAcknowledged: boolean;
 };
 
-export type Exchanges = {
-  exchanges: number;
-  slowest: number;
+export class Exchanges {
+  exchanges = 0;
+  slowest = 0;
   /** A sample of their times, from the second exchange on. */
-  sample: number[] | null;
+  sample: number[] | null = null;
   /** Those in which the server was slow. */
-  slow: {readonly count: number; readonly longest: Wait} | null;
+  slow: {readonly count: number; readonly longest: Wait} | null = null;
   /** DNS and ping: the open questions, by their latest tries. */
-  asked: {readonly id: number; readonly time: number; readonly arrival: number}[] | null;
+  asked: {readonly id: number; readonly time: number; readonly arrival: number}[] | null = null;
 
   /** All else: who sent data last, and how much since the turn passed. */
-  turn: Turn;
-  bytes: number;
+  turn: Turn = Turn.Nobody;
+  bytes = 0;
   /** The client's latest data may have been a mere reaction, such as the answer to a ping. */
-  isReaction: boolean;
+  isReaction = false;
   /** The server's long silences since the last certain request. */
-  silences: number;
+  silences = 0;
   /** The exchange in progress: when its request ended, and how long it has taken; -1 before any answer. */
-  askedAt: number;
-  took: number;
+  askedAt = Number.NaN;
+  took = -1;
   /** A silence that only what follows can show to have been slowness, with the bytes since and when they arrived. */
-  late: (Wait & {bytes: number; arrival: number}) | null;
+  late: (Wait & {bytes: number; arrival: number}) | null = null;
   /** The latest acknowledgement from the end whose turn it is not, and how long after the cursor it arrived; -1 if none has. */
-  ack: number;
-  ackedAfter: number;
+  ack = 0;
+  ackedAfter = -1;
   /** What the server's latest data acknowledged. */
-  answered: number;
-};
+  answered = 0;
+}
 
 const SAMPLE = 63;
 const MOST_ASKED = 64;
-
-export const newExchanges = (): Exchanges => ({
-  exchanges: 0,
-  slowest: 0,
-  sample: null,
-  slow: null,
-  asked: null,
-  turn: Turn.Nobody,
-  bytes: 0,
-  isReaction: false,
-  silences: 0,
-  askedAt: Number.NaN,
-  took: -1,
-  late: null,
-  ack: 0,
-  ackedAfter: -1,
-  answered: 0,
-});
 
 export function countExchange(timing: Exchanges, took: number): void {
   const count = ++timing.exchanges;

@@ -6,7 +6,7 @@ import {Col, Flag} from '../../packet/row.ts';
 import {type Analyser, Sending, type Settled} from '../connections/settled.ts';
 import type {Holder, Summary} from '../connections/summary.ts';
 import {NONE} from '../join/ring.ts';
-import {type Exchanges, Gap, newExchanges, timeAnswer, timeQuestion} from './timing-exchanges.ts';
+import {Exchanges, Gap, timeAnswer, timeQuestion} from './timing-exchanges.ts';
 import {hearAcknowledgement, takeTurn} from './timing-turns.ts';
 
 /** What held up the packets of one end, or that end itself. */
@@ -22,28 +22,28 @@ export type Delays = Holder & {
   isShut: boolean;
 };
 
-export type Timing = Exchanges & {
+export class Timing extends Exchanges {
   /** All before it is accounted for. */
-  cursor: number;
-  handshake: number;
-  network: number;
-  server: number;
-  client: number;
-  resend: number;
-  window: number;
-  queue: number;
+  cursor = Number.NaN;
+  handshake = 0;
+  network = 0;
+  server = 0;
+  client = 0;
+  resend = 0;
+  window = 0;
+  queue = 0;
   /** The round trip between each end and the point nearest to it. 0 without a handshake. */
-  beyondClient: number;
-  beyondServer: number;
+  beyondClient = 0;
+  beyondServer = 0;
   /** The least time that a packet of each end took from its first point to its last. */
-  clientTransit: number;
-  serverTransit: number;
+  clientTransit = Number.NaN;
+  serverTransit = Number.NaN;
   /** The handshake awaits the client's next packet. */
-  isOpening: boolean;
+  isOpening = false;
   /** The client waited and sent more before the server was first heard. */
-  isRetried: boolean;
-  delays: {readonly client: Delays; readonly server: Delays} | null;
-};
+  isRetried = false;
+  delays: {readonly client: Delays; readonly server: Delays} | null = null;
+}
 
 /** Well above what scheduling and rough clocks add to a transit. */
 export const QUEUED = 20_000;
@@ -56,25 +56,6 @@ const enum Chunk {
   CookieEcho = 10,
   CookieAck = 11,
 }
-
-export const newTiming = (): Timing => ({
-  cursor: Number.NaN,
-  handshake: 0,
-  network: 0,
-  server: 0,
-  client: 0,
-  resend: 0,
-  window: 0,
-  queue: 0,
-  beyondClient: 0,
-  beyondServer: 0,
-  clientTransit: Number.NaN,
-  serverTransit: Number.NaN,
-  isOpening: false,
-  isRetried: false,
-  delays: null,
-  ...newExchanges(),
-});
 
 export const heldByTiming = ({delays}: Timing): Holder[] => (delays ? [delays.client, delays.server] : []);
 

@@ -27,6 +27,9 @@ const SACK = {kind: 5, size: 10};
 const TIMESTAMPS = {kind: 8, size: 10};
 
 type Option = typeof MSS;
+/** Two no-operations and then the timestamps, as nearly every segment has them (RFC 7323, appendix A). */
+const PADDED_TIMESTAMPS = 0x0101080a;
+const USUAL_END = At.End + 2 + TIMESTAMPS.size;
 
 /** By bit, lowest first. */
 export const TCP_FLAG_NAMES = ['FIN', 'SYN', 'RST', 'PSH', 'ACK', 'URG', 'ECE', 'CWR'];
@@ -58,31 +61,33 @@ export const TCP: HeaderFormat = {
 };
 
 export function decodeTcp(frame: Frame, at: number): void {
-  const {view, end} = frame;
+  const {view, end, words, row} = frame;
   decodePorts(frame, at);
   // An ICMP error may quote no more than the ports and the sequence number.
   if (at + At.Ack > end) return;
-  frame.know(Col.Seq, view.getInt32(at + At.Seq), Flag.HasSeq);
+  words[row + Col.Seq] = view.getInt32(at + At.Seq);
+  words[row + Col.Flags] |= Flag.HasSeq;
   if (at + At.Window > end) return;
-  frame.set(Col.Ack, view.getInt32(at + At.Ack));
-  frame.know(Col.Kind, view.getUint8(at + At.Flags), Flag.HasAck | Flag.HasKind);
-
+  words[row + Col.Ack] = view.getInt32(at + At.Ack);
+  words[row + Col.Kind] = view.getUint8(at + At.Flags);
+  words[row + Col.Flags] |= Flag.HasAck | Flag.HasKind;
   const payload = tcpPayloadStart(view, at);
   if (payload < at + At.End || payload > frame.wireEnd) return;
-  frame.know(Col.Payload, frame.wireEnd - payload, Flag.HasPayload);
+  words[row + Col.Payload] = frame.wireEnd - payload;
+  words[row + Col.Flags] |= Flag.HasPayload;
   if (at + At.End > end) return;
   frame.note(TCP, at);
   if (view.getUint16(at + At.Window) === 0) frame.flag(Flag.ShutWindow);
+  if (payload < end) frame.set(Col.Message, segmentAt(frame, payload));
 
-  frame.set(Col.Message, segmentAt(frame, payload));
-
-  let room = payload - at - At.End;
-  const timestamps = findOption(view, at, end, TIMESTAMPS);
+  const isUsual = at + USUAL_END <= Math.min(end, payload) && view.getInt32(at + At.End) === PADDED_TIMESTAMPS;
+  const timestamps = isUsual ? at + At.End + 2 + At.Value : findOption(view, at, end, TIMESTAMPS);
   if (timestamps !== 0) {
-    frame.set(Col.TsVal, view.getInt32(timestamps));
-    frame.know(Col.TsEcr, view.getInt32(timestamps + 4), Flag.HasTimestamps);
-    room -= TIMESTAMPS.size;
+    words[row + Col.TsVal] = view.getInt32(timestamps);
+    words[row + Col.TsEcr] = view.getInt32(timestamps + 4);
+    words[row + Col.Flags] |= Flag.HasTimestamps;
   }
+  const room = payload - at - At.End - (timestamps === 0 ? 0 : TIMESTAMPS.size);
   const sack = room < SACK.size ? 0 : findOption(view, at, end, SACK);
   if (sack !== 0) frame.know(Col.Sack, view.getInt32(sack), Flag.HasSack);
 }

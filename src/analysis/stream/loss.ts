@@ -5,7 +5,7 @@ import type {Sighting} from '../../correlate/sighting.ts';
 import {type Kept, NONE, type Sender} from '../../correlate/traffic.ts';
 import type {Connection, Failure} from '../explain/connection.ts';
 import {PATIENCE} from '../explain/outcome.ts';
-import {furtherHops, hopsOfLost, longestWay, type Stretch, type Tallied, watchFor} from './ways.ts';
+import {furtherHops, hopsOfLost, isPatchy, longestWay, type Stretch, type Tallied, watchFor} from './ways.ts';
 
 /** The packets of one end that vanished in one stretch. */
 export type Loss = Stretch & {
@@ -28,6 +28,14 @@ export type Loss = Stretch & {
 /** So many packets in a row that do not get through are no chance. */
 const DEAD = 3;
 
+/** Fewer packets that nobody waited for may be a gap in a capture that has others. */
+const MANY = 4;
+/** Microseconds. A packet that is sent again sooner may be a mere probe. */
+const TIMEOUT = 200_000;
+
+/** The last packets that stopped short are too many to be one more of the runs that were survived. */
+const isDead = ({trailing, longestRun}: Tallied): boolean => trailing >= DEAD + 2 * longestRun;
+
 const NO_LOSSES: readonly Loss[] = [];
 
 /** What `Delivery` has not yet counted: the questions that still lack an answer, as a tally for each way. */
@@ -41,7 +49,7 @@ function openQuestions({summary}: Connection, client: Sender): Tallied[] {
     const lost = questions.filter(({isPassedOver, time}) => isPassedOver && isOverdue(time)).length;
     const trailing = questions.filter(({isPassedOver}) => !isPassedOver).length;
     const [packet, latest] = [example(questions[0]), {packet: example(questions[questions.length - 1])}];
-    const counts = {lost, waited: 0, arrived: 0, leading: 0, between: 0, trailing};
+    const counts = {lost, waited: 0, arrived: 0, leading: 0, between: 0, trailing, longestRun: 0};
     return {packet, way, sightings, part: 'whole', seq: 0, ...counts, wasOutdone: true, latest};
   });
 }
@@ -50,6 +58,8 @@ const talliesOf = (connection: Connection, sender: Sender): Tallied[] => [
   ...(sender.delivery?.tallies ?? []),
   ...openQuestions(connection, sender),
 ];
+
+const isNumbered = ({protocol}: Sighting): boolean => protocol === Proto.Tcp || protocol === Proto.Sctp;
 
 function lossOf(connection: Connection, byClient: boolean, tally: Tallied, longest: readonly Sighting[]): Loss {
   const {topology, scene} = connection;
@@ -60,6 +70,12 @@ function lossOf(connection: Connection, byClient: boolean, tally: Tallied, longe
   const further = furtherHops(topology, longest, hops);
   const [after, before] = [hops[hops.length - 1], further[0]];
   const absent = watchFor(scene, hops, further);
+  // What would have shown that they arrived may be missing, just as they are.
+  const isPatchyThere = before
+    ? absent?.weakness === 'patchy' && !isNumbered(after)
+    : proved > 0 && isPatchy(scene, after);
+  if (isPatchyThere && proved < MANY && waited < TIMEOUT)
+    return {...counts, after, before, absent, packets: 0, proved: 0, doubtful: proved + leading + between + trailing};
   // A slow server answers the first query as well as the second.
   const {client, server, protocol} = connection.summary;
   const unanswered = Math.max(0, Math.min(proved, client.packets - server.packets));
@@ -70,7 +86,7 @@ function lossOf(connection: Connection, byClient: boolean, tally: Tallied, longe
   // Before the first packet that got further and after the last, the capture may not have been running.
   const latest = connection.hops(tally.latest.packet);
   const last = trailing > 0 && latest.length > 0 ? watchFor(scene, latest, further) : undefined;
-  const isLikeOthers = trailing < DEAD && proved + between > 0;
+  const isLikeOthers = !isDead(tally) && proved + between > 0;
   const unconfirmed =
     between + (absent.weakness ? 0 : leading) + (last && (!last.weakness || isLikeOthers) ? trailing : 0);
   const isSurelyAbsent =
@@ -129,14 +145,16 @@ export function diedOut(connection: Connection): Failure | undefined {
   const open = client.questions?.filter(({isPassedOver}) => !isPassedOver) ?? [];
   if (protocol === Proto.Tcp || (open.length < DEAD && !client.delivery && !server.delivery)) return undefined;
 
-  const isOverdue = open.length >= DEAD && summary.last - open[0].time > PATIENCE;
+  const survived = (client.questions?.length ?? 0) - open.length;
+  const isOverdue = open.length >= DEAD + Math.min(survived, 2 * DEAD) && summary.last - open[0].time > PATIENCE;
   if (isOverdue && server.packets > 0) {
     const {packet} = open[0];
     return connection.follow('data', true, connection.hops(packet === NONE ? client.first : packet));
   }
   for (const sender of client.questions ? [server] : [client, server]) {
-    for (const {trailing, sightings, latest} of sender.delivery?.tallies ?? []) {
-      if (trailing < DEAD || sightings >= sender.mostSightings || latest.packet === NONE) continue;
+    for (const tally of sender.delivery?.tallies ?? []) {
+      const {sightings, latest} = tally;
+      if (!isDead(tally) || sightings >= sender.mostSightings || latest.packet === NONE) continue;
       const hops = connection.hops(latest.packet);
       const further = furtherHops(
         topology,

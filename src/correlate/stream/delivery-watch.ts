@@ -173,6 +173,7 @@ function outdo({delivery}: Sender, {sightings}: Settled): void {
   for (const tally of delivery.tallies) {
     if (tally.sightings >= sightings) continue;
     tally[tally.wasOutdone ? 'between' : 'leading'] += tally.trailing;
+    if (tally.wasOutdone) tally.longestRun = Math.max(tally.longestRun, tally.trailing);
     tally.trailing = 0;
     tally.wasOutdone = true;
   }

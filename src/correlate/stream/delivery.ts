@@ -22,6 +22,8 @@ export type Tally = Holder & {
   leading: number;
   between: number;
   trailing: number;
+  /** The most in a row that a packet which got further has followed. */
+  longestRun: number;
   wasOutdone: boolean;
   readonly latest: Holder;
 };
@@ -104,7 +106,7 @@ export function tallyFor(
 ): Tally {
   const {tallies} = deliveryOf(sender);
   for (const known of tallies) if (known.way === way && known.part === part) return known;
-  const counts = {lost: 0, waited: 0, arrived: 0, leading: 0, between: 0, trailing: 0};
+  const counts = {lost: 0, waited: 0, arrived: 0, leading: 0, between: 0, trailing: 0, longestRun: 0};
   const tally = {packet: NONE, way, sightings, part, seq: 0, ...counts, wasOutdone: false, latest: {packet: NONE}};
   if (tallies.length === MOST_TALLIES) {
     const least = tallies.reduce((one, other) => (weightOf(other) < weightOf(one) ? other : one));

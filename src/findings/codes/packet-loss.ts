@@ -1,7 +1,7 @@
 import {type Connection, JUMBO} from '../../analysis/explain/connection.ts';
 import {type Loss, lossesOf, nodeOf} from '../../analysis/stream/loss.ts';
 import {isOpening} from '../../analysis/stream/loss-causes.ts';
-import {isPatchy} from '../../analysis/stream/ways.ts';
+
 import {Proto} from '../../base/protocols.ts';
 import {counted, duration, grouped} from '../../base/words.ts';
 import {lacking} from '../advice/dumps.ts';
@@ -12,8 +12,6 @@ import type {Definition} from '../definition.ts';
 const NOTICEABLE = 100_000;
 /** TCP finds the speed of a path by losing a few packets, so less than this share does no harm of itself. */
 const HARMFUL_SHARE = 0.02;
-/** More unanswered packets than gaps in the captures would feign. */
-const MANY = 4;
 const MOST_TOLD = 3;
 
 function sentenceOf({summary}: Connection, loss: Loss): string {
@@ -72,16 +70,13 @@ function whereToLook({topology}: Connection, {after, before}: Loss): string {
   return `Look at the network between ${after.point.node} and ${before.point.node}: errors and drops on its ports, policers, and a cloud's limits on bandwidth and packets.`;
 }
 
-function isHarmful({summary, scene}: Connection, losses: readonly Loss[]): boolean {
-  const [{byClient, packets, hops, before, absent}] = losses;
+function isHarmful({summary}: Connection, losses: readonly Loss[]): boolean {
+  const [{byClient, packets}] = losses;
   const waited = losses.reduce((sum, loss) => sum + loss.waited, 0);
   const {packets: sent} = byClient ? summary.client : summary.server;
   if (waited >= NOTICEABLE) return true;
-  if (summary.protocol === Proto.Tcp || summary.protocol === Proto.Sctp)
-    return packets > 1 && packets >= HARMFUL_SHARE * sent;
-  // An answer that the captures missed looks like none.
-  const mayBeMissed = before ? absent?.weakness === 'patchy' : hops.some(hop => isPatchy(scene, hop));
-  return !mayBeMissed || (packets >= MANY && packets >= HARMFUL_SHARE * sent);
+  const mendsItself = summary.protocol === Proto.Tcp || summary.protocol === Proto.Sctp;
+  return !mendsItself || (packets > 1 && packets >= HARMFUL_SHARE * sent);
 }
 
 export const packetLoss: Definition = {

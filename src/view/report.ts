@@ -85,7 +85,7 @@ export type Timeline = {
   /** "service default/web (ClusterIP)", "pod default/db"; undefined if the target has no name. */
   readonly targetName?: string;
   readonly clientName?: string;
-  /** "answered in 13.2 ms", "lost" */
+  /** "answered, handshake in 13.2 ms", "lost" */
   readonly verdict: string;
   /** "pod web-1 (172.30.78.3:8080) sees the client as 172.30.78.1" */
   readonly arrival?: string;

@@ -2,8 +2,8 @@
 import assert from 'node:assert/strict';
 import {test} from 'node:test';
 import fc from 'fast-check';
-import {join, u16} from '../packet/build.js';
-import {ACK, DNS, explain, MS, Network, PSH, SECOND, WEB, WEB6, way} from './network.js';
+import {join, u16, u32} from '../packet/build.js';
+import {ACK, DNS, explain, FIN, MS, Network, PSH, SECOND, WEB, WEB6, way} from './network.js';
 
 const TAPS = way({...WEB, tunnel: true});
 const PINGS = way({client: '10.244.1.5', target: '10.244.2.7', tunnel: true});
@@ -225,4 +225,55 @@ test('a query that is asked again was lost, unless both are answered', async () 
     assert.deepEqual(lossesOf(connection), isLost ? ['client 1 a/eth0 b/eth0'] : []);
     if (isLost) assert.equal(Math.round(connection.losses[0].waitedMs), 2000);
   }
+});
+
+test('a stream has died only if its last losses outlast those that it survived', async () => {
+  for (const [tail, outcome] of [[4, 'answered'], [20, 'stalled']]) {
+    const network = new Network();
+    const flow = network.flow(TAPS).ask();
+    for (let count = 0; count < 40 + tail; count++) {
+      const isLost = count >= 40 || count % 4 !== 3;
+      flow.send('server', {protocol: 'udp', payload: `sample number ${count}`}, {reach: isLost ? 3 : undefined});
+      network.now += 10 * MS;
+    }
+    network.flow(TAPS).open().close();
+    const [connection] = (await explain(network.files())).connections;
+    assert.deepEqual([connection.outcome, lossesOf(connection)], [outcome, [`server ${30 + tail} b/eth0 a/eth0`]]);
+  }
+});
+
+test('a FIN that is probed for before its delayed acknowledgement was not lost', async () => {
+  const network = new Network();
+  const flow = network.flow(TAPS).open().talk();
+  const {seq} = flow.client;
+  flow.segment('client', FIN | ACK);
+  network.now += 5 * MS;
+  flow.segment('client', FIN | ACK, 0, {seq});
+  flow.segment('server', ACK);
+  const connection = await only(network);
+  assert.deepEqual([lossesOf(connection), connection.irregular.client.needless], [[], 1]);
+});
+
+test('an ABORT that answers the INIT refuses the association', async () => {
+  const network = new Network();
+  const flow = network.flow(TAPS);
+  flow.send('client', {protocol: 'sctp', tag: 0, chunk: 1, payload: 'sixteen bytes...'});
+  flow.send('server', {protocol: 'sctp', tag: 9, chunk: 6, payload: ''});
+  const {outcome, findings} = await only(network);
+  assert.deepEqual([outcome, findings[0].code], ['refused', 'port-closed']);
+});
+
+test('a chunk of SCTP that is sent again is placed like a segment', async () => {
+  const network = new Network();
+  const flow = network.flow(TAPS);
+  const data = (tsn, reach) =>
+    flow.send('client', {protocol: 'sctp', tag: 5, chunk: 0, payload: join(u32(tsn), 'stream, kind')}, {reach});
+  const sack = tsn => flow.send('server', {protocol: 'sctp', tag: 6, chunk: 3, payload: join(u32(tsn), 'no gaps.')});
+  data(100);
+  sack(100);
+  data(101, 5);
+  network.now += SECOND;
+  data(101);
+  sack(101);
+  assert.deepEqual(lossesOf(await only(network)), ['client 1 b/flannel.1 b/veth9']);
 });

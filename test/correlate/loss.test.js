@@ -228,7 +228,10 @@ test('a query that is asked again was lost, unless both are answered', async () 
 });
 
 test('a stream has died only if its last losses outlast those that it survived', async () => {
-  for (const [tail, outcome] of [[4, 'answered'], [20, 'stalled']]) {
+  for (const [tail, outcome] of [
+    [4, 'answered'],
+    [20, 'stalled'],
+  ]) {
     const network = new Network();
     const flow = network.flow(TAPS).ask();
     for (let count = 0; count < 40 + tail; count++) {

@@ -15,7 +15,13 @@ async function lossIn(name, changeRules = text => text) {
   const [{losses, findings}] = (await explain([folder])).connections;
   const [{code, node, certainty, evidence, message, fix}] = findings;
   assert.deepEqual([code, node], ['packet-loss', 'n2']);
-  return {losses, certainty, message, fix, cited: evidence.map(({file, line}) => `${file.slice(folder.length + 1)}:${line}`)};
+  return {
+    losses,
+    certainty,
+    message,
+    fix,
+    cited: evidence.map(({file, line}) => `${file.slice(folder.length + 1)}:${line}`),
+  };
 }
 
 test('lost pings are put down to the rule whose counter they equal', async () => {

@@ -128,8 +128,10 @@ const lossesIn = memo((connection: Connection): readonly Loss[] =>
 
 /** The greatest first. */
 export function lossesOf(connection: Connection): readonly Loss[] {
-  const {client, server} = connection.summary;
-  return client.delivery || server.delivery || (client.questions && server.packets > 0)
+  const {client, server, opened} = connection.summary;
+  // Where nothing was ever answered, the outcome says it all.
+  if (server.packets === 0 && (client.questions || (opened && !connection.summary.proceeded))) return NO_LOSSES;
+  return client.delivery || server.delivery || client.questions
     ? lossesIn(connection)
     : NO_LOSSES;
 }

@@ -22,7 +22,8 @@ export function shapeOf(kept: KeptPackets, summary: Summary, clientPort: number)
       const flags = mix(mix(1, 2 * index + Number(own === clientPort)), words[at + Col.Flags]);
       const place = mix(flags, words[at + Col.Point] + (words[at + Col.Ttl] << 24));
       const link = mix(mix(words[at + Col.OuterDst], words[at + Col.DstMac]), words[at + Col.OuterSrc]);
-      const [src, dst] = [mix(place, words[at + Col.Src]), mix(link, words[at + Col.Dst])];
+      const src = mix(place, words[at + Col.Src]);
+      const dst = mix(link, words[at + Col.Dst]);
       low = mix(mix(mix(low, src), dst), other + (words[at + Col.Kind] << 16));
       high = mix(mix(high ^ dst, other), low ^ src);
     }

@@ -54,7 +54,8 @@ export class Survey {
 
   /** As the client opened it. */
   endsOf(id: number): Ends {
-    const [{traffic}, {original, clientPorts}] = [this.scene, this.kinds[id].outline];
+    const {traffic} = this.scene;
+    const {original, clientPorts} = this.kinds[id].outline;
     return clientPorts && original.sport !== null
       ? {...original, sport: traffic.clientPortOf(traffic.summaries[id])}
       : original;

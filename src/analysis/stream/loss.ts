@@ -131,9 +131,7 @@ export function lossesOf(connection: Connection): readonly Loss[] {
   const {client, server, opened} = connection.summary;
   // Where nothing was ever answered, the outcome says it all.
   if (server.packets === 0 && (client.questions || (opened && !connection.summary.proceeded))) return NO_LOSSES;
-  return client.delivery || server.delivery || client.questions
-    ? lossesIn(connection)
-    : NO_LOSSES;
+  return client.delivery || server.delivery || client.questions ? lossesIn(connection) : NO_LOSSES;
 }
 
 /** The node inside which they were lost, if the stretch lies within one. */

@@ -72,7 +72,8 @@ class Order {
     const stride = isBrief && end > Col.Stride ? end - Col.Stride : Col.Stride;
     for (let at = 0; at < end && !this.stepBack; at += stride) {
       if (!(words[at + Col.Flags] & Flag.HasTime)) continue;
-      const [time, after] = [timeAt(at), this.latest[words[at + Col.Point]]];
+      const time = timeAt(at);
+      const after = this.latest[words[at + Col.Point]];
       if (time < after - AGREEMENT) this.stepBack = {by: time - after, after, before: time, since: this.since};
       this.since = Math.min(this.since, time);
       this.latest[words[at + Col.Point]] = time;
@@ -164,10 +165,12 @@ function middle(run: readonly Pair[]): number {
 
 /** Only the one clock's move against the other shows. It is put down to a clock that ran backwards, else to the one that gained. */
 function stepBetween(earlier: readonly Pair[], later: readonly Pair[], back?: Side): {clock: number; step: Step} {
-  const [last, first] = [earlier[earlier.length - 1], later[0]];
+  const last = earlier[earlier.length - 1];
+  const first = later[0];
   const gainOfB = middle(later) - middle(earlier);
   const [gainer, loser] = gainOfB > 0 ? (['b', 'a'] as const) : (['a', 'b'] as const);
   const side = back === loser || first[loser].time < last[loser].time ? loser : gainer;
-  const [after, before] = [last[side].time, first[side].time];
+  const after = last[side].time;
+  const before = first[side].time;
   return {clock: last[side].clock, step: {by: side === 'b' ? gainOfB : -gainOfB, after, before, since: before}};
 }

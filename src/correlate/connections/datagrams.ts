@@ -70,7 +70,8 @@ function isAnotherFlow(summary: Summary, points: readonly Point[], packet: Settl
   if (summary.server.packets === 0) return false;
 
   // Once conntrack has forgotten an answered flow, the same call may be sent to another endpoint.
-  const [before, now] = [new Set<string>(), new Set<string>()];
+  const before = new Set<string>();
+  const now = new Set<string>();
   for (let row = first; row !== NONE; row = kept.next(row))
     before.add(`${kept.column(row, Col.Dst)} ${kept.column(row, Col.Ports) & 0xffff}`);
   for (let seen = slot; seen !== NONE; seen = ring.next(seen))

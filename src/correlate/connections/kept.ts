@@ -18,7 +18,8 @@ export class KeptPackets {
 
   /** Copies the packet whose first sighting is in that slot, or adds it to one that is kept. A quote follows its error. */
   keep(ring: Ring, first: number, onto: Kept = NONE): Kept {
-    let [packet, last] = [onto, onto];
+    let packet = onto;
+    let last = onto;
     while (last !== NONE && this.next(last) !== NONE) last = this.next(last);
     for (let slot = first; slot !== NONE; slot = ring.next(slot)) {
       last = this.append(last, ring.rows, slot * Col.Stride);
@@ -31,7 +32,8 @@ export class KeptPackets {
 
   /** Copies a packet that another store keeps. */
   copy(from: KeptPackets, packet: Kept): Kept {
-    let [first, last] = [NONE, NONE];
+    let first = NONE;
+    let last = NONE;
     for (let row = packet; row !== NONE; row = from.next(row)) {
       last = this.append(last, from.rowsOf(row), from.offsetOf(row));
       if (first === NONE) first = last;

@@ -118,7 +118,8 @@ export class Recorder implements Analyser {
   /** With more than 32 points some share a bit, so a packet with the same bits may still have passed more of them. */
   private hidesMore(sender: Sender, {ring, slot}: Settled): boolean {
     if (this.points.length <= 32) return false;
-    const [before, now] = [new Set<number>(), new Set<number>()];
+    const before = new Set<number>();
+    const now = new Set<number>();
     for (let row = bestSeen(sender); row !== NONE; row = this.kept.next(row))
       before.add(this.kept.column(row, Col.Point));
     for (let seen = slot; seen !== NONE; seen = ring.next(seen)) now.add(ring.column(seen, Col.Point));
@@ -127,7 +128,8 @@ export class Recorder implements Analyser {
 
   private segment(summary: Summary, byClient: boolean, packet: Settled): void {
     const {flags, kind, seq, payload, points} = packet;
-    const [sender, peer] = [summary.sender(byClient), summary.sender(!byClient)];
+    const sender = summary.sender(byClient);
+    const peer = summary.sender(!byClient);
     if (flags & Flag.HasLength && !(flags & Flag.HasKind)) {
       summary.unreadable++;
       return;

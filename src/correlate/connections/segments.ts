@@ -40,7 +40,8 @@ export function endOfSegment(directory: Directory, recorder: Recorder, packet: S
 
 /** The numbers that one sighting shows fit those of that end. */
 function continues(summary: Summary, byClient: boolean, {ring}: Settled, seen: number): boolean {
-  const [sender, peer] = [summary.sender(byClient), summary.sender(!byClient)];
+  const sender = summary.sender(byClient);
+  const peer = summary.sender(!byClient);
   const hasSeq = (ring.column(seen, Col.Flags) & Flag.HasSeq) !== 0;
   const kind = ring.column(seen, Col.Kind);
   const seq = ring.column(seen, Col.Seq);

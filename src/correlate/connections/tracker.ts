@@ -103,7 +103,8 @@ export class Tracker {
 
 /** With no handshake to go by, the end with a well-known port is the server, and the one with an ephemeral port the client. */
 function looksLikeServers({ring, slot, protocol}: Settled): boolean {
-  let [source, destination] = [0, 0];
+  let source = 0;
+  let destination = 0;
   for (let seen = slot; seen !== NONE; seen = ring.next(seen)) {
     source = Math.max(source, ring.column(seen, Col.Ports) >>> 16);
     destination = Math.max(destination, ring.column(seen, Col.Ports) & 0xffff);

@@ -177,7 +177,8 @@ export class Matcher {
   private isBorneOut(first: number, slot: number, alike: Likeness, passedHere: boolean): boolean {
     const {ring} = this;
     if (ring.column(first, Col.Flags) & ring.column(slot, Col.Flags) & Flag.Quoting) {
-      const [a, b] = [ring.quoteOf(first) * Col.Stride, ring.quoteOf(slot) * Col.Stride];
+      const a = ring.quoteOf(first) * Col.Stride;
+      const b = ring.quoteOf(slot) * Col.Stride;
       if (sameness(ring.words, a, ring.words, b) >= Sameness.Content) return true;
     }
     const turnsRound = passedHere && ring.column(slot, Col.Proto) === Proto.Tcp && alike !== Likeness.Same;
@@ -200,7 +201,8 @@ export class Matcher {
 
   /** Other addresses, but the same TTL. */
   private differsInPlace(seen: number, slot: number): boolean {
-    const [a, b] = [seen * Col.Stride, slot * Col.Stride];
+    const a = seen * Col.Stride;
+    const b = slot * Col.Stride;
     return sameTtl(this.ring.words, a, b) && likeness(this.ring.words, a, b) !== Likeness.Same;
   }
 }

@@ -21,7 +21,8 @@ export class Merge {
     private readonly sources: readonly Source[],
     private readonly sink: RowSink,
   ) {
-    [this.at, this.end] = [new Int32Array(sources.length), new Int32Array(sources.length)];
+    this.at = new Int32Array(sources.length);
+    this.end = new Int32Array(sources.length);
     this.times = new Float64Array(sources.length);
     this.heap = [...sources.keys()].filter(source => this.moveTo(source, 0));
     this.heap.sort((a, b) => this.times[a] - this.times[b] || 0);

@@ -77,7 +77,8 @@ export class Ring {
   /** Makes the row a sighting of the packet whose first is in `first`, which may be the row itself. */
   join(first: number, slot: number): void {
     const {links, words} = this;
-    const [link, row] = [first * Link.Stride, slot * Col.Stride];
+    const link = first * Link.Stride;
+    const row = slot * Col.Stride;
     const point = words[row + Col.Point];
     const place = mix(mix(Math.imul(point, 0x85ebca6b), words[row + Col.Src]), words[row + Col.Dst]);
     if (first === slot) links[link + Link.Points] = links[link + Link.Way] = 0;

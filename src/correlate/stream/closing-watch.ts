@@ -37,7 +37,8 @@ export class ClosingWatch implements Analyser {
     const {closing} = summary;
     const {protocol, kind, flags, time} = packet;
     if (flags & Flag.Logged) return;
-    const [isTcp, isSctp] = [protocol === Proto.Tcp, protocol === Proto.Sctp];
+    const isTcp = protocol === Proto.Tcp;
+    const isSctp = protocol === Proto.Sctp;
     const aborts = isTcp ? (kind & TcpFlag.Rst) !== 0 : isSctp && kind === Chunk.Abort;
     if (closing.silence && !aborts) noteAnswer(closing, byClient, packet);
     if (time - closing.heard > Span.Silence) noteSilence(summary, byClient, packet);

@@ -15,9 +15,13 @@ export class DeliveryWatch implements Analyser {
   constructor(private readonly points: readonly Point[]) {}
 
   packet(summary: Summary, byClient: boolean, packet: Settled): void {
-    const [sender, peer] = [summary.sender(byClient), summary.sender(!byClient)];
+    const sender = summary.sender(byClient);
+    const peer = summary.sender(!byClient);
     const {protocol, flags, sightings} = packet;
-    if (sender.packets === 1) [sender.firstWay, sender.firstSightings] = [packet.way, sightings];
+    if (sender.packets === 1) {
+      sender.firstWay = packet.way;
+      sender.firstSightings = sightings;
+    }
     if (flags & Flag.Logged) return;
     const hasCopies = sightings > sender.firstSightings && this.countCopies(sender, packet);
     if (!hasCopies && sightings > sender.mostSightings) keepLongest(sender, packet);
@@ -42,7 +46,9 @@ export class DeliveryWatch implements Analyser {
   /** Whether some point saw the packet twice in the same state. */
   private countCopies(sender: Sender, packet: Settled): boolean {
     const {ring, slot, kept, flags} = packet;
-    let [doubled, isFirstDoubled, isLastDoubled] = [false, false, false];
+    let doubled = false;
+    let isFirstDoubled = false;
+    let isLastDoubled = false;
     for (let seen = slot; seen !== NONE; seen = ring.next(seen)) {
       const point = ring.column(seen, Col.Point);
       isLastDoubled = false;
@@ -132,7 +138,11 @@ function followChunks(sender: Sender, peer: Sender, packet: Settled): void {
     followUnconfirmed(sender, packet);
     return;
   }
-  if (!sender.counting) [sender.counting, sender.next, sender.acknowledged] = [true, from, from];
+  if (!sender.counting) {
+    sender.counting = true;
+    sender.next = from;
+    sender.acknowledged = from;
+  }
   followData(sender, packet, from, to, sender.next);
   if (((to - sender.next) | 0) > 0) sender.next = to;
   outdo(sender, packet);
@@ -146,7 +156,8 @@ function followUnconfirmed(sender: Sender, packet: Settled): void {
   if (!isCounting) return;
   if (!isAcknowledgement && !sender.delivery?.tallies.length && sender.packets > 1) {
     const first = tallyFor(sender, kept, {way: sender.firstWay, sightings: sender.firstSightings});
-    [first.packet, first.trailing] = [kept.copy(kept, sender.first), sender.packets - 1];
+    first.packet = kept.copy(kept, sender.first);
+    first.trailing = sender.packets - 1;
   }
   outdo(sender, packet);
   const isShort = sightings < sender.mostSightings;

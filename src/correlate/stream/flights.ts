@@ -27,7 +27,8 @@ export function followData(sender: Sender, packet: Settled, from: number, to: nu
 }
 
 function flightOf(packet: Settled, from: number, to: number, role: Flight['role'], example: Kept): Flight {
-  const [tick, id] = [columnOf(packet, Col.TsVal), columnOf(packet, Col.Id)];
+  const tick = columnOf(packet, Col.TsVal);
+  const id = columnOf(packet, Col.Id);
   const [way, sightings] = example === NONE ? [UNSEEN, 0] : [packet.way, packet.sightings];
   const unit = example === NONE || role === 'rest' ? 0 : packet.protocol === Proto.Tcp ? (to - from) | 0 : 0;
   return {packet: example, from, to, way, sightings, unit, role, tick, id, isAskedFor: false};
@@ -35,7 +36,8 @@ function flightOf(packet: Settled, from: number, to: number, role: Flight['role'
 
 /** The index of the first flight that ends after that number. */
 function indexAfter(flights: readonly Flight[], seq: number): number {
-  let [low, high] = [0, flights.length];
+  let low = 0;
+  let high = flights.length;
   while (low < high) {
     const middle = (low + high) >> 1;
     if (isBefore(seq, flights[middle].to)) high = middle;
@@ -61,12 +63,14 @@ function record(sender: Sender, packet: Settled, from: number, to: number): void
   const {ring, slot, kept} = packet;
   if (flights.length >= MOST_FLIGHTS) return;
   if (packet.flags & Flag.Resized && packet.protocol === Proto.Tcp) {
-    let [furthest, largest] = [slot, 0];
+    let furthest = slot;
+    let largest = 0;
     for (let seen = slot; seen !== NONE; seen = ring.next(seen)) {
       if (ring.column(seen, Col.Ttl) <= ring.column(furthest, Col.Ttl)) furthest = seen;
       largest = Math.max(largest, ring.column(seen, Col.Payload));
     }
-    const [reached, end] = [(from + ring.column(furthest, Col.Payload)) | 0, (from + largest) | 0];
+    const reached = (from + ring.column(furthest, Col.Payload)) | 0;
+    const end = (from + largest) | 0;
     remove(flights, kept, from, end);
     board(sender, flightOf(packet, from, reached, 'resized', packet.keep()));
     if (reached !== end) board(sender, flightOf(packet, reached, end, 'rest', packet.keep()));
@@ -103,7 +107,8 @@ function remove(flights: Flight[], kept: KeptPackets, from: number, to: number, 
 
 /** The numbers of the flight's packets that hold some of these. */
 function wholePackets({from: base, to: limit, unit}: Flight, from: number, to: number): [number, number] {
-  const [first, last] = [Math.max(0, (from - base) | 0), Math.min((limit - base) | 0, (to - base) | 0)];
+  const first = Math.max(0, (from - base) | 0);
+  const last = Math.min((limit - base) | 0, (to - base) | 0);
   if (unit === 0) return [(base + first) | 0, (base + last) | 0];
   const end = Math.min((limit - base) | 0, Math.ceil(last / unit) * unit);
   return [(base + Math.floor(first / unit) * unit) | 0, (base + end) | 0];
@@ -234,6 +239,9 @@ function withdraw(delivery: Delivery, sack: number, ack: number): void {
   delivery.needless++;
   for (const {way, count, waited} of resends.splice(start, resends.indexOf(repeated) + 1 - start)) {
     const tally = tallies.find(one => one.way === way && one.lost > 0);
-    if (tally) [tally.lost, tally.waited] = [Math.max(0, tally.lost - count), Math.max(0, tally.waited - waited)];
+    if (tally) {
+      tally.lost = Math.max(0, tally.lost - count);
+      tally.waited = Math.max(0, tally.waited - waited);
+    }
   }
 }

@@ -48,7 +48,8 @@ export function followDns(log: DnsLog, byClient: boolean, packet: Settled, seen:
   const id = isTcp ? 0 : ring.column(seen, Col.Seq);
   const asker = byClient === isQuery;
 
-  let [ask, isCopy] = [undefined as Ask | undefined, false];
+  let ask = undefined as Ask | undefined;
+  let isCopy = false;
   for (const known of log.asks) {
     if (known.id !== id || known.byClient !== asker || !mayBeOneQuestion(known.question, message)) continue;
     // On a rough clock, a response can come just before its query.
@@ -60,9 +61,16 @@ export function followDns(log: DnsLog, byClient: boolean, packet: Settled, seen:
   ask ??= add(log, id, asker, message, time);
 
   if (isQuery) {
-    if (ask.tries++ === 0) [ask.question, ask.query] = [message, placeOf(packet, seen)];
+    if (ask.tries++ === 0) {
+      ask.question = message;
+      ask.query = placeOf(packet, seen);
+    }
     if (ask.answer === 0) ask.end = time;
-  } else [ask.answer, ask.response, ask.end] = [message, placeOf(packet, seen), packet.arrival];
+  } else {
+    ask.answer = message;
+    ask.response = placeOf(packet, seen);
+    ask.end = packet.arrival;
+  }
 }
 
 function add(log: DnsLog, id: number, byClient: boolean, question: number, time: number): Ask {

@@ -78,7 +78,8 @@ function serverSends({timing, client, opened}: Summary, packet: Settled, gap: nu
   if (unseen > 1 || (turn === Turn.Nobody && !opened)) {
     // The request was not seen, so neither is it known when it came.
     endExchange(timing, false);
-    [timing.askedAt, timing.silences] = [Number.NaN, 1];
+    timing.askedAt = Number.NaN;
+    timing.silences = 1;
   } else if (gap < Gap.Long) timing.server += gap;
   else endSilence(timing, packet, gap);
   timing.bytes = packet.payload + (turn === Turn.Server ? timing.bytes : 0);

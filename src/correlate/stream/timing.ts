@@ -158,14 +158,18 @@ function excessOf(summary: Summary, byClient: boolean, packet: Settled): number 
   if (excess >= QUEUED) {
     const delays = delaysOf(timing, byClient);
     delays.queued++;
-    if (excess > delays.excess) [delays.excess, delays.packet] = [excess, packet.keep(delays.packet)];
+    if (excess > delays.excess) {
+      delays.excess = excess;
+      delays.packet = packet.keep(delays.packet);
+    }
   }
   return excess;
 }
 
 /** While a window is shut, it claims all the time. */
 function followWindow(timing: Timing, byClient: boolean, {flags, kind, time}: Settled): void {
-  const [own, peer] = [delaysOf(timing, byClient), delaysOf(timing, !byClient)];
+  const own = delaysOf(timing, byClient);
+  const peer = delaysOf(timing, !byClient);
   const gap = time > timing.cursor ? time - timing.cursor : 0;
   const shuts = (flags & Flag.ShutWindow) !== 0 && !(kind & (TcpFlag.Syn | TcpFlag.Fin));
   if (own.isShut || peer.isShut) timing.window += gap;

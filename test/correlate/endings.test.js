@@ -1,5 +1,7 @@
 import assert from 'node:assert/strict';
 import {test} from 'node:test';
+import {explainEvidence} from '../../src/view/explain.ts';
+import {gather} from '../input/folder.js';
 import {idle, inVain, ONLY_IN, RESETTING, rejected, STATEFUL, tapsOf, throughGate, timeout} from './endings.js';
 import {ACK, back, explain, FIN, MS, Network, PSH, RST, SECOND, SYN, WEB, WEB6, way} from './network.js';
 
@@ -11,9 +13,7 @@ const MASQUERADED = {ends: {seenAs: '10.7.2.1:40000'}, rules: {nat: ['POSTROUTIN
 /** The last connection's outcome, ending and findings. */
 function told({connections}) {
   const {outcome, ending, findings} = connections.at(-1);
-  const codes = findings
-    .filter(({code}) => code !== 'slow-server')
-    .map(({code, severity, node}) => [severity === 'note' && 'note', code, node]);
+  const codes = findings.map(({code, severity, node}) => [severity === 'note' && 'note', code, node]);
   return [[outcome], [ending?.how, ending?.by], ...codes].map(words => words.filter(Boolean).join(' ')).join(', ');
 }
 
@@ -139,6 +139,54 @@ const CASES = {
     'reset, reset server, reset-by-peer',
     flow => transfer(flow.open().talk(), 'server', {acknowledged: false}).segment('server', RST | ACK),
   ],
+  'a download that is aborted with all of it acknowledged': [
+    'answered, reset server, note reset-by-peer',
+    flow => transfer(flow.open().talk(), 'server').segment('server', RST | ACK),
+  ],
+  'a short answer that the server resets at once': [
+    'answered, reset server, note reset-by-peer',
+    flow =>
+      flow
+        .open()
+        .talk()
+        .segment('server', RST | ACK),
+  ],
+  'an idle connection that the server resets': [
+    'answered, reset server',
+    flow => idle(flow, 60).segment('server', RST | ACK),
+  ],
+  'messages in one direction, and a reset long after them': [
+    'answered, reset server',
+    (flow, network) => {
+      flow.open();
+      for (const seconds of [1, 1, 60]) {
+        flow.segment('client', DATA, 200);
+        flow.segment('server', ACK);
+        network.now += seconds * SECOND;
+      }
+      flow.segment('server', RST | ACK);
+    },
+  ],
+  'a WINDOW_UPDATE under TLS, and a reset long after it': [
+    'answered, reset server',
+    (flow, network) => {
+      flow.open().talk(2).segment('client', DATA, 35);
+      flow.segment('server', ACK);
+      network.now += 60 * SECOND;
+      flow.segment('server', RST | ACK);
+    },
+  ],
+  'a client that resets what comes after a silence': [
+    'reset, reset client, reset-by-peer',
+    flow => astray(idle(flow, 9), 'server', flow.server.taps),
+  ],
+  'a client that resets a close_notify after a silence': [
+    'answered, reset client',
+    flow => {
+      idle(flow, 9).segment('server', DATA, 24);
+      flow.segment('client', RST);
+    },
+  ],
   'a transfer that its control connection calls off': [
     'answered, reset server',
     (control, network) => {
@@ -254,6 +302,39 @@ for (const ends of [WEB, WEB6])
     assert.equal(told(answer), 'reset, reset path, reset-in-path');
     assert.match(answer.connections[0].findings[0].message, /first appears at a\/eth0.* not at b\/eth0/);
   });
+
+test('a reset is only likely to be that of an end of which nothing else is seen, or after a silence', async () => {
+  const certaintyOf = async act => (await explain(throughGate(act))).connections[0].findings[0].certainty;
+  const alone = flow => {
+    flow.segment('client', DATA, 500);
+    flow.segment('server', RST);
+  };
+  const afterSilence = flow => astray(idle(flow, 9), 'client', flow.client.taps);
+  const certainties = [
+    await certaintyOf(flow => abortedByServer(flow)),
+    await certaintyOf(alone),
+    await certaintyOf(afterSilence),
+  ];
+  assert.deepEqual(certainties, ['shown', 'likely', 'likely']);
+});
+
+test('a FIN that is sent in vain is told from one that is acknowledged', async () => {
+  const storyOf = async act => {
+    const report = await explainEvidence(await gather(throughGate(act, {only: 'lan0'})));
+    return JSON.stringify(report.connection(report.ids[0]).timeline(), (key, value) =>
+      key === 'hop' || key === 'packet' ? undefined : value,
+    );
+  };
+  const ignored = flow => {
+    const {seq} = idle(flow, 5).client;
+    for (const wait of [200, 400, 800]) {
+      flow.segment('client', FIN | ACK, 0, {seq});
+      flow.network.now += wait * MS;
+    }
+  };
+  assert.match(await storyOf(ignored), /closed by the client after 5\.0\d+ s, and the server never acknowledged that/);
+  assert.match(await storyOf(flow => idle(flow, 5).close()), /closed by the client after 5\.0\d+ s"/);
+});
 
 test('the ending is timed from the first packet to the first FIN', async () => {
   const {connections} = await explain(throughGate(flow => idle(flow, 3).close()));

@@ -5,8 +5,9 @@ import {test} from 'node:test';
 import {explainEvidence} from '../../src/view/explain.ts';
 import {needs, save, tcpdump} from '../capture/read.js';
 import {gather} from '../input/folder.js';
-import {alert, clientHello} from '../packet/messages.js';
-import {explain, MS, SECOND, WEB, way} from './network.js';
+import {join} from '../packet/build.js';
+import {alert, clientHello, query, response, sized} from '../packet/messages.js';
+import {ACK, DNS6, explain, MS, SECOND, WEB, way} from './network.js';
 import {get, Resolving, say} from './resolver.js';
 
 const GOOD = {A: ['10.96.0.10'], AAAA: []};
@@ -171,6 +172,54 @@ test('a truncated answer and its retry over TCP are one lookup, which the next c
   assert.match(timelines[2], /shop.test is 10.96.0.10, said 10.96.0.10 [\d.]+ ms earlier; the lookup took/);
 });
 
+test('answers that share a TCP segment are judged together', async () => {
+  const judged = (...answers) =>
+    connectionsOf(network => {
+      const flow = network.socket().open();
+      for (const [id, [type]] of answers.entries()) say(flow, 'client', sized(query(id, 'shop.test', type)));
+      say(flow, 'server', join(...answers.map(([type, said], id) => sized(response(id, 'shop.test', type, said)))));
+      flow.close();
+    });
+  assert.deepEqual(told(await judged(['AAAA', 'SERVFAIL'], ['A', GOOD.A])), ['']);
+  assert.deepEqual(told(await judged(['A', GOOD.A], ['AAAA', 'SERVFAIL'])), ['']);
+  assert.deepEqual(told(await judged(['AAAA', 'SERVFAIL'], ['A', 'SERVFAIL'])), [FAULT]);
+  assert.deepEqual(told(await judged(['A', 'SERVFAIL'], ['AAAA', []])), [FAULT]);
+});
+
+test('lookups over IPv6', async () => {
+  const connections = await connectionsOf(network => {
+    const socket = () => network.socket({...DNS6, client: '[fd00::15]'});
+    network.resolve('mail.test', {A: 'SERVFAIL', AAAA: 'SERVFAIL'}, socket());
+    network.resolve(PATH[0], NONE, socket());
+    network.resolve('shop.test', {A: 'SERVFAIL', AAAA: ['fd00::7']}, socket());
+  });
+  assert.deepEqual(told(connections), [FAULT, 'note dns-search-path', 'note dns-search-path']);
+  assert.match(connections[0].findings[0].message, /mail\.test got no address: \[fd00::27\]:53 answered SERVFAIL/);
+  assert.deepEqual(connections[2].dns.queries[1].addresses, ['fd00::7']);
+});
+
+/** As captured with `-s 80`, which leaves room for a name of 20 letters. */
+const cutShort = files =>
+  Object.fromEntries(
+    Object.entries(files).map(([name, bytes]) => {
+      const parts = [bytes.subarray(0, 24)];
+      for (let at = 24; at < bytes.length; at += 16 + bytes.readUInt32LE(at + 8)) {
+        const record = Buffer.from(bytes.subarray(at, at + 16 + Math.min(80, bytes.readUInt32LE(at + 8))));
+        record.writeUInt32LE(record.length - 16, 8);
+        parts.push(record);
+      }
+      return [name, Buffer.concat(parts)];
+    }),
+  );
+
+test('names that the capture cuts off give no false failure, and no false count', async () => {
+  const resolved = said => connectionsOf(network => network.resolve(PATH[0], said), cutShort);
+  assert.deepEqual(told(await resolved({...GOOD, AAAA: 'SERVFAIL'})), ['']);
+  assert.deepEqual(told(await resolved({A: 'SERVFAIL', AAAA: 'SERVFAIL'})), [FAULT]);
+  const [{findings}] = await connectionsOf(search, cutShort);
+  assert.match(findings[0].message, /more than 1 name in vain.*: shop.test.k8s.lan, and what the capture cuts off\.$/);
+});
+
 test('the same from text', needs('tcpdump'), async () => {
   const act = network => {
     network.resolve('shop.test', {A: 'truncated'});
@@ -255,6 +304,21 @@ test('a status that is sent again counts once', async () => {
     flow.close();
   });
   assert.deepEqual(http.statuses, {500: 1});
+});
+
+test('a request that the client gives up on is noted, unless the captures only missed its answer', async () => {
+  const closedAfterWait = isAnswered =>
+    connectionsOf(network => {
+      const flow = network.flow(way(WEB)).open();
+      say(flow, 'client', 'GET / HTTP/1.1\r\n\r\n');
+      flow.segment('server', ACK);
+      if (isAnswered) say(flow, 'server', 'HTTP/1.1 204 None\r\n\r\n', {taps: []});
+      network.now += 3 * SECOND;
+      flow.close();
+    });
+  const [{findings}] = await closedAfterWait(false);
+  assert.match(findings[0].message, /had not answered it when the client closed, 3\.00\d s later/);
+  assert.deepEqual(told(await closedAfterWait(true)), ['']);
 });
 
 function greet(network) {

@@ -26,6 +26,7 @@ const SCRIPTS = [
   ["a database's tiny slow query", 'c21 s11 c21 s11 c21 900 s11 c21 s11', 'shown'],
   ['a slow first byte of a stream', 'c200 900 s300 2000 s300 2000 s300', 'shown'],
   ['an answer after session tickets', `${TLS} c120 s574 900 s700`, 'likely'],
+  ['a very late answer after session tickets', `${TLS} c120 s574 9000 s700`, 'likely'],
   ['an answer after the acknowledgement of SETTINGS', `${TLS} c160 s640 c31 900 s700`, 'likely'],
   ['an answer after a WINDOW_UPDATE and a PING', `${TLS} c160 s900 c90 s900 c90 s900 c90 s52 c39 900 s700`, 'likely'],
   ['a late greeting', '900 s90 c30 s20', 'likely'],
@@ -36,6 +37,7 @@ const SCRIPTS = [
   ['a stream of events', 'c200 s150 900 s300 900 s300 900 s300'],
   ['a stream with a WINDOW_UPDATE for each event', `${TLS} c160 s90 900 s300 c35 900 s300 c35 900 s300 c35`],
   ['a push after a whole answer', 'c200 s1400 s1400 900 s300'],
+  ['a push long after two short answers', 'c20 s100 c20 s100 9000 s300'],
   ['a PING after a WINDOW_UPDATE', `${TLS} c160 s900 c35 9000 s39 c39`],
   ['pings that the client answers', 'c200 s150 900 s2 c6 900 s2 c6 900 s2 c6'],
   ['a PING and then a goodbye', `${TLS} c160 s900 c31 2000 s39 c39 s39 s39 s24 fin`],
@@ -167,6 +169,31 @@ test('a DNS answer is timed from the latest try with its ID', async () => {
 test('datagrams that each end sends on its own timer are no slow answers', async () => {
   const beats = Array(4).fill([ASK_A, 400, ANSWER_B, 600]).flat();
   assert.ok(!told(await one(datagrams(beats, WEB))).some(note => note.endsWith('slow-server')));
+});
+
+test("SCTP's four chunks are its handshake, and its DATA chunks are exchanges", async () => {
+  const files = timed(
+    ({flow, network, wait}) => {
+      const send = (from, chunk, ms) => {
+        wait(ms * MS);
+        flow.send(from, {protocol: 'sctp', tag: chunk === 1 ? 0 : 7, chunk, payload: `${network.draw()}`.padEnd(120)});
+      };
+      for (const [index, chunk] of [1, 2, 10, 11].entries()) send(index % 2 ? 'server' : 'client', chunk, 10);
+      for (const think of [5, 900]) {
+        send('client', 0, 0);
+        send('server', 3, 0);
+        send('server', 0, think);
+        send('client', 3, 0);
+      }
+    },
+    {opens: false},
+  );
+  const connection = await one(files);
+  assert.deepEqual(told(connection), ['shown slow-server']);
+  near(connection.time.handshakeMs, 30);
+  // The handshake showed 10 ms beyond the last point, which count as network.
+  near(connection.time.serverMs, 890);
+  assert.equal(connection.exchanges.count, 2);
 });
 
 test('a late echo is time on the network', async () => {

@@ -1,13 +1,24 @@
 // Joins the DNS queries that one program made for one name: A and AAAA, retries, other servers, TCP and the search path.
 // They share no socket and no ID, so what ties them is the host, the name and the time.
+
 import {type Ends, reversed} from '../../base/address.ts';
 import {groupBy, memo} from '../../base/maps.ts';
 import {isFailure, TOGETHER} from '../../correlate/stream/messages-dns.ts';
 import type {Summary} from '../../correlate/traffic.ts';
-import {hasRecords, isTruncated, labelIn, Rcode, rcodeIn, Wanted, wantedIn} from '../../packet/application/message.ts';
+import {
+  hasRecords,
+  isTruncated,
+  labelIn,
+  Rcode,
+  Rest,
+  rcodeIn,
+  restIn,
+  Wanted,
+  wantedIn,
+} from '../../packet/application/message.ts';
 import {Connection} from '../explain/connection.ts';
 import type {Scene} from '../explain/scene.ts';
-import {type Ask, addressesOf, asksOf, type Question, questionOf} from './said.ts';
+import {type Ask, addressesOf, asksOf, hasUnread, type Question, questionOf} from './said.ts';
 import {areOnOnePath} from './search-path.ts';
 
 /** `original` is as its asker sent it, and `final` as its server got it. */
@@ -41,17 +52,24 @@ export const wantsAddress = ({ask}: Placed): boolean => wantedIn(ask.question) !
 export const successOf = (lookup: Lookup): Query | undefined =>
   lookup.find(query => query.isGood && (wantsAddress(query) || !lookup.some(wantsAddress)));
 
+/** Of names that the capture cuts off, only those of one socket are taken for the same. */
+const settles = (other: Query, {name, type, summary}: Query): boolean =>
+  other.name === name &&
+  (name !== '' || other.summary === summary) &&
+  isConclusive(other.ask) &&
+  (other.type === type || isNoSuchName(other));
+
 /** Those for which no server, sooner or later, said that the name does not exist or has no such record. */
 export const unsettledIn = (lookup: Lookup): Query[] =>
   lookup.filter(
-    ({name, type, ask}) =>
-      !ask.hadGoodTwin &&
-      !lookup.some(
-        other => other.name === name && isConclusive(other.ask) && (other.type === type || isNoSuchName(other)),
-      ),
+    query =>
+      !query.ask.hadGoodTwin &&
+      restIn(query.ask.answer) !== Rest.MayResolve &&
+      !(query.ask.answer === 0 && hasUnread(query.summary)) &&
+      !lookup.some(other => settles(other, query)),
   );
 
-export const namesOf = (lookup: Lookup): string[] => [...new Set(lookup.map(({name}) => name))];
+export const namesOf = (lookup: Lookup): string[] => [...new Set(lookup.flatMap(({name}) => name || []))];
 
 /** Microseconds. */
 export const lengthOf = (lookup: Lookup): number => Math.max(...lookup.map(({ask}) => ask.end)) - lookup[0].ask.start;
@@ -63,6 +81,8 @@ function continues(lookup: Lookup, next: Query): boolean {
   const last = lookup[lookup.length - 1];
   const patience = next.original.dst === last.original.dst ? TOGETHER : TO_ANOTHER_SERVER;
   if (lookup.length === MOST.queries || lookup.every(query => next.ask.start - overAt(query) > patience)) return false;
+  // With a name cut off, the first label and the time are all that there is to go by.
+  if (next.name === '' || last.name === '') return true;
   const isHeard = ({ask}: Query): boolean => isConclusive(ask) && !(ask.end > next.ask.start);
   const ofName = lookup.filter(({name}) => name === next.name);
   if (ofName.length > 0) {

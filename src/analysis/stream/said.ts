@@ -1,11 +1,12 @@
 // What a connection's messages said. Figures come from its summary; names and paths are read again from their frames.
+
 import type {Address} from '../../base/address.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
 import type {Ask as MutableAsk} from '../../correlate/stream/messages-dns.ts';
 import type {FramePlace} from '../../correlate/stream/messages-place.ts';
 import type {Summary, Traffic} from '../../correlate/traffic.ts';
 import {statusName} from '../../packet/application/dns.ts';
-import {hasRecords, rcodeIn, Wanted, wantedIn} from '../../packet/application/message.ts';
+import {hasRecords, Rest, rcodeIn, restIn, Wanted, wantedIn} from '../../packet/application/message.ts';
 import type {FrameDetail} from '../../packet/detail.ts';
 
 export type Ask = Readonly<MutableAsk>;
@@ -25,6 +26,10 @@ export function statusesOf({messages}: Summary): [status: number, count: number]
 }
 
 export const asksOf = ({messages}: Summary): readonly Ask[] => (messages?.kind === 'dns' ? messages.asks : NO_ASKS);
+
+/** Some responses followed another in its TCP segment, so a query that seems to have none may have had one. */
+export const hasUnread = (summary: Summary): boolean =>
+  asksOf(summary).some(({answer}) => restIn(answer) !== Rest.Nothing);
 
 export function questionOf(traffic: Traffic, {query, response, question}: Ask): Question {
   const known = wantedIn(question) === Wanted.A ? 'A' : wantedIn(question) === Wanted.Aaaa ? 'AAAA' : '';

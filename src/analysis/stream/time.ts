@@ -5,7 +5,7 @@ import {groupBy, memo} from '../../base/maps.ts';
 import {Proto} from '../../base/protocols.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
 import {QUEUED, type Timing} from '../../correlate/stream/timing.ts';
-import type {Wait} from '../../correlate/stream/timing-exchanges.ts';
+import {Gap, type Wait} from '../../correlate/stream/timing-exchanges.ts';
 import {endExchange} from '../../correlate/stream/timing-turns.ts';
 import {bestSeen, NONE, type Sender, type Summary} from '../../correlate/traffic.ts';
 import {Facing} from '../../model/topology/topology.ts';
@@ -20,10 +20,23 @@ export type Split = Record<
 /** The way between two neighbouring sightings of a packet. */
 export type Stretch = {readonly from: Sighting; readonly to: Sighting; readonly time: number};
 
+const LONG_UNASKED = 500_000;
+/** Bytes. A ClientHello takes more. */
+const LEAST_HELLO = 150;
+
+/**
+ * What no clear request preceded may still be an answer, behind session tickets or SETTINGS. Where there
+ * can be none, the server had answered, and then pushed something.
+ */
+const isPush = ({client, messages}: Summary, {isAskedFor, length}: Wait): boolean =>
+  !isAskedFor && (messages?.kind === 'http' || (length >= Gap.Timer && client.bytes < LEAST_HELLO));
+
 /** As if the exchange in progress had ended. */
-function concluded({timing, server}: Summary): Summary['timing'] {
+function concluded(summary: Summary): Summary['timing'] {
+  const {timing, server} = summary;
   if (timing.took < 0 && !timing.late) return timing;
   const copy = {...timing, sample: timing.sample && [...timing.sample]} as Timing;
+  if (timing.late && isPush(summary, timing.late)) copy.late = null;
   endExchange(copy, server.finished);
   return copy;
 }
@@ -108,15 +121,13 @@ export function isSeenAtServer({request, topology, outline: {final}}: Connection
   return last.direction === 'out' && topology.facing(last.point) === Facing.Pod;
 }
 
-const LONG_UNASKED = 500_000;
-
 /** Turns a healthy connection down by its summary. */
 export function slownessOf(connection: Connection): {count: number; exchanges: number; longest: Wait} | undefined {
   const {summary} = connection;
   const {timing, protocol, client, server} = summary;
   if (!timing.slow && !timing.late) return undefined;
   const {slow, exchanges} = concluded(summary);
-  if (!slow || client.bytes === 0) return undefined;
+  if (!slow || client.bytes === 0 || isPush(summary, slow.longest)) return undefined;
   // Watches and other streams are common, so what no clear request preceded needs more to speak for it.
   if (!slow.longest.isAskedFor && !(summary.opened && slow.longest.length >= LONG_UNASKED)) return undefined;
   if (protocol !== Proto.Tcp && protocol !== Proto.Sctp) {
@@ -127,6 +138,16 @@ export function slownessOf(connection: Connection): {count: number; exchanges: n
     if (exchanges === 1 && !isSeenAtServer(connection)) return undefined;
   }
   return {...slow, exchanges};
+}
+
+/** How long a client waited for the answer to an HTTP request before it closed. In other protocols none may be due. */
+export function waitedInVain({messages, closing, client, server, start, timing}: Summary): number | undefined {
+  if (messages?.kind !== 'http' || messages.pending === 0 || closing.closedBy !== 'client') return undefined;
+  const hasArrived = server.packets > 0 && ((client.acknowledged - client.next) | 0) >= 0;
+  // The client's acknowledgements tell of an answer that the captures missed.
+  const isUnanswered = closing.turn > 0 && ((server.acknowledged - (messages.latestAck ?? server.next)) | 0) <= 1;
+  const waited = start + closing.closedAfter - timing.askedAt;
+  return hasArrived && isUnanswered && waited >= Gap.Long ? waited : undefined;
 }
 
 export type Backend = {readonly end: Ends; readonly slowest: number};

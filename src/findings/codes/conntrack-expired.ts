@@ -1,4 +1,5 @@
 import type {Connection} from '../../analysis/explain/connection.ts';
+import {endName} from '../../analysis/stream/aborts.ts';
 import {type Forgetting, forgettingOf} from '../../analysis/stream/forgetting.ts';
 import {formatEnd, sameEnd} from '../../base/address.ts';
 import {Proto} from '../../base/protocols.ts';
@@ -9,7 +10,6 @@ import {sh} from '../advice/command.ts';
 import type {Ground} from '../certainty.ts';
 import {pointName} from '../claims.ts';
 import type {Definition} from '../definition.ts';
-import {endName} from './reset-by-peer.ts';
 
 function effectOf({summary, failure}: Connection, {stray, walk, byClient}: Forgetting): string {
   const packet = `The ${endName(byClient)}'s next packet`;

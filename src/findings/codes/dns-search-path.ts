@@ -13,9 +13,11 @@ function storyOf(lookup: Lookup): string {
   const cost = found
     ? (lookup.find(({name}) => name === found.name) ?? found).ask.start - lookup[0].ask.start
     : lengthOf(lookup);
-  const tried = `${counted(vain.length, 'name')} in vain${costing(cost)}: ${listOf(vain, MOST_NAMES)}.`;
+  const isCut = lookup.some(({name}) => name === '');
+  const list = `${listOf(vain, MOST_NAMES)}${isCut ? ', and what the capture cuts off' : ''}`;
+  const tried = `${isCut ? 'more than ' : ''}${counted(vain.length, 'name')} in vain${costing(cost)}: ${list}.`;
   return found
-    ? `Before ${found.name}, the resolver followed its search path and tried ${tried}`
+    ? `Before ${found.name || 'it found the name'}, the resolver followed its search path and tried ${tried}`
     : `For ${stemOf(names)}, the resolver followed its search path and tried ${tried} None is seen to resolve.`;
 }
 

@@ -1,3 +1,4 @@
+import {endName} from '../../analysis/stream/aborts.ts';
 import {queueOf} from '../../analysis/stream/time.ts';
 import {duration, grouped} from '../../base/words.ts';
 import type {Queue} from '../../model/node.ts';
@@ -17,7 +18,7 @@ export const queueing: Definition = {
     const queue = queueOf(connection);
     if (!queue) return undefined;
     const {from, to, byClient, packets, time} = queue;
-    const heldUp = `${grouped(packets)} of the ${byClient ? 'client' : 'server'}'s packets were held up on the way. The slowest waited ${duration(time)} ${stretchName(queue)}.`;
+    const heldUp = `${grouped(packets)} of the ${endName(byClient)}'s packets were held up on the way. The slowest waited ${duration(time)} ${stretchName(queue)}.`;
     if (from.point.node !== to.point.node)
       return {
         node: null,

@@ -1,5 +1,5 @@
 import type {Connection} from '../../analysis/explain/connection.ts';
-import {cutShort} from '../../analysis/stream/aborts.ts';
+import {cutShort, endName} from '../../analysis/stream/aborts.ts';
 import {type Forgery, forgeryOf, rejectingWalk} from '../../analysis/stream/forgery.ts';
 import {counterOf} from '../../analysis/stream/loss-causes.ts';
 import {rejectionOf} from '../../analysis/stream/stall.ts';
@@ -8,10 +8,11 @@ import {pointLabel} from '../../capture/points.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
 import type {Walk} from '../../dataplane/walk.ts';
 import {showRules} from '../advice/command.ts';
+import {holds} from '../advice/dumps.ts';
 import {changeRule} from '../advice/owners.ts';
 import {dropClaim, droppedIn, packetName, pointName} from '../claims.ts';
 import type {Claim, Definition} from '../definition.ts';
-import {endName, harmClause} from './reset-by-peer.ts';
+import {harmClause} from './reset-by-peer.ts';
 
 type Blame = Pick<Claim, 'fix' | 'evidence' | 'restsOn'> & {readonly sentence: string};
 
@@ -29,8 +30,10 @@ function blameRule({topology}: Connection, walk: Walk, byClient: boolean): Blame
   };
 }
 
-const blameUnknown = (node: string | null, near: Sighting): Blame => ({
-  sentence: 'No rule in the dumps sends it.',
+const blameUnknown = ({topology}: Connection, node: string | null, near: Sighting): Blame => ({
+  sentence: holds(topology.stateOf(node ?? near.point.node), 'rules', near.src)
+    ? 'No rule in the dumps sends it.'
+    : `The rules of ${node ?? near.point.node} are not among the dumps.`,
   fix: node
     ? `Look on ${node} for a REJECT rule (${showRules(near.src)}, \`nft list ruleset\`), a proxy or an eBPF program.`
     : `Look for a firewall, load balancer or intrusion filter beyond ${pointName(near)}, and read its log.`,
@@ -58,7 +61,7 @@ function forgedReset(connection: Connection): Claim | undefined {
     sentence,
     restsOn = [],
     ...advice
-  } = walk ? blameRule(connection, walk, !abort.byClient) : blameUnknown(node, first);
+  } = walk ? blameRule(connection, walk, !abort.byClient) : blameUnknown(connection, node, first);
   const harm = cutShort(connection);
   return {
     node,
@@ -83,7 +86,9 @@ function rejectedData(connection: Connection): Claim | undefined {
   // Where the packet is seen to end at that rule, rule-drop names it.
   if (walk && failure.fate.kind === 'vanished') return undefined;
   const node = walk?.node ?? topology.ownerOf(sent.src) ?? null;
-  const {sentence, ...advice} = walk ? blameRule(connection, walk, failure.byClient) : blameUnknown(node, sent);
+  const {sentence, ...advice} = walk
+    ? blameRule(connection, walk, failure.byClient)
+    : blameUnknown(connection, node, sent);
   return {
     node,
     message: `The connection was open when ${sent.src} began to refuse the ${packetName(failure)} with ICMP "${connection.errorOf(error)?.replace('-', ' ')}" (frame ${sent.frame} at ${pointName(sent)}). ${sentence}`,

@@ -1,12 +1,12 @@
 import type {Connection} from '../../analysis/explain/connection.ts';
-import {isSeenAtServer, siblingsOf, slownessOf} from '../../analysis/stream/time.ts';
+import {isSeenAtServer, siblingsOf, slownessOf, waitedInVain} from '../../analysis/stream/time.ts';
 import {type Ends, formatEnd} from '../../base/address.ts';
 import {Proto} from '../../base/protocols.ts';
 import {counted, duration, grouped, listOf} from '../../base/words.ts';
 import {Gap, type Wait} from '../../correlate/stream/timing-exchanges.ts';
 import {objectName} from '../../model/cluster.ts';
 import {pointName} from '../claims.ts';
-import type {Definition} from '../definition.ts';
+import type {Claim, Definition} from '../definition.ts';
 
 /** A sibling that is so many times quicker does not share the trouble. */
 const QUICKER = 4;
@@ -28,12 +28,27 @@ function rivalOf(connection: Connection, {isAskedFor, isAcknowledged, length}: W
   return length >= Gap.Timer && !summary.timing.asked && 'A long poll or a heartbeat would look the same.';
 }
 
+const lookAtServer = (waitsFor: string): string =>
+  `Look at the server's log and load, and at what it waits for, such as ${waitsFor}.`;
+
+function neverAnswered(connection: Connection): Claim | undefined {
+  const waited = waitedInVain(connection.summary);
+  if (waited === undefined || connection.outcome !== 'answered') return undefined;
+  const {final} = connection.outline;
+  return {
+    node: connection.topology.homeOf(final.dst) ?? null,
+    isNote: true,
+    message: `The server, ${nameOf(connection, final)}, acknowledged an HTTP request and had not answered it when the client closed, ${duration(waited)} later.`,
+    fix: lookAtServer('a database or DNS'),
+  };
+}
+
 export const slowServer: Definition = {
   code: 'slow-server',
 
   ofConnection(connection) {
     const slowness = slownessOf(connection);
-    if (!slowness) return undefined;
+    if (!slowness) return neverAnswered(connection);
     const {count, exchanges, longest} = slowness;
     const {summary, topology, outline} = connection;
     const siblings = siblingsOf(connection).sort((a, b) => a.slowest - b.slowest);
@@ -50,7 +65,7 @@ export const slowServer: Definition = {
         : '';
     const where = standsOut
       ? "Compare this server's log, load and CPU throttling with those of a quick one."
-      : `Look at the server's log and load, and at what it waits for, such as ${summary.timing.asked ? 'its upstream resolvers' : 'a database or DNS'}.`;
+      : lookAtServer(summary.timing.asked ? 'its upstream resolvers' : 'a database or DNS');
     return {
       node: topology.homeOf(outline.final.dst) ?? null,
       isNote: true,

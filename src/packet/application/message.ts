@@ -31,13 +31,22 @@ export const enum Rcode {
   Refused = 5,
 }
 
+/** What a TCP segment holds after its first DNS response. */
+export const enum Rest {
+  Nothing,
+  Messages,
+  /** Records for a like name, or what the capture lacks. */
+  MayResolve,
+}
+
 /** Where each part starts. */
 const enum Bit {
   Code = 3,
   Truncated = 7,
   HasRecords = 8,
   Wanted = 9,
-  Label = 11,
+  Rest = 11,
+  Label = 13,
 }
 
 export const saidIn = (message: number): Said => message & 7;
@@ -46,6 +55,7 @@ export const rcodeIn = (message: number): number => codeIn(message) & 15;
 export const isTruncated = (message: number): boolean => (message & (1 << Bit.Truncated)) !== 0;
 export const hasRecords = (message: number): boolean => (message & (1 << Bit.HasRecords)) !== 0;
 export const wantedIn = (message: number): Wanted => (message >> Bit.Wanted) & 3;
+export const restIn = (message: number): Rest => (message >> Bit.Rest) & 3;
 /** A hash of the name's first label, which all names of one search path share. 0 if the capture lacks it. */
 export const labelIn = (message: number): number => message >>> Bit.Label;
 
@@ -57,7 +67,7 @@ const response = (rcode: number, truncated: boolean, records: boolean): number =
 /** Resolvers may vary the case of letters. */
 const withLetter = (hash: number, letter: number): number => mix(hash, letter | 0x20);
 /** The word stays a small integer, which takes no memory of its own. */
-const asLabel = (hash: number): number => (hash >>> 13 || 1) << Bit.Label;
+const asLabel = (hash: number): number => (hash >>> 15 || 1) << Bit.Label;
 
 /** For text. Without a `status` it is a query. */
 export function dnsWord(name: string, type: string, status?: string, truncated = false, records = false): number {
@@ -101,6 +111,21 @@ export function dnsAt(frame: Frame, start: number): number {
   if (view.getUint16(at + 2) !== INTERNET) return 0;
   const type = view.getUint16(at);
   return message | ((type === 1 ? Wanted.A : type === 28 ? Wanted.Aaaa : Wanted.Other) << Bit.Wanted);
+}
+
+/** The word is that of the first message. A and AAAA may be answered in one segment, so the others are looked at too. */
+function sizedDnsAt(frame: Frame, start: number): number {
+  const first = dnsAt(frame, start + 2);
+  if (saidIn(first) !== Said.DnsResponse) return first;
+  let rest = Rest.Nothing;
+  for (let at = start; rest !== Rest.MayResolve; ) {
+    at += 2 + frame.view.getUint16(at);
+    if (at >= frame.wireEnd) break;
+    const next = dnsAt(frame, at + 2);
+    const isLike = labelIn(next) === 0 || labelIn(next) === labelIn(first);
+    rest = next === 0 || (hasRecords(next) && isLike) ? Rest.MayResolve : Rest.Messages;
+  }
+  return first | (rest << Bit.Rest);
 }
 
 /** The first four bytes. */
@@ -167,6 +192,6 @@ export function segmentAt(frame: Frame, at: number): number {
   if (record === TlsRecord.Alert)
     return isClearAlert(view, at) ? coded(Said.TlsAlert, view.getUint8(at + TlsAt.Description)) : 0;
   // A DNS message follows its length, which some send in a segment of its own.
-  if (hasDnsPort(frame)) return dnsAt(frame, at + 2) || dnsAt(frame, at);
+  if (hasDnsPort(frame)) return sizedDnsAt(frame, at) || dnsAt(frame, at);
   return record + 2 === frame.wireEnd - at ? dnsAt(frame, at + 2) : 0;
 }

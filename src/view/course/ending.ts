@@ -1,10 +1,12 @@
 import type {Connection, Failure} from '../../analysis/explain/connection.ts';
 import {isUnreadable, PATIENCE, wasOpen} from '../../analysis/explain/outcome.ts';
+import {endName} from '../../analysis/stream/aborts.ts';
 import {forgeryOf} from '../../analysis/stream/forgery.ts';
 import {Proto} from '../../base/protocols.ts';
 import {duration} from '../../base/words.ts';
-import {endName} from '../../findings/codes/reset-by-peer.ts';
+import type {Summary} from '../../correlate/traffic.ts';
 import type {CourseLine} from '../report.ts';
+import {inMs} from './time.ts';
 
 export type Ending = {
   /** `timed-out`: it had stalled or was never answered, and an end gave up. `open`: the captures show no end. */
@@ -27,6 +29,13 @@ function hasStoppedTrying({summary: {closing, start, last}, traffic}: Connection
   const tried = last - (closing.retry?.since ?? start);
   const sinceFailure = last - traffic.clocks.commonTime(failure.last);
   return tried > 0 && traffic.coverage.outlasted(failure.replay.hops[0], sinceFailure + 2 * tried + PATIENCE);
+}
+
+/** The FIN was sent again, and the other end, whose packets the captures do show, said nothing. */
+function isFinIgnored({closing, client, server}: Summary): boolean {
+  const [closer, peer] = closing.closedBy === 'client' ? [client, server] : [server, client];
+  const isOwed = ((closer.acknowledged - closer.next) | 0) <= 0 && !!closer.delivery?.resent;
+  return isOwed && peer.packets > 0 && !peer.finished && !closing.abort;
 }
 
 function endingOf(connection: Connection): Ended | undefined {
@@ -52,16 +61,16 @@ export function endingAnswer(connection: Connection): EndingAnswer {
   const ended = endingOf(connection);
   if (!ended) return {};
   const {how, by, after} = ended;
-  return {ending: {how, by, afterMs: Number.isNaN(after) ? null : Math.round(after) / 1000}};
+  return {ending: {how, by, afterMs: Number.isNaN(after) ? null : inMs(after)}};
 }
 
 export function endingLines(connection: Connection): CourseLine[] {
   const ended = endingOf(connection);
   if (!ended || (ended.how === 'open' && !wasOpen(connection.outcome))) return [];
   const {how, by, after} = ended;
-  const when = Number.isNaN(after) ? '' : ` after ${duration(after)}`;
+  const when = after > 0 ? ` after ${duration(after)}` : '';
   const texts = {
-    closed: `closed by the ${by}${when}`,
+    closed: `closed by the ${by}${when}${isFinIgnored(connection.summary) ? `, and the ${endName(by !== 'client')} never acknowledged that` : ''}`,
     reset: by === 'path' ? `reset on the way${when}, by neither end` : `reset by the ${by}${when}`,
     'timed-out': `timed out: the ${by} gave up${when}`,
     open: `still open at its last packet${when && `,${when}`}`,

@@ -1,11 +1,22 @@
 // What was said in DNS, HTTP/1 and TLS.
+
 import type {Connection} from '../../analysis/explain/connection.ts';
+import {endName} from '../../analysis/stream/aborts.ts';
 import {type Lookup, lengthOf, lookupsOf, successOf} from '../../analysis/stream/lookups.ts';
-import {type Ask, addressesOf, asksOf, detailAt, questionOf, resultOf, statusesOf} from '../../analysis/stream/said.ts';
+import {
+  type Ask,
+  addressesOf,
+  asksOf,
+  detailAt,
+  hasUnread,
+  questionOf,
+  resultOf,
+  statusesOf,
+} from '../../analysis/stream/said.ts';
 import {formatEnd} from '../../base/address.ts';
 import {Proto} from '../../base/protocols.ts';
 import {counted, duration, grouped, listOf} from '../../base/words.ts';
-import type {Traffic} from '../../correlate/traffic.ts';
+import type {Summary, Traffic} from '../../correlate/traffic.ts';
 import {isTruncated} from '../../packet/application/message.ts';
 import {TLS_ALERTS} from '../../packet/application/tls.ts';
 import type {CourseLine} from '../report.ts';
@@ -15,7 +26,7 @@ export type DnsQueryAnswer = {
   name: string | null;
   /** A, AAAA, SRV and so on. */
   type: string | null;
-  /** NOERROR, NXDOMAIN, SERVFAIL, REFUSED and so on; null if no response was seen. */
+  /** NOERROR, NXDOMAIN, SERVFAIL, REFUSED and so on; null if no response was seen, or it followed another in a TCP segment. */
   result: string | null;
   addresses: readonly string[];
   /** The response did not fit, and asks for a retry over TCP. */
@@ -77,20 +88,27 @@ export function messagesAnswer({summary, traffic}: Connection): MessagesAnswer {
   const {alert} = messages;
   const name = alert && (TLS_ALERTS[alert.description] ?? `number ${alert.description}`);
   return {
-    tls: {...(serverName && {serverName}), ...(name && {alert: {name, by: alert.byClient ? 'client' : 'server'}})},
+    tls: {...(serverName && {serverName}), ...(name && {alert: {name, by: endName(alert.byClient)}})},
   };
 }
 
-function queryText({name, type, result, addresses, truncated, tries}: DnsQueryAnswer, saysName: boolean): string {
+function queryText(
+  {name, type, result, addresses, truncated, tries}: DnsQueryAnswer,
+  saysName: boolean,
+  unanswered: string,
+): string {
   const nothing = type === 'A' || type === 'AAAA' ? 'no address' : 'answered';
-  const outcome = result === 'NOERROR' ? listOf(addresses, 3) || nothing : (result ?? 'no answer');
+  const outcome = result === 'NOERROR' ? listOf(addresses, 3) || nothing : (result ?? unanswered);
   const question = [type, saysName && name].filter(Boolean).join(' ') || 'a query';
   return `${question}: ${truncated ? 'truncated' : outcome}${tries ? ` (sent ${tries} times)` : ''}`;
 }
 
-function dnsText({queries, omitted = 0}: NonNullable<MessagesAnswer['dns']>): string {
+function dnsText({queries, omitted = 0}: NonNullable<MessagesAnswer['dns']>, summary: Summary): string {
+  const unanswered = hasUnread(summary) ? 'not read, as answers share a segment' : 'no answer';
   if (queries.length <= MOST_QUERIES)
-    return queries.map((query, index) => queryText(query, query.name !== queries[index - 1]?.name)).join('; ');
+    return queries
+      .map((query, index) => queryText(query, query.name !== queries[index - 1]?.name, unanswered))
+      .join('; ');
   const names = new Set(queries.flatMap(({name}) => name ?? []));
   return `${grouped(queries.length + omitted)} queries, for ${listOf([...names].slice(0, 3)) || 'names that the capture lacks'}${names.size > 3 ? ' and others' : ''}`;
 }
@@ -104,7 +122,7 @@ function sequelOf({summary}: Connection, lookup: Lookup): string | undefined {
   if (!found || found.summary === summary) return undefined;
   const how = found.summary.protocol === Proto.Tcp ? ' over TCP' : '';
   const after = lengthOf(lookup) >= 0 ? `, and took ${duration(lengthOf(lookup))} in all` : '';
-  return `the lookup got ${found.type} ${found.name} from ${formatEnd(found.original, 'dst')}${how}${after}`;
+  return `the lookup got ${found.name ? `${found.type} ${found.name}` : 'its answer'} from ${formatEnd(found.original, 'dst')}${how}${after}`;
 }
 
 function httpText({method, path, requests, statuses}: NonNullable<MessagesAnswer['http']>): string {
@@ -121,7 +139,7 @@ export function messagesLines(connection: Connection): CourseLine[] {
   const [lookup] = lookupsOf(connection);
   const alert = tls?.alert && `the ${tls.alert.by} sent the alert ${tls.alert.name}`;
   const lines = {
-    DNS: [dns && dnsText(dns), lookup && sequelOf(connection, lookup)],
+    DNS: [dns && dnsText(dns, connection.summary), lookup && sequelOf(connection, lookup)],
     HTTP: [http && httpText(http)],
     TLS: [tls?.serverName && `for ${tls.serverName}`, alert],
   };

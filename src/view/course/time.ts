@@ -44,7 +44,7 @@ const PARTS = [
 const DIVISIBLE = 1000;
 const WORTH_NAMING = 0.02;
 
-const inMs = (microseconds: number): number => Math.round(microseconds) / 1000;
+export const inMs = (microseconds: number): number => Math.round(microseconds) / 1000;
 
 export function timeAnswer(connection: Connection): TimeAnswer {
   const {summary} = connection;
@@ -85,16 +85,21 @@ function splitText(connection: Connection, split: Split & {total: number}): stri
   return named.join(', ');
 }
 
+function exchangesText({count, median, slowest}: Record<'count' | 'median' | 'slowest', number>): string {
+  if (count === 1) return `1 exchange of ${duration(slowest)}`;
+  if (count === 2) return `2 exchanges, of ${duration(median)} and ${duration(slowest)}`;
+  return `${counted(count, 'exchange')}, median ${duration(median)}, slowest ${duration(slowest)}`;
+}
+
 export function timeLines(connection: Connection): CourseLine[] {
+  const {protocol, server, messages} = connection.summary;
   const [split, exchanges] = [splitOf(connection), exchangesOf(connection.summary)];
   if (!split) return [];
-  const isLong = split.total - split.idle - split.handshake >= Gap.Prompt;
+  // With nothing from the server, the gaps between the client's packets are only its own pace.
+  const isLong = split.total - split.idle - split.handshake >= Gap.Prompt && (server.packets > 0 || split.resend > 0);
   const texts = isLong ? [splitText(connection, split)] : [];
-  // The heading has the time of the handshake, or of a lone datagram's answer.
-  if (exchanges && (exchanges.count > 1 || connection.summary.protocol === Proto.Tcp)) {
-    const {count, median, slowest} = exchanges;
-    const times = count > 1 ? `, median ${duration(median)}, slowest ${duration(slowest)}` : ` of ${duration(slowest)}`;
-    texts.unshift(counted(count, 'exchange') + times);
-  }
+  // Without a handshake the heading has the time of the first answer, which will do for a quick lookup too.
+  const inHeading = protocol === Proto.Tcp || protocol === Proto.Sctp ? 0 : messages?.kind === 'dns' && !isLong ? 2 : 1;
+  if (exchanges && exchanges.count > inHeading) texts.unshift(exchangesText(exchanges));
   return texts.length > 0 ? [{label: 'time', text: texts.join('; in all ')}] : [];
 }

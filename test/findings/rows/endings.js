@@ -1,6 +1,6 @@
 // `explain` on a connection that is reset or forgotten.
 import {idle, inVain, ONLY_IN, RESETTING, rejected, STATEFUL, throughGate, timeout} from '../../correlate/endings.js';
-import {ACK, PSH, RST} from '../../correlate/network.js';
+import {ACK, PSH, RST, SECOND} from '../../correlate/network.js';
 import {captured, varied} from '../twins.js';
 
 export const ROWS = {
@@ -9,6 +9,7 @@ export const ROWS = {
       throughGate(flow => {
         flow.open().talk();
         if (isAsked) flow.segment('client', PSH | ACK, 40);
+        else flow.network.now += 60 * SECOND;
         flow.segment('server', RST | ACK);
       }),
     ),

@@ -81,3 +81,18 @@ export const hasPorts = (protocol: number): boolean =>
   protocol === Proto.Tcp || protocol === Proto.Udp || protocol === Proto.Sctp;
 
 export const isIcmp = (protocol: number): boolean => protocol === Proto.Icmp || protocol === Proto.Icmp6;
+
+/** RFC 9260. */
+export const enum SctpChunk {
+  Data = 0,
+  Init = 1,
+  InitAck = 2,
+  Sack = 3,
+  Abort = 6,
+  Shutdown = 7,
+  CookieEcho = 10,
+  CookieAck = 11,
+}
+
+/** The least that any link carries: a packet this small is not lost for its size. */
+export const SMALLEST_MTU = 576;

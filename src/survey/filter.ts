@@ -106,7 +106,7 @@ const TERMS: Record<string, (survey: Survey, value: string) => Term> = {
   outcome: (_, value) =>
     OUTCOMES.includes(value) ? ({kind}) => kind.outcome === value : unknown('outcome', value, OUTCOMES),
   finding(survey, value) {
-    const notes = CATALOGUE.filter(({code, noteOn}) => code === value && noteOn);
+    const notes = CATALOGUE.filter(({code, noteOn, besideFault}) => code === value && (noteOn || besideFault));
     const isNoted = (id: number): boolean =>
       diagnose(survey.connection(id), notes).some(({definition}) => definition === notes[0]);
     return ({summary, kind}) => kind.codes.some(code => code === value) || (notes.length > 0 && isNoted(summary.id));

@@ -1,6 +1,7 @@
 import {existsSync, readdirSync} from 'node:fs';
 import {join} from 'node:path';
 import {test} from 'node:test';
+import {gatherEvidence} from '../../src/input/gather.ts';
 import {ROOT} from '../input/folder.js';
 
 const FURTHER_CASES = '../shared/cases';
@@ -13,14 +14,18 @@ const foldersIn = parent =>
     .filter(entry => entry.isDirectory())
     .map(({name}) => join(parent, name));
 
-/** Declares a test for each recorded case. `body` gets the case's folder and the test's context. */
-export function onEveryCase(title, body) {
+/** Declares a test for each recorded case that has captures, and whose evidence `suits` it. `body` gets the case's folder. */
+export async function onEveryCase(title, body, suits = () => true) {
   const own = [...COLLECTIONS, 'test/fixtures']
     .flatMap(foldersIn)
     .filter(folder => ![...COLLECTIONS, ...WITHOUT_CAPTURES].includes(folder));
   const hasFurther = existsSync(join(ROOT, FURTHER_CASES));
-  for (const folder of [...own, ...(hasFurther ? foldersIn(FURTHER_CASES) : [])])
-    test(`${folder}: ${title}`, context => body(join(ROOT, folder), context));
+  const folders = [];
+  for (const folder of [...own, ...(hasFurther ? foldersIn(FURTHER_CASES) : [])]) {
+    const evidence = await gatherEvidence([join(ROOT, folder)]);
+    if (evidence.captures.length > 0 && suits(evidence)) folders.push(folder);
+  }
+  for (const folder of folders) test(`${folder}: ${title}`, () => body(join(ROOT, folder)));
   if (!hasFurther) test(`${FURTHER_CASES}: ${title}`, {skip: 'there is no such folder'});
 }
 

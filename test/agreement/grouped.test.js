@@ -67,9 +67,8 @@ function assertCommand(folder, answers) {
 }
 
 /** Returns the answers, one by one. */
-async function assertAgreement(folder, context) {
+async function assertAgreement(folder) {
   const evidence = await gatherEvidence([folder]);
-  if (evidence.captures.length === 0) return context.skip('it has no capture');
   const report = await explainEvidence(evidence);
   const alone = new Map(report.ids.map(id => [id, explainedAlone(report, id)]));
   const answers = [...alone.values()];
@@ -81,7 +80,7 @@ async function assertAgreement(folder, context) {
   return answers;
 }
 
-onEveryCase('groups, filters, total, JSON and exit status agree with each connection alone', assertAgreement);
+await onEveryCase('groups, filters, total, JSON and exit status agree with each connection alone', assertAgreement);
 
 const ODD_PORT = 40031;
 
@@ -105,10 +104,10 @@ for (const [code, filter, oddOne] of [
   ['syn-lost', [], (flow, loseSyn) => [loseSyn(), flow.open().talk().close()]],
   ['rule-drop', [`FORWARD -p tcp --sport ${ODD_PORT} -j DROP`], (_, loseSyn) => [loseSyn(), loseSyn()]],
 ]) {
-  test(`one ${code} does not hide among connections that are otherwise like it`, async context => {
+  test(`one ${code} does not hide among connections that are otherwise like it`, async _context => {
     const dumps = Object.entries(GATE).map(([name, lines]) => [name, `${lines.join('\n')}\n`]);
     enter({...Object.fromEntries(dumps), 'gate/rules.txt': saved({filter}), ...crowd(oddOne)});
-    const answers = await assertAgreement(process.cwd(), context);
+    const answers = await assertAgreement(process.cwd());
     assert.deepEqual(
       answers.flatMap(answer => faultsOf(answer).map(fault => `${answer.client} ${fault.code}`)),
       [`10.7.1.2:${ODD_PORT} ${code}`],

@@ -50,10 +50,11 @@ const isShown = ({certainty}) => certainty === 'shown';
 const sameFault = (one, other) =>
   one.code === other.code && one.node === other.node && isDeepStrictEqual(one.evidence[0], other.evidence[0]);
 
-onEveryCase('trace has the translations, rules and faults that explain shows', async (folder, context) => {
-  const {cluster, captures} = await gatherEvidence([folder]);
-  const hasDumps = [...cluster.nodes.values()].some(({rules, routes}) => rules.tables.length > 0 || routes);
-  if (captures.length === 0 || !hasDumps) return context.skip('it lacks captures or dumps');
+const hasDumps = ({cluster}) =>
+  [...cluster.nodes.values()].some(({rules, routes}) => rules.tables.length > 0 || routes);
+
+async function assertTraced(folder) {
+  const {cluster} = await gatherEvidence([folder]);
   const connections = (await explain([folder])).connections.filter(({protocol}) => TRACEABLE.includes(protocol));
   assert.ok(connections.length > 0);
   for (const connection of connections) {
@@ -72,4 +73,6 @@ onEveryCase('trace has the translations, rules and faults that explain shows', a
         `${name} is answered, yet every branch fails`,
       );
   }
-});
+}
+
+await onEveryCase('trace has the translations, rules and faults that explain shows', assertTraced, hasDumps);

@@ -105,7 +105,7 @@ for (const [name, lines, expected] of [
       again(0.9),
       down(0.91, 'TCP 54 443 → 51000 [ACK] Seq=1 Ack=1461 Win=502 Len=0'),
     ),
-    ['443, answered'],
+    ['443, answered, packet-loss shown'],
   ],
   ['a port that is used again', numbered(...handshake(0), ...handshake(70)), ['443, answered', '443, answered']],
   [

@@ -63,9 +63,11 @@ test('every connection and packet of a random cluster is recovered', async () =>
       play(network, network.flow(taps, each), each, index);
     }
     const answer = await network.recovered();
-    const expected = calls.map((each, index) =>
-      healthy(endsOf(each, index), each.protocol === 'tcp' && each.losses[0] ? 'answered syn-lost' : 'answered'),
-    );
+    const expected = calls.map((each, index) => {
+      const [opening, ...later] = each.protocol === 'tcp' ? each.losses : [];
+      const faults = [...(opening ? ['syn-lost'] : []), ...(later.some(Boolean) ? ['packet-loss'] : [])].sort();
+      return healthy(endsOf(each, index), ['answered', ...faults].join(' '));
+    });
     assert.deepEqual(verdicts(answer).sort(), expected.sort());
     for (const {node, reference, minMs, maxMs} of answer.clocks) {
       const truth = (clocks[node] - clocks[reference]) / MS;

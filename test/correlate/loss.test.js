@@ -280,3 +280,18 @@ test('a chunk of SCTP that is sent again is placed like a segment', async () => 
   sack(101);
   assert.deepEqual(lossesOf(await only(network)), ['client 1 b/flannel.1 b/veth9']);
 });
+
+test('an echo that a bridge shows once more, joined from its fragments, is not a second one', async () => {
+  const network = new Network();
+  const flow = network.flow(PINGS.slice(0, 1));
+  for (let seq = 1; seq <= 3; seq++) {
+    const echo = {protocol: 'echo', identifier: 7, seq, id: seq, payload: 'x'.repeat(2000), answer: 0};
+    flow.send('client', {...echo, fragment: [0, 1480]});
+    flow.send('client', {...echo, fragment: [1480]});
+    flow.send('client', echo, {taps: [{...PINGS[0], at: 'a/cni0'}]});
+    flow.send('server', {...echo, answer: 1, id: 50 + seq});
+    network.now += SECOND;
+  }
+  const connection = await only(network);
+  assert.deepEqual([lossesOf(connection), findingsOf(connection)], [[], []]);
+});

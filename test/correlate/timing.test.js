@@ -37,6 +37,7 @@ const SCRIPTS = [
   ['a stream of events', 'c200 s150 900 s300 900 s300 900 s300'],
   ['a stream with a WINDOW_UPDATE for each event', `${TLS} c160 s90 900 s300 c35 900 s300 c35 900 s300 c35`],
   ['a push after a whole answer', 'c200 s1400 s1400 900 s300'],
+  ['a push after a short answer', 'c200 s100 900 s300'],
   ['a push long after two short answers', 'c20 s100 c20 s100 9000 s300'],
   ['a PING after a WINDOW_UPDATE', `${TLS} c160 s900 c35 9000 s39 c39`],
   ['pings that the client answers', 'c200 s150 900 s2 c6 900 s2 c6 900 s2 c6'],
@@ -194,6 +195,18 @@ test("SCTP's four chunks are its handshake, and its DATA chunks are exchanges", 
   // The handshake showed 10 ms beyond the last point, which count as network.
   near(connection.time.serverMs, 890);
   assert.equal(connection.exchanges.count, 2);
+});
+
+test('an answer that comes after the client has closed is timed from the request', async () => {
+  const files = timed(({flow, client, server, wait}) => {
+    client(200);
+    wait(3 * SECOND);
+    flow.segment('client', FIN | ACK);
+    flow.segment('server', ACK);
+    wait(SECOND);
+    server(700);
+  });
+  near((await one(files)).time.serverMs, 4000);
 });
 
 test('a late echo is time on the network', async () => {

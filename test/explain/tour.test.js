@@ -56,7 +56,7 @@ test('where no capture shows the endpoint, one of several is left open and a sol
   const seen = explained(TOUR, 'master/vethed7375f3.pcap', ...dumps).connections;
   const balanced = from('172.30.22.3:55126', seen);
   assert.deepEqual(balanced.translations, []);
-  assert.match(balanced.open[0], /one of 3 endpoints.*conntrack -L/);
+  assert.match(balanced.open[0], /one of 3 endpoints.*ipvsadm -Lnc/);
   assert.deepEqual(
     from('172.30.22.3:58712', seen).translations.map(({to, certainty}) => [to, certainty]),
     [['172.30.78.3:8080', 'inferred']],

@@ -3,7 +3,7 @@ import {test} from 'node:test';
 import {Schedule} from '../../src/acquire/live/schedule.ts';
 import {Proto, TcpFlag} from '../../src/base/protocols.ts';
 import {Correlator} from '../../src/correlate/correlator.ts';
-import {Col, Flag} from '../../src/packet/row.ts';
+import {Col, Flag, Rows} from '../../src/packet/row.ts';
 
 test('an endless flood of new connections is told once each, in bounded memory', () => {
   const options = {capacity: 2 ** 14, loose: false, severalClocks: false, keepsAll: () => true};

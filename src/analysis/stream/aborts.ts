@@ -17,6 +17,8 @@ const TRANSFER = 16_384;
 const CLOSE_NOTIFY_SIZES = [24, 31];
 /** Bytes. A close_notify with CBC, or the bookkeeping of HTTP/2, takes no more. */
 const FAREWELL = 85;
+/** PostgreSQL's and MySQL's take five. */
+const GOODBYE = 5;
 /** Microseconds. A client that resets sooner after its last words expected no answer to them. */
 const GIVING_UP = 200_000;
 const SECOND = 1e6;
@@ -34,9 +36,9 @@ function wasIdle({timing, client}: Summary, {turn, waited, byClient}: Aborted): 
   return client.acknowledged === client.next && (isOneWay || (waited > Gap.Timer && timing.isReaction));
 }
 
-/** A few bytes of an unknown protocol may have needed no answer, unless the server met them with its reset. */
+/** A few bytes of an unknown protocol may have needed no answer, unless the server met more than a goodbye with its reset. */
 export const mayBeFarewell = ({server, messages}: Summary, {turn, byClient, waited}: Aborted): boolean =>
-  turn > 0 && turn <= FAREWELL && server.bytes > 0 && !messages && (byClient || waited > Gap.Timer);
+  turn > 0 && turn <= FAREWELL && server.bytes > 0 && !messages && (byClient || waited > Gap.Timer || turn <= GOODBYE);
 
 function isRequest(summary: Summary, abort: Aborted): boolean {
   const {turn, peerHadFinished, senderHadFinished} = abort;

@@ -2,9 +2,8 @@
 
 import {reversed, sameEnd, sameEnds} from '../../base/address.ts';
 import {memo} from '../../base/maps.ts';
-import {hasPorts, Proto} from '../../base/protocols.ts';
+import {hasPorts, Proto, SMALLEST_MTU} from '../../base/protocols.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
-import {SMALLEST_MTU} from '../../correlate/stream/closing.ts';
 import {NONE, type Summary, type Traffic} from '../../correlate/traffic.ts';
 import {dropOf, natOf} from '../../dataplane/steps.ts';
 import type {Walk} from '../../dataplane/walk.ts';

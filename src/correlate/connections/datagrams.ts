@@ -1,6 +1,7 @@
 // Which connection a packet other than TCP belongs to. No numbers tell two flows with the same addresses apart, so the way that they took must.
+
 import {isEchoReply, isEchoRequest} from '../../base/icmp.ts';
-import {DNS_PORT, Proto} from '../../base/protocols.ts';
+import {DNS_PORT, Proto, SctpChunk} from '../../base/protocols.ts';
 import type {Point} from '../../capture/points.ts';
 import {Col, Flag} from '../../packet/row.ts';
 import {NONE} from '../join/ring.ts';
@@ -9,7 +10,6 @@ import {answersOneEnd} from './segments.ts';
 import type {Settled} from './settled.ts';
 import type {Summary} from './summary.ts';
 
-export const SCTP_INIT = 1;
 /** Microseconds of silence after which conntrack, by default, has forgotten a datagram flow. */
 const TIMEOUT = 180e6;
 const FIRST_TTLS = [64, 128, 255];
@@ -39,7 +39,7 @@ function endByAddresses(directory: Directory, points: readonly Point[], packet: 
   if (callsAnother || hasExpired(summary, packet)) return NONE;
   if (packet.protocol === Proto.Sctp && ring.column(seen, Col.Flags) & Flag.HasKind) {
     // An INIT is sent again only until it is answered, so one that comes after more than that opens anew.
-    if (ring.column(seen, Col.Kind) !== SCTP_INIT) summary.proceeded ||= isClientEnd(newest);
+    if (ring.column(seen, Col.Kind) !== SctpChunk.Init) summary.proceeded ||= isClientEnd(newest);
     else if (summary.proceeded) return NONE;
   }
   if (directory.senderOf(newest).way === packet.way) return newest;

@@ -1,4 +1,4 @@
-import {Proto, TcpFlag} from '../../base/protocols.ts';
+import {Proto, SctpChunk, TcpFlag} from '../../base/protocols.ts';
 import {Col, Flag} from '../../packet/row.ts';
 import {NONE} from '../join/ring.ts';
 import type {Kept, KeptPackets} from './kept.ts';
@@ -12,8 +12,6 @@ const enum Tuning {
   /** Of all of a connection's packets, so many of the latest may yet be completed. */
   Recent = 64,
 }
-
-const SCTP_ABORT = 6;
 
 /** Folds settled packets into their connections' summaries. */
 export class Recorder implements Analyser {
@@ -47,7 +45,7 @@ export class Recorder implements Analyser {
     if (summary.protocol === Proto.Tcp) this.segment(summary, byClient, packet);
     else sender.bytes += packet.payload;
     const abortsInit =
-      summary.protocol === Proto.Sctp && packet.kind === SCTP_ABORT && !byClient && sender.packets === 1;
+      summary.protocol === Proto.Sctp && packet.kind === SctpChunk.Abort && !byClient && sender.packets === 1;
     if (abortsInit) summary.reset = incident(false, true, packet);
   }
 

@@ -27,7 +27,7 @@ export class Sender {
   odd: Kept = NONE;
   /** The largest IP length that passed all of `points`. */
   largest = 0;
-  /** TCP: the first sequence number, and the one after all that it sent. Valid once `counting`. */
+  /** TCP: the first sequence number, and the one after all that it sent. Valid once `counting`. Of echoes, `next` is the latest number. */
   start = 0;
   next = 0;
   acknowledged = 0;

@@ -1,10 +1,10 @@
 import {isEchoReply, isEchoRequest} from '../../base/icmp.ts';
-import {hasPorts, Proto, TcpFlag} from '../../base/protocols.ts';
+import {hasPorts, Proto, SctpChunk, TcpFlag} from '../../base/protocols.ts';
 import type {Point} from '../../capture/points.ts';
 import {Col, Flag} from '../../packet/row.ts';
 import {FIRST_EPHEMERAL_PORT} from '../join/identity.ts';
 import {NONE, type Ring} from '../join/ring.ts';
-import {endOfDatagram, isFromClient, SCTP_INIT} from './datagrams.ts';
+import {endOfDatagram, isFromClient} from './datagrams.ts';
 import {Directory, type End, endOf, isClientEnd} from './directory.ts';
 import {Fragments} from './fragments.ts';
 import {KeptPackets} from './kept.ts';
@@ -88,7 +88,7 @@ export class Tracker {
     const {packet} = this;
     const {protocol, kind} = packet;
     const isTcp = protocol === Proto.Tcp;
-    const opens = packet.isSyn || isEchoRequest(protocol, kind) || (protocol === Proto.Sctp && kind === SCTP_INIT);
+    const opens = packet.isSyn || isEchoRequest(protocol, kind) || (protocol === Proto.Sctp && kind === SctpChunk.Init);
     const answers = isTcp ? (kind & TcpFlag.Syn) !== 0 : isEchoReply(protocol, kind);
     const byClient = opens || !(answers || (hasPorts(protocol) && looksLikeServers(packet)));
     const summary = new Summary(this.freeIds.pop() ?? this.summaries.length, protocol, packet.time, byClient);

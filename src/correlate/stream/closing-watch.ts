@@ -1,24 +1,9 @@
-import {Proto, TcpFlag} from '../../base/protocols.ts';
+import {Proto, SctpChunk, SMALLEST_MTU, TcpFlag} from '../../base/protocols.ts';
 import {Col, Flag} from '../../packet/row.ts';
 import {type Analyser, Sending, type Settled} from '../connections/settled.ts';
 import type {Sender, Summary} from '../connections/summary.ts';
 import {NONE} from '../join/ring.ts';
-import {
-  type Abort,
-  type Closing,
-  leapsFrom,
-  packStamp,
-  type Retry,
-  type Silence,
-  SMALLEST_MTU,
-  stampOf,
-} from './closing.ts';
-
-const enum Chunk {
-  Data = 0,
-  Abort = 6,
-  Shutdown = 7,
-}
+import {type Abort, type Closing, leapsFrom, packStamp, type Retry, type Silence, stampOf} from './closing.ts';
 
 /** Microseconds. */
 const enum Span {
@@ -39,7 +24,7 @@ export class ClosingWatch implements Analyser {
     if (flags & Flag.Logged) return;
     const isTcp = protocol === Proto.Tcp;
     const isSctp = protocol === Proto.Sctp;
-    const aborts = isTcp ? (kind & TcpFlag.Rst) !== 0 : isSctp && kind === Chunk.Abort;
+    const aborts = isTcp ? (kind & TcpFlag.Rst) !== 0 : isSctp && kind === SctpChunk.Abort;
     if (closing.silence && !aborts) noteAnswer(closing, byClient, packet);
     if (time - closing.heard > Span.Silence) noteSilence(summary, byClient, packet);
     if (!(time < closing.heard)) closing.heard = time;
@@ -53,7 +38,7 @@ export class ClosingWatch implements Analyser {
       if (isTcp && (closing.retry || packet.sending >= Sending.Resent)) noteRetry(summary, byClient, packet);
       const bytes = newBytes(summary.sender(byClient), packet);
       if (bytes > 0) closing.turn = byClient ? Math.max(closing.turn, 0) + bytes : Math.min(closing.turn, 0) - bytes;
-      if (closing.closedBy === null && (isTcp ? kind & TcpFlag.Fin : kind === Chunk.Shutdown)) {
+      if (closing.closedBy === null && (isTcp ? kind & TcpFlag.Fin : kind === SctpChunk.Shutdown)) {
         closing.closedBy = byClient ? 'client' : 'server';
         closing.closedAfter = Math.round(time - summary.start);
       }
@@ -65,7 +50,7 @@ export class ClosingWatch implements Analyser {
 function newBytes({next}: Sender, packet: Settled): number {
   const {protocol, kind, payload, span} = packet;
   if (payload > 0 && span > 0) return (next - packet.expected) | 0;
-  const hasData = protocol === Proto.Tcp || kind === Chunk.Data || packet.ring.column(packet.slot, Col.Message) > 0;
+  const hasData = protocol === Proto.Tcp || kind === SctpChunk.Data || packet.ring.column(packet.slot, Col.Message) > 0;
   return hasData && packet.sending === Sending.Fresh ? payload : 0;
 }
 

@@ -86,8 +86,5 @@ export class Closing {
   retry: Retry | null = null;
 }
 
-/** The least that any link carries: a packet this small is not lost for its size. */
-export const SMALLEST_MTU = 576;
-
 export const heldByClosing = ({abort, silence, retry}: Closing): Holder[] =>
   [abort, silence, retry, retry?.acknowledgement, retry?.small].filter(holder => !!holder);

@@ -30,6 +30,7 @@ export class DeliveryWatch implements Analyser {
     if (protocol === Proto.Tcp) followSegment(sender, peer, packet);
     else if (protocol === Proto.Sctp) followChunks(sender, peer, packet);
     else if (!isQuestionOrAnswer(packet, byClient)) followUnconfirmed(sender, packet);
+    else if (protocol !== Proto.Udp && repeatsEcho(sender, packet)) packet.sending = Sending.Repeat;
     else if (byClient) followQuestion(sender, packet);
     else {
       followAnswer(peer, packet);
@@ -89,6 +90,13 @@ function isQuestionOrAnswer({protocol, kind, flags, ring, slot}: Settled, byClie
     if ((byClient ? ring.column(seen, Col.Ports) & 0xffff : ring.column(seen, Col.Ports) >>> 16) === DNS_PORT)
       return true;
   return false;
+}
+
+/** A node that joins an echo's fragments shows it once more, as a packet of another size. */
+function repeatsEcho(sender: Sender, {seq}: Settled): boolean {
+  const isSame = sender.packets > 1 && seq === sender.next;
+  sender.next = seq;
+  return isSame;
 }
 
 function followSegment(sender: Sender, peer: Sender, packet: Settled): void {

@@ -22,7 +22,7 @@ const AT_ONCE = 2000;
 const CONTROL_SIZES = new Set([2, 9, 13, 17, 30].flatMap(size => [size, size + 22, size + 29]));
 
 export function hearAcknowledgement(timing: Timing, byClient: boolean, packet: Settled): void {
-  const isNews = timing.ackedAfter < 0 || (packet.protocol === Proto.Tcp && packet.ack !== timing.ack);
+  const isNews = timing.ackedAfter < 0 || (packet.protocol === Proto.Tcp && ((packet.ack - timing.ack) | 0) > 1);
   if (!isNews || timing.turn !== (byClient ? Turn.Server : Turn.Client)) return;
   timing.ack = packet.ack;
   timing.ackedAfter = Math.max(0, packet.arrival - timing.cursor);
@@ -93,7 +93,7 @@ function endSilence(timing: Timing, {time, arrival, payload}: Settled, length: n
   const {turn, bytes} = timing;
   const isHeartbeat = turn === Turn.Client && length >= Gap.Timer && payload === bytes && payload <= Bytes.Tiny;
   const prelude = timing.exchanges < OPENING_EXCHANGES ? Bytes.Tickets : Bytes.Control;
-  if (timing.silences++ === 0 && !isHeartbeat && (turn !== Turn.Server || bytes <= prelude)) {
+  if (timing.silences++ === 0 && !isHeartbeat && (turn !== Turn.Server || (timing.exchanges > 0 && bytes <= prelude))) {
     const isAskedFor = turn === Turn.Client && !timing.isReaction;
     const isAcknowledged = turn !== Turn.Client || timing.ackedAfter >= 0;
     timing.late = {length, at: time - length, isAskedFor, isAcknowledged, bytes: 0, arrival};

@@ -1,7 +1,7 @@
 // Accounts for a connection's time. Each packet that matters claims the gap before it for whoever was awaited, and its
 // own transit for the network. What nothing claims is idle. Times are in microseconds.
 
-import {Proto, TcpFlag} from '../../base/protocols.ts';
+import {Proto, SctpChunk, TcpFlag} from '../../base/protocols.ts';
 import {Col, Flag} from '../../packet/row.ts';
 import {type Analyser, Sending, type Settled} from '../connections/settled.ts';
 import type {Holder, Summary} from '../connections/summary.ts';
@@ -49,14 +49,6 @@ export class Timing extends Exchanges {
 export const QUEUED = 20_000;
 const JITTER = 2000;
 
-const enum Chunk {
-  Data = 0,
-  Init = 1,
-  InitAck = 2,
-  CookieEcho = 10,
-  CookieAck = 11,
-}
-
 export const heldByTiming = ({delays}: Timing): Holder[] => (delays ? [delays.client, delays.server] : []);
 
 export class Timer implements Analyser {
@@ -97,11 +89,16 @@ export class Timer implements Analyser {
 
 function opens({protocol, kind}: Settled): boolean {
   if (protocol !== Proto.Sctp) return protocol === Proto.Tcp && (kind & TcpFlag.Syn) !== 0;
-  return kind === Chunk.Init || kind === Chunk.InitAck || kind === Chunk.CookieEcho || kind === Chunk.CookieAck;
+  return (
+    kind === SctpChunk.Init ||
+    kind === SctpChunk.InitAck ||
+    kind === SctpChunk.CookieEcho ||
+    kind === SctpChunk.CookieAck
+  );
 }
 
 function carriesData({protocol, kind, payload, ring, slot}: Settled): boolean {
-  if (protocol === Proto.Sctp) return kind === Chunk.Data || ring.column(slot, Col.Message) !== 0;
+  if (protocol === Proto.Sctp) return kind === SctpChunk.Data || ring.column(slot, Col.Message) !== 0;
   return protocol !== Proto.Tcp || payload > 0;
 }
 

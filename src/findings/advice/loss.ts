@@ -4,6 +4,7 @@ import type {Connection} from '../../analysis/explain/connection.ts';
 import {type Loss, nodeOf} from '../../analysis/stream/loss.ts';
 import {counterOf, type LossCause, suspectsOfLoss} from '../../analysis/stream/loss-causes.ts';
 import type {Stretch} from '../../analysis/stream/ways.ts';
+import {SMALLEST_MTU} from '../../base/protocols.ts';
 import {counted, grouped} from '../../base/words.ts';
 import type {Drop} from '../../dataplane/drops.ts';
 import {dropOf} from '../../dataplane/steps.ts';
@@ -22,9 +23,6 @@ export type Blame = Pick<Claim, 'node' | 'fix' | 'evidence' | 'restsOn'> & {
   readonly text: string;
   readonly isRule?: boolean;
 };
-
-/** The least that any link carries. */
-const SMALLEST_MTU = 576;
 
 const END_NETEM = 'netem spoils a link on purpose. Find who set it up, such as a chaos experiment, and end that.';
 

@@ -12,6 +12,7 @@ import {
 import {resultOf} from '../../analysis/stream/said.ts';
 import {failedUpstreamOf, type Upstream} from '../../analysis/stream/upstream.ts';
 import {formatEnd} from '../../base/address.ts';
+import {Proto} from '../../base/protocols.ts';
 import {counted, listOf} from '../../base/words.ts';
 import {isFailure} from '../../correlate/stream/messages-dns.ts';
 import type {Claim, Definition} from '../definition.ts';
@@ -58,6 +59,8 @@ function claimOf(connection: Connection, lookup: Lookup): Claim | undefined {
   const isPartlyForgotten = lookupsIn(scene)
     .crowded.get(query.original.src)
     ?.some(busy => busy !== summary && !(busy.start > query.ask.end + PATIENCE || busy.last < query.ask.start));
+  const isPrintedStream =
+    summary.protocol === Proto.Tcp && connection.reply.some(({point}) => !point.placed.capture.frame);
   const sentences = [
     `The lookup of ${query.name || 'a name'} got no ${isAboutAddress ? 'address' : `${query.type} record`}: ${serverOf(query)} ${deedOf(query)}.`,
     upstream && upstreamText(upstream),
@@ -69,6 +72,9 @@ function claimOf(connection: Connection, lookup: Lookup): Claim | undefined {
     message: sentences.filter(Boolean).join(' '),
     restsOn: [
       isPartlyForgotten && {unless: 'Another socket of this client asked too much to follow, and may have got one.'},
+      isPrintedStream && {
+        unless: 'Text shows only the first response of a segment, and a later one may have an address.',
+      },
       upstream?.isOwn === false && {unless: 'Only the name, the node and the time tie the two queries together.'},
     ],
     fix: fixFor(query, upstream),

@@ -1,6 +1,6 @@
 import {isDeadForAll} from '../../analysis/stream/stall.ts';
+import {SMALLEST_MTU} from '../../base/protocols.ts';
 import {pointLabel} from '../../capture/points.ts';
-import {SMALLEST_MTU} from '../../correlate/stream/closing.ts';
 import {NONE} from '../../correlate/traffic.ts';
 import {dropOf} from '../../dataplane/steps.ts';
 import {sh} from '../advice/command.ts';

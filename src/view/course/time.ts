@@ -96,7 +96,7 @@ export function timeLines(connection: Connection): CourseLine[] {
   const [split, exchanges] = [splitOf(connection), exchangesOf(connection.summary)];
   if (!split) return [];
   // With nothing from the server, the gaps between the client's packets are only its own pace.
-  const isLong = split.total - split.idle - split.handshake >= Gap.Prompt && (server.packets > 0 || split.resend > 0);
+  const isLong = split.total - split.idle - split.handshake >= Gap.Prompt && server.packets > 0;
   const texts = isLong ? [splitText(connection, split)] : [];
   // Without a handshake the heading has the time of the first answer, which will do for a quick lookup too.
   const inHeading = protocol === Proto.Tcp || protocol === Proto.Sctp ? 0 : messages?.kind === 'dns' && !isLong ? 2 : 1;

@@ -1,5 +1,6 @@
 // What the state holds, in the stretch where packets were lost, that drops some and spares others.
 
+import {formatEnd} from '../../base/address.ts';
 import {groupBy, memo} from '../../base/maps.ts';
 import {Proto, TcpFlag} from '../../base/protocols.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
@@ -9,9 +10,8 @@ import {dropOf} from '../../dataplane/steps.ts';
 import type {TapStep, Walk} from '../../dataplane/walk.ts';
 import type {Connection} from '../explain/connection.ts';
 import {align} from '../explain/fit.ts';
-import type {Outline} from '../explain/outline.ts';
 import type {Visit} from '../explain/replay.ts';
-import {whatIf} from '../explain/scene.ts';
+import {type Scene, whatIf} from '../explain/scene.ts';
 import type {Loss} from './loss.ts';
 
 export type LossCause = {readonly node: string} & (
@@ -22,8 +22,10 @@ export type LossCause = {readonly node: string} & (
   | {readonly kind: 'device'; readonly device: string; readonly direction: 'in' | 'out'}
 );
 
-/** Walks, for the connections that share their first packets' way. */
-const causesKnown = memo((_outline: Outline) => new Map<string, LossCause[]>());
+const MOST_CACHED = 4096;
+
+/** Walks, for the connections between the same ends. */
+const causesKnown = memo((_scene: Scene) => new Map<string, LossCause[]>());
 
 export const counterOf = (walk: Walk): number | undefined => dropOf(walk)?.via.at(-1)?.rule.packets;
 
@@ -93,8 +95,14 @@ function causesOf(connection: Connection, loss: Loss): LossCause[] {
 export function suspectsOfLoss(connection: Connection, loss: Loss): readonly LossCause[] {
   const {byClient, after, before} = loss;
   if (!after) return [];
-  const key = `${byClient} ${after.point.index} ${before?.point.index} ${after.kind} ${after.length} ${isOpening(connection, loss)}`;
-  const known = causesKnown(connection.outline);
+  const {original, final, clientPorts} = connection.outline;
+  // The client's port counts only as far as some rule on the way looks at it.
+  const ports = clientPorts ? [clientPorts] : connection.opening.visits.map(({walk}) => walk.clientPorts);
+  const ends = `${original.src} ${formatEnd(original, 'dst')} ${final.src} ${formatEnd(final, 'dst')} ${ports.map(({from}) => from)}`;
+  const packet = `${after.protocol} ${after.kind} ${after.length} ${byClient} ${isOpening(connection, loss)}`;
+  const key = `${ends} ${packet} ${after.point.index} ${after.direction} ${!after.tunnel} ${before?.point.index}`;
+  const known = causesKnown(connection.scene);
+  if (known.size === MOST_CACHED) known.clear();
   if (!known.has(key)) known.set(key, causesOf(connection, loss));
   return known.get(key) ?? [];
 }

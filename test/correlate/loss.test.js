@@ -295,3 +295,28 @@ test('an echo that a bridge shows once more, joined from its fragments, is not a
   const connection = await only(network);
   assert.deepEqual([lossesOf(connection), findingsOf(connection)], [[], []]);
 });
+
+test('one short run of datagrams that a single capture lacks may be a gap in it', async () => {
+  const network = new Network();
+  const flow = network.flow(TAPS);
+  for (let count = 0; count < 20; count++) {
+    flow.send(
+      'client',
+      {protocol: 'udp', payload: `metric number ${count}`},
+      {reach: count >> 2 === 2 ? -1 : undefined},
+    );
+    network.now += 10 * MS;
+  }
+  const connection = await only(network);
+  assert.deepEqual([lossesOf(connection), findingsOf(connection)], [[], []]);
+});
+
+test('without IP IDs, two tries that are lost within one tick are two losses', async () => {
+  const network = new Network();
+  const flow = network.flow(way(WEB6)).open().talk();
+  network.now = 10 * MS;
+  flow.segment('client', PSH | ACK, 100, {reach: 2});
+  lose(flow, 'client', 2);
+  flow.close();
+  assert.deepEqual(lossesOf(await only(network)), ['client 2 a/eth0 b/eth0']);
+});

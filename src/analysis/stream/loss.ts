@@ -21,6 +21,8 @@ export type Loss = Stretch & {
   readonly doubtful: number;
   /** Two captures lack them, or one that is known to have dropped nothing. */
   readonly isSurelyAbsent: boolean;
+  /** No packet got through between them. */
+  readonly isOneRun?: boolean;
   /** Microseconds in which the connection stood still for them. */
   readonly waited: number;
 };
@@ -30,6 +32,7 @@ const DEAD = 3;
 
 /** Fewer packets that nobody waited for may be a gap in a capture that has others. */
 const MANY = 4;
+const LONGEST_GAP = 32;
 /** Microseconds. A packet that is sent again sooner may be a mere probe. */
 const TIMEOUT = 200_000;
 
@@ -89,9 +92,10 @@ function lossOf(connection: Connection, byClient: boolean, tally: Tallied, longe
   const isLikeOthers = !isDead(tally) && proved + between > 0;
   const unconfirmed =
     between + (absent.weakness ? 0 : leading) + (last && (!last.weakness || isLikeOthers) ? trailing : 0);
+  const isOneRun = unconfirmed <= Math.max(tally.longestRun, leading, trailing);
   const isSurelyAbsent =
     further.some(({file}) => file !== before.file) || before.point.placed.capture.facts.droppedByKernel === 0;
-  return {...counts, packets: proved + unconfirmed, after, before, absent, isSurelyAbsent};
+  return {...counts, packets: proved + unconfirmed, after, before, absent, isSurelyAbsent, isOneRun};
 }
 
 function lossesBy(connection: Connection, byClient: boolean): Loss[] {
@@ -110,13 +114,12 @@ function lossesBy(connection: Connection, byClient: boolean): Loss[] {
     const sum = (key: 'packets' | 'proved' | 'doubtful' | 'waited'): number =>
       alike.reduce((total, loss) => total + loss[key], 0);
     const example = alike.reduce((best, loss) => (loss.proved > best.proved ? loss : best));
-    return {
-      ...example,
-      packets: sum('packets'),
-      proved: sum('proved'),
-      doubtful: sum('doubtful'),
-      waited: sum('waited'),
-    };
+    const [packets, proved, doubtful] = [sum('packets'), sum('proved'), sum('doubtful')];
+    // One short run that a single capture lacks is just what a full buffer there would leave.
+    const mayBeGap =
+      proved === 0 && packets < LONGEST_GAP && alike.every(loss => loss.isOneRun && !loss.isSurelyAbsent);
+    const counts = mayBeGap ? {packets: 0, doubtful: doubtful + packets} : {packets, doubtful};
+    return {...example, ...counts, proved, waited: sum('waited')};
   });
 }
 

@@ -163,6 +163,20 @@ function continuesResend({delivery, largest}: Sender, from: number, to: number):
   return !!whole && resends.at(-1)?.to === from && ((to - whole.from) | 0) <= largest;
 }
 
+/** Without IP IDs, what is sent again within one tick of the sender's clock is joined with the packet before it. */
+function sendingsIn(packet: Kept, first: Kept, kept: KeptPackets): number {
+  if (packet === NONE || !(kept.column(packet, Col.Flags) & Flag.Ipv6)) return 1;
+  const timesAtStart = (one: Kept): number => {
+    let count = 0;
+    for (let row = one; row !== NONE; row = kept.next(row))
+      if ([Col.Point, Col.Ttl, Col.Payload].every(column => kept.column(row, column) === kept.column(one, column)))
+        count++;
+    return count;
+  };
+  const startsAlike = kept.column(packet, Col.Point) === kept.column(first, Col.Point);
+  return startsAlike ? Math.max(1, Math.floor(timesAtStart(packet) / timesAtStart(first))) : 1;
+}
+
 function countResend(sender: Sender, packet: Settled, from: number, to: number, start: number): Sending {
   const delivery = deliveryOf(sender);
   const {flights, resends} = delivery;
@@ -188,7 +202,8 @@ function countResend(sender: Sender, packet: Settled, from: number, to: number, 
     const [first, last] = wholePackets(flight, from, to);
     const tally = tallyFor(sender, kept, flight, flight.role === 'rest' ? 'rest' : 'whole');
     if (tally.lost === 0) tally.seq = first;
-    blame(tally, flight.packet, flight.unit ? Math.ceil(((last - first) | 0) / flight.unit) : 1);
+    const packets = flight.unit ? Math.ceil(((last - first) | 0) / flight.unit) : 1;
+    blame(tally, flight.packet, packets * sendingsIn(flight.packet, sender.first, kept));
   }
   if (end === start) {
     // The first packet may be a SYN, which rules treat otherwise.

@@ -114,7 +114,9 @@ export const packetLoss: Definition = {
       restsOn: [
         // What was sent again did not arrive, whatever a capture missed.
         loss.after && loss.before && !(loss.proved > 1 && loss.absent) && {absence: loss.absent},
-        isOnlyAbsent && {unless: `Nothing acknowledges them, so ${loss.before?.file} may only have missed them.`},
+        (isOnlyAbsent || loss.packets === 0) && {
+          unless: `Nothing acknowledges them, so ${loss.before?.file} may only have missed them.`,
+        },
         ...(blame?.restsOn ?? []),
       ],
       fix: blame?.fix ?? (isNote ? undefined : whereToLook(connection, loss)),

@@ -2,7 +2,7 @@ import {groupBy, memo} from '../../base/maps.ts';
 import {Proto} from '../../base/protocols.ts';
 import type {Watch} from '../../correlate/coverage.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
-import {type Kept, NONE, type Sender} from '../../correlate/traffic.ts';
+import {type Kept, NONE, type Sender, type Summary} from '../../correlate/traffic.ts';
 import type {Connection, Failure} from '../explain/connection.ts';
 import {PATIENCE} from '../explain/outcome.ts';
 import {furtherHops, hopsOfLost, isPatchy, longestWay, type Stretch, type Tallied, watchFor} from './ways.ts';
@@ -98,6 +98,13 @@ function lossOf(connection: Connection, byClient: boolean, tally: Tallied, longe
   return {...counts, packets: proved + unconfirmed, after, before, absent, isSurelyAbsent, isOneRun};
 }
 
+/** A resolver that repeats a question, under the same ID or another, did not get the answer. */
+const asksAgain = ({messages}: Summary): boolean =>
+  messages?.kind === 'dns' &&
+  messages.asks.some(
+    ({question, tries}, index, asks) => tries > 1 || asks.findIndex(one => one.question === question) < index,
+  );
+
 function lossesBy(connection: Connection, byClient: boolean): Loss[] {
   const sender = byClient ? connection.summary.client : connection.summary.server;
   const tallies = talliesOf(connection, sender).filter(
@@ -116,8 +123,8 @@ function lossesBy(connection: Connection, byClient: boolean): Loss[] {
     const example = alike.reduce((best, loss) => (loss.proved > best.proved ? loss : best));
     const [packets, proved, doubtful] = [sum('packets'), sum('proved'), sum('doubtful')];
     // One short run that a single capture lacks is just what a full buffer there would leave.
-    const mayBeGap =
-      proved === 0 && packets < LONGEST_GAP && alike.every(loss => loss.isOneRun && !loss.isSurelyAbsent);
+    const isBorneOut = proved > 0 || asksAgain(connection.summary);
+    const mayBeGap = !isBorneOut && packets < LONGEST_GAP && alike.every(loss => loss.isOneRun && !loss.isSurelyAbsent);
     const counts = mayBeGap ? {packets: 0, doubtful: doubtful + packets} : {packets, doubtful};
     return {...example, ...counts, proved, waited: sum('waited')};
   });

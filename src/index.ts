@@ -2,6 +2,7 @@ import type {TraceQuery} from './analysis/trace/start.ts';
 import {formatProblem} from './base/problem.ts';
 import {gatherEvidence} from './input/gather.ts';
 import {clockAnswers, connectionAnswer, type ExplainAnswer} from './output/answers.ts';
+import {filterOf, type Selection} from './survey/selection.ts';
 import {type Audit, auditOf} from './view/audit.ts';
 import {explainEvidence} from './view/explain.ts';
 import {type Trace, traceOf} from './view/trace.ts';
@@ -20,10 +21,10 @@ export type Warnings = {warnings: string[]};
 /** As `hopline explain --json`. It rejects with a UserError if no input is usable or the filter is wrong. */
 export async function explain(
   paths: readonly string[],
-  options: {filter?: string; packets?: boolean; signal?: AbortSignal} = {},
+  options: Selection & {packets?: boolean; signal?: AbortSignal} = {},
 ): Promise<ExplainAnswer & Warnings> {
   const evidence = await gatherEvidence(paths);
-  const report = await explainEvidence(evidence, {filter: options.filter, signal: options.signal});
+  const report = await explainEvidence(evidence, {filter: filterOf(options), signal: options.signal});
   const packets = options.packets ? await report.packets(report.ids) : undefined;
   const connections = report.ids.map(id => connectionAnswer(report, report.connection(id), packets?.(id)));
   return {clocks: clockAnswers(report.traffic.clocks), connections, warnings: evidence.problems.map(formatProblem)};

@@ -2,10 +2,11 @@ import {printableJson} from '../base/words.ts';
 import {checkText} from '../output/check-text.ts';
 import {auditOf} from '../view/audit.ts';
 import {readState} from './saved-state.ts';
-import {signalFault, textWidth} from './terminal.ts';
+import {layoutOf, signalFault} from './terminal.ts';
 
 export async function check(paths: string[], options: {json?: boolean}): Promise<void> {
-  const audit = auditOf(await readState(paths));
+  const evidence = await readState(paths);
+  const audit = auditOf(evidence.cluster);
   if (audit.findings.some(({severity}) => severity === 'fault')) signalFault();
-  process.stdout.write(options.json ? `${printableJson(audit)}\n` : checkText(audit, textWidth()));
+  process.stdout.write(options.json ? `${printableJson(audit)}\n` : checkText(audit, layoutOf(evidence)));
 }

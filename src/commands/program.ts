@@ -2,6 +2,7 @@
 import {Command, Option} from 'commander';
 import manifest from '../../package.json' with {type: 'json'};
 import {durationOption, interfaceOption, maxSizeOption, snapLengthOption, wholeNumber} from './capture-options.ts';
+import {addStateCommands} from './state-commands.ts';
 
 const FILTER_HELP = `
 Filters join terms with and, or, not and parentheses. Terms: ADDRESS, CIDR, tcp,
@@ -10,11 +11,6 @@ port N, pod NAME, service NAME, node NAME, outcome WORD, finding CODE, fault.
 Examples:
   hopline explain captures/ --filter 'service web and fault'
   hopline explain node1/eth0=a.pcap node2/eth0=b.pcap node1=rules.txt`;
-
-const TRACE_HELP = `
-Examples:
-  hopline trace state/ --from client --to web.shop:80
-  hopline trace state/ --from 203.0.113.9 --to node1:30086`;
 
 const OPEN_HELP = `
 With paths and no command, it opens them in the terminal UI.
@@ -45,31 +41,7 @@ program
   .addHelpText('after', FILTER_HELP)
   .action(async (paths, flags) => (await import('./explain.ts')).explainPaths(paths, flags));
 
-program
-  .command('trace')
-  .summary('show what the saved rules would do to a packet')
-  .description('Show what the saved rules and routes would do to a new connection.')
-  .argument('<path...>', 'files or folders with the state of nodes')
-  .requiredOption('--from <client>', 'an address, pod or node, with or without :PORT')
-  .requiredOption('--to <server>', 'an address, Service, pod or node, and :PORT')
-  .option('--proto <protocol>', "tcp, udp, sctp or icmp (default: the Service's, or tcp)")
-  .option('--node <name>', 'the node where it starts or comes in (default: inferred)')
-  .option('--in <interface>', 'the interface that it comes in by (default: inferred)')
-  .option('--misses', 'also list the rules that do not match, and every branch')
-  .option('--json', 'print JSON')
-  .addHelpText('after', TRACE_HELP)
-  .action(async (paths, options) => (await import('./trace.ts')).trace(paths, options));
-
-program
-  .command('check')
-  .summary('find what is wrong in the saved state')
-  .description(
-    'Find what is wrong in the saved state of nodes, before any packet is sent: rules, ipsets and IPVS against the Services, routes and tunnels between nodes, MTUs and settings. Exits with 1 on a fault.',
-  )
-  .argument('<path...>', 'files or folders with the state of nodes')
-  .option('--json', 'print JSON')
-  .addHelpText('after', '\nExample:\n  hopline check state/')
-  .action(async (paths, options) => (await import('./check.ts')).check(paths, options));
+addStateCommands(program);
 
 program
   .command('live')

@@ -3,6 +3,7 @@ import {isatty} from 'node:tty';
 import {formatProblem} from '../base/problem.ts';
 import {printable} from '../base/words.ts';
 import type {Evidence} from '../input/evidence.ts';
+import type {Layout} from '../output/finding-text.ts';
 
 export const EXIT_STATUS = {fault: 1, failure: 2} as const;
 
@@ -14,6 +15,8 @@ const output = new AbortController();
 export const outputEnded = output.signal;
 
 export const textWidth = (): number => Math.min(process.stdout.columns || WIDEST, WIDEST);
+
+export const layoutOf = ({paths}: Evidence): Layout => ({width: textWidth(), paths});
 
 export const say = (message: string): void => console.error(`hopline: ${printable(message)}`);
 

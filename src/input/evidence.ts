@@ -1,3 +1,4 @@
+import type {Paths} from '../base/paths.ts';
 import type {Place, Problem} from '../base/problem.ts';
 import type {PlacedCapture, Points} from '../capture/points.ts';
 import type {Cluster} from '../model/cluster.ts';
@@ -13,6 +14,7 @@ export type Evidence = {
   readonly placements: readonly Placement[];
   /** Every file on disk that the arguments lead to, read or not, but for hopline's own exports. */
   readonly inputFiles: readonly string[];
+  readonly paths: Paths;
   /** Grows while the captures are read, and holds each problem once. */
   readonly problems: readonly Problem[];
   /** The lines of the user's own file, from `before` lines above a place to `after` lines below it. */

@@ -1,4 +1,5 @@
 import {groupBy} from '../base/maps.ts';
+import {Paths} from '../base/paths.ts';
 import {formatProblem, type ReportProblem, UserError} from '../base/problem.ts';
 import {type PlacedCapture, Points} from '../capture/points.ts';
 import type {Dump} from '../dumps/dump.ts';
@@ -70,6 +71,7 @@ export async function gatherEvidence(
     placements: placementsOf(sites, wantsCaptures),
     problems: problems.all,
     inputFiles: onDisk.filter(file => !exported.has(file)),
+    paths: new Paths(pieces.map(({input}) => input.file)),
     linesAround: sourceLines(files, pieces),
   };
 }

@@ -2,16 +2,17 @@ import chalk from 'chalk';
 import {groupBy} from '../base/maps.ts';
 import {counted, listOf, printable} from '../base/words.ts';
 import type {Audit} from '../view/audit.ts';
-import {findingLines, paragraph} from './finding-text.ts';
+import {findingLines, type Layout, paragraph} from './finding-text.ts';
 
 const MOST_ALIKE = 10;
 
-export function checkText({findings, unchecked, nodes, services}: Audit, width: number): string {
+export function checkText({findings, unchecked, nodes, services}: Audit, layout: Layout): string {
+  const {width} = layout;
   const lines: string[] = [];
   for (const [first, ...others] of groupBy(findings, ({code, node}) => `${code} ${node}`).values()) {
-    lines.push(...findingLines(first, width), '');
+    lines.push(...findingLines(first, layout), '');
     for (const other of others.slice(0, MOST_ALIKE - 1))
-      lines.push(...findingLines(other.fix === first.fix ? {...other, fix: undefined} : other, width), '');
+      lines.push(...findingLines(other.fix === first.fix ? {...other, fix: undefined} : other, layout), '');
     const hidden = others.length + 1 - MOST_ALIKE;
     if (hidden > 0)
       lines.push(chalk.dim(printable(`and ${hidden} more of ${first.code} on ${first.node}; --json lists all`)), '');

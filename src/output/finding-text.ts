@@ -1,10 +1,13 @@
 import chalk from 'chalk';
 // Held at 0.2.2: later versions make an Intl.Segmenter as they load, which adds 12 ms to every start.
 import {wrapAnsi} from 'fast-wrap-ansi';
-import {formatPlace} from '../base/problem.ts';
+import type {Paths} from '../base/paths.ts';
 import {listOf, printable} from '../base/words.ts';
 import {type Finding, gravityOf} from '../view/finding.ts';
 import {columnsOf} from './columns.ts';
+
+/** What printed text is laid out by. */
+export type Layout = {readonly width: number; readonly paths: Paths};
 
 const PLACES_SHOWN = 4;
 
@@ -24,14 +27,17 @@ export function paragraph(lead: string, text: string, width: number, style = (li
     .map((line, index) => (index === 0 ? chalk.dim(lead) : ' '.repeat(indent)) + style(line));
 }
 
-export function findingLines(finding: Finding, width: number, indent = ''): string[] {
+export function findingLines(finding: Finding, {width, paths}: Layout, indent = ''): string[] {
   const {severity, code, node, message, fix, evidence} = finding;
   const colour = severity === 'fault' ? chalk.red : chalk.yellow;
   const heading = `${colour.bold(gravityOf(finding))}  ${chalk.bold(code)}`;
-  const places = listOf(evidence.map(formatPlace), PLACES_SHOWN);
+  const places = listOf(
+    evidence.map(place => paths.cite(place)),
+    PLACES_SHOWN,
+  );
   return [
     indent + heading + (node ? ` on ${printable(node)}` : ''),
-    ...paragraph(`${indent}  `, message, width),
+    ...paragraph(`${indent}  `, paths.within(message), width),
     ...(places ? paragraph(`${indent}  see  `, places, width) : []),
     ...(fix ? paragraph(`${indent}  fix  `, fix, width) : []),
   ];

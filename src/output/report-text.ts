@@ -65,14 +65,15 @@ function* footer({traffic, missing, evidence, stories}: Report): Generator<[labe
 
 /** The connections alone. Faults come first. */
 export function* storiesText(report: Report, {width, all, packets}: TextOptions): Generator<string> {
+  const layout = {width, paths: report.evidence.paths};
   const rule = `\n${chalk.dim('─'.repeat(width))}\n`;
   const asStories = !all && !packets && report.ids.length > FEW;
   for (const story of asStories ? report.stories.slice(0, MOST_STORIES) : report.stories) {
-    if (asStories) yield connectionText(story.example, width, story) + rule;
+    if (asStories) yield connectionText(story.example, layout, story) + rule;
     for (const id of asStories ? [] : story.members) {
       const connection = report.connection(id);
       const further = packets?.(id).map(packet => report.section(connection, packet));
-      yield connectionText(connection, width, undefined, further) + rule;
+      yield connectionText(connection, layout, undefined, further) + rule;
     }
   }
   const untold = asStories ? report.stories.length - MOST_STORIES : 0;

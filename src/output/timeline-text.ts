@@ -1,12 +1,13 @@
 import {stripVTControlCharacters} from 'node:util';
 import chalk from 'chalk';
 import {formatEnd, formatEnds} from '../base/address.ts';
-import {formatPlace, type Place} from '../base/problem.ts';
+import type {Place} from '../base/problem.ts';
 import {duration, grouped, listOf, printable} from '../base/words.ts';
 import {type Point, pointLabel} from '../capture/points.ts';
-import type {Explanation, HopLine, Section, StepLine, Story} from '../view/report.ts';
+import type {Explanation, Story} from '../view/report.ts';
+import type {HopLine, Section, StepLine} from '../view/section.ts';
 import {hopTime} from '../view/times.ts';
-import {findingLines, paragraph} from './finding-text.ts';
+import {findingLines, type Layout, paragraph} from './finding-text.ts';
 
 const TIME_WIDTH = 9;
 const STEP_INDENT = ' '.repeat(TIME_WIDTH + 4);
@@ -25,9 +26,9 @@ const STEP_COLOURS: Record<StepLine['kind'], (text: string) => string> = {
 };
 
 /** The place stands at the right edge of the last line, or below it if there is no room. */
-function withPlace(lines: string[], place: Place | undefined, width: number): string[] {
+function withPlace(lines: string[], place: Place | undefined, {width, paths}: Layout): string[] {
   if (!place) return lines;
-  const cited = printable(formatPlace(place));
+  const cited = printable(paths.cite(place));
   const last = lines[lines.length - 1];
   const room = width - stripVTControlCharacters(last).length - cited.length;
   return room >= 2
@@ -35,15 +36,16 @@ function withPlace(lines: string[], place: Place | undefined, width: number): st
     : [...lines, chalk.dim(cited.padStart(width))];
 }
 
-function stepLines({kind, label, text, place, reasons = []}: StepLine, width: number): string[] {
+function stepLines({kind, label, text, place, reasons = []}: StepLine, layout: Layout): string[] {
+  const {width} = layout;
   const lead = STEP_INDENT + ' '.repeat(LABEL_WIDTH);
   const [first, ...rest] = paragraph('', text, width - lead.length, kind === 'route' ? chalk.dim : undefined);
   const head = [STEP_INDENT + STEP_COLOURS[kind](label.padEnd(LABEL_WIDTH)) + first, ...rest.map(line => lead + line)];
   const reasonLines = reasons.flatMap(reason => {
     const indent = `${STEP_INDENT}  ${/^ */.exec(reason.text)?.[0]}`;
-    return withPlace(paragraph(indent, reason.text.trim(), width), reason.place, width);
+    return withPlace(paragraph(indent, reason.text.trim(), width), reason.place, layout);
   });
-  return [...withPlace(head, place, width), ...reasonLines];
+  return [...withPlace(head, place, layout), ...reasonLines];
 }
 
 const interfaceOf = (point: Point): string => pointLabel(point, '').slice(point.node.length);
@@ -65,7 +67,8 @@ function hopLine(hop: HopLine, first: boolean, columns: readonly number[], width
   return lines.map(line => line.trimEnd());
 }
 
-function sectionLines(sections: readonly Section[], width: number): string[] {
+function sectionLines(sections: readonly Section[], layout: Layout): string[] {
+  const {width} = layout;
   const columns = [0, 0];
   for (const line of sections.flatMap(section => section.lines)) {
     if (line.kind !== 'hop') continue;
@@ -79,7 +82,7 @@ function sectionLines(sections: readonly Section[], width: number): string[] {
         `${chalk.bold((index ? '' : title).padEnd(TIME_WIDTH - 1))} ${text}`.trimEnd(),
       ),
       ...lines.flatMap(line =>
-        line.kind === 'hop' ? hopLine(line, line === first, columns, width) : stepLines(line, width),
+        line.kind === 'hop' ? hopLine(line, line === first, columns, width) : stepLines(line, layout),
       ),
     ];
   });
@@ -99,10 +102,11 @@ function storyLines({members, latency, slowest, servers}: Story, width: number):
 /** One connection, with the figures of the story that it stands for, and with further packets in place of the usual ones. */
 export function connectionText(
   connection: Explanation,
-  width: number,
+  layout: Layout,
   story?: Story,
   further: readonly Section[] = [],
 ): string {
+  const {width, paths} = layout;
   const {protocol, original, outcome, findings, open} = connection;
   const {clientName, targetName, verdict, arrival, course, sections} = connection.timeline();
   const hasFault = findings.some(({severity}) => severity === 'fault');
@@ -113,10 +117,10 @@ export function connectionText(
     ...[who, arrival].flatMap(text => (text ? paragraph('', text, width) : [])),
     ...course.flatMap(({label, text}) => paragraph(label.padEnd(TIME_WIDTH), text, width)),
     ...(story && story.members.length > 1 ? storyLines(story, width) : []),
-    ...findings.flatMap(finding => ['', ...findingLines(finding, width)]),
+    ...findings.flatMap(finding => ['', ...findingLines(finding, layout)]),
     '',
-    ...sectionLines([...sections, ...further], width),
-    ...open.flatMap(text => paragraph('open     ', text, width)),
+    ...sectionLines([...sections, ...further], layout),
+    ...open.flatMap(text => paragraph('open     ', paths.within(text), width)),
   ];
   return `${lines.join('\n')}\n`;
 }

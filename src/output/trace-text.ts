@@ -1,12 +1,11 @@
 import chalk from 'chalk';
 import {groupBy} from '../base/maps.ts';
-import {formatPlace} from '../base/problem.ts';
 import {printable} from '../base/words.ts';
 import {percent} from '../view/rule-words.ts';
 import type {Branch, Trace} from '../view/trace.ts';
 import type {TraceStep} from '../view/walk-lines.ts';
 import {stageOf} from '../view/walk-rows.ts';
-import {findingLines, paragraph} from './finding-text.ts';
+import {findingLines, type Layout, paragraph} from './finding-text.ts';
 import {STYLES, WALK_STYLES} from './styles.ts';
 
 type Numbered = Branch & {readonly number: number};
@@ -17,13 +16,13 @@ const MOST_ALIKE = 12;
 const named = (name: string | null, address: string | null): string =>
   name && address ? `${name} (${address})` : (name ?? address ?? '');
 
-function stepLines(step: TraceStep, previous: TraceStep | undefined, width: number): string[] {
+function stepLines(step: TraceStep, previous: TraceStep | undefined, {width, paths}: Layout): string[] {
   const repeated = previous?.stage === step.stage && previous.node === step.node && step.kind !== 'interface';
   const stage = repeated ? '' : printable(stageOf(step));
   const lead = `  ${stage.padEnd(STAGE_WIDTH)} ${'  '.repeat(step.depth)}`;
   const text = printable(step.text);
   const because = printable(step.because.join(', '));
-  const place = step.place ? printable(formatPlace(step.place)) : '';
+  const place = step.place ? printable(paths.cite(step.place)) : '';
   const beside =
     because && lead.length + text.length + because.length + place.length + 4 <= width ? `  ${because}` : '';
   const room = width - lead.length - text.length - beside.length - place.length;
@@ -36,8 +35,8 @@ function stepLines(step: TraceStep, previous: TraceStep | undefined, width: numb
   ];
 }
 
-const listing = (steps: readonly TraceStep[], width: number): string[] =>
-  steps.flatMap((step, index) => stepLines(step, steps[index - 1], width));
+const listing = (steps: readonly TraceStep[], layout: Layout): string[] =>
+  steps.flatMap((step, index) => stepLines(step, steps[index - 1], layout));
 
 function verdict({outcome, server, serverName, seenAs, node, findings}: Branch): string {
   const fault = findings.find(({severity}) => severity === 'fault');
@@ -82,15 +81,16 @@ function commonStart([first, ...others]: readonly Branch[]): number {
   return others.length > 0 ? Math.max(0, first.request.findIndex(differs)) : 0;
 }
 
-function assumed(assumptions: readonly string[], width: number): string[] {
+function assumed(assumptions: readonly string[], {width, paths}: Layout): string[] {
   const lines = assumptions.flatMap((text, index) =>
-    paragraph(index === 0 ? 'assumed  - ' : '         - ', text, width),
+    paragraph(index === 0 ? 'assumed  - ' : '         - ', paths.within(text), width),
   );
   return lines.length > 0 ? ['', ...lines] : [];
 }
 
 /** With `everyBranch`, branches that are like an earlier one are listed in full too. */
-export function traceText(trace: Trace, width: number, everyBranch: boolean): string {
+export function traceText(trace: Trace, layout: Layout, everyBranch: boolean): string {
+  const {width} = layout;
   const branches = trace.branches.map((branch, index) => ({...branch, number: index + 1}));
   const groups = [...groupBy(branches, branch => (everyBranch ? branch.number : shapeOf(branch))).values()];
   const ends = `${trace.protocol} ${named(trace.clientName, trace.client)} → ${named(trace.targetName, trace.target)}`;
@@ -105,20 +105,20 @@ export function traceText(trace: Trace, width: number, everyBranch: boolean): st
   const everywhere = probable[0].assumptions.filter(text =>
     probable.every(({assumptions}) => assumptions.includes(text)),
   );
-  if (shared > 0) lines.push('', ...listing(probable[0].request.slice(0, shared), width));
+  if (shared > 0) lines.push('', ...listing(probable[0].request.slice(0, shared), layout));
   for (const branch of probable) {
     const title = `${chalk.bold.underline(`branch ${branch.number}`)}  ${oddsOf(branch)}  ${printable(named(branch.serverName, branch.server))}`;
     lines.push('', ...(branches.length > 1 ? [title] : []));
-    lines.push(...listing(branch.request.slice(shared), width));
-    if (branch.reply.length > 0) lines.push('', chalk.bold.underline('the way back'), ...listing(branch.reply, width));
-    for (const finding of branch.findings) lines.push('', ...findingLines(finding, width));
+    lines.push(...listing(branch.request.slice(shared), layout));
+    if (branch.reply.length > 0) lines.push('', chalk.bold.underline('the way back'), ...listing(branch.reply, layout));
+    for (const finding of branch.findings) lines.push('', ...findingLines(finding, layout));
     const own = branch.assumptions.filter(text => !everywhere.includes(text));
-    lines.push(...assumed(own, width));
+    lines.push(...assumed(own, layout));
   }
-  lines.push(...assumed(everywhere, width));
+  lines.push(...assumed(everywhere, layout));
   const doubtful = branches.filter(({probability}) => probability === 0);
   if (doubtful.length > 0) lines.push('');
   for (const {number, doubts} of doubtful)
-    lines.push(...paragraph(`branch ${number} only if: `, doubts.join(' '), width));
+    lines.push(...paragraph(`branch ${number} only if: `, layout.paths.within(doubts.join(' ')), width));
   return `${lines.join('\n')}\n`;
 }

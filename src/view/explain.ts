@@ -6,21 +6,20 @@ import type {Traffic} from '../correlate/traffic.ts';
 import type {Evidence} from '../input/evidence.ts';
 import type {NodeState} from '../model/node.ts';
 import {parseFilter} from '../survey/filter.ts';
+import {filterOf, type Selection} from '../survey/selection.ts';
 import {Survey} from '../survey/survey.ts';
 import {nameOf} from '../view/naming.ts';
 import type {Explanation, Report} from '../view/report.ts';
-import {sectionOf} from '../view/section.ts';
 import {explanationOf} from './explanation.ts';
+import {packetViews} from './packets.ts';
 import {storiesOf} from './stories.ts';
 
-export type ExplainOptions = CorrelateOptions & {readonly filter?: string};
+export type ExplainOptions = CorrelateOptions & Selection;
 
-export async function explainEvidence(
-  evidence: Evidence,
-  {filter = '', ...options}: ExplainOptions = {},
-): Promise<Report> {
+export async function explainEvidence(evidence: Evidence, options: ExplainOptions = {}): Promise<Report> {
   const traffic = await correlate(evidence, options);
   const report = reportOf(evidence, traffic, [...traffic.summaries.keys()]);
+  const filter = filterOf(options);
   return filter ? report.filtered(filter) : report;
 }
 
@@ -41,7 +40,8 @@ export function reportOf(evidence: Evidence, traffic: Traffic, all: readonly num
     });
   };
   const nodes = [...new Set(traffic.points.map(point => point.node))];
-  const view = (ids: readonly number[]): Report => ({
+  const view = (ids: readonly number[], filter = ''): Report => ({
+    filter,
     evidence,
     traffic,
     stories: storiesOf(ids, {survey, connection}),
@@ -50,14 +50,15 @@ export function reportOf(evidence: Evidence, traffic: Traffic, all: readonly num
       .map(node => ({node, commands: missingDumps(topology.stateOf(node))}))
       .filter(({commands}) => commands.length > 0),
     connection,
-    only: view,
+    only: chosen => view(chosen, filter),
     filtered(expression) {
       const selects = parseFilter(survey, expression);
-      return view(ids.filter(id => selects({summary: summaries[id], kind: survey.kinds[id]})));
+      return view(
+        ids.filter(id => selects({summary: summaries[id], kind: survey.kinds[id]})),
+        filter ? `(${filter}) and (${expression})` : expression,
+      );
     },
-    packets: chosen => traffic.packets(chosen),
-    section: ({request, reply}, packet) =>
-      sectionOf(traffic, packet.byClient ? 'client' : 'server', packet, (request ?? reply ?? packet).hops[0]),
+    ...packetViews(survey),
     nameOf: (protocol, address, port, short) => nameOf(topology, protocolNumber(protocol) ?? 0, address, port, short),
   });
   return view(all);

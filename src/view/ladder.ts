@@ -2,7 +2,7 @@
 
 import {groupBy} from '../base/maps.ts';
 import type {Port} from '../model/topology/topology.ts';
-import type {HopLine, Section, StepLine} from './report.ts';
+import type {HopLine, Section, StepLine} from './section.ts';
 
 /** One for each interface, in the order of travel, with those of a node side by side. */
 export function lanesOf(sections: readonly Section[]): Port[] {

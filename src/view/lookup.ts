@@ -6,7 +6,7 @@ import {countBefore} from '../base/sorted.ts';
 import {counted, duration} from '../base/words.ts';
 import type {Traffic} from '../correlate/traffic.ts';
 import {hasRecords} from '../packet/application/message.ts';
-import type {StepLine} from './report.ts';
+import type {StepLine} from './section.ts';
 
 /** Of the answers before a connection: so many are looked at, and so many of the client's own are read. */
 const MOST = {earlier: 5000, read: 200};

@@ -1,12 +1,11 @@
 import type {Outcome} from '../analysis/explain/outcome.ts';
 import type {Address, Ends} from '../base/address.ts';
-import type {Place} from '../base/problem.ts';
-import type {Sighting} from '../correlate/sighting.ts';
 import type {Packet, Traffic} from '../correlate/traffic.ts';
-import type {Walk} from '../dataplane/walk.ts';
 import type {Evidence} from '../input/evidence.ts';
 import type {Course} from './course/course.ts';
 import type {Finding, Translation} from './finding.ts';
+import type {PacketViews} from './packets.ts';
+import type {Section} from './section.ts';
 
 // What every output draws. Its text may come from captures and dumps, and is not yet printable.
 
@@ -36,46 +35,6 @@ export type Explanation = {
   /** Built when asked for. */
   course(): Course;
   timeline(): Timeline;
-};
-
-export type HopLine = {
-  readonly kind: 'hop';
-  readonly sighting: Sighting;
-  /** Milliseconds since the connection's first sighting; null without times. */
-  readonly ms: number | null;
-  /** The time rests on an estimated clock offset. */
-  readonly estimated: boolean;
-  readonly src: string;
-  readonly dst: string;
-  /** Against the packet's hop before; at its first hop neither is set. */
-  readonly changed: {readonly src: boolean; readonly dst: boolean};
-  /** "into vxlan 192.168.0.107 → 192.168.0.114:8472, VNI 1", "out of vxlan", "the bridge's own copy" */
-  readonly remark?: string;
-};
-
-/** Something that happened between two hops. */
-export type StepLine = {
-  /** `left`: it went on to where nothing was captured, which is no loss. */
-  readonly kind: 'nat' | 'undo' | 'route' | 'lookup' | 'relay' | 'drop' | 'lost' | 'left';
-  readonly node: string | null;
-  /** "DNAT", "route", "DROP", "LOST" */
-  readonly label: string;
-  readonly text: string;
-  readonly place?: Place;
-  /** Why, in short lines. */
-  readonly reasons?: readonly {readonly text: string; readonly place?: Place}[];
-  /** For translations and drops: the packet's walk through the node, with the rules that did not match. */
-  readonly walk?: () => Walk;
-};
-
-/** One packet's part of a timeline. */
-export type Section = {
-  /** "request", "reply", "retry", "stuck", "reset", "error", "client", "server" */
-  readonly title: string;
-  /** "SYN, id 41431", "93 bytes, GET /header/list" */
-  readonly summary: string;
-  readonly byClient: boolean;
-  readonly lines: readonly (HopLine | StepLine)[];
 };
 
 /** `label` is a short word: "time", "loss", "end". */
@@ -112,7 +71,9 @@ export type Story = {
   readonly servers: readonly (readonly [endpoint: string, count: number])[];
 };
 
-export type Report = {
+export type Report = PacketViews & {
+  /** What selected its connections; empty if they are all. */
+  readonly filter: string;
   readonly evidence: Evidence;
   readonly traffic: Traffic;
   /** Faults first, then in order of time. */
@@ -126,10 +87,6 @@ export type Report = {
   only(ids: readonly number[]): Report;
   /** The same report with only the connections that the filter selects. Throws a UserError for a wrong filter. */
   filtered(expression: string): Report;
-  /** Every packet of those connections, in order of time. Reads the captures again, unless they were kept. */
-  packets(ids: readonly number[]): Promise<(id: number) => Packet[]>;
-  /** The timeline of any one packet of a connection. */
-  section(connection: Explanation, packet: Packet): Section;
   /** "pod default/web-1", "service default/web (ClusterIP)", "node worker1"; with `short`, the bare name. */
   nameOf(protocol: string, address: Address, port: number | null, short?: boolean): string | undefined;
 };

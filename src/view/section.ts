@@ -1,11 +1,52 @@
 import {formatEnd, formatEndpoint} from '../base/address.ts';
 import {icmpError, isEchoReply, isEchoRequest} from '../base/icmp.ts';
+import type {Place} from '../base/problem.ts';
 import {isIcmp, Proto, TcpFlag} from '../base/protocols.ts';
 import type {Sighting} from '../correlate/sighting.ts';
 import type {Packet, Traffic} from '../correlate/traffic.ts';
+import type {Walk} from '../dataplane/walk.ts';
 import {Facing} from '../model/topology/topology.ts';
 import {Flag} from '../packet/row.ts';
-import type {HopLine, Section, StepLine} from './report.ts';
+
+export type HopLine = {
+  readonly kind: 'hop';
+  readonly sighting: Sighting;
+  /** Milliseconds since the connection's first sighting; null without times. */
+  readonly ms: number | null;
+  /** The time rests on an estimated clock offset. */
+  readonly estimated: boolean;
+  readonly src: string;
+  readonly dst: string;
+  /** Against the packet's hop before; at its first hop neither is set. */
+  readonly changed: {readonly src: boolean; readonly dst: boolean};
+  /** "into vxlan 192.168.0.107 → 192.168.0.114:8472, VNI 1", "out of vxlan", "the bridge's own copy" */
+  readonly remark?: string;
+};
+
+/** Something that happened between two hops. */
+export type StepLine = {
+  /** `left`: it went on to where nothing was captured, which is no loss. */
+  readonly kind: 'nat' | 'undo' | 'route' | 'lookup' | 'relay' | 'drop' | 'lost' | 'left';
+  readonly node: string | null;
+  /** "DNAT", "route", "DROP", "LOST" */
+  readonly label: string;
+  readonly text: string;
+  readonly place?: Place;
+  /** Why, in short lines. */
+  readonly reasons?: readonly {readonly text: string; readonly place?: Place}[];
+  /** For translations and drops: the packet's walk through the node, with the rules that did not match. */
+  readonly walk?: () => Walk;
+};
+
+/** One packet's part of a timeline. */
+export type Section = {
+  /** "request", "reply", "retry", "stuck", "reset", "error", "client", "server" */
+  readonly title: string;
+  /** "SYN, id 41431", "93 bytes, GET /header/list" */
+  readonly summary: string;
+  readonly byClient: boolean;
+  readonly lines: readonly (HopLine | StepLine)[];
+};
 
 /** A step, and the index of the hop that it comes before. */
 export type Placed = readonly [before: number, step: StepLine | undefined];

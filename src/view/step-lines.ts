@@ -11,8 +11,8 @@ import type {RuleStep} from '../dataplane/walk.ts';
 import {clauseOf} from '../findings/diagnose.ts';
 import type {Topology} from '../model/topology/topology.ts';
 import type {Finding} from './finding.ts';
-import type {StepLine} from './report.ts';
 import {becauseOf, hex, natDetail} from './rule-words.ts';
+import type {StepLine} from './section.ts';
 
 // The lines of a timeline that stand between hops.
 

@@ -10,8 +10,8 @@ import {Facing} from '../model/topology/topology.ts';
 import {courseLines} from './course/course.ts';
 import {lookupLine} from './lookup.ts';
 import {nameOf} from './naming.ts';
-import type {Explanation, Section, Timeline} from './report.ts';
-import {type Placed, sectionOf} from './section.ts';
+import type {Explanation, Timeline} from './report.ts';
+import {type Placed, type Section, sectionOf} from './section.ts';
 import {endLine, natLine, routeLine, undoLine} from './step-lines.ts';
 
 function forwardSteps({topology, opening}: Connection, changes: readonly Change[]): Placed[] {

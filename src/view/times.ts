@@ -1,6 +1,6 @@
 import {duration} from '../base/words.ts';
 import type {Clock} from '../correlate/traffic.ts';
-import type {HopLine} from './report.ts';
+import type {HopLine} from './section.ts';
 
 /** Milliseconds since the first sighting; `~` if they rest on an estimated clock. */
 export const hopTime = ({ms, estimated}: HopLine): string =>

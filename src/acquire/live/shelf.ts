@@ -1,3 +1,4 @@
+import {Paths} from '../../base/paths.ts';
 import type {Summary} from '../../correlate/connections/summary.ts';
 import {Archive} from '../../correlate/recorded.ts';
 import {Traffic} from '../../correlate/traffic.ts';
@@ -36,7 +37,16 @@ export class Shelf {
     const [{cluster, linesAround}, captures, first] = [this.reading, [...intake.captures], this.archive.size];
     const recorded = this.archive.add(correlator.recorded(captures), originals, until);
     const {points} = correlator;
-    const evidence = {captures, points, cluster, linesAround, placements: [], problems: [], inputFiles: []};
+    const evidence = {
+      captures,
+      points,
+      cluster,
+      linesAround,
+      paths: new Paths(),
+      placements: [],
+      problems: [],
+      inputFiles: [],
+    };
     const ids = originals.map((_, index) => first + index);
     return reportOf(evidence, new Traffic({...recorded, isPatchy: this.isPatchy}, cluster), ids);
   }

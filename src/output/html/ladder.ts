@@ -1,7 +1,7 @@
 import {groupBy} from '../../base/maps.ts';
 import type {Evidence} from '../../input/evidence.ts';
 import {type Glyph, lanesOf, type Rung, rungsOf} from '../../view/ladder.ts';
-import type {HopLine, Section, StepLine} from '../../view/report.ts';
+import type {HopLine, Section, StepLine} from '../../view/section.ts';
 import {hopTime} from '../../view/times.ts';
 import {html, type Markup} from './markup.ts';
 import {placeLabel} from './quote.ts';

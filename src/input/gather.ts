@@ -30,18 +30,22 @@ const MOST_CAUSES_SHOWN = 10;
 /**
  * Reads the state and opens the captures that the paths lead to. A path is a file, a folder, an archive or `-`, with
  * `NODE=` or `NODE/INTERFACE=` before it if the user wishes. Throws UserError if none of it can be used.
+ * `changes` are commands, or files of them, that the state is then changed by, as docs/changes.md tells. None is run.
  */
 export async function gatherEvidence(
   paths: readonly string[],
-  {captures: wantsCaptures = true}: {captures?: boolean} = {},
+  {captures: wantsCaptures = true, changes = []}: {captures?: boolean; changes?: readonly string[]} = {},
 ): Promise<Evidence> {
+  const proposal = changes.length > 0 ? new (await import('./change/proposal.ts')).Proposal(changes) : undefined;
   const problems = new ProblemList();
   const {report} = problems;
   const collections = new Collections();
   const {files, onDisk} = await listFiles(paths, wantsCaptures, report);
   const reports = new Set(files.filter(isOwnReport));
   for (const input of reports) if (input.depth < 0) reportOwn(input, report);
-  const found = files.flatMap(input => (reports.has(input) ? [] : piecesOf(input, collections, problems)));
+  const found = files.flatMap(input =>
+    reports.has(input) || proposal?.isIn(input.file) ? [] : piecesOf(input, collections, problems),
+  );
   if (found.length === 0) throw nothingUsable(problems);
   const pieces = collections.apply(found);
   const kubeItems = pieces.flatMap(({dump}) => (dump?.kind === 'kube' ? dump.items : []));
@@ -51,8 +55,12 @@ export async function gatherEvidence(
   const ofNodes = pieces.filter(piece => piece.dump?.kind !== 'kube' && !merged.has(piece));
   const sites = placePieces(ofNodes, objects, report);
   const exported = new Set([...reports, ...addMergedCaptures([...merged], sites, report)].map(({file}) => file));
-  const cluster = buildCluster(sites, objects, problems);
-  collections.markUnread(cluster);
+  const nodes = readNodes(sites, objects, problems);
+  collections.markUnread({nodes, objects});
+  // Before anything looks at the nodes, since the model remembers what it works out about them.
+  const applied = proposal?.applyTo(nodes);
+  const cluster = {nodes, objects: withNodeNames(objects, matchKubeNodes(sites, {nodes, objects}, report))};
+  warnOfMisplaced(sites, cluster, report);
 
   const captures = wantsCaptures ? sites.flatMap(site => placedCaptures(site, cluster, collections, report)) : [];
   if (wantsCaptures) captures.push(...logCaptures(cluster, captures, report));
@@ -64,15 +72,18 @@ export async function gatherEvidence(
     chunkBytes: Math.max(CHUNK_BYTES.least, Math.min(CHUNK_BYTES.most, share)),
     report,
   });
+  const linesAround = sourceLines(files, pieces);
   return {
     captures,
     points,
     cluster,
     placements: placementsOf(sites, wantsCaptures),
     problems: problems.all,
-    inputFiles: onDisk.filter(file => !exported.has(file)),
     paths: new Paths(pieces.map(({input}) => input.file)),
-    linesAround: sourceLines(files, pieces),
+    ...(applied && {changes: applied}),
+    inputFiles: [...onDisk.filter(file => !exported.has(file)), ...(proposal?.files ?? [])],
+    linesAround: (place, before, after) =>
+      proposal?.linesAround(place, before, after) ?? linesAround(place, before, after),
   };
 }
 
@@ -94,15 +105,13 @@ function nothingUsable({all}: ProblemList): UserError {
   return new UserError(`found no capture or dump to read${causes.join('')}${more}`);
 }
 
-function buildCluster(sites: Site[], objects: KubeObjects, problems: ProblemList): Cluster {
+function readNodes(sites: Site[], objects: KubeObjects, problems: ProblemList): Cluster['nodes'] {
   const dumpsOf = new Map<NodeState, Dump[]>();
   for (const {name, host, members} of sites)
     dumpsOf.set(emptyNode(name, host), withoutCopiedDumps(members, problems.report));
   const nodes = new Map([...dumpsOf.keys()].map(node => [node.name, node]));
   readCluster({nodes, objects}, dumpsOf, problems);
-  const cluster = {nodes, objects: withNodeNames(objects, matchKubeNodes(sites, {nodes, objects}, problems.report))};
-  warnOfMisplaced(sites, cluster, problems.report);
-  return cluster;
+  return nodes;
 }
 
 function placedCaptures(site: Site, {nodes}: Cluster, saved: Collections, report: ReportProblem): PlacedCapture[] {

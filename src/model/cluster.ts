@@ -124,7 +124,7 @@ export type Cluster = {readonly nodes: ReadonlyMap<string, NodeState>; readonly 
 export const objectName = ({namespace, name}: {namespace?: string; name: string}): string =>
   namespace ? `${namespace}/${name}` : name;
 
-export function requireState({nodes}: Cluster): void {
+export function requireState({nodes}: Pick<Cluster, 'nodes'>): void {
   if (nodes.size === 0)
     throw new UserError('found no state of a node; save at least `iptables-save`, `ip -d addr` and `ip route`');
 }

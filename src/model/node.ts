@@ -115,6 +115,8 @@ export type Route = Disputable & {
   readonly nextHops: readonly NextHop[];
   readonly source?: Address;
   readonly metric: number;
+  /** Who made it, if not a plain `ip route add`: `kernel`, `bird`, `ra`, … */
+  readonly protocol?: string;
   /** Among IPv6 routes of one metric: 1 for high, -1 for low. */
   readonly preference?: number;
   /** It is only for packets from this prefix, or with this type of service. */

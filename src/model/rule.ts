@@ -239,6 +239,8 @@ export type Ruleset = {
   readonly ipsets: ReadonlyMap<string, Ipset>;
   /** Families whose dump would have shown every table (`iptables-save`), so that a table it lacks is empty. */
   readonly completeFamilies: readonly Family[];
+  /** The back end that plain `iptables` stands for, where the dumps show rules of the other one. */
+  readonly plainBackend?: 'iptables-legacy' | 'iptables-nft';
   /** `nft list ruleset` is among the dumps, whole. */
   readonly showsNftables?: boolean;
   /** Rules that the node has, or may have, and that no dump shows: a tool warned of them, or failed to print them. */

@@ -1,12 +1,14 @@
 // Finds the back end of dumps that do not tell it. A node is taken to have two only where its dumps name two.
 import {basename} from 'node:path';
 import {groupBy} from '../../base/maps.ts';
-import type {Table} from '../../model/rule.ts';
+import type {Ruleset, Table} from '../../model/rule.ts';
+import type {Excerpt} from '../dump.ts';
 import {readCall} from './call.ts';
 import type {Piece} from './piece.ts';
 import {isWhole} from './placement.ts';
 
 const LEGACY_FILE = /tables\W?legacy|legacy\W?(?:save|ip6?tables|rules)|(?:^|[-_.])legacy(?:\.\w+)?$/;
+const NFT_FILE = /tables\W?nft/;
 
 /** The same chains with as many rules each, which holds across dialects and counters. */
 const haveSameShape = (piece: Piece, other: Piece): boolean =>
@@ -14,7 +16,7 @@ const haveSameShape = (piece: Piece, other: Piece): boolean =>
   [...piece.chains].every(([name, chain]) => other.chains.get(name)?.length === chain.length);
 
 /** The back end that the user asked for by name, which need not be that of plain `iptables`. */
-function askedFor({excerpt}: Piece): Table['backend'] | undefined {
+function askedFor({excerpt}: Pick<Piece, 'excerpt'>): Table['backend'] | undefined {
   return readCall(excerpt)?.backend ?? (LEGACY_FILE.test(basename(excerpt.file)) ? 'iptables-legacy' : undefined);
 }
 
@@ -33,6 +35,16 @@ function defaultOf(pieces: readonly Piece[], tables: ReadonlyMap<string, Piece[]
 }
 
 const keyOf = ({family, table}: Piece): string => `${family} ${table}`;
+
+export const asksByName = (excerpt: Excerpt): boolean =>
+  askedFor({excerpt}) !== undefined || NFT_FILE.test(basename(excerpt.file));
+
+/** That of a dump which was asked for by no name, where the node has another back end too. */
+export function plainBackendOf(pieces: readonly Piece[]): Ruleset['plainBackend'] {
+  const plain = pieces.find(piece => isWhole(piece) && !asksByName(piece.excerpt));
+  const hasTwo = pieces.some(({backend}) => backend !== plain?.backend);
+  return hasTwo ? (plain?.backend as Ruleset['plainBackend']) : undefined;
+}
 
 export function assignBackends(pieces: readonly Piece[]): void {
   for (const piece of pieces) piece.backend ??= askedFor(piece);

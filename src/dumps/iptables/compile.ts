@@ -26,11 +26,11 @@ function byName(all: readonly Option[]): Options {
 }
 
 const readersOf = memo((extension: MatchExtension) => byWord(extension.options));
-const owns = (extension: MatchExtension, option: Option): boolean => readersOf(extension).has(option.name);
+export const ownsOption = (extension: MatchExtension, option: Option): boolean => readersOf(extension).has(option.name);
 
 function compileOption(option: Option, all: Options, context: ReadContext, loaded?: MatchExtension): Match | undefined {
   // People leave out `-m tcp`, and put other matches between it and its options.
-  const extension = loaded && owns(loaded, option) ? loaded : MATCHES.find(other => owns(other, option));
+  const extension = loaded && ownsOption(loaded, option) ? loaded : MATCHES.find(other => ownsOption(other, option));
   if (!extension) return toMatch(hidden(false, `${option.text} is not modelled`), option.text, option.negated);
   const read = readersOf(extension).get(option.name);
   if (!read) return undefined;

@@ -88,7 +88,7 @@ function mergeChains(pieces: readonly Piece[], differ: Difference): {chains: Map
   return {chains, used: [...used]};
 }
 
-function baseOf(table: string, hook: Hook, {policy}: DumpedChain): DumpedChain['base'] {
+export function baseOf(table: string, hook: Hook, policy: DumpedChain['policy']): DumpedChain['base'] {
   const natPriority = hook === 'PREROUTING' || hook === 'OUTPUT' ? 'dstnat' : 'srcnat';
   const priority = PRIORITIES.get(table === 'nat' ? natPriority : table) ?? 0;
   const reroutes = table === 'mangle' && hook === 'OUTPUT';
@@ -115,7 +115,7 @@ export function buildTable(all: readonly Piece[], context: ReadContext): Table {
   for (const {chains} of pieces) {
     for (const chain of chains.values()) {
       chain.compile = compile;
-      if (isHook(chain.name)) chain.base = baseOf(name, chain.name, chain);
+      if (isHook(chain.name)) chain.base = baseOf(name, chain.name, chain.policy);
     }
   }
   const dispute = disputeOver(`table ${name}`, context);

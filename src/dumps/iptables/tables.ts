@@ -3,7 +3,7 @@ import {groupBy} from '../../base/maps.ts';
 import type {Ruleset} from '../../model/rule.ts';
 import {type Excerpt, isFiltered} from '../dump.ts';
 import type {ReadContext} from '../rules/source.ts';
-import {assignBackends} from './backends.ts';
+import {asksByName, assignBackends, plainBackendOf} from './backends.ts';
 import {readCall} from './call.ts';
 import {commandsOf, isCommandLine, readCommands} from './commands.ts';
 import {isListingLine, readListing} from './listing.ts';
@@ -69,7 +69,7 @@ function absencesIn({excerpt, pieces}: Dump, names: ReadonlySet<string>): Piece[
 export function readIptables(
   excerpts: readonly Excerpt[],
   context: ReadContext,
-): Required<Omit<Ruleset, 'ipsets' | 'showsNftables'>> {
+): Required<Pick<Ruleset, 'tables' | 'completeFamilies' | 'unread'>> & Pick<Ruleset, 'plainBackend'> {
   const isTyped = ({lines}: Excerpt): boolean =>
     isCommandLine(lines.find(line => isIptablesLine(line.trim()))?.trim() ?? '');
   const dumps = excerpts.filter(excerpt => !isTyped(excerpt)).map(excerpt => readDump(excerpt, context));
@@ -96,5 +96,7 @@ export function readIptables(
     context.skip(excerpt, index, why);
     return [...ofNft, {backend: 'iptables-legacy', family}];
   });
-  return {tables, completeFamilies: dumps.filter(showsAll).flatMap(familiesOf), unread};
+  const warnsOfLegacy = dumps.some(({legacyWarning, excerpt}) => legacyWarning && !asksByName(excerpt));
+  const plainBackend = warnsOfLegacy ? 'iptables-nft' : plainBackendOf(printed);
+  return {tables, completeFamilies: dumps.filter(showsAll).flatMap(familiesOf), unread, plainBackend};
 }

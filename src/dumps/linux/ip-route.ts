@@ -31,6 +31,10 @@ export function parseTos(text: string): number | undefined {
   }
 }
 
+/** Only `ip -d` prints the default, `boot`. */
+export const makerOf = (words: readonly string[]): string | undefined =>
+  after(words, 'proto')?.replace(/^boot$/, '') || undefined;
+
 const ROUTE = startsWithAny(
   String.raw`(?:(?:${TYPES}) )?${TARGET}\s+${NOT_A_NEIGHBOUR}(?:via|dev|proto|from|tos|nhid|encap|table|metric|scope) `,
   String.raw`(?:${DEAD_ENDS}) ${TARGET}(?:\s|$)`,
@@ -112,7 +116,12 @@ export const ipRoute = dialect({
       const preferred = parseAddress(after(words, 'src') ?? '');
       const metric = parseCount(after(words, 'metric')) ?? 0;
       const preference = PREFERENCES.get(after(words, 'pref') ?? '');
-      const choice = {preference, from: from?.address === '::' ? undefined : from, tos};
+      const choice = {
+        protocol: makerOf(words),
+        preference,
+        from: from?.address === '::' ? undefined : from,
+        tos,
+      };
       addRoute(node, {prefix, table, type, nextHops, source: preferred, metric, mtu, place, ...choice}, source, whole);
       return true;
     };
@@ -129,7 +138,7 @@ function print(item: Json): string[] {
       .join('');
   // Some versions give the tunnel's `dst` under the same key as the route's, which is then lost.
   const dst = /^(?:ip6?|mpls)$/.test(String(item.encap)) ? '?.?' : item.dst;
-  const fields = printFields(item, 'from tos table prefsrc:src metric pref uid');
+  const fields = printFields(item, 'from tos table protocol:proto prefsrc:src metric pref uid');
   const mtu = printFields(objectsOf(item.metrics)[0] ?? {}, 'mtu');
   const hops = objectsOf(item.nexthops).map(each => ` nexthop${hop(each)}`);
   return [`${item.type ?? 'unicast'} ${dst}${hop(item)}${fields}${mtu}${hops.join('')}`];

@@ -54,12 +54,16 @@ function wouldShowBridge({command, partial, lines}: Source): boolean {
   return !lines.some(isElision) && wanted.some(part => BRIDGE_SETTING.includes(part));
 }
 
+/** The name that `sysctl` prints. */
+export const dottedName = (name: string): string =>
+  /^(?:\/proc\/sys|net)\//.test(name)
+    ? name.replace('/proc/sys/', '').replace(/[./]/g, mark => (mark === '.' ? '/' : '.'))
+    : // BusyBox leaves the dot in a device's name.
+      name.replace(/(?<=^net\.ipv[46]\.(?:conf|neigh)\.).+(?=\.[^.]+$)/, device => device.replaceAll('.', '/'));
+
 function set(node: NodeState, name: string, value: string, place: Place): void {
   const port = HAIRPIN.exec(name);
   if (port) interfaceOf(node, port[1] ?? port[2], place).hairpin = {on: value === '1', place};
-  const dotted = name.startsWith('/proc/sys/')
-    ? name.slice('/proc/sys/'.length).replace(/[./]/g, mark => (mark === '.' ? '/' : '.'))
-    : // BusyBox leaves the dot in a device's name.
-      name.replace(/(?<=^net\.ipv[46]\.(?:conf|neigh)\.).+(?=\.[^.]+$)/, device => device.replaceAll('.', '/'));
+  const dotted = dottedName(name);
   if (dotted.startsWith('net.') || dotted === 'kernel.osrelease') node.sysctls.set(dotted, {value, place});
 }

@@ -55,6 +55,7 @@ export function readRuleset(excerpts: readonly Excerpt[], outer: ReadContext): R
     tables,
     completeFamilies: isDisputed ? [] : [...shown],
     ...(nft.showsAll && {showsNftables: true}),
+    ...(iptables.plainBackend && {plainBackend: iptables.plainBackend}),
     ipsets: readIpsets(byTool.get('ipset') ?? [], outer),
     unread: unread.length > 0 ? unread : undefined,
   };

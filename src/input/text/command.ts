@@ -71,11 +71,11 @@ function shellWords(text: string): string[] {
 }
 
 /** A command may be given to ssh or sh as one word, with a pipe after it. */
-const unquoted = ([first = '', ...rest]: readonly string[]): readonly string[] =>
-  rest.length === 0 || /^[|<>&]/.test(rest[0]) ? [...shellWords(first), ...rest] : [first, ...rest];
+const unquoted = ([first = '', ...rest]: readonly string[], split: typeof shellWords): readonly string[] =>
+  rest.length === 0 || /^[|<>&]/.test(rest[0]) ? [...split(first), ...rest] : [first, ...rest];
 
-/** Takes off sudo, ssh, kubectl exec and the like, keeping where they led. */
-function unwrap(words: readonly string[], target: Target | undefined): Command {
+/** Takes off sudo, ssh, kubectl exec and the like, keeping where they led. `split` reads a command that is one word. */
+export function unwrap(words: readonly string[], target: Target | undefined, split = shellWords): Command {
   if (words.length === 0) return {words, target};
   const program = basename(words[0]);
   const operands = (from: number, valued: RegExp): readonly string[] => {
@@ -84,15 +84,19 @@ function unwrap(words: readonly string[], target: Target | undefined): Command {
     return words.slice(index);
   };
   const on = (kind: Target['kind'], name: string | undefined, rest: readonly string[]): Command =>
-    unwrap(unquoted(rest), name ? {kind, name, on: target?.kind === 'host' ? target.name : target?.on} : target);
+    unwrap(
+      unquoted(rest, split),
+      name ? {kind, name, on: target?.kind === 'host' ? target.name : target?.on} : target,
+      split,
+    );
 
   // Firewall scripts keep the tool's path in a variable.
   if (/^\$(?:IPT|IPTABLES)$/i.test(program)) return {words: ['iptables', ...words.slice(1)], target};
-  if (/^\w+=/.test(words[0])) return unwrap(words.slice(1), target);
+  if (/^\w+=/.test(words[0])) return unwrap(words.slice(1), target, split);
   if (/^(?:sudo|doas|env|time|nohup|stdbuf|busybox|microk8s|k3s)$/.test(program))
-    return unwrap(operands(1, /^-[ug]$/), target);
-  if (program === 'timeout' || program === 'chroot') return unwrap(operands(1, /^-[sk]$/).slice(1), target);
-  if (/^(?:ba)?sh$/.test(program) && words[1] === '-c') return unwrap(unquoted(words.slice(2)), target);
+    return unwrap(operands(1, /^-[ug]$/), target, split);
+  if (program === 'timeout' || program === 'chroot') return unwrap(operands(1, /^-[sk]$/).slice(1), target, split);
+  if (/^(?:ba)?sh$/.test(program) && words[1] === '-c') return unwrap(unquoted(words.slice(2), split), target, split);
   if (program === 'ssh') {
     const [destination, ...rest] = operands(1, /^-[bcEFiJLlmoPpRS]$/);
     return on('host', destination?.split('@').at(-1), rest);

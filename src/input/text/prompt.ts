@@ -51,6 +51,14 @@ const NEVER = startsWithAny(
   /-A |:|\t\t|\t(?:chain |}$)|$|(?:TCP|UDP) |\d\d:\d\d:|add \S+ \S|(?:tcp|udp|ipv4) +\d|\[\d+:\d+] | *(?:inet6? |valid_lft|-> )|local \d|Chain |pkts |target | *\d+[KMG]? +\d/,
 );
 
+/** What follows a prompt that could be nothing else. */
+export function behindPrompt(line: string): {readonly text: string; readonly host?: string} | undefined {
+  const found = SHAPES.filter(({sure}) => sure)
+    .find(({shape}) => shape.test(line))
+    ?.shape.exec(line)?.groups;
+  return found && {text: found.text ?? '', host: found.host === 'localhost' ? undefined : found.host};
+}
+
 /** `earlier` holds the text of the prompts met so far. But for a heading's, they are prompts again whatever follows. */
 export function parsePrompt(untrimmed: string, earlier = new Set<string>()): Prompt | undefined {
   if (untrimmed.length > 4096 || NEVER.test(untrimmed)) return undefined;

@@ -6,6 +6,8 @@ export const counted = (count: number, noun: string): string => `${grouped(count
 export const listOf = (items: readonly string[], most = 4): string =>
   items.slice(0, most).join(', ') + (items.length > most ? ` and ${items.length - most} more` : '');
 
+export const percent = (share: number, digits = 3): string => `${Number((share * 100).toPrecision(digits))}%`;
+
 export function duration(microseconds: number): string {
   const size = Math.abs(microseconds);
   if (size >= 3600e6) return `${Math.trunc(microseconds / 3600e6)} h ${((size % 3600e6) / 1e6).toFixed(3)} s`;

@@ -3,11 +3,14 @@
 import type {Connection, Failure} from '../analysis/explain/connection.ts';
 import {PATIENCE, watchForAnswer} from '../analysis/explain/outcome.ts';
 import {tunnelEntry} from '../analysis/explain/sender.ts';
+import type {Toll} from '../analysis/stream/figures.ts';
 import {type Address, formatEnd, formatEndpoint, inRange} from '../base/address.ts';
 import {type IcmpError, icmpError} from '../base/icmp.ts';
 import {hasPorts, Proto, protocolName} from '../base/protocols.ts';
+import {duration} from '../base/words.ts';
 import {pointLabel} from '../capture/points.ts';
 import type {Sighting} from '../correlate/sighting.ts';
+import {Gap} from '../correlate/stream/timing-exchanges.ts';
 import {NONE} from '../correlate/traffic.ts';
 import type {Drop} from '../dataplane/drops.ts';
 import {entryOf, MOST_PLACES, placesOf} from '../dataplane/steps.ts';
@@ -115,3 +118,6 @@ export const placeName = (protocol: number, address: Address | undefined, port: 
 
 export const describeFrontend = ({service, port, as, address, number}: Frontend): string =>
   `${placeName(port.protocol, address, number)} (${as} of Service ${objectName(service)})`;
+
+export const longestWaitIn = ({longestWait}: Toll): string =>
+  longestWait >= Gap.Prompt ? `waiting up to ${duration(longestWait)}` : '';

@@ -1,5 +1,6 @@
 import type {Inspection} from '../analysis/check/inspection.ts';
 import type {Connection, Failure} from '../analysis/explain/connection.ts';
+import type {Toll} from '../analysis/stream/figures.ts';
 import type {Place} from '../base/problem.ts';
 import type {Cause, Drop} from '../dataplane/drops.ts';
 import type {Journey} from '../dataplane/journey.ts';
@@ -15,6 +16,8 @@ export type Claim = {
   /** A function where working it out is costly: of a port scan's thousands of drops, few are shown. */
   readonly fix?: string | (() => string);
   readonly evidence?: readonly (Place | null | undefined)[];
+  /** Its first evidence is this connection's own entry or log line, which others with the same cause do not share. */
+  readonly citesOwnRecord?: boolean;
   readonly restsOn?: readonly (Ground | false | undefined)[];
   readonly isNote?: boolean;
   /** As a cause, a `guess` gives way to any that is more, and one that tells only the `place` to a guess too. */
@@ -69,6 +72,10 @@ export type Definition = {
   readonly ofJourney?: Test<[Predicted]>;
   /** `check`. */
   readonly inState?: (inspection: Inspection) => Iterable<Claim>;
+  /** It tells of the server that was called, so the same finding for another target is another cause. */
+  readonly isAboutTarget?: boolean;
+  /** What it cost the connections that have it, beyond their number: "2% of their packets". */
+  readonly harm?: (toll: Toll) => string;
   /** The packet had been through all the node's rules when this stopped it. */
   readonly isPastRules?: boolean;
 };

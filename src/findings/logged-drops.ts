@@ -63,6 +63,7 @@ export function loggedClaim(
       ? `If it should pass, add the output of ${commands} on ${node}, to see whose rule that is and where to let it in.`
       : `The saved rules of ${node} do not drop it, so see whether they are from the time of that line.`,
     evidence: [drop.place],
+    citesOwnRecord: true,
   };
 }
 
@@ -78,7 +79,11 @@ export function withLog(modelled: Claim, failure: Failure, topology: Topology, c
   const evidence = [...(modelled.evidence ?? []), ...(logged?.evidence ?? [])];
   const isProved = (claim: Claim): boolean => doubtsOf(topology, claim.restsOn).length === 0;
   if (logged && isProved(logged))
-    return {...(isProved(modelled) || code !== 'rule-drop' ? modelled : logged), evidence};
+    return {
+      ...(isProved(modelled) || code !== 'rule-drop' ? modelled : logged),
+      evidence,
+      citesOwnRecord: !modelled.evidence?.some(Boolean),
+    };
   const {first} = entry.packet;
   const startsLate = isMidway(failure.replay.hops[0]) && first.in !== undefined && first.out !== undefined;
   const unless = 'The log shows it only after routing, and so not any NAT or mark that came before.';

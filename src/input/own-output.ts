@@ -20,8 +20,9 @@ const DOCUMENT = startsWithAny(
 );
 /** How the text of explain and live, of trace, of check and of flows begins. */
 const PRINTED = startsWithAny(
+  /[\d,]+ connections? at [\d,]+ points? on \d/,
   /[\w-]+ \S+ → \S+ {3}(?:answered|refused|lost|stalled|reset|unknown)/,
-  /(?:clocks {3}|placed {3}|capture {2}|empty {4}|missing {2})\S[\s\S]*\ntotal {4}\d|total {4}[\d,]+ connection/,
+  /(?:clocks {3}|placed {3}|capture {2}|empty {4}|missing {2}|files {4})\S[\s\S]*\ntotal {4}\d|total {4}[\d,]+ connection/,
   /\S+ .+ → .+\n(?:starting on .*\n)?\n +1 +[<\d.]+%/,
   /(?:(?:likely )?fault|note) {2}[a-z-]+(?: on \S+)?\n {2}\S|not checked {2}\S|No fault found in \d/,
   /packets {5}[\d,]+ in [\d,]+ flow/,

@@ -1,7 +1,9 @@
+import {stripVTControlCharacters} from 'node:util';
 import chalk from 'chalk';
 // Held at 0.2.2: later versions make an Intl.Segmenter as they load, which adds 12 ms to every start.
 import {wrapAnsi} from 'fast-wrap-ansi';
 import type {Paths} from '../base/paths.ts';
+import type {Place} from '../base/problem.ts';
 import {listOf, printable} from '../base/words.ts';
 import {type Finding, gravityOf} from '../view/finding.ts';
 import {columnsOf} from './columns.ts';
@@ -41,4 +43,15 @@ export function findingLines(finding: Finding, {width, paths}: Layout, indent = 
     ...(places ? paragraph(`${indent}  see  `, places, width) : []),
     ...(fix ? paragraph(`${indent}  fix  `, fix, width) : []),
   ];
+}
+
+/** The place stands at the right edge of the last line, or below it if there is no room. */
+export function withPlace(lines: string[], place: Place | undefined, {width, paths}: Layout): string[] {
+  if (!place) return lines;
+  const cited = printable(paths.cite(place));
+  const last = lines[lines.length - 1];
+  const room = width - stripVTControlCharacters(last).length - cited.length;
+  return room >= 2
+    ? lines.with(-1, last + ' '.repeat(room) + chalk.dim(cited))
+    : [...lines, chalk.dim(cited.padStart(width))];
 }

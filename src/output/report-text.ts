@@ -1,14 +1,13 @@
 import chalk from 'chalk';
-import {groupBy} from '../base/maps.ts';
-import {counted} from '../base/words.ts';
-import {pointLabel} from '../capture/points.ts';
+import {counted, grouped} from '../base/words.ts';
 import type {Packet} from '../correlate/traffic.ts';
-import type {Evidence} from '../input/evidence.ts';
-import type {Report} from '../view/report.ts';
+import type {Report, Story} from '../view/report.ts';
 import {tallyOf} from '../view/stories.ts';
-import {clockSentence, isReference, stepSentences} from '../view/times.ts';
+import {caveatsOf} from '../view/verdict/caveats.ts';
+import {isSmall, verdictOf} from '../view/verdict/verdict.ts';
 import {paragraph} from './finding-text.ts';
 import {connectionText} from './timeline-text.ts';
+import {verdictText} from './verdict-text.ts';
 
 export type TextOptions = {
   readonly width: number;
@@ -20,69 +19,76 @@ export type TextOptions = {
 /** With more connections than this, those that share a story are printed as one. */
 const FEW = 40;
 const MOST_STORIES = 100;
-const NOTHING_CAPTURED =
-  'no packet was captured. Capture again with `tcpdump -i any`, and filter by the client or not at all: NAT and tunnels change the address and port that it calls';
 
 const labelled = (label: string, text: string, width: number): string =>
   `${paragraph(label.padEnd(9), text, width).join('\n')}\n`;
 
-/** One for each node and reason, however many files that covers. */
-function placementSentences(placements: Evidence['placements']): string[] {
-  return [...groupBy(placements, ({node, reason}) => `${node} ${reason}`).values()].map(group => {
-    const [{node, reason}] = group;
-    const files = [...new Set(group.map(({file}) => file))];
-    if (group.length === 1) return `${files[0]} on ${pointLabel(group[0])}: ${reason}`;
-    const interfaces = [...new Set(group.flatMap(placement => placement.interface ?? []))];
-    const others = files.length > 1 ? ` and ${counted(files.length - 1, 'other file')}` : '';
-    return `${files[0]}${others} on ${node}${interfaces.length > 0 ? ` (${interfaces.join(', ')})` : ''}: ${reason}`;
-  });
+const ruleOf = (width: number, title = ''): string => `\n${chalk.dim((title && `── ${title} `).padEnd(width, '─'))}\n`;
+
+/** Each story as a list of timelines: one for all its connections, or one for each. */
+function* timelines(report: Report, story: Story, {width, all, packets}: TextOptions): Generator<string> {
+  const layout = {width, paths: report.evidence.paths};
+  if (isTold(report, {all, packets})) yield connectionText(story.example, layout, story);
+  else
+    for (const id of story.members) {
+      const connection = report.connection(id);
+      const further = packets?.(id).map(packet => report.section(connection, packet));
+      yield connectionText(connection, layout, undefined, further);
+    }
 }
 
-function* footer({traffic, missing, evidence, stories}: Report): Generator<[label: string, text: string]> {
-  const {points, clocks} = traffic;
-  const estimated = clocks.all.filter(clock => !isReference(clock));
-  const references = clocks.all.filter(isReference).map(clock => clock.reference);
-  const sentences = [...estimated.map(clockSentence), ...clocks.all.flatMap(stepSentences)];
-  if (estimated.length > 0) sentences.push('~ marks times that rest on this');
-  if (references.length > 1)
-    sentences.push(
-      `${references.slice(0, -1).join(', ')} and ${references.at(-1)} saw no packet in common, so their times cannot be compared, and their captures may not overlap`,
-    );
-  if (sentences.length > 0) yield ['clocks', sentences.join('; ')];
-  for (const sentence of placementSentences(evidence.placements)) yield ['placed', sentence];
-  for (const {file, facts} of evidence.captures.map(({capture}) => capture)) {
-    const dropped = facts.droppedByKernel && counted(facts.droppedByKernel, 'packet');
-    if (dropped) yield ['capture', `${file} missed ${dropped}, so nothing is called lost for being absent from it`];
-    if (facts.filter && !facts.filterKeeps)
-      yield ['capture', `${file} was filtered by "${facts.filter}", which may hide packets after NAT or in a tunnel`];
-  }
-  const frames = points.reduce((sum, point) => sum + traffic.framesAt(point), 0);
-  if (frames === 0) yield ['empty', NOTHING_CAPTURED];
-  for (const [commands, group] of groupBy(missing, ({commands}) => commands.join('`, `')))
-    yield ['missing', `the output of \`${commands}\` on ${group.map(({node}) => node).join(', ')} would tell more`];
-  yield ['total', `${tallyOf(stories)}; ${counted(frames, 'frame')} at ${counted(points.length, 'point')}`];
+/** Connections that are alike are told once. */
+const isTold = ({ids}: Report, {all, packets}: Omit<TextOptions, 'width'>): boolean =>
+  !all && !packets && ids.length > FEW;
+
+function untoldLine(count: number, width: number): string {
+  const cure = 'narrow them with --filter, or print each connection with --all';
+  return count > 0 ? labelled('more', `${counted(count, 'further group')} not shown: ${cure}`, width) : '';
 }
 
 /** The connections alone. Faults come first. */
-export function* storiesText(report: Report, {width, all, packets}: TextOptions): Generator<string> {
-  const layout = {width, paths: report.evidence.paths};
-  const rule = `\n${chalk.dim('─'.repeat(width))}\n`;
-  const asStories = !all && !packets && report.ids.length > FEW;
-  for (const story of asStories ? report.stories.slice(0, MOST_STORIES) : report.stories) {
-    if (asStories) yield connectionText(story.example, layout, story) + rule;
-    for (const id of asStories ? [] : story.members) {
-      const connection = report.connection(id);
-      const further = packets?.(id).map(packet => report.section(connection, packet));
-      yield connectionText(connection, layout, undefined, further) + rule;
-    }
-  }
-  const untold = asStories ? report.stories.length - MOST_STORIES : 0;
-  const cure = 'narrow them with --filter, or print each connection with --all';
-  if (untold > 0) yield labelled('more', `${counted(untold, 'further group')} not shown: ${cure}`, width);
+export function* storiesText(report: Report, options: TextOptions): Generator<string> {
+  const stories = isTold(report, options) ? report.stories.slice(0, MOST_STORIES) : report.stories;
+  for (const story of stories) for (const text of timelines(report, story, options)) yield text + ruleOf(options.width);
+  yield untoldLine(report.stories.length - stories.length, options.width);
 }
 
-/** The printed timeline, a connection at a time. */
+/** What is folded stays so, unless it was asked for or is all there is. Past the limit, each cause keeps its first stories. */
+function storiesToTell(report: Report, options: TextOptions): readonly Story[] {
+  const {stories, causes, folds} = verdictOf(report);
+  if (options.all || options.packets) return stories;
+  const folded = new Set(folds.flatMap(fold => fold.stories));
+  const wanted =
+    report.filter || folded.size === stories.length ? stories : stories.filter(story => !folded.has(story));
+  if (wanted.length <= MOST_STORIES) return wanted;
+  const leading = [0, 1, 2].flatMap(index => causes.flatMap(cause => cause.stories[index] ?? []));
+  const healthy = wanted.filter(story => story.findings.length === 0);
+  const chosen = new Set([...new Set([...leading, ...healthy])].slice(0, MOST_STORIES));
+  return wanted.filter(story => chosen.has(story));
+}
+
+function* rankedText(report: Report, options: TextOptions): Generator<string> {
+  const {width} = options;
+  const verdict = verdictOf(report);
+  const ranks = new Map(
+    verdict.causes.flatMap(({stories}, index) => stories.map(story => [story, index + 1] as const)).reverse(),
+  );
+  const stories = storiesToTell(report, options);
+  yield verdictText(verdict, {width, paths: report.evidence.paths});
+  for (const story of stories)
+    for (const text of timelines(report, story, options))
+      yield ruleOf(width, ranks.has(story) ? `cause ${ranks.get(story)}` : '') + text;
+  yield ruleOf(width) + untoldLine(report.stories.length - stories.length, width);
+}
+
+/** The printed report, a connection at a time. */
 export function* reportText(report: Report, options: TextOptions): Generator<string> {
-  yield* storiesText(report, options);
-  for (const [label, text] of footer(report)) yield labelled(label, text, options.width);
+  const {traffic, stories, evidence, filter} = report;
+  yield* isSmall(report) ? storiesText(report, options) : rankedText(report, options);
+  for (const [label, text] of caveatsOf(report)) yield labelled(label, text, options.width);
+  if (evidence.paths.folder) yield labelled('files', `are in ${evidence.paths.folder}`, options.width);
+  const frames = traffic.points.reduce((sum, point) => sum + traffic.framesAt(point), 0);
+  const selected = filter ? `, of ${grouped(report.whole?.ids.length ?? 0)} before the filter` : '';
+  const seen = `${counted(frames, 'frame')} at ${counted(traffic.points.length, 'point')}`;
+  yield labelled('total', `${tallyOf(stories)}${selected}; ${seen}`, options.width);
 }

@@ -1,13 +1,12 @@
 import {stripVTControlCharacters} from 'node:util';
 import chalk from 'chalk';
 import {formatEnd, formatEnds} from '../base/address.ts';
-import type {Place} from '../base/problem.ts';
 import {duration, grouped, listOf, printable} from '../base/words.ts';
 import {type Point, pointLabel} from '../capture/points.ts';
 import type {Explanation, Story} from '../view/report.ts';
 import type {HopLine, Section, StepLine} from '../view/section.ts';
 import {hopTime} from '../view/times.ts';
-import {findingLines, type Layout, paragraph} from './finding-text.ts';
+import {findingLines, type Layout, paragraph, withPlace} from './finding-text.ts';
 
 const TIME_WIDTH = 9;
 const STEP_INDENT = ' '.repeat(TIME_WIDTH + 4);
@@ -24,17 +23,6 @@ const STEP_COLOURS: Record<StepLine['kind'], (text: string) => string> = {
   lost: chalk.red.bold,
   left: chalk.yellow,
 };
-
-/** The place stands at the right edge of the last line, or below it if there is no room. */
-function withPlace(lines: string[], place: Place | undefined, {width, paths}: Layout): string[] {
-  if (!place) return lines;
-  const cited = printable(paths.cite(place));
-  const last = lines[lines.length - 1];
-  const room = width - stripVTControlCharacters(last).length - cited.length;
-  return room >= 2
-    ? lines.with(-1, last + ' '.repeat(room) + chalk.dim(cited))
-    : [...lines, chalk.dim(cited.padStart(width))];
-}
 
 function stepLines({kind, label, text, place, reasons = []}: StepLine, layout: Layout): string[] {
   const {width} = layout;

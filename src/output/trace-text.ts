@@ -1,7 +1,6 @@
 import chalk from 'chalk';
 import {groupBy} from '../base/maps.ts';
-import {printable} from '../base/words.ts';
-import {percent} from '../view/rule-words.ts';
+import {percent, printable} from '../base/words.ts';
 import type {Branch, Trace} from '../view/trace.ts';
 import type {TraceStep} from '../view/walk-lines.ts';
 import {stageOf} from '../view/walk-rows.ts';

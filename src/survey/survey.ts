@@ -2,9 +2,23 @@ import {Connection} from '../analysis/explain/connection.ts';
 import type {Outcome} from '../analysis/explain/outcome.ts';
 import {latencyOf, type Outline} from '../analysis/explain/outline.ts';
 import type {Scene} from '../analysis/explain/scene.ts';
+import {costOf, type Toll} from '../analysis/stream/figures.ts';
+import {lossesOf} from '../analysis/stream/loss.ts';
 import {type Ends, formatEnd} from '../base/address.ts';
-import {courseOf, type Diagnosis, diagnose, isFault} from '../findings/diagnose.ts';
+import {formatPlace, type Place} from '../base/problem.ts';
+import type {Definition} from '../findings/definition.ts';
+import {courseOf, type Diagnosis, diagnose} from '../findings/diagnose.ts';
 import {Relays} from './relays.ts';
+
+/** What connections must share of a finding to be told as one. */
+export type Found = {
+  readonly definition: Definition;
+  readonly node: string | null;
+  readonly isNote: boolean;
+  readonly isLikely: boolean;
+  /** The line of the dumps that it comes down to. */
+  readonly line?: Place;
+};
 
 /** Connections that went one way to one end. Each is judged on its own first, so none can hide among others. */
 export type Kind = {
@@ -15,6 +29,7 @@ export type Kind = {
   readonly hasFault: boolean;
   /** Of its findings, but for the notes that only a connection which is shown gets. */
   readonly codes: readonly string[];
+  readonly findings: readonly Found[];
   readonly final: Ends;
 };
 
@@ -23,6 +38,8 @@ export class Survey {
   /** By id. */
   readonly kinds: Kind[] = [];
   readonly relays = new Relays();
+  /** By id, for those that lost packets. */
+  readonly costs = new Map<number, Pick<Toll, 'lost' | 'waited'>>();
   /** Taken while the connection's rows are at hand. */
   private readonly latencies: number[] = [];
   private readonly known = new Map<Outline, Map<string, Kind>>();
@@ -38,12 +55,15 @@ export class Survey {
     const {outline, outcome, summary} = connection;
     const found = diagnose(connection, []);
     const final = connection.failure ? courseOf(connection, found).final : outline.final;
-    const key = found.length === 0 ? outcome : `${outcome} ${formatEnd(final, 'dst')} ${found.map(labelOf)}`;
+    const findings = found.map(foundIn);
+    const key = found.length === 0 ? outcome : `${outcome} ${formatEnd(final, 'dst')} ${findings.map(labelOf)}`;
     // An outline that is not shared has one connection.
     const known = this.known.get(outline) ?? (outline.clientPorts && this.known.set(outline, new Map()).get(outline));
-    this.kinds[id] = known?.get(key) ?? kindOf(connection, found, final);
+    this.kinds[id] = known?.get(key) ?? kindOf(connection, key, findings, final);
     known?.set(key, this.kinds[id]);
     this.latencies[id] = latencyOf(this.scene.traffic, summary, outline) ?? Number.NaN;
+    const losses = lossesOf(connection);
+    if (losses.length > 0) this.costs.set(id, costOf(losses));
     if (outline.acceptedAt || outline.openedAt) this.relays.add(summary, outline.acceptedAt, outline.openedAt);
   }
 
@@ -62,18 +82,30 @@ export class Survey {
   }
 }
 
-const labelOf = ({definition, claim, doubts}: Diagnosis): string =>
-  `${definition.code} ${claim.node} ${!claim.isNote} ${doubts.length > 0}`;
+function foundIn({definition, claim, doubts}: Diagnosis): Found {
+  const line = claim.citesOwnRecord ? undefined : claim.evidence?.find(Boolean);
+  const place = line ? {file: line.file, line: line.line} : undefined;
+  return {definition, node: claim.node, isNote: !!claim.isNote, isLikely: doubts.length > 0, line: place};
+}
 
-function kindOf({outline, outcome, summary, topology}: Connection, found: readonly Diagnosis[], final: Ends): Kind {
+const labelOf = ({definition, node, isNote, isLikely, line}: Found): string =>
+  `${definition.code} ${node} ${isNote} ${isLikely} ${line && formatPlace(line)}`;
+
+function kindOf(
+  {outline, outcome, summary, topology}: Connection,
+  ending: string,
+  findings: readonly Found[],
+  final: Ends,
+): Kind {
   const {original, nodes} = outline;
   const client = topology.homeOf(original.src) ? original.src : summary.client.packets > 0 && nodes[0];
   return {
-    story: `${summary.protocol} ${client} ${formatEnd(original, 'dst')} ${outcome} ${found.map(({definition, claim}) => `${definition.code} ${claim.node} ${!claim.isNote}`)}`,
+    story: `${summary.protocol} ${client} ${formatEnd(original, 'dst')} ${ending}`,
     outline,
     outcome,
-    hasFault: found.some(isFault),
-    codes: found.map(({definition}) => definition.code),
+    hasFault: findings.some(({isNote}) => !isNote),
+    findings,
+    codes: findings.map(({definition}) => definition.code),
     final,
   };
 }

@@ -40,8 +40,9 @@ export function reportOf(evidence: Evidence, traffic: Traffic, all: readonly num
     });
   };
   const nodes = [...new Set(traffic.points.map(point => point.node))];
-  const view = (ids: readonly number[], filter = ''): Report => ({
+  const view = (ids: readonly number[], filter = '', whole?: Report): Report => ({
     filter,
+    whole,
     evidence,
     traffic,
     stories: storiesOf(ids, {survey, connection}),
@@ -50,12 +51,13 @@ export function reportOf(evidence: Evidence, traffic: Traffic, all: readonly num
       .map(node => ({node, commands: missingDumps(topology.stateOf(node))}))
       .filter(({commands}) => commands.length > 0),
     connection,
-    only: chosen => view(chosen, filter),
+    only: chosen => view(chosen, filter, whole),
     filtered(expression) {
       const selects = parseFilter(survey, expression);
       return view(
         ids.filter(id => selects({summary: summaries[id], kind: survey.kinds[id]})),
         filter ? `(${filter}) and (${expression})` : expression,
+        whole ?? this,
       );
     },
     ...packetViews(survey),

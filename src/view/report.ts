@@ -2,6 +2,8 @@ import type {Outcome} from '../analysis/explain/outcome.ts';
 import type {Address, Ends} from '../base/address.ts';
 import type {Packet, Traffic} from '../correlate/traffic.ts';
 import type {Evidence} from '../input/evidence.ts';
+import type {Member} from '../survey/member.ts';
+import type {Found} from '../survey/survey.ts';
 import type {Course} from './course/course.ts';
 import type {Finding, Translation} from './finding.ts';
 import type {PacketViews} from './packets.ts';
@@ -58,7 +60,19 @@ export type Story = {
   readonly key: string;
   /** Ids, in order of time. */
   readonly members: readonly number[];
+  /** One for each of `members`. */
+  readonly figures: readonly Member[];
   readonly example: Explanation;
+  readonly protocol: string;
+  readonly protocolNumber: number;
+  /** Only its destination holds for all. */
+  readonly target: Ends;
+  /** It is sent to a multicast group or to all. */
+  readonly isForMany: boolean;
+  /** But for the notes that only a connection which is shown gets. */
+  readonly findings: readonly Found[];
+  /** What it is, if it is only a network's upkeep: "IGMP", "health checks". */
+  readonly chatter?: string;
   readonly hasFault: boolean;
   readonly outcome: Outcome;
   /** Microseconds. */
@@ -74,6 +88,8 @@ export type Story = {
 export type Report = PacketViews & {
   /** What selected its connections; empty if they are all. */
   readonly filter: string;
+  /** The same before any filter. */
+  readonly whole?: Report;
   readonly evidence: Evidence;
   readonly traffic: Traffic;
   /** Faults first, then in order of time. */

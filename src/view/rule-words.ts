@@ -2,6 +2,7 @@
 
 import {addressAt, formatEnd, formatEndpoint, formatPrefix, type Prefix} from '../base/address.ts';
 import {protocolName} from '../base/protocols.ts';
+import {percent} from '../base/words.ts';
 import {placesOf, sideOf} from '../dataplane/steps.ts';
 import type {AddressChoice, Done, NatStep, Reason, RuleStep} from '../dataplane/walk.ts';
 import {serviceLabel} from '../findings/claims.ts';
@@ -36,7 +37,6 @@ const STATES = [
 ] as const;
 
 export const hex = (value: number): string => `0x${value.toString(16)}`;
-export const percent = (share: number): string => `${Number((share * 100).toPrecision(3))}%`;
 export const mapName = (name: string): string => (name && !name.startsWith('{') ? `the map ${name}` : 'the map');
 
 function show(field: Field, value: Value): string {

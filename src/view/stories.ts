@@ -1,8 +1,12 @@
 import type {Outcome} from '../analysis/explain/outcome.ts';
-import {formatEnd} from '../base/address.ts';
+import {type Ends, formatEnd} from '../base/address.ts';
 import {memo} from '../base/maps.ts';
+import {protocolName} from '../base/protocols.ts';
 import {counted, grouped} from '../base/words.ts';
-import type {Kind, Survey} from '../survey/survey.ts';
+import {groupType} from '../model/addresses.ts';
+import {chatterOf} from '../survey/chatter.ts';
+import {type Member, memberOf} from '../survey/member.ts';
+import type {Found, Kind, Survey} from '../survey/survey.ts';
 import type {Explanation, Story} from '../view/report.ts';
 
 export function percentiles(latencies: readonly number[]): Story['latency'] {
@@ -19,15 +23,40 @@ const serverOf = memo(({final}: Kind) => formatEnd(final, 'dst'));
 class Group implements Story {
   readonly members: number[] = [];
   private explained?: Explanation;
-  private timed?: (number | undefined)[];
+  private counted?: Member[];
   private percentiles?: Story['latency'];
+  readonly key: string;
+  readonly hasFault: boolean;
+  readonly outcome: Outcome;
+  readonly target: Ends;
+  readonly findings: readonly Found[];
+  readonly protocol: string;
 
   constructor(
-    readonly key: string,
-    readonly hasFault: boolean,
-    readonly outcome: Outcome,
+    private readonly kind: Kind,
+    readonly protocolNumber: number,
     private readonly source: Source,
-  ) {}
+  ) {
+    this.key = kind.story;
+    this.hasFault = kind.hasFault;
+    this.outcome = kind.outcome;
+    this.findings = kind.findings;
+    this.target = kind.outline.original;
+    this.protocol = protocolName(protocolNumber);
+  }
+
+  get figures(): Member[] {
+    this.counted ??= this.members.map(id => memberOf(this.source.survey, id));
+    return this.counted;
+  }
+
+  get isForMany(): boolean {
+    return !!groupType(this.source.survey.scene.topology.stateOf(this.kind.outline.nodes[0]), this.target.dst);
+  }
+
+  get chatter(): string | undefined {
+    return this.findings.length > 0 ? undefined : chatterOf(this.source.survey, this.members);
+  }
 
   /** The first that was seen at as many nodes as any, so that the example shows the whole way. */
   get example(): Explanation {
@@ -54,8 +83,7 @@ class Group implements Story {
   }
 
   private get times(): (number | undefined)[] {
-    this.timed ??= this.members.map(id => this.source.survey.latencyOf(id));
-    return this.timed;
+    return this.members.map(id => this.source.survey.latencyOf(id));
   }
 
   get servers(): Story['servers'] {
@@ -74,7 +102,7 @@ export function storiesOf(ids: readonly number[], source: Source): Story[] {
     const kind = source.survey.kinds[id];
     let group = groups.get(kind.story);
     if (!group) {
-      group = new Group(kind.story, kind.hasFault, kind.outcome, source);
+      group = new Group(kind, source.survey.scene.traffic.summaries[id].protocol, source);
       groups.set(kind.story, group);
     }
     group.members.push(id);
@@ -82,16 +110,16 @@ export function storiesOf(ids: readonly number[], source: Source): Story[] {
   return [...groups.values()].sort((a, b) => Number(b.hasFault) - Number(a.hasFault));
 }
 
+export const membersIn = (stories: readonly Story[]): number =>
+  stories.reduce((sum, {members}) => sum + members.length, 0);
+
 /** "No fault" is a claim, so this says how many it does not cover. */
-export function tallyOf(stories: readonly Story[]): string {
-  const count = (test: (story: Story) => boolean): number =>
-    stories.reduce((sum, story) => sum + (test(story) ? story.members.length : 0), 0);
-  const [faulty, unjudged] = [
-    count(({hasFault}) => hasFault),
-    count(({hasFault, outcome}) => !hasFault && outcome === 'unknown'),
-  ];
-  return `${counted(
-    count(() => true),
-    'connection',
-  )}, ${faulty === 0 ? 'none' : grouped(faulty)} with a fault${unjudged > 0 ? `, ${grouped(unjudged)} could not be judged` : ''}`;
+export function judgementOf(stories: readonly Story[], inScans = 0): string {
+  const faulty = membersIn(stories.filter(({hasFault}) => hasFault));
+  const unjudged = membersIn(stories.filter(({hasFault, outcome}) => !hasFault && outcome === 'unknown'));
+  const scanned = inScans > 0 ? ` (${inScans === faulty ? 'all' : grouped(inScans)} of them in a scan)` : '';
+  return `${faulty === 0 ? 'none' : grouped(faulty)} with a fault${scanned}${unjudged > 0 ? `, ${grouped(unjudged)} could not be judged` : ''}`;
 }
+
+export const tallyOf = (stories: readonly Story[]): string =>
+  `${counted(membersIn(stories), 'connection')}, ${judgementOf(stories)}`;

@@ -1,14 +1,24 @@
 import type {Traffic} from '../correlate/traffic.ts';
 
 const two = (number: number): string => String(number).padStart(2, '0');
+const isDated = (base: string): boolean => base === 'epoch' || base === 'date';
+const YEAR = 365 * 86_400e6;
 
 /** Words for times on the common clock, which is that of the first capture with times. They are in microseconds. */
 export class TimeOfDay {
   /** `epoch` is shown in the local zone. Text tells no zone, and at `midnight` no date; from its `start`, only seconds. */
   readonly base: 'epoch' | 'date' | 'midnight' | 'start';
+  private readonly isMixed: boolean;
 
   constructor({points, clocks}: Pick<Traffic, 'points' | 'clocks'>) {
-    this.base = points.find(point => clocks.of(point))?.placed.capture.facts.timeBase ?? 'epoch';
+    const bases = points.flatMap(point => (clocks.of(point) ? (point.placed.capture.facts.timeBase ?? 'epoch') : []));
+    this.base = bases[0] ?? 'epoch';
+    this.isMixed = bases.some(base => isDated(base) !== isDated(this.base));
+  }
+
+  /** False for NaN, and for the time of a capture that has no date where the first has one, or the other way round. */
+  tells(time: number): boolean {
+    return this.isMixed ? time > YEAR === isDated(this.base) && !Number.isNaN(time) : !Number.isNaN(time);
   }
 
   /** "11:07:19", or with `precise` "11:07:19.120"; "+19 s" from the start. */
@@ -19,7 +29,7 @@ export class TimeOfDay {
 
   /** "2024-05-01" */
   date(time: number): string | undefined {
-    return this.base === 'epoch' || this.base === 'date' ? this.stamp(time).slice(0, 10) : undefined;
+    return isDated(this.base) ? this.stamp(time).slice(0, 10) : undefined;
   }
 
   /** "UTC", "UTC+05:30" */

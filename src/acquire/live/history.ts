@@ -54,7 +54,7 @@ function joined(present: Report, parts: readonly Part[]): Report {
       return renumbered(report.connection(id - base), base);
     },
     filtered(expression) {
-      const narrowed = {...present.filtered(expression), evidence: present.evidence};
+      const narrowed = {...present.filtered(expression), evidence: present.evidence, whole: this.whole ?? this};
       const left = parts.map(({report, base}) => ({report: report.filtered(expression), base}));
       return joined(
         narrowed,
@@ -81,13 +81,26 @@ const renumbered = (connection: Explanation, base: number): Explanation => ({
 function joinedStory(pieces: readonly {story: Story; base: number}[]): Story {
   const [{story: first, base}] = pieces;
   const latencies = (): number[] => pieces.flatMap(({story}) => story.latencies());
+  let figures: Story['figures'] | undefined;
   let latency: Story['latency'] | undefined;
   return {
     key: first.key,
+    protocol: first.protocol,
+    protocolNumber: first.protocolNumber,
+    target: first.target,
+    findings: first.findings,
+    isForMany: first.isForMany,
     hasFault: first.hasFault,
     outcome: first.outcome,
     members: pieces.flatMap(piece => piece.story.members.map(id => piece.base + id)),
     latencies,
+    get figures() {
+      figures ??= pieces.flatMap(({story}) => story.figures);
+      return figures;
+    },
+    get chatter() {
+      return pieces.find(({story}) => story.chatter)?.story.chatter;
+    },
     get example() {
       return renumbered(first.example, base);
     },

@@ -5,7 +5,7 @@ import {type Loss, nodeOf} from '../../analysis/stream/loss.ts';
 import {counterOf, type LossCause, suspectsOfLoss} from '../../analysis/stream/loss-causes.ts';
 import type {Stretch} from '../../analysis/stream/ways.ts';
 import {SMALLEST_MTU} from '../../base/protocols.ts';
-import {counted, grouped} from '../../base/words.ts';
+import {counted, grouped, percent} from '../../base/words.ts';
 import type {Drop} from '../../dataplane/drops.ts';
 import {dropOf} from '../../dataplane/steps.ts';
 import type {Walk} from '../../dataplane/walk.ts';
@@ -25,8 +25,6 @@ export type Blame = Pick<Claim, 'node' | 'fix' | 'evidence' | 'restsOn'> & {
 };
 
 const END_NETEM = 'netem spoils a link on purpose. Find who set it up, such as a chaos experiment, and end that.';
-
-const percent = (share: number): string => `${Number((100 * share).toPrecision(3))}%`;
 
 type ByWalk = Extract<LossCause, {walk: Walk}>;
 

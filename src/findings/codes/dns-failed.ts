@@ -84,6 +84,7 @@ function claimOf(connection: Connection, lookup: Lookup): Claim | undefined {
 /** Judged by the whole lookup: a failure that another query or server made good is none. */
 export const dnsFailed: Definition = {
   code: 'dns-failed',
+  isAboutTarget: true,
   supersedes: ['unanswered'],
 
   ofConnection(connection) {

@@ -1,6 +1,6 @@
 import {detailAt, statusesOf} from '../../analysis/stream/said.ts';
 import {formatEnd} from '../../base/address.ts';
-import {grouped} from '../../base/words.ts';
+import {counted, grouped} from '../../base/words.ts';
 import {isServerError} from '../../correlate/stream/messages.ts';
 import type {Definition} from '../definition.ts';
 
@@ -9,6 +9,8 @@ const sumOf = (statuses: readonly [number, number][]): number => statuses.reduce
 /** The network did its job, so it is a note. */
 export const httpError: Definition = {
   code: 'http-error',
+  isAboutTarget: true,
+  harm: ({serverErrors, answers}) => `a 5xx in ${grouped(serverErrors)} of their ${counted(answers, 'answer')}`,
 
   ofConnection(connection) {
     const {summary, traffic} = connection;

@@ -45,6 +45,7 @@ function fallback(topology: Topology, walk: Walk): Claim | undefined {
 
 export const noEndpoints: Definition = {
   code: 'no-endpoints',
+  isAboutTarget: true,
   supersedes: ['rule-drop'],
   drops: {'ipvs-no-server': {clause}},
 

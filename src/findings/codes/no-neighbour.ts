@@ -50,6 +50,7 @@ function unresolved(failure: Failure, connection: Connection): Claim | undefined
 
 export const noNeighbour: Definition = {
   code: 'no-neighbour',
+  isAboutTarget: true,
   supersedes: ['conntrack-full', 'wrong-source'],
   isPastRules: true,
   ofFailure: (failure, connection) =>

@@ -68,6 +68,7 @@ function isRefusedByRule(walk: Walk): boolean {
 
 export const noSuchService: Definition = {
   code: 'no-such-service',
+  isAboutTarget: true,
   supersedes: ['rule-drop', 'unanswered'],
 
   ofFailure: ({fate}, connection) =>

@@ -1,9 +1,8 @@
 import {type Connection, JUMBO} from '../../analysis/explain/connection.ts';
 import {type Loss, lossesOf, nodeOf} from '../../analysis/stream/loss.ts';
 import {isOpening} from '../../analysis/stream/loss-causes.ts';
-
 import {Proto} from '../../base/protocols.ts';
-import {counted, duration, grouped} from '../../base/words.ts';
+import {counted, duration, grouped, percent} from '../../base/words.ts';
 import {lacking} from '../advice/dumps.ts';
 import {blameFor, stretchName} from '../advice/loss.ts';
 import type {Definition} from '../definition.ts';
@@ -81,6 +80,11 @@ function isHarmful({summary}: Connection, losses: readonly Loss[]): boolean {
 
 export const packetLoss: Definition = {
   code: 'packet-loss',
+  harm: ({lost, packets, waited}) =>
+    lost === 0
+      ? ''
+      : `${percent(lost / packets, 2)} of their packets${waited >= 1000 ? `, costing ${duration(waited)}` : ''}`,
+
   ofConnection(connection) {
     if (lossesOf(connection).length === 0) return undefined;
     const [all, isTcp] = [untold(connection), connection.summary.protocol === Proto.Tcp];

@@ -56,6 +56,7 @@ function adviceFor(connection: Connection, listeners: Socket[] | undefined, {bla
 
 export const portClosed: Definition = {
   code: 'port-closed',
+  isAboutTarget: true,
 
   ofFailure({fate}, connection) {
     const {

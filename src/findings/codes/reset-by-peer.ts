@@ -59,6 +59,7 @@ function rivalOf({summary}: Connection, {byClient}: Aborted, first: Sighting, no
 
 export const resetByPeer: Definition = {
   code: 'reset-by-peer',
+  isAboutTarget: true,
   ofConnection(connection) {
     const {summary, topology} = connection;
     const {abort} = summary.closing;

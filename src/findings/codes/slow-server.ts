@@ -5,7 +5,7 @@ import {Proto} from '../../base/protocols.ts';
 import {counted, duration, grouped, listOf} from '../../base/words.ts';
 import {Gap, type Wait} from '../../correlate/stream/timing-exchanges.ts';
 import {objectName} from '../../model/cluster.ts';
-import {pointName} from '../claims.ts';
+import {longestWaitIn, pointName} from '../claims.ts';
 import type {Claim, Definition} from '../definition.ts';
 
 /** A sibling that is so many times quicker does not share the trouble. */
@@ -45,6 +45,8 @@ function neverAnswered(connection: Connection): Claim | undefined {
 
 export const slowServer: Definition = {
   code: 'slow-server',
+  isAboutTarget: true,
+  harm: longestWaitIn,
 
   ofConnection(connection) {
     const slowness = slownessOf(connection);

@@ -1,9 +1,10 @@
 import type {Connection} from '../../analysis/explain/connection.ts';
+import {latencyOf} from '../../analysis/explain/outline.ts';
 import {type Stretch, slownessOf, stretchesOf} from '../../analysis/stream/time.ts';
 import {Proto} from '../../base/protocols.ts';
 import {duration} from '../../base/words.ts';
 import {Gap} from '../../correlate/stream/timing-exchanges.ts';
-import {pointName} from '../claims.ts';
+import {longestWaitIn, pointName} from '../claims.ts';
 import type {Definition} from '../definition.ts';
 
 const WORTH_NAMING = 0.1;
@@ -27,8 +28,17 @@ function subjectOf(connection: Connection): string | undefined {
 /** Where the time between the first packet and its reply went. */
 export const slow: Definition = {
   code: 'slow',
+  isAboutTarget: true,
+  harm: longestWaitIn,
 
-  noteOn(connection) {
+  ofConnection(connection) {
+    const {summary, traffic} = connection;
+    // Most of the time lies beyond the point that saw both, and that is known without their hops.
+    if (
+      !(summary.last - summary.start >= Gap.Long / 2) ||
+      (latencyOf(traffic, summary, connection.outline) ?? Gap.Long) < Gap.Long / 2
+    )
+      return undefined;
     const {request, reply, outcome} = connection;
     if (outcome !== 'answered' || request.length === 0 || reply.length === 0) return undefined;
     const stretches = stretchesOf(connection, [...request, ...reply]);
@@ -43,6 +53,10 @@ export const slow: Definition = {
       .filter(({time}) => time >= WORTH_NAMING * total)
       .sort((a, b) => b.time - a.time)
       .map(stretch => `${duration(stretch.time)} ${placeOf(stretch)}`);
-    return {node: null, message: `${subject} took ${duration(total)}: ${parts.join('; ') || 'evenly along the way'}.`};
+    return {
+      node: null,
+      isNote: true,
+      message: `${subject} took ${duration(total)}: ${parts.join('; ') || 'evenly along the way'}.`,
+    };
   },
 };

@@ -33,11 +33,13 @@ function staleAt(visit: Visit, {topology, summary: {opened, protocol}}: Connecti
         ? NEW_SOCKET
         : `${NEW_SOCKET} Or delete the entry. ${forgetFlow(node, {...before, protocol}, after.dst)}`,
     evidence: [entry?.place, rule.place],
+    citesOwnRecord: entry !== undefined,
   };
 }
 
 export const staleConntrack: Definition = {
   code: 'stale-conntrack',
+  isAboutTarget: true,
   // An old entry is the very reason that the rules disagree.
   supersedes: ['wrong-tunnel-endpoint', 'rules-disagree'],
 

@@ -54,6 +54,7 @@ function onlyLogged(failure: Failure, {topology, refusal}: Connection): Claim | 
     restsOn: [{unless: 'A log holds only what a rule logs, so it does not show whether a later try got through.'}],
     fix: `Capture on ${entry.node} with \`tcpdump -i any -w FILE\`${holds(topology.stateOf(entry.node), 'rules', failure.last.dst) ? '' : ', and add its rules'}.`,
     evidence: [entry.packet.first.place],
+    citesOwnRecord: true,
   };
 }
 
@@ -93,6 +94,7 @@ function lastSeen(failure: Failure, connection: Connection): Claim {
 
 export const unanswered: Definition = {
   code: 'unanswered',
+  isAboutTarget: true,
 
   ofFailure(failure, connection) {
     const claim =

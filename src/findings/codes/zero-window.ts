@@ -8,6 +8,7 @@ const STOPPED = 1_000_000;
 
 export const zeroWindow: Definition = {
   code: 'zero-window',
+  isAboutTarget: true,
 
   ofConnection(connection) {
     const {delays} = connection.summary.timing;

@@ -64,7 +64,7 @@ const [columns, rows] = size.split('x').map(Number);
 const terminal = new Terminal(columns, rows);
 try {
   terminal.enter(hopline(path));
-  await terminal.showing(/OUTCOME/);
+  await terminal.showing(/Enter |No faults/);
   for (const key of keys) {
     terminal.press(key);
     await sleep(200);

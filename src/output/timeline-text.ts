@@ -96,10 +96,12 @@ export function connectionText(
 ): string {
   const {width, paths} = layout;
   const {protocol, original, outcome, findings, open} = connection;
-  const {clientName, targetName, verdict, arrival, course, sections} = connection.timeline();
+  const {time, clientName, targetName, verdict, arrival, course, sections} = connection.timeline();
   const hasFault = findings.some(({severity}) => severity === 'fault');
   const colour = hasFault ? chalk.red : outcome === 'answered' ? chalk.green : chalk.yellow;
-  const who = [clientName ? `from ${clientName}` : '', targetName ? `to ${targetName}` : ''].filter(Boolean).join(' ');
+  const who = [clientName && `from ${clientName}`, targetName && `to ${targetName}`, time && `at ${time}`]
+    .filter(Boolean)
+    .join(' ');
   const lines = [
     `${chalk.bold(printable(`${protocol} ${formatEnds(original)}`))}   ${colour.bold(verdict)}`,
     ...[who, arrival].flatMap(text => (text ? paragraph('', text, width) : [])),

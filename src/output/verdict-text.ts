@@ -1,16 +1,14 @@
 import chalk from 'chalk';
 import {counted, printable} from '../base/words.ts';
-import {BACKEND_COLUMNS, type BackendTable} from '../view/verdict/backends.ts';
+import type {BackendTable} from '../view/verdict/backends.ts';
 import {type Cause, restText} from '../view/verdict/causes.ts';
 import type {Verdict} from '../view/verdict/verdict.ts';
-import {columnsOf} from './columns.ts';
+import {backendTable} from './backend-table.ts';
+import {columnsOf, padded, widest} from './columns.ts';
 import {type Layout, paragraph, withPlace} from './finding-text.ts';
 import {STYLES} from './styles.ts';
 
 const MOST = {causes: 12, reasons: 3, tables: 3, backends: 8};
-
-const padded = (text: string, width: number): string => text + ' '.repeat(Math.max(0, width - columnsOf(text)));
-const widest = (texts: readonly string[]): number => Math.max(0, ...texts.map(columnsOf));
 
 const firstSentence = (message: string): string => /^.*?\.(?= [A-Z\d]|$)/.exec(message)?.[0] ?? message;
 
@@ -58,39 +56,23 @@ function causeLines(all: readonly Cause[], layout: Layout): string[] {
       index < MOST.reasons
         ? paragraph(indent, example + paths.within(firstSentence(cause.finding().message)), width, chalk.dim)
         : [];
-    return isTable
-      ? withPlace([...facts, ...reason], cause.place, layout)
-      : [...withPlace([head], cause.place, layout), ...facts.slice(1), ...reason];
+    const hasRoom =
+      indent.length +
+        gravities +
+        titles +
+        parties +
+        columnsOf(harm) +
+        8 +
+        columnsOf(cause.place ? paths.cite(cause.place) : '') <=
+      width;
+    if (!isTable) return [...withPlace([head], cause.place, layout), ...facts.slice(1), ...reason];
+    return hasRoom
+      ? [...withPlace(facts, cause.place, layout), ...reason]
+      : withPlace([...facts, ...reason], cause.place, layout);
   });
   const rest = all.slice(MOST.causes);
   return rest.length > 0 ? [...lines, ...paragraph('more     ', restText(rest), width)] : lines;
 }
 
-function tableLines({title, rows: all}: BackendTable, width: number): string[] {
-  const rows = all.slice(0, MOST.backends);
-  const columns = BACKEND_COLUMNS.map(
-    (name, column) => widest([name, ...rows.map(({cells}) => cells[column].text)]) + 2,
-  );
-  const [heading, ...names] = [
-    `backends of ${title}`,
-    ...rows.map(({name, isOdd}) => `${isOdd ? '!' : ' '} ${name}`),
-  ].map(printable);
-  const room = Math.min(widest([heading, ...names]), Math.max(0, width - columns.reduce((sum, one) => sum + one)));
-  const row = (name: string, style: (text: string) => string, cells: string): string[] =>
-    columnsOf(name) <= room ? [style(padded(name, room)) + cells] : [style(name), padded('', room) + cells];
-  return [
-    ...row(
-      heading,
-      chalk.bold,
-      chalk.dim(BACKEND_COLUMNS.map((name, column) => name.padStart(columns[column])).join('')),
-    ),
-    ...rows.flatMap(({cells, isOdd}, index) =>
-      row(
-        names[index],
-        isOdd ? STYLES.fault : String,
-        cells.map((cell, column) => (cell.isOdd ? STYLES.fault : String)(cell.text.padStart(columns[column]))).join(''),
-      ),
-    ),
-    ...(all.length > rows.length ? [chalk.dim(`  and ${counted(all.length - rows.length, 'more row')}`)] : []),
-  ];
-}
+const tableLines = (table: BackendTable, width: number): string[] =>
+  backendTable(table, width, MOST.backends).map(row => row.map(([text, style]) => STYLES[style](text)).join(''));

@@ -1,4 +1,4 @@
-import {formatPlace, type Place} from '../base/problem.ts';
+import type {Place} from '../base/problem.ts';
 import type {Evidence} from '../input/evidence.ts';
 import {type Finding, gravityOf} from '../view/finding.ts';
 import {gap, type Line, rule, span, wrap} from './line.ts';
@@ -48,7 +48,7 @@ export function excerpt(evidence: Evidence, place: Place, width: number, height:
   const own = around.filter(({line}) => line === place.line).flatMap(line => wrap(numbered(line), width, digits + 3));
   const above = around.filter(({line}) => line < place.line);
   const room = Math.max(0, (height - 1 - own.length) >> 1);
-  const path = formatPlace(place);
+  const path = evidence.paths.cite(place);
   return [
     rule([span(path.length > width - 4 ? `…${path.slice(5 - width)}` : path, 'bold')], width),
     ...above.slice(Math.max(0, above.length - room)).map(numbered),

@@ -1,17 +1,19 @@
 import {memo} from '../base/maps.ts';
 import {UserError} from '../base/problem.ts';
 import type {Report} from '../view/report.ts';
+import {isSmall} from '../view/verdict/verdict.ts';
 import {type Action, actionOf, type Hint} from './keys.ts';
 import {filled, type Line, painted, span, wrap} from './line.ts';
 import type {Host, Page} from './page.ts';
-import {FindingsPage} from './pages/findings.ts';
 import {helpLines} from './pages/help.ts';
 import {overviewLines} from './pages/overview.ts';
 import {StoriesPage} from './pages/stories.ts';
 import {TextPage} from './pages/text.ts';
+import {VerdictPage} from './pages/verdict.ts';
 import {edited, type Prompt} from './prompt.ts';
 
-export const VIEWS = ['Connections', 'Findings', 'Overview'] as const;
+export const VIEWS = ['Verdict', 'Connections', 'Overview'] as const;
+const CONNECTIONS = VIEWS.indexOf('Connections');
 
 /** A report with no connections, on which a filter is checked at no cost. */
 const emptied = memo((report: Report) => report.filtered('tcp and udp'));
@@ -32,7 +34,7 @@ export class Ui implements Host {
   /** The pages that Enter opened above the view. */
   readonly opened: Page[] = [];
   private latest?: Report;
-  private views?: readonly [StoriesPage, FindingsPage, TextPage];
+  private views?: readonly [VerdictPage, StoriesPage, TextPage];
   private readonly help = new TextPage('help', helpLines);
   private listener?: () => void;
   private changes = 0;
@@ -64,6 +66,7 @@ export class Ui implements Host {
   }
 
   setReport(report: Report): void {
+    if (!this.whole && (this.live || isSmall(report))) this.view = CONNECTIONS;
     this.latest = report;
     if (!this.frozen || !this.whole) this.show(report);
     this.redraw();
@@ -103,7 +106,7 @@ export class Ui implements Host {
       atTop && this.filter !== '' && ['back', 'clear filter'],
       atTop && ['filter', 'filter'],
       atTop && ['nextView', VIEWS[(this.view + 1) % VIEWS.length].toLowerCase()],
-      atTop && this.view === 0 && ['names', this.showsNames ? 'addresses' : 'names'],
+      atTop && this.view === CONNECTIONS && ['names', this.showsNames ? 'addresses' : 'names'],
     ];
     return this.page ? [...this.page.hints(), ...general.filter(hint => hint !== false)] : [];
   }
@@ -123,13 +126,13 @@ export class Ui implements Host {
     this.whole = report;
     this.shown = shown;
     this.views ??= [
+      new VerdictPage(context),
       new StoriesPage(context),
-      new FindingsPage(context),
       new TextPage('', width => overviewLines(this.whole ?? report, width)),
     ];
-    const [stories, findings, overview] = this.views;
+    const [verdict, stories, overview] = this.views;
     stories.show(context);
-    findings.context = context;
+    verdict.context = context;
     overview.refresh();
   }
 
@@ -164,7 +167,7 @@ export class Ui implements Host {
     if (key !== 'enter' || error) return;
     this.prompt = undefined;
     this.setFilter(text);
-    this.turnTo(this.view === 1 ? 1 : 0);
+    this.turnTo(CONNECTIONS);
   }
 
   private faultIn(filter: string): string | undefined {

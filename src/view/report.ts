@@ -46,6 +46,8 @@ export type Timeline = {
   /** "service default/web (ClusterIP)", "pod default/db"; undefined if the target has no name. */
   readonly targetName?: string;
   readonly clientName?: string;
+  /** "11:02:54.120": when it was first seen. */
+  readonly time?: string;
   /** "answered, handshake in 13.2 ms", "lost" */
   readonly verdict: string;
   /** "pod web-1 (172.30.78.3:8080) sees the client as 172.30.78.1" */

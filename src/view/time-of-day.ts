@@ -1,3 +1,4 @@
+import {memo} from '../base/maps.ts';
 import type {Traffic} from '../correlate/traffic.ts';
 
 const two = (number: number): string => String(number).padStart(2, '0');
@@ -65,3 +66,5 @@ export class TimeOfDay {
 const LATEST_MS = Date.UTC(9999, 0);
 
 const dateOf = (time: number): Date => new Date(Math.min(Math.max(0, Math.floor(time / 1000) || 0), LATEST_MS));
+
+export const timeOfDay = memo((traffic: Traffic) => new TimeOfDay(traffic));

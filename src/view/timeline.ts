@@ -13,6 +13,7 @@ import {nameOf} from './naming.ts';
 import type {Explanation, Timeline} from './report.ts';
 import {type Placed, type Section, sectionOf} from './section.ts';
 import {endLine, natLine, routeLine, undoLine} from './step-lines.ts';
+import {timeOfDay} from './time-of-day.ts';
 
 function forwardSteps({topology, opening}: Connection, changes: readonly Change[]): Placed[] {
   const steps: Placed[] = [];
@@ -85,6 +86,7 @@ export function timelineOf(known: Connection, connection: Explanation, changes: 
   const translated = changes.length > 0 && wasOpen(outcome);
   const seen = final.src === original.src ? "the client's own address" : `the client as ${final.src}`;
   return {
+    time: timeOfDay(traffic).tells(summary.start) ? timeOfDay(traffic).time(summary.start, true) : undefined,
     targetName: nameOf(topology, summary.protocol, original.dst, original.dport),
     clientName: nameOf(topology, summary.protocol, original.src, null),
     verdict: `${outcome}${firstRoundTrip(known, latency)}${tries > 1 ? ` after ${tries} tries` : ''}${summary.protocol === Proto.Tcp && !summary.opened ? ', seen from mid-connection' : ''}`,

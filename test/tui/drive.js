@@ -27,9 +27,10 @@ export function changedTour(context, changes) {
 
 /** The UI without a terminal. Like a terminal, it draws after each key. */
 export class Driver {
-  constructor(report, {width = 80, height = 24, live = false} = {}) {
+  constructor(report, {width = 80, height = 24, live = false, view = '2'} = {}) {
     Object.assign(this, {width, height, ui: new Ui(live)});
     if (report) this.ui.setReport(report);
+    if (report && view) this.ui.press(view);
   }
 
   get body() {

@@ -2,6 +2,7 @@ import {parseEndpoint} from '../../base/address.ts';
 import {memo} from '../../base/maps.ts';
 import {duration} from '../../base/words.ts';
 import type {Explanation, Story} from '../../view/report.ts';
+import {verdictOf} from '../../view/verdict/verdict.ts';
 import type {Action, Hint} from '../keys.ts';
 import {Ladder} from '../ladder.ts';
 import {fit, gap, type Line, span} from '../line.ts';
@@ -17,16 +18,22 @@ const MOST_SERVERS = 8;
 
 const serversOf = memo((story: Story) => story.servers.slice(0, MOST_SERVERS));
 
-/** Stories, faults first, over the ladder of the selected one. */
+/** Stories, the most harmful first, over the ladder of the selected one. */
 export class StoriesPage implements Page {
   private readonly list = new List<Entry>([]);
   /** By their keys, which outlast a filter and the snapshots of a live capture. */
   private readonly unfolded = new Set<Story['key']>();
 
-  constructor(private context: Context) {}
+  /** All of the report's, unless some are given. */
+  constructor(
+    private context: Context,
+    private readonly chosen?: readonly Story[],
+  ) {
+    this.listEntries();
+  }
 
   get title(): string {
-    return this.list.position;
+    return this.chosen ? `connections ${this.list.position}` : this.list.position;
   }
 
   /** A cursor that was moved stays on its story. */
@@ -73,7 +80,7 @@ export class StoriesPage implements Page {
   }
 
   private listEntries(): void {
-    this.list.items = this.context.report.stories.flatMap(story =>
+    this.list.items = (this.chosen ?? verdictOf(this.context.report).stories).flatMap(story =>
       this.unfolded.has(story.key) ? [{story}, ...story.members.map(id => ({story, id}))] : {story},
     );
   }

@@ -25,6 +25,7 @@ export type BackendTable = {
   /** The odd ones first. */
   readonly rows: readonly BackendRow[];
   readonly connections: number;
+  readonly stories: readonly Story[];
 };
 
 type Backend = Toll & {readonly connections: number; readonly failures: number; readonly example: Member};
@@ -81,7 +82,7 @@ function tableOf(report: Report, title: string, stories: readonly Story[]): Back
     .map(backend => rowOf(backendName(report, backend.example.final), backend))
     .sort((a, b) => Number(b.isOdd) - Number(a.isOdd) || (a.name < b.name ? -1 : 1));
   if (unsent) rows.push(rowOf('no backend seen', backendOf(unsent)));
-  return {title, rows, connections: membersIn(stories)};
+  return {title, rows, stories, connections: membersIn(stories)};
 }
 
 const backendOf = (members: readonly Member[]): Backend => ({

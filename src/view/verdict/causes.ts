@@ -6,7 +6,7 @@ import {CATALOGUE} from '../../findings/catalogue.ts';
 import type {Found} from '../../survey/survey.ts';
 import type {Finding} from '../finding.ts';
 import type {Report, Story} from '../report.ts';
-import {TimeOfDay} from '../time-of-day.ts';
+import {timeOfDay} from '../time-of-day.ts';
 import {clientsOf, hostName, someOf, storiesByTarget, targetKey, targetName} from './parties.ts';
 import {isWanted} from './scans.ts';
 import {spanOver} from './span.ts';
@@ -125,7 +125,7 @@ function causeOf(report: Report, key: string, unsorted: readonly Hit[]): Cause {
       return harmOf(report, hits, connections);
     },
     get when() {
-      const clock = new TimeOfDay(report.traffic);
+      const clock = timeOfDay(report.traffic);
       const times = stories.flatMap(({figures}) =>
         figures.flatMap(({failedAt, start, end}) => failedAt ?? [start, end]),
       );

@@ -1,6 +1,6 @@
 import {counted, duration, grouped} from '../../base/words.ts';
 import type {Report} from '../report.ts';
-import {TimeOfDay} from '../time-of-day.ts';
+import {timeOfDay} from '../time-of-day.ts';
 import {type Span, spanOf} from './span.ts';
 import {verdictOf} from './verdict.ts';
 
@@ -60,7 +60,7 @@ export function historyOf(report: Report, mostPeriods: number): History | undefi
     }
   }
 
-  const clock = new TimeOfDay(report.traffic);
+  const clock = timeOfDay(report.traffic);
   const named = (time: number): string => clock.time(time, step < 1e6);
   const periods = counts.map(({connections, faults, waits}, index): Period => {
     const [from, sorted] = [origin + index * step, Float64Array.from(waits).sort()];

@@ -3,7 +3,7 @@ import {groupBy} from '../../base/maps.ts';
 import {counted, grouped, listOf} from '../../base/words.ts';
 import type {Report, Story} from '../report.ts';
 import {membersIn} from '../stories.ts';
-import {TimeOfDay} from '../time-of-day.ts';
+import {timeOfDay} from '../time-of-day.ts';
 import {clientsOf, hostName, someOf, storiesByTarget, targetKey} from './parties.ts';
 import {spanOver} from './span.ts';
 
@@ -48,7 +48,7 @@ function scanText(report: Report, stories: readonly Story[]): string {
   const outcomes = [...groupBy(stories, ({outcome}) => (outcome === 'unknown' ? 'unanswered' : outcome))].map(
     ([outcome, own]) => `${grouped(membersIn(own))} ${outcome}`,
   );
-  const clock = new TimeOfDay(report.traffic);
+  const clock = timeOfDay(report.traffic);
   const span = spanOver(
     stories.flatMap(({figures}) => figures.map(({start}) => start)),
     clock,

@@ -1,6 +1,6 @@
 import {memo} from '../../base/maps.ts';
 import type {Report} from '../report.ts';
-import {TimeOfDay} from '../time-of-day.ts';
+import {type TimeOfDay, timeOfDay} from '../time-of-day.ts';
 
 /** Microseconds on the common clock. */
 export type Span = {readonly from: number; readonly to: number};
@@ -19,5 +19,5 @@ export function spanOver(times: Iterable<number>, clock: TimeOfDay): Span | unde
 export const spanOf = memo(({stories, traffic}: Report): Span | undefined => {
   const times: number[] = [];
   for (const story of stories) for (const {start, end} of story.figures) times.push(start, end);
-  return spanOver(times, new TimeOfDay(traffic));
+  return spanOver(times, timeOfDay(traffic));
 });

@@ -4,7 +4,7 @@ import {groupBy, memo} from '../../base/maps.ts';
 import {counted, grouped, listOf} from '../../base/words.ts';
 import type {Report, Story} from '../report.ts';
 import {judgementOf, membersIn} from '../stories.ts';
-import {TimeOfDay} from '../time-of-day.ts';
+import {timeOfDay} from '../time-of-day.ts';
 import {type BackendTable, backendTables} from './backends.ts';
 import {type Cause, causesOf} from './causes.ts';
 import {type Fold, scansIn} from './scans.ts';
@@ -58,7 +58,7 @@ function scopeOf(report: Report): string {
   const {points} = report.traffic;
   const span = spanOf(report);
   const where = `${counted(points.length, 'point')} on ${counted(new Set(points.map(({node}) => node)).size, 'node')}`;
-  const when = span ? `, ${new TimeOfDay(report.traffic).spanInFull(span.from, span.to)}` : '';
+  const when = span ? `, ${timeOfDay(report.traffic).spanInFull(span.from, span.to)}` : '';
   return `${counted(report.ids.length, 'connection')} at ${where}${when}`;
 }
 

@@ -4,7 +4,7 @@ import type {Packet} from '../correlate/traffic.ts';
 import type {Report, Story} from '../view/report.ts';
 import {tallyOf} from '../view/stories.ts';
 import {caveatsOf} from '../view/verdict/caveats.ts';
-import {isSmall, verdictOf} from '../view/verdict/verdict.ts';
+import {isSmall, periodOf, verdictOf} from '../view/verdict/verdict.ts';
 import {paragraph} from './finding-text.ts';
 import {connectionText} from './timeline-text.ts';
 import {verdictText} from './verdict-text.ts';
@@ -86,6 +86,8 @@ export function* reportText(report: Report, options: TextOptions): Generator<str
   const {traffic, stories, evidence, filter} = report;
   yield* isSmall(report) ? storiesText(report, options) : rankedText(report, options);
   for (const [label, text] of caveatsOf(report)) yield labelled(label, text, options.width);
+  const period = isSmall(report) && periodOf(report.whole ?? report);
+  if (period) yield labelled('period', period, options.width);
   if (evidence.paths.folder) yield labelled('files', `are in ${evidence.paths.folder}`, options.width);
   const frames = traffic.points.reduce((sum, point) => sum + traffic.framesAt(point), 0);
   const selected = filter ? `, of ${grouped(report.whole?.ids.length ?? 0)} before the filter` : '';

@@ -5,7 +5,7 @@ import {tmpdir} from 'node:os';
 import {dirname, join} from 'node:path';
 import {test} from 'node:test';
 import {gatherEvidence} from '../../src/input/gather.ts';
-import {connectionText} from '../../src/output/timeline-text.ts';
+import {reportText} from '../../src/output/report-text.ts';
 import {explainEvidence} from '../../src/view/explain.ts';
 import {root} from './hopline.js';
 
@@ -118,7 +118,7 @@ DNAT       tcp  --  0.0.0.0/0            0.0.0.0/0            tcp dpt:80 to:172.
 `,
   });
   assert.match(told(folder), /unknown, seen from mid-connection/);
-  assert.match(told(folder), /n1\/nat\.txt:4 .* open `iptables -L` without `-v` shows no interface matches/);
+  assert.match(told(folder), / nat\.txt:4 .* open `iptables -L` without `-v` shows no interface matches/);
 });
 
 test('a route that overrides the one to the pod is cited, and leaving the captures is no loss', async context => {
@@ -161,7 +161,7 @@ test('an old conntrack entry is the cause, with no doubt cast on the rules', con
       'udp 17 28 src=10.0.0.9 dst=10.96.0.10 sport=40000 dport=53 [UNREPLIED] src=10.1.0.99 dst=10.0.0.9 sport=53 dport=40000 mark=0 use=1\n',
   });
   const text = told(folder);
-  assert.match(text, /stale-conntrack on n1 .* by a conntrack entry and no saved rule n1\/conntrack\.txt:1/);
+  assert.match(text, /stale-conntrack on n1 .* by a conntrack entry and no saved rule conntrack\.txt:1/);
   assert.doesNotMatch(text, /rules-disagree|The rule may be in/);
 });
 
@@ -172,9 +172,9 @@ test('an empty capture, and a filter that selects nothing, say so', context => {
 });
 
 test('a tour fits 80 columns', async () => {
-  const {stories} = await explainEvidence(await gatherEvidence([`${root}samples/service-tour`]));
-  const lines = stories.flatMap(({example}) => connectionText(example, 80).split('\n'));
-  // A cited path is never broken.
+  const report = await explainEvidence(await gatherEvidence([`${root}samples/service-tour`]));
+  const lines = [...reportText(report, {width: 80})].join('').split('\n');
+  // A folder's path is never broken.
   assert.deepEqual(
     lines.filter(line => line.length > 80 && !line.includes(root)),
     [],

@@ -14,10 +14,10 @@ const WIDE = {width: 200, height: 60};
 /** From outside to a NodePort on master, and through the tunnel to a pod on slave. */
 const nodePort = (size, on = report) => new Driver(on, size).filter('port 35934').press('enter');
 
-test('the first screen lists faults first, over the ladder of the first', () => {
+test('the connections are listed faults first, over the ladder of the first', () => {
   const rows = new Driver(report).screen.split('\n');
   assert.equal(rows.length, 24);
-  assert.match(rows[0], /^\[Connections\] Findings {2}Overview .* 26 connections, 3 faulty$/);
+  assert.match(rows[0], /^ Verdict \[Connections\] Overview .* 26 connections, 3 faulty$/);
   assert.deepEqual(
     rows.slice(2, 6).map(row => row.trim().split(/ +/).slice(0, 7).join(' ')),
     [
@@ -28,7 +28,7 @@ test('the first screen lists faults first, over the ladder of the first', () => 
     ],
   );
   assert.match(rows.join('\n'), /✕ +REJECT on master/);
-  assert.equal(rows[23], ' Enter ladder  / filter  Tab findings  a addresses  ? help  q quit');
+  assert.equal(rows[23], ' Enter ladder  / filter  Tab overview  a addresses  ? help  q quit');
 });
 
 test('one key toggles names and addresses', () => {
@@ -132,9 +132,9 @@ test('every packet can be stepped through, or picked from a list', async () => {
   assert.match(driver.moveTo(/GET \//).press('enter').screen, /packet 4 of[\s\S]*GET \//);
 });
 
-test('the findings view shows each cause with its evidence, and leads to its ladder', () => {
-  const driver = new Driver(report).press('tab');
-  assert.match(driver.selected, /fault {2}no-endpoints on master +1 connection/);
+test('the verdict comes first, shows each cause with its evidence, and leads to its ladder', () => {
+  const driver = new Driver(report, {view: null, height: 40});
+  assert.match(driver.selected, /^>1 {2}fault {2}no-endpoints on master +master\/ipvsadm\.txt:17$/);
   assert.match(driver.screen, /fix {2}Send to a node[\s\S]*ipvsadm\.txt:17[\s\S]*>17 {2}TCP {2}192\.168\.0\.107:30087/);
   assert.match(driver.press('enter').screen, /─ tcp 192\.168\.0\.200:47724 → local:30087/);
 });

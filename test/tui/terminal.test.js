@@ -53,8 +53,25 @@ test('open, filter, drill down, resize and quit', options, async context => {
   await assertRestored(terminal, 0);
 });
 
+test('the verdict ranks causes under the faults over time, and opens one', options, async context => {
+  const terminal = run(context, `TZ=UTC ${hopline(TOUR)}`);
+  const screen = await terminal.showing(/^\[Verdict\][\s\S]*Enter open/);
+  assert.match(screen, /2027-01-02 06:17:17–06:17:29 UTC\n 3 with a fault/);
+  assert.match(screen, /^ faults +(· )+▇▇(· )+▇▇(· )+▇▇[· ]+up to 1\n latency .*up to 25\.9 ms$/m);
+  terminal.press('j');
+  await terminal.showing(
+    /^>2 {2}fault {2}no-endpoints on master +master\/ipvsadm\.txt:55\n +client → empty:80: 1 of 1 refused, 06:17:26$/m,
+  );
+  terminal.press('Enter');
+  await terminal.showing(/› ladder[\s\S]*empty:80[\s\S]*REJECT/);
+  terminal.press('q');
+  await assertRestored(terminal, 0);
+});
+
 test('a key rewrites only the rows that changed, and never clears the screen', options, async context => {
   const terminal = run(context, hopline(TOUR));
+  await terminal.showing(/3 with a fault/);
+  terminal.press('Tab');
   await terminal.showing(/OUTCOME/);
   const log = join(terminal.folder, 'output');
   terminal.tmux('pipe-pane', `cat > ${quote([log])}`);
@@ -69,7 +86,7 @@ test('a key rewrites only the rows that changed, and never clears the screen', o
 
 test('with the capture on standard input, NO_COLOR and CI', options, async context => {
   const terminal = run(context, `cat ${CAPTURE} | NO_COLOR=1 CI=true ${hopline('-')}`);
-  await terminal.showing(/OUTCOME/);
+  await terminal.showing(/2 with a fault/);
   terminal.press('Enter');
   await terminal.showing(/› ladder/);
   assert.ok(!terminal.screen({colours: true}).includes('\x1b'));
@@ -79,7 +96,7 @@ test('with the capture on standard input, NO_COLOR and CI', options, async conte
 
 test('a signal restores the terminal', options, async context => {
   const terminal = run(context, `sh -c ${quote([`echo $$ > "$0"; exec ${hopline(TOUR)}`])} "$(dirname "$TMUX")/pid"`);
-  await terminal.showing(/OUTCOME/);
+  await terminal.showing(/3 with a fault/);
   process.kill(Number(readFileSync(join(terminal.folder, 'pid'), 'utf8')), 'SIGTERM');
   await assertRestored(terminal, 143);
 });

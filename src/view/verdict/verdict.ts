@@ -56,10 +56,14 @@ export const verdictOf = memo((report: Report): Verdict => {
 
 function scopeOf(report: Report): string {
   const {points} = report.traffic;
-  const span = spanOf(report);
   const where = `${counted(points.length, 'point')} on ${counted(new Set(points.map(({node}) => node)).size, 'node')}`;
-  const when = span ? `, ${timeOfDay(report.traffic).spanInFull(span.from, span.to)}` : '';
-  return `${counted(report.ids.length, 'connection')} at ${where}${when}`;
+  return [`${counted(report.ids.length, 'connection')} at ${where}`, periodOf(report)].filter(Boolean).join(', ');
+}
+
+/** "2024-05-01 11:02:10–11:12:10 UTC" */
+export function periodOf(report: Report): string | undefined {
+  const span = spanOf(report);
+  return span && timeOfDay(report.traffic).spanInFull(span.from, span.to);
 }
 
 function chatterAmong(all: readonly Story[]): Fold[] {

@@ -6,6 +6,13 @@ export type Predicate<Subject> = (subject: Subject) => boolean | undefined;
 const OPERATORS: Record<string, string> = {'&&': 'and', '||': 'or', '!': 'not'};
 const MOST_WORDS = 1000;
 
+export const negated =
+  <Subject>(predicate: Predicate<Subject>): Predicate<Subject> =>
+  subject => {
+    const value = predicate(subject);
+    return value === undefined ? undefined : !value;
+  };
+
 /**
  * Terms joined by and, or, not and parentheses. `term` takes the words of one term off the front of the list. Terms side
  * by side are joined by `and`, which binds tighter than `or`.
@@ -14,7 +21,7 @@ export function parseExpression<Subject>(
   text: string,
   term: (words: string[]) => Predicate<Subject>,
 ): Predicate<Subject> {
-  const words = (text.match(/&&|\|\||[()!]|[^\s()!&|]+|\S/g) ?? []).map(word =>
+  const words = (text.match(/&&|\|\||[<>!]=|[()!<>]|[^\s()!&|<>]+|\S/g) ?? []).map(word =>
     Object.hasOwn(OPERATORS, word) ? OPERATORS[word] : word,
   );
   if (words.length > MOST_WORDS) throw new UserError(`a filter may have at most ${MOST_WORDS} words`);
@@ -28,13 +35,7 @@ export function parseExpression<Subject>(
     };
   const take = (word: string): boolean => words[0] === word && words.shift() !== undefined;
   const factor = (): Predicate<Subject> => {
-    if (take('not')) {
-      const inner = factor();
-      return subject => {
-        const value = inner(subject);
-        return value === undefined ? undefined : !value;
-      };
-    }
+    if (take('not')) return negated(factor());
     if (take('(')) {
       const inner = either();
       if (!take(')')) throw new UserError('the filter lacks a ")"');

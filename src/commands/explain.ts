@@ -3,15 +3,16 @@ import type {Evidence} from '../input/evidence.ts';
 import {gatherEvidence} from '../input/gather.ts';
 import {jsonOf} from '../output/answers.ts';
 import {reportText} from '../output/report-text.ts';
+import {filterOf, type Selection} from '../survey/selection.ts';
 import {type ExplainOptions, explainEvidence} from '../view/explain.ts';
 import type {Report} from '../view/report.ts';
+import {TimeOfDay} from '../view/time-of-day.ts';
 import {print, say, signalFault, tellPlacements, tellProblems, textWidth} from './terminal.ts';
 
-export type ExplainFlags = {
+export type ExplainFlags = Selection & {
   json?: boolean;
   packets?: boolean;
   all?: boolean;
-  filter?: string;
   failOnFault?: boolean;
   html?: string;
   pcapng?: string;
@@ -39,12 +40,20 @@ async function withProgress<T>(work: (onProgress: (share: number) => void) => Pr
   return work(show).finally(() => stderr.isTTY && stderr.write('\r\x1b[K'));
 }
 
+/** A time in the wrong zone is the usual reason, so it says when the captures ran. */
+function noneSelected({filter, traffic}: Report): string {
+  const [period] = /\b(since|until|during)\b/.test(filter) ? traffic.periods : [];
+  const span = period ? `; the captures span ${new TimeOfDay(traffic).spanInFull(period.first, period.last)}` : '';
+  return `the filter selects no connection${span}`;
+}
+
 export async function explainPaths(paths: readonly string[], flags: ExplainFlags = {}): Promise<void> {
+  const filter = filterOf(flags);
   const evidence = await gatherEvidence(paths);
   const hasExports = (flags.html ?? flags.pcapng) !== undefined;
   const files = hasExports ? new (await import('./export-files.ts')).ExportFiles(flags, evidence) : undefined;
   try {
-    const report = await withProgress(onProgress => reportOn(evidence, {filter: flags.filter, onProgress}));
+    const report = await withProgress(onProgress => reportOn(evidence, {filter, onProgress}));
     await files?.write(report);
     const packets = flags.packets ? await report.packets(report.ids) : undefined;
     const pieces = flags.json
@@ -52,7 +61,7 @@ export async function explainPaths(paths: readonly string[], flags: ExplainFlags
       : reportText(report, {width: textWidth(), all: flags.all, packets});
     if (flags.json) tellPlacements(evidence);
     await print(pieces);
-    if (flags.filter && report.ids.length === 0) say('the filter selects no connection');
+    if (filter && report.ids.length === 0) say(noneSelected(report));
     if (flags.failOnFault && report.stories.some(story => story.hasFault)) signalFault();
   } finally {
     tellProblems(evidence);

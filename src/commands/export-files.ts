@@ -27,10 +27,10 @@ export class ExportFiles {
   }
 
   async write(report: Report): Promise<void> {
-    const {html, pcapng, filter} = this.flags;
+    const {html, pcapng} = this.flags;
     if (pcapng)
       await this.writeWhole(pcapng, async write => {
-        for (const file of await writeMergedPcapng(report, write, filter !== undefined))
+        for (const file of await writeMergedPcapng(report, write, report.filter !== ''))
           say(`${file} is left out of ${pcapng}: tcpdump's text has no packet bytes`);
       });
     if (html) await this.writeWhole(html, write => write(htmlOf(report)), pcapng);

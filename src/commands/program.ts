@@ -5,10 +5,20 @@ import {durationOption, interfaceOption, maxSizeOption, snapLengthOption, wholeN
 import {addStateCommands} from './state-commands.ts';
 
 const FILTER_HELP = `
-Filters join terms with and, or, not and parentheses. Terms: ADDRESS, CIDR, tcp,
-port N, pod NAME, service NAME, node NAME, outcome WORD, finding CODE, fault.
+Filters join terms with and, or, not and parentheses.
+  who   ADDRESS, CIDR, port N, pod NAME, service NAME, node NAME,
+        each also after src or dst; tcp, udp, sctp, icmp
+  how   fault, lost, refused, stalled, reset, rst, slow, loss, loss > 1%,
+        latency > 1s, finding CODE
+  what  status 503, 5xx, dns NAME, tls NAME
+  when  since TIME, until TIME, during TIME..TIME
+A TIME is 11:07 or 11:07:19 in the local zone, 2024-05-01T11:07:19Z, +90s from
+the capture's start, or -5m from its end.`;
+
+const EXPLAIN_HELP = `${FILTER_HELP}
 
 Examples:
+  hopline explain captures/ --since 11:07 --until 11:08 --filter 'loss or 5xx'
   hopline explain captures/ --filter 'service web and fault'
   hopline explain node1/eth0=a.pcap node2/eth0=b.pcap node1=rules.txt`;
 
@@ -17,6 +27,7 @@ With paths and no command, it opens them in the terminal UI.
 
 Examples:
   hopline captures/
+  hopline captures/ --since 11:07 --until 11:08 --filter 'dst web'
   hopline collect --ssh node1 node2`;
 
 export const program = new Command('hopline')
@@ -31,6 +42,8 @@ program
   .description('Follow each connection through the captures and name the rule behind each step.')
   .argument('<path...>', 'captures, dumps, folders, archives, or - for stdin')
   .option('--filter <expression>', 'only these connections')
+  .option('--since <time>', 'only those that were active from then on')
+  .option('--until <time>', 'only those that had begun by then')
   .option('--all', 'every connection, however many are alike')
   .option('--packets', 'every packet of each connection')
   .option('--json', 'print JSON')
@@ -38,7 +51,7 @@ program
   .option('--pcapng <file>', 'also write one merged capture for Wireshark')
   .option('--force', 'overwrite those files')
   .option('--fail-on-fault', 'exit with 1 if a fault is found')
-  .addHelpText('after', FILTER_HELP)
+  .addHelpText('after', EXPLAIN_HELP)
   .action(async (paths, flags) => (await import('./explain.ts')).explainPaths(paths, flags));
 
 addStateCommands(program);
@@ -57,7 +70,7 @@ program
   .addOption(maxSizeOption('of frames to save'))
   .addOption(snapLengthOption())
   .addOption(new Option('--capture <way>', 'how to capture').choices(['tcpdump', 'cap']))
-  .addHelpText('after', '\nExample:\n  sudo hopline live 10.96.0.10')
+  .addHelpText('after', `${FILTER_HELP}\n\nExample:\n  sudo hopline live 10.96.0.10`)
   .action(async (filter, options) => (await import('./live.ts')).live(filter, options));
 
 program
@@ -101,4 +114,6 @@ program
   .description('Open captures in the terminal UI. When the output is piped, print the timeline.')
   .argument('[path...]', 'captures, dumps, folders, archives, or - for stdin')
   .option('--filter <expression>', 'only these connections')
-  .action(async (paths, {filter}) => (await import('./open.ts')).open(program, paths, filter));
+  .option('--since <time>', 'only those that were active from then on')
+  .option('--until <time>', 'only those that had begun by then')
+  .action(async (paths, selection) => (await import('./open.ts')).open(program, paths, selection));

@@ -29,6 +29,8 @@ export type Recorded = {
   readonly samples: readonly Sample[];
   /** A live capture has one clock, and needs none. */
   readonly timebases?: Timebases;
+  /** Of a live capture: when it had its first frame, and how far it has run. */
+  readonly running?: {readonly first: number; readonly last: number};
   /** Frames may have been missed anywhere, so that no absence means anything. */
   readonly isPatchy?: boolean;
   /** Reads the captures again, and keeps every packet of some connections. */
@@ -63,6 +65,7 @@ export class Archive {
       last: until,
       longestGap: 0,
     }));
-    return {...running, kept, summaries, activity};
+    const first = Math.min(until, ...running.activity.map(point => point.first || until));
+    return {...running, kept, summaries, activity, running: {first, last: until}};
   }
 }

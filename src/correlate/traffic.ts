@@ -1,4 +1,4 @@
-import type {Address} from '../base/address.ts';
+import type {Address, Side} from '../base/address.ts';
 import type {PlacedCapture, Point} from '../capture/points.ts';
 import type {Cluster} from '../model/cluster.ts';
 import {Topology} from '../model/topology/topology.ts';
@@ -19,6 +19,7 @@ import {tunnelsSeenIn} from './hops/tunnel-ends.ts';
 import {NONE} from './join/ring.ts';
 import type {MacClaim} from './mac-claims.ts';
 import {NeighbourLog, type Solicitation} from './neighbour-log.ts';
+import {type Period, periodsOf} from './periods.ts';
 import {earlyPackets, type Recorded} from './recorded.ts';
 import {shapeOf} from './shape.ts';
 import {type Sighting, sightingsOf} from './sighting.ts';
@@ -28,6 +29,7 @@ export type {Kept} from './connections/kept.ts';
 export {bestSeen} from './connections/summary.ts';
 export {NONE} from './join/ring.ts';
 export type {MacClaim} from './mac-claims.ts';
+export type {Period} from './periods.ts';
 
 type Data<Value> = {[Key in keyof Value]: Value[Key] extends (...args: never[]) => unknown ? never : Key}[keyof Value];
 type Frozen<Value> = Value extends readonly (infer Item)[]
@@ -50,6 +52,7 @@ export class Traffic {
   readonly clocks: Clocks;
   readonly coverage: Coverage;
   readonly points: readonly Point[];
+  readonly periods: readonly Period[];
   /** By id, in order of time. */
   readonly summaries: readonly Summary[];
   private readonly directions: Directions;
@@ -63,6 +66,7 @@ export class Traffic {
     this.topology = new Topology(cluster, tunnelsSeenIn(earlyPackets(recorded)));
     this.directions = new Directions(this.topology);
     this.clocks = new Clocks(recorded, this.topology);
+    this.periods = periodsOf(recorded, this.clocks);
     this.coverage = new Coverage(recorded, this.clocks, this.topology);
   }
 
@@ -82,6 +86,14 @@ export class Traffic {
     return this.clocks.commonTime({point: this.points[kept.column(packet, Col.Point)], time: kept.time(packet)});
   }
 
+  /** The one that its times lie in. Undefined if it has none. */
+  periodOf({start, client, server, clientFirst}: Summary): Period | undefined {
+    if (Number.isNaN(start)) return undefined;
+    if (this.periods.length === 1) return this.periods[0];
+    const point = this.points[this.recorded.kept.column((clientFirst ? client : server).first, Col.Point)];
+    return this.periods.find(({base}) => base === this.clocks.of(point)?.base);
+  }
+
   /** Microseconds from a request's first sighting at a point to its reply's last there. */
   roundTripAt({index}: Point, request: Kept, reply: Kept): number {
     const {kept} = this.recorded;
@@ -96,15 +108,17 @@ export class Traffic {
       : kept.column(client.first, Col.Ports) >>> 16;
   }
 
-  /** Whether either end of the packet fits at some point, inside a tunnel or outside. Cheaper than its sightings. */
-  hasEnd(packet: Kept, fits: (address: Address, port: number) => boolean): boolean {
+  /** Whether either end of the packet fits at some point, inside a tunnel or outside; or that `side` of it, inside. Cheaper than its sightings. */
+  hasEnd(packet: Kept, fits: (address: Address, port: number) => boolean, side?: Side): boolean {
     const {kept, points} = this.recorded;
+    const {addresses} = points.shared;
     const inRow = (row: number, src: Col, dst: Col, ports: Col): boolean =>
-      fits(points.shared.addresses.address(kept.column(row, src)), kept.column(row, ports) >>> 16) ||
-      fits(points.shared.addresses.address(kept.column(row, dst)), kept.column(row, ports) & 0xffff);
+      (side !== 'dst' && fits(addresses.address(kept.column(row, src)), kept.column(row, ports) >>> 16)) ||
+      (side !== 'src' && fits(addresses.address(kept.column(row, dst)), kept.column(row, ports) & 0xffff));
     for (let row = packet; row !== NONE; row = kept.next(row)) {
       if (inRow(row, Col.Src, Col.Dst, Col.Ports)) return true;
-      if (kept.column(row, Col.Tunnel) !== 0 && inRow(row, Col.OuterSrc, Col.OuterDst, Col.OuterPorts)) return true;
+      if (!side && kept.column(row, Col.Tunnel) !== 0 && inRow(row, Col.OuterSrc, Col.OuterDst, Col.OuterPorts))
+        return true;
     }
     return false;
   }

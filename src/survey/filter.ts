@@ -1,150 +1,115 @@
-import {type Address, inRange, parseEndpoint, parsePrefix} from '../base/address.ts';
-import {type Predicate, parseExpression} from '../base/expression.ts';
+import type {Side} from '../base/address.ts';
+import {negated, parseExpression} from '../base/expression.ts';
 import {UserError} from '../base/problem.ts';
 import {protocolName} from '../base/protocols.ts';
 import {suggest} from '../base/suggest.ts';
-import type {Summary} from '../correlate/traffic.ts';
-import {CATALOGUE} from '../findings/catalogue.ts';
-import {diagnose} from '../findings/diagnose.ts';
-import type {Kind, Survey} from './survey.ts';
+import {dns, finding, HOST_NAME, latency, loss, STATUS_CLASS, slow, status, tls} from './filter-course.ts';
+import {address, node, pod, port, service} from './filter-ends.ts';
+import {parseSpan} from './filter-moments.ts';
+import {type Term, takeWord, unknown} from './filter-term.ts';
+import {during, since, until} from './filter-times.ts';
+import type {Survey} from './survey.ts';
 
-export type Candidate = {readonly summary: Summary; readonly kind: Kind};
-
-type Term = Predicate<Candidate>;
+/** Takes the words that follow its keyword. */
+type Reader = (survey: Survey, words: string[], side?: Side) => Term;
 
 const OUTCOMES = ['answered', 'refused', 'lost', 'stalled', 'reset', 'unknown'];
 const PROTOCOLS = ['tcp', 'udp', 'sctp', 'icmp'];
+const ENDS_OF_TERM = [undefined, 'and', 'or', ')'];
 
-function unknown(what: string, typed: string, names: readonly string[]): never {
-  const near = suggest(typed, names);
-  throw new UserError(`the filter names no known ${what}: "${typed}"${near ? `. Did you mean "${near}"?` : ''}`);
+const outcome = (_: Survey, value: string): Term =>
+  OUTCOMES.includes(value) ? ({kind}) => kind.outcome === value : unknown('outcome', value, OUTCOMES);
+
+const withValue = (terms: Record<string, (survey: Survey, value: string, side?: Side) => Term>) =>
+  Object.entries(terms).map(([keyword, term]): [string, Reader] => [
+    keyword,
+    (survey, words, side) => term(survey, takeWord(words, keyword), side),
+  ]);
+
+/** Those that may follow `src` or `dst`. */
+const OF_ENDS = new Map<string, Reader>([
+  ...withValue({host: address, net: address, pod, service, svc: service, node}),
+  ['port', port],
+]);
+
+const KEYWORDS = new Map<string, Reader>([
+  ...OF_ENDS,
+  ...withValue({outcome, finding, dns, tls}),
+  ...Object.entries({since, until, during, latency, status}),
+  ['src', (survey, words) => ofSide(survey, words, 'src')],
+  ['dst', (survey, words) => ofSide(survey, words, 'dst')],
+]);
+
+/** Those that need no value. */
+const STATES = new Map<string, Reader>([
+  ['fault', () => candidate => candidate.kind.hasFault],
+  ['rst', () => candidate => candidate.summary.reset !== null],
+  ['slow', slow],
+  ['loss', loss],
+]);
+
+function read(reader: Reader, survey: Survey, words: string[], side?: Side): Term {
+  return words[0] === '!=' && words.shift() ? negated(reader(survey, words, side)) : reader(survey, words, side);
 }
 
-/** For a term that does not look at the client's port, in which alone the connections of one kind differ. */
-function perKind(term: Term): Term {
-  const known = new Map<Kind, boolean | undefined>();
-  return candidate => {
-    if (!known.has(candidate.kind)) known.set(candidate.kind, term(candidate));
-    return known.get(candidate.kind);
-  };
+function ofSide(survey: Survey, words: string[], side: Side): Term {
+  const word = takeWord(words, side);
+  const reader = OF_ENDS.get(word);
+  return reader ? read(reader, survey, words, side) : (someEnd(survey, word, side) ?? unknownWord(survey, word, side));
 }
 
-/** Matches either end at any point, before and after NAT, inside a tunnel and outside. A port that is given must fit too. */
-function anyEnd(survey: Survey, isAddress: (address: Address) => boolean, wanted?: number): Term {
-  const fits = (address: Address, port: number | null): boolean => (wanted ?? port) === port && isAddress(address);
-  const term: Term = ({summary: {id, client, server}, kind: {final}}) => {
-    // Ends that only the dumps show come first.
-    const {src, sport, dst, dport} = survey.endsOf(id);
-    if (fits(src, sport) || fits(dst, dport) || fits(final.src, null) || fits(final.dst, final.dport)) return true;
-    return [client.first, client.widest, server.first].some(packet => survey.scene.traffic.hasEnd(packet, fits));
-  };
-  return wanted === undefined ? perKind(term) : term;
-}
-
-const calledBy =
-  (typed: string) =>
-  ({name, namespace}: {name: string; namespace?: string}): boolean =>
-    [name, `${namespace}/${name}`, `${name}.${namespace}`].includes(typed);
-
-function address(survey: Survey, value: string): Term {
-  const [prefix, endpoint] = [parsePrefix(value), parseEndpoint(value)];
-  if (endpoint) return anyEnd(survey, one => one === endpoint.address, endpoint.port ?? undefined);
-  if (prefix) return anyEnd(survey, one => inRange(prefix, one));
-  throw new UserError(`the filter has "${value}" where an address or a range should be`);
-}
-
-const TERMS: Record<string, (survey: Survey, value: string) => Term> = {
-  host: address,
-  net: address,
-  port(survey, value) {
-    if (!/^\d+$/.test(value) || Number(value) > 0xffff)
-      throw new UserError(`the filter has "${value}" where a port number should be`);
-    return anyEnd(survey, () => true, Number(value));
-  },
-  pod(survey, value) {
-    const {pods} = survey.scene.topology.cluster.objects;
-    const exact = pods.filter(calledBy(value));
-    const addresses = new Set(
-      (exact.length > 0 ? exact : pods.filter(({name}) => name.startsWith(`${value}-`))).flatMap(pod => pod.addresses),
-    );
-    if (addresses.size === 0)
-      unknown(
-        'pod',
-        value,
-        pods.map(({name}) => name),
-      );
-    return anyEnd(survey, one => addresses.has(one));
-  },
-  service(survey, value) {
-    const {services} = survey.scene.topology.cluster.objects;
-    const named = services.filter(calledBy(value));
-    if (named.length === 0)
-      unknown(
-        'Service',
-        value,
-        services.map(({name}) => name),
-      );
-    const headless = new Set(
-      named.flatMap(({clusterIps, backends}) =>
-        clusterIps.length > 0 ? [] : (backends ?? []).map(one => one.address),
-      ),
-    );
-    return perKind(({summary, kind}) => {
-      const {original} = kind.outline;
-      const match = survey.scene.topology.serviceAt(summary.protocol, original);
-      return match ? named.includes(match.service) : headless.has(original.dst);
-    });
-  },
-  node(survey, value) {
-    const nodes = [
-      ...survey.scene.topology.cluster.nodes.keys(),
-      ...survey.scene.traffic.points.map(point => point.node),
-    ];
-    if (!nodes.includes(value)) unknown('node', value, nodes);
-    return ({kind}) => kind.outline.nodes.includes(value) || survey.scene.topology.homeOf(kind.final.dst) === value;
-  },
-  outcome: (_, value) =>
-    OUTCOMES.includes(value) ? ({kind}) => kind.outcome === value : unknown('outcome', value, OUTCOMES),
-  finding(survey, value) {
-    const notes = CATALOGUE.filter(({code, noteOn, besideFault}) => code === value && (noteOn || besideFault));
-    const isNoted = (id: number): boolean =>
-      diagnose(survey.connection(id), notes).some(({definition}) => definition === notes[0]);
-    return ({summary, kind}) => kind.codes.some(code => code === value) || (notes.length > 0 && isNoted(summary.id));
-  },
-};
-
-/** A word on its own is whatever it can be. */
-function bare(survey: Survey, word: string): Term {
-  if (word === 'fault') return ({kind}) => kind.hasFault;
-  if (PROTOCOLS.includes(word)) return ({summary}) => protocolName(summary.protocol) === word;
-  if (OUTCOMES.includes(word)) return TERMS.outcome(survey, word);
-  if (/^\d+$/.test(word)) return TERMS.port(survey, word);
-  if (/^[\d.]+([:/]\d*)?$|:/.test(word)) return address(survey, word);
-  const terms = ['service', 'pod', 'node'].flatMap(name => {
+/** An address, a port, or whatever has that name. */
+function someEnd(survey: Survey, word: string, side?: Side): Term | undefined {
+  if (/^\d+$/.test(word)) return port(survey, [word], side);
+  if (/^[\d.]+([:/]\d*)?$|:/.test(word)) return address(survey, word, side);
+  const terms = [service, pod, node].flatMap(term => {
     try {
-      return [TERMS[name](survey, word)];
+      return [term(survey, word, side)];
     } catch (error) {
       if (error instanceof UserError) return [];
       throw error;
     }
   });
-  if (terms.length > 0) return candidate => terms.some(term => term(candidate));
-  const {nodes, objects} = survey.scene.topology.cluster;
-  const words = [...Object.keys(TERMS), 'fault', ...PROTOCOLS, ...OUTCOMES, ...nodes.keys()];
-  return unknown('word, pod, Service or node', word, [
-    ...words,
-    ...[...objects.services, ...objects.pods].map(({name}) => name),
-  ]);
+  return terms.length > 0 ? candidate => terms.some(term => term(candidate)) : undefined;
+}
+
+function namesIn({scene: {topology}}: Survey): string[] {
+  const {nodes, objects} = topology.cluster;
+  const named = [...objects.services, ...objects.pods];
+  return [...nodes.keys(), ...named.flatMap(({name, namespace}) => [name, `${name}.${namespace}`])];
+}
+
+function unknownWord(survey: Survey, word: string, side?: Side): never {
+  const words = side ? OF_ENDS.keys() : [...KEYWORDS.keys(), ...STATES.keys(), ...PROTOCOLS, ...OUTCOMES];
+  return unknown('word, pod, Service or node', word, [...words, ...namesIn(survey)]);
+}
+
+/** A word on its own is whatever it can be. */
+function bare(survey: Survey, word: string): Term {
+  if (PROTOCOLS.includes(word)) return ({summary}) => protocolName(summary.protocol) === word;
+  if (OUTCOMES.includes(word)) return outcome(survey, word);
+  if (STATUS_CLASS.test(word)) return status(survey, [word]);
+  if (word.includes(':') && parseSpan(word))
+    throw new UserError(`the filter lacks "since", "until" or "during" before "${word}"`);
+  const end = someEnd(survey, word);
+  if (end) return end;
+  const isDomain = word.includes('.') && HOST_NAME.test(word) && !suggest(word, namesIn(survey));
+  if (!isDomain) return unknownWord(survey, word);
+  const terms = [dns(survey, word), tls(survey, word)];
+  return candidate => terms.some(term => term(candidate));
 }
 
 export function parseFilter(survey: Survey, expression: string): Term {
   if (expression.trim() === '') return () => true;
-  return parseExpression(expression.replaceAll('=', ' '), words => {
+  return parseExpression(expression.replace(/(?<![<>!])=+/g, ' '), words => {
     const word = words.shift() as string;
-    const keyword = word === 'svc' ? 'service' : word;
-    if (!Object.hasOwn(TERMS, keyword)) return bare(survey, word);
-    const value = words.shift();
-    if (value === undefined) throw new UserError(`the filter ends after "${word}"`);
-    return TERMS[keyword](survey, value);
+    const reader = STATES.get(word) ?? KEYWORDS.get(word);
+    if (!reader) return bare(survey, word);
+    if (STATES.has(word)) return reader(survey, words);
+    if (!ENDS_OF_TERM.includes(words[0])) return read(reader, survey, words);
+    // With no value after it, a keyword may be a name: Services are called "dns" and "status".
+    const named = someEnd(survey, word);
+    if (word !== 'dns' && word !== 'tls') return named ?? reader(survey, words);
+    return candidate => candidate.summary.messages?.kind === word || !!named?.(candidate);
   });
 }

@@ -17,7 +17,7 @@ import type {Loss} from './loss.ts';
 export type LossCause = {readonly node: string} & (
   | {readonly kind: 'rule'; readonly walk: Walk; readonly counter?: number}
   /** Conntrack calls a segment INVALID, and a rule that has counted some drops those. */
-  | {readonly kind: 'invalid'; readonly walk: Walk; readonly counter: number}
+  | {readonly kind: 'invalid'; readonly walk: Walk}
   | {readonly kind: 'mtu'; readonly walk: Walk}
   | {readonly kind: 'device'; readonly device: string; readonly direction: 'in' | 'out'}
 );
@@ -58,7 +58,7 @@ function dropsIn({scene}: Connection, visit: Visit, {before, byClient}: Loss): L
   if (causes.length > 0 || hops[0]?.protocol !== Proto.Tcp) return causes;
   const flow = {state: 'invalid', direction: byClient ? 'original' : 'reply', opening: visit.walk} as const;
   const walk = whatIf(scene, visit, visit.before, flow).find(one => counterOf(one) && stopsShort(one));
-  return walk ? [{kind: 'invalid', node, walk, counter: counterOf(walk) ?? 0}] : [];
+  return walk ? [{kind: 'invalid', node, walk}] : [];
 }
 
 /** A capture sees a packet after the queue that it leaves by, and before all that drops one which comes in. */

@@ -1,4 +1,5 @@
 import {groupBy} from '../../base/maps.ts';
+import type {CaptureFacts} from '../../capture/capture.ts';
 import type {Point} from '../../capture/points.ts';
 import type {Topology} from '../../model/topology/topology.ts';
 import type {Kept} from '../connections/kept.ts';
@@ -16,6 +17,8 @@ export type Clock = Offset & {
   readonly nodes: readonly string[];
   /** A node of the host that it is measured against: its own first, if no packet ties it to an earlier one. */
   readonly reference: string;
+  /** What its times count from, once they are corrected to its reference's. */
+  readonly base: NonNullable<CaptureFacts['timeBase']> | 'epoch';
   /** Times are given as if it had not jumped, and `offset` is that from before. */
   readonly steps: readonly Step[];
 };
@@ -75,9 +78,10 @@ export class Clocks {
     const edges = [...bounds].map(([pair, found]) => ({ends: pair.split('\n'), ...fitOffset(found)}));
     const width = ({low, high}: Offset): number => Math.min(high - low, Number.MAX_VALUE);
     edges.sort((a, b) => width(a) - width(b));
-    for (const [name, [{node}]] of timed) {
+    for (const [name, [{node, placed}]] of timed) {
       if (this.byName.has(name)) continue;
-      this.byName.set(name, {...partsOf(name), reference: node, offset: 0, low: 0, high: 0, drift: 0, at: 0});
+      const measuredBy = {reference: node, base: placed.capture.facts.timeBase ?? 'epoch'} as const;
+      this.byName.set(name, {...partsOf(name), ...measuredBy, offset: 0, low: 0, high: 0, drift: 0, at: 0});
       for (;;) {
         const edge = edges.find(({ends}) => this.byName.has(ends[0]) !== this.byName.has(ends[1]));
         if (!edge) break;
@@ -89,7 +93,7 @@ export class Clocks {
         const base = from.drift * (at - from.at);
         this.byName.set(to, {
           ...partsOf(to),
-          reference: node,
+          ...measuredBy,
           offset: from.offset + base + sign * edge.offset,
           low: from.low + base + (forward ? edge.low : -edge.high),
           high: from.high + base + (forward ? edge.high : -edge.low),

@@ -1,4 +1,5 @@
 // RFC 9260.
+import {SctpChunk} from '../../base/protocols.ts';
 import {type Frame, type HeaderFormat, hex} from '../frame.ts';
 import {Col, Flag} from '../row.ts';
 import type {RowWriter} from '../row-writer.ts';
@@ -16,9 +17,6 @@ const enum Chunk {
   Tsn = 4,
   TsnEnd = 8,
 }
-
-const DATA = 0;
-const SACK = 3;
 
 /** By type, as tcpdump spells them. */
 export const SCTP_CHUNKS = `DATA, INIT, INIT ACK, SACK, HB REQ, HB ACK, ABORT, SHUTDOWN, SHUTDOWN ACK, OP ERR,
@@ -58,8 +56,8 @@ function decodeChunks(frame: Frame, start: number): void {
 }
 
 export function noteChunk(row: RowWriter, type: number, tsn: number): void {
-  if (type === SACK) row.know(Col.Sack, tsn + 1, Flag.HasSack);
-  if (type !== DATA) return;
+  if (type === SctpChunk.Sack) row.know(Col.Sack, tsn + 1, Flag.HasSack);
+  if (type !== SctpChunk.Data) return;
   const before = row.get(Col.Message);
   if (before === 0) row.set(Col.TsVal, tsn);
   row.set(Col.Message, before + 1);

@@ -4,6 +4,7 @@ import {grouped} from '../../base/words.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
 import type {Sender} from '../../correlate/traffic.ts';
 import type {CourseLine} from '../report.ts';
+import {inMs} from './time.ts';
 
 type PointAnswer = {node: string; interface: string};
 
@@ -58,7 +59,7 @@ export function lossAnswer(connection: Connection): LossAnswer {
       after: pointAnswer(loss.after),
       before: pointAnswer(loss.before),
       node: nodeOf(loss),
-      waitedMs: Math.round(loss.waited) / 1000,
+      waitedMs: inMs(loss.waited),
     }));
   return {
     ...(losses.length > 0 && {losses}),

@@ -16,6 +16,7 @@ export type ExplainFlags = Selection & {
   failOnFault?: boolean;
   html?: string;
   pcapng?: string;
+  oneCopy?: boolean;
   force?: boolean;
 };
 
@@ -49,6 +50,7 @@ function noneSelected({filter, traffic}: Report): string {
 
 export async function explainPaths(paths: readonly string[], flags: ExplainFlags = {}): Promise<void> {
   const filter = filterOf(flags);
+  if (flags.oneCopy && flags.pcapng === undefined) throw new UserError('--one-copy needs --pcapng FILE');
   const evidence = await gatherEvidence(paths);
   const hasExports = (flags.html ?? flags.pcapng) !== undefined;
   const files = hasExports ? new (await import('./export-files.ts')).ExportFiles(flags, evidence) : undefined;

@@ -14,6 +14,8 @@ type Write = (bytes: Uint8Array | string) => void;
 
 const EXACT = {bigint: true, throwIfNoEntry: false} as const;
 const STANDARD_STREAMS = ['standard input', 'standard output', 'standard error'];
+const COPIES =
+  "Wireshark will take a packet's copies from other points for retransmissions; --one-copy writes each packet once";
 
 /** The files of --html and --pcapng. */
 export class ExportFiles {
@@ -27,12 +29,12 @@ export class ExportFiles {
   }
 
   async write(report: Report): Promise<void> {
-    const {html, pcapng} = this.flags;
-    if (pcapng)
-      await this.writeWhole(pcapng, async write => {
-        for (const file of await writeMergedPcapng(report, write, report.filter !== ''))
-          say(`${file} is left out of ${pcapng}: tcpdump's text has no packet bytes`);
-      });
+    const {html, pcapng, oneCopy} = this.flags;
+    if (pcapng) {
+      const {leftOut, hasCopies} = await this.writeWhole(pcapng, write => writeMergedPcapng(report, write, oneCopy));
+      for (const file of leftOut) say(`${file} is left out of ${pcapng}: tcpdump's text has no packet bytes`);
+      if (hasCopies) say(COPIES);
+    }
     if (html) await this.writeWhole(html, write => write(htmlOf(report)), pcapng);
   }
 
@@ -65,7 +67,11 @@ export class ExportFiles {
     if (!this.flags.force) throw new UserError(`${path} exists; --force overwrites it`);
   }
 
-  private async writeWhole(path: string, fill: (write: Write) => unknown, otherExport?: string): Promise<void> {
+  private async writeWhole<Result>(
+    path: string,
+    fill: (write: Write) => Result | Promise<Result>,
+    otherExport?: string,
+  ): Promise<Result> {
     let draft: Draft | undefined;
     let release: (() => void) | undefined;
     // Only with the first bytes: a caught signal waits for the work before them, which can take long.
@@ -78,16 +84,17 @@ export class ExportFiles {
       return draft;
     };
     try {
-      await fill(bytes => begin().write(bytes));
+      const result = await fill(bytes => begin().write(bytes));
       await begin().sync();
       this.checkReplaceable(path, otherExport);
       begin().publish();
+      say(`wrote ${path}`);
+      return result;
     } catch (error) {
       throw writeError(path, error);
     } finally {
       draft?.close();
       release?.();
     }
-    say(`wrote ${path}`);
   }
 }

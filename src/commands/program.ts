@@ -4,22 +4,33 @@ import manifest from '../../package.json' with {type: 'json'};
 import {durationOption, interfaceOption, maxSizeOption, snapLengthOption, wholeNumber} from './capture-options.ts';
 import {addStateCommands} from './state-commands.ts';
 
-const FILTER_HELP = `
-Filters join terms with and, or, not and parentheses.
-  who   ADDRESS, CIDR, port N, pod NAME, service NAME, node NAME,
-        each also after src or dst; tcp, udp, sctp, icmp
-  how   fault, lost, refused, stalled, reset, rst, slow, loss, loss > 1%,
-        latency > 1s, finding CODE
-  what  status 503, 5xx, dns NAME, tls NAME
-  when  since TIME, until TIME, during TIME..TIME
-A TIME is 11:07 or 11:07:19 in the local zone, 2024-05-01T11:07:19Z, +90s from
-the capture's start, or -5m from its end.`;
+const FILTER_HELP = `Filters choose connections in explain, live, the terminal UI and the library.
+Join terms with and, or, not and parentheses.
 
-const EXPLAIN_HELP = `${FILTER_HELP}
+  who    ADDRESS, CIDR, port N, pod NAME, service NAME, node NAME
+         each also after src (the client) or dst (the target or server)
+         tcp, udp, sctp, icmp
+  how    fault, answered, lost, refused, stalled, reset, finding CODE
+         rst (any reset, also a harmless one)
+         slow, latency > 1s, loss, loss > 3, loss > 1%
+  what   http, status 503, status >= 400, 5xx, dns, dns NAME, tls, tls NAME
+  when   since TIME, until TIME, during TIME..TIME
+
+A TIME, also for --since and --until, is one of:
+  11:07, 11:07:19.120    in the local zone, as hopline prints it
+  2024-05-01 11:07       with its date, or 2024-05-01T11:07:19Z with its zone
+  +90s, -5m              from the captures' start, or from their end
 
 Examples:
+  hopline explain captures/ --filter 'src pod web and (loss or 5xx)'
+  hopline captures/ --since 11:07 --until 11:08 --filter 'dns *.example.com'
+`;
+
+const FILTER = 'only these connections: see "hopline help filters"';
+
+const EXPLAIN_HELP = `
+Examples:
   hopline explain captures/ --since 11:07 --until 11:08 --filter 'loss or 5xx'
-  hopline explain captures/ --filter 'service web and fault'
   hopline explain node1/eth0=a.pcap node2/eth0=b.pcap node1=rules.txt`;
 
 const OPEN_HELP = `
@@ -27,7 +38,6 @@ With paths and no command, it opens them in the terminal UI.
 
 Examples:
   hopline captures/
-  hopline captures/ --since 11:07 --until 11:08 --filter 'dst web'
   hopline collect --ssh node1 node2`;
 
 export const program = new Command('hopline')
@@ -41,7 +51,7 @@ program
   .summary('print the hop timeline of each connection')
   .description('Follow each connection through the captures and name the rule behind each step.')
   .argument('<path...>', 'captures, dumps, folders, archives, or - for stdin')
-  .option('--filter <expression>', 'only these connections')
+  .option('--filter <expression>', FILTER)
   .option('--since <time>', 'only those that were active from then on')
   .option('--until <time>', 'only those that had begun by then')
   .option('--all', 'every connection, however many are alike')
@@ -49,6 +59,7 @@ program
   .option('--json', 'print JSON')
   .option('--html <file>', 'also write a page for a ticket')
   .option('--pcapng <file>', 'also write one merged capture for Wireshark')
+  .option('--one-copy', 'there, each packet once and not at every point')
   .option('--force', 'overwrite those files')
   .option('--fail-on-fault', 'exit with 1 if a fault is found')
   .addHelpText('after', EXPLAIN_HELP)
@@ -59,7 +70,7 @@ addStateCommands(program);
 program
   .command('live')
   .summary('capture on this node and explain connections as they happen')
-  .argument('[filter...]', 'which connections to show, as for explain --filter')
+  .argument('[filter...]', FILTER)
   .addOption(interfaceOption())
   .option('--bpf <filter>', 'a plain tcpdump filter, applied in the kernel')
   .option('--json', 'one connection per line')
@@ -70,7 +81,7 @@ program
   .addOption(maxSizeOption('of frames to save'))
   .addOption(snapLengthOption())
   .addOption(new Option('--capture <way>', 'how to capture').choices(['tcpdump', 'cap']))
-  .addHelpText('after', `${FILTER_HELP}\n\nExample:\n  sudo hopline live 10.96.0.10`)
+  .addHelpText('after', '\nExample:\n  sudo hopline live 10.96.0.10')
   .action(async (filter, options) => (await import('./live.ts')).live(filter, options));
 
 program
@@ -113,7 +124,12 @@ program
   .command('open', {isDefault: true, hidden: true})
   .description('Open captures in the terminal UI. When the output is piped, print the timeline.')
   .argument('[path...]', 'captures, dumps, folders, archives, or - for stdin')
-  .option('--filter <expression>', 'only these connections')
+  .option('--filter <expression>', FILTER)
   .option('--since <time>', 'only those that were active from then on')
   .option('--until <time>', 'only those that had begun by then')
   .action(async (paths, selection) => (await import('./open.ts')).open(program, paths, selection));
+
+program
+  .command('filters', {hidden: true})
+  .configureHelp({formatHelp: () => FILTER_HELP})
+  .action((_, topic) => topic.help());

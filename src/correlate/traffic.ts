@@ -23,19 +23,21 @@ import {type Period, periodsOf} from './periods.ts';
 import {earlyPackets, type Recorded} from './recorded.ts';
 import {shapeOf} from './shape.ts';
 import {type Sighting, sightingsOf} from './sighting.ts';
+import type {Entry} from './stream/ledger.ts';
 
 export type {Clock} from './clocks/clocks.ts';
 export type {Kept} from './connections/kept.ts';
+export {Sending} from './connections/settled.ts';
 export {bestSeen} from './connections/summary.ts';
 export {NONE} from './join/ring.ts';
 export type {MacClaim} from './mac-claims.ts';
 export type {Period} from './periods.ts';
 
-type Data<Value> = {[Key in keyof Value]: Value[Key] extends (...args: never[]) => unknown ? never : Key}[keyof Value];
+type Method = (...args: never[]) => unknown;
 type Frozen<Value> = Value extends readonly (infer Item)[]
   ? readonly Frozen<Item>[]
   : Value extends object
-    ? {readonly [Key in Data<Value>]: Frozen<Value[Key]>}
+    ? {readonly [Key in keyof Value as Value[Key] extends Method ? never : Key]: Frozen<Value[Key]>}
     : Value;
 
 export type Summary = Frozen<MutableSummary>;
@@ -43,7 +45,7 @@ export type Sender = Frozen<MutableSender>;
 export type Incident = Frozen<MutableIncident>;
 
 /** One transmission at every point that saw it, in the order of travel. */
-export type Packet = {readonly hops: readonly Sighting[]; readonly byClient: boolean};
+export type Packet = {readonly hops: readonly Sighting[]; readonly byClient: boolean; readonly entry?: Frozen<Entry>};
 
 /** All that leaves the correlator. Packets stay in rows until they are asked for. */
 export class Traffic {
@@ -159,9 +161,10 @@ export class Traffic {
     const {summaries, kept, points} =
       (!areKept && (await this.recorded.reread?.(id => wanted.has(id)))) || this.recorded;
     return id => {
-      const packets = (summaries[id].all ?? []).map(({packet, byClient}) => ({
+      const packets = (summaries[id].all ?? []).map(({packet, byClient, entry}) => ({
         hops: this.arranged(sightingsOf(packet, kept, points)),
         byClient,
+        entry,
       }));
       return withWholeSegments(packets, hops => this.inOrder(hops));
     };

@@ -5,7 +5,10 @@ import type {Clocks} from '../correlate/clocks/clocks.ts';
 import type {Sighting} from '../correlate/sighting.ts';
 import type {Clock, Packet} from '../correlate/traffic.ts';
 import type {Course} from '../view/course/course.ts';
+import {type LossPlace, placeOfLoss} from '../view/course/loss.ts';
 import type {Finding, Translation} from '../view/finding.ts';
+import type {Numbers} from '../view/packet-numbers.ts';
+import type {ListedPacket} from '../view/packets.ts';
 import type {Explanation, Report} from '../view/report.ts';
 
 export type HopAnswer = {
@@ -27,6 +30,17 @@ export type HopAnswer = {
 /** One transmission at every point that saw it, in the order of travel. */
 export type PacketAnswer = {hops: HopAnswer[]};
 
+export type ListedPacketAnswer = PacketAnswer &
+  Numbers & {
+    by: 'client' | 'server';
+    /** It is counted in `irregular`: as `resent`, and if its data had arrived as `needless` too. */
+    resent?: 'resent' | 'needless';
+    /** Its share of `losses`. `what` was lost: the packet, a part that offload cut from it, or an unseen one that it replaces. */
+    lost?: (LossPlace & {packets: number; what: 'itself' | 'part' | 'earlier'})[];
+    /** The connection failed on it, or on another try of it. The findings say where and why. */
+    failed?: true;
+  };
+
 export type ConnectionAnswer = Course & {
   protocol: string;
   /** As the client opened it. */
@@ -45,7 +59,7 @@ export type ConnectionAnswer = Course & {
   request: PacketAnswer | null;
   reply: PacketAnswer | null;
   /** With --packets: all of them, and the ICMP errors about them. */
-  packets?: PacketAnswer[];
+  packets?: ListedPacketAnswer[];
   /** `inferred`: the rules say so, and no capture shows the result. */
   translations: (Translation & {certainty: 'shown' | 'inferred'})[];
   /** The second connection of a userspace proxy, which is listed as well. */
@@ -117,10 +131,20 @@ function hopAnswer({traffic}: Report, hop: Sighting): HopAnswer {
 export function connectionAnswer(
   report: Report,
   connection: Explanation,
-  packets?: readonly Packet[],
+  packets?: readonly ListedPacket[],
 ): ConnectionAnswer {
   const {protocol, original, final, request, reply, relay, latency} = connection;
   const packetAnswer = ({hops}: Packet): PacketAnswer => ({hops: hops.map(hop => hopAnswer(report, hop))});
+  const listedAnswer = (packet: ListedPacket): ListedPacketAnswer => ({
+    by: packet.byClient ? 'client' : 'server',
+    ...Object.fromEntries(Object.entries(packet.numbers).filter(([, number]) => number !== undefined)),
+    ...(packet.resent && {resent: packet.resent}),
+    ...(packet.lost.length > 0 && {
+      lost: packet.lost.map(mark => ({packets: mark.packets, what: mark.what, ...placeOfLoss(mark)})),
+    }),
+    ...(packet.hasFailed && {failed: true}),
+    ...packetAnswer(packet),
+  });
   return {
     protocol,
     client: formatEnd(original, 'src'),
@@ -139,7 +163,7 @@ export function connectionAnswer(
     ...connection.course(),
     request: request && packetAnswer(request),
     reply: reply && packetAnswer(reply),
-    packets: packets?.map(packetAnswer),
+    packets: packets?.map(listedAnswer),
     translations: [...connection.translations],
     relay: relay && {client: relay.client, target: relay.target},
     findings: [...connection.findings],
@@ -148,7 +172,7 @@ export function connectionAnswer(
 }
 
 /** The document of `explain --json`, a connection at a time. */
-export function* jsonOf(report: Report, packets?: (id: number) => Packet[]): Generator<string> {
+export function* jsonOf(report: Report, packets?: (id: number) => ListedPacket[]): Generator<string> {
   yield `{"clocks":${printableJson(clockAnswers(report.traffic.clocks))},"connections":[`;
   let separator = '\n';
   for (const id of report.ids) {

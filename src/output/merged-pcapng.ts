@@ -7,7 +7,9 @@ import {PcapngWriter} from '../capture/pcapng-writer.ts';
 import type {Point} from '../capture/points.ts';
 import type {Sighting} from '../correlate/sighting.ts';
 import type {Packet} from '../correlate/traffic.ts';
+import {endsOfPacket, type ListedPacket, RESENT_WORDS} from '../view/packets.ts';
 import type {Explanation, Report, Story} from '../view/report.ts';
+import {oneCopyOf} from './one-copy.ts';
 
 /** `time` is in microseconds, on the reference's clock. */
 type Entry = {point: Point; position: number; time: number; comment?: string};
@@ -55,21 +57,43 @@ function commentsOf(connection: Explanation, number: number, packet: Packet): st
   });
 }
 
-async function addConnections(report: Report, chosen: Chosen): Promise<void> {
+/** For the frame at that hop. One frame of a lost packet says LOST, so that Wireshark can count them. */
+function markOf(connection: Explanation, packet: ListedPacket, isTelling: (hop: number) => boolean): string {
+  const ends = endsOfPacket(connection, packet).map(([before, {label, text, place}]) => {
+    const where = `${text}${place ? ` (${formatPlace(place)})` : ''}`;
+    if (isTelling(Math.max(0, before - 1))) return `${label} ${where}`;
+    return `${label === 'LOST' ? 'lost' : 'dropped'} ${where}`;
+  });
+  const marks = [...ends, ...(packet.resent ? [RESENT_WORDS[packet.resent]] : [])];
+  return marks.map(mark => `${printable(mark)}; `).join('');
+}
+
+/** Resolves to whether some packet is written more than once. */
+async function addConnections(report: Report, chosen: Chosen, oneCopy: boolean): Promise<boolean> {
+  let hasCopies = false;
   const packetsOf = await report.packets(report.ids);
   report.ids.forEach((id, order) => {
     const connection = report.connection(id);
     // Most packets of a connection go the same way, and share their comments.
     const byWay = new Map<string, string[]>();
-    for (const packet of packetsOf(id)) {
+    const packets = packetsOf(id);
+    const hopsOf = oneCopy ? oneCopyOf(packets) : ({hops}: Packet) => hops;
+    for (const packet of packets) {
       const way = packet.byClient + packet.hops.map(hop => ` ${hop.point.index} ${hop.src} ${hop.dst}`).join();
       const comments = byWay.get(way) ?? commentsOf(connection, order + 1, packet);
       byWay.set(way, comments);
-      packet.hops.forEach((hop, index) => {
-        chosen.get(hop.point.placed.capture)?.set(hop.position, entryOf(report, hop, comments[index]));
-      });
+      const hops = hopsOf(packet);
+      hasCopies ||= hops.length > 1;
+      for (const hop of hops) {
+        const [index, entries] = [packet.hops.indexOf(hop), chosen.get(hop.point.placed.capture)];
+        const mark = markOf(connection, packet, at => oneCopy || at === index);
+        // The pieces of a large segment share its frame, which keeps the marks of them all.
+        const earlier = entries?.get(hop.position)?.comment;
+        entries?.set(hop.position, entryOf(report, hop, mark + (earlier ?? comments[index])));
+      }
     }
   });
+  return hasCopies;
 }
 
 function addOthers(report: Report, chosen: Chosen, onlyAboutNeighbours: boolean): void {
@@ -97,21 +121,22 @@ function declareInterfaces(writer: PcapngWriter, points: readonly Point[], entri
 }
 
 /**
- * Writes the frames in order of corrected time, and resolves to the files left out because they are text. With
- * `onlyConnections`, other frames are left out too, but for ARP and neighbour discovery where a finding rests on them.
+ * Writes the frames in order of corrected time. `leftOut` are the files that are text. Of the frames outside connections,
+ * `oneCopy` keeps only ARP and neighbour discovery, and a filtered report those only where a finding rests on them.
  */
 export async function writeMergedPcapng(
   report: Report,
   write: (bytes: Uint8Array) => void,
-  onlyConnections = false,
-): Promise<string[]> {
+  oneCopy = false,
+): Promise<{leftOut: string[]; hasCopies: boolean}> {
+  const onlyConnections = report.filter !== '';
   const captures = report.evidence.captures.map(({capture}) => capture);
   const chosen: Chosen = new Map(captures.filter(({frame}) => frame).map(capture => [capture, new Map()]));
   if (chosen.size === 0)
     throw new UserError("--pcapng needs the packets' bytes, and tcpdump's text has none: capture with tcpdump -w FILE");
-  await addConnections(report, chosen);
+  const hasCopies = await addConnections(report, chosen, oneCopy);
   const lacksNeighbour = ({example}: Story): boolean => example.findings.some(({code}) => code === 'no-neighbour');
-  if (!onlyConnections || report.stories.some(lacksNeighbour)) addOthers(report, chosen, onlyConnections);
+  if (!onlyConnections || report.stories.some(lacksNeighbour)) addOthers(report, chosen, onlyConnections || oneCopy);
 
   const entries = [...chosen.values()].flatMap(each => [...each.values()]);
   entries.sort((a, b) => a.time - b.time || a.point.index - b.point.index || a.position - b.position);
@@ -127,5 +152,5 @@ export async function writeMergedPcapng(
     writer.add(nameOf(point), {...frame, nanoseconds}, comment);
   }
   writer.flush();
-  return [...new Set(captures.filter(capture => !chosen.has(capture)).map(({file}) => file))];
+  return {leftOut: [...new Set(captures.filter(capture => !chosen.has(capture)).map(({file}) => file))], hasCopies};
 }

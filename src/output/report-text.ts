@@ -1,6 +1,6 @@
 import chalk from 'chalk';
 import {counted, grouped} from '../base/words.ts';
-import type {Packet} from '../correlate/traffic.ts';
+import type {ListedPacket} from '../view/packets.ts';
 import type {Report, Story} from '../view/report.ts';
 import {tallyOf} from '../view/stories.ts';
 import {caveatsOf} from '../view/verdict/caveats.ts';
@@ -13,7 +13,7 @@ export type TextOptions = {
   readonly width: number;
   /** Print every connection, however many there are. */
   readonly all?: boolean;
-  readonly packets?: (id: number) => Packet[];
+  readonly packets?: (id: number) => ListedPacket[];
 };
 
 /** With more connections than this, those that share a story are printed as one. */

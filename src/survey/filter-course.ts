@@ -1,7 +1,7 @@
 // The terms that say how a connection went, and what was said in it.
 
 import {lossesOf} from '../analysis/stream/loss.ts';
-import {detailAt, dnsNamesOf, statusesOf} from '../analysis/stream/said.ts';
+import {asksFor, detailAt, statusesOf} from '../analysis/stream/said.ts';
 import {exchangesOf, splitOf, waitedInVain} from '../analysis/stream/time.ts';
 import {UserError} from '../base/problem.ts';
 import {Gap} from '../correlate/stream/timing-exchanges.ts';
@@ -109,7 +109,7 @@ function nameTest(value: string): (name: string) => boolean {
 
 export function dns({scene: {traffic}}: Survey, value: string): Term {
   const isName = nameTest(value);
-  return ({summary}) => summary.messages?.kind === 'dns' && dnsNamesOf(traffic, summary).some(isName);
+  return ({summary}) => asksFor(traffic, summary, isName);
 }
 
 export function tls({scene: {traffic}}: Survey, value: string): Term {

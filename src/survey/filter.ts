@@ -35,7 +35,7 @@ const OF_ENDS = new Map<string, Reader>([
 const KEYWORDS = new Map<string, Reader>([
   ...OF_ENDS,
   ...withValue({outcome, finding, dns, tls}),
-  ...Object.entries({since, until, during, latency, status}),
+  ...Object.entries({since, until, during, latency, status, http: status}),
   ['src', (survey, words) => ofSide(survey, words, 'src')],
   ['dst', (survey, words) => ofSide(survey, words, 'dst')],
 ]);
@@ -109,7 +109,7 @@ export function parseFilter(survey: Survey, expression: string): Term {
     if (!ENDS_OF_TERM.includes(words[0])) return read(reader, survey, words);
     // With no value after it, a keyword may be a name: Services are called "dns" and "status".
     const named = someEnd(survey, word);
-    if (word !== 'dns' && word !== 'tls') return named ?? reader(survey, words);
+    if (!['dns', 'http', 'tls'].includes(word)) return named ?? reader(survey, words);
     return candidate => candidate.summary.messages?.kind === word || !!named?.(candidate);
   });
 }

@@ -66,10 +66,11 @@ export class Ladder {
 
   private heading(width: number): Line[] {
     const {protocol, original, outcome} = this.connection;
-    const {verdict, targetName, arrival, course} = this.timeline;
+    const {time, verdict, targetName, arrival, course} = this.timeline;
     const client = endpoint(this.context, protocol, original.src, original.sport);
     const target = endpoint(this.context, protocol, original.dst, original.dport);
     const title = [span(`${protocol} ${client} → ${target}`, 'bold'), gap(2), span(verdict, OUTCOME_STYLES[outcome])];
+    if (time) title.push(gap(2), span(`at ${time}`, 'dim'));
     const {margin, pitch} = this.layout(width - 1);
     const unit = span('ms'.padStart(this.timeWidth + 1), 'dim');
     const about = [targetName, arrival].filter(text => text !== undefined);

@@ -58,7 +58,7 @@ const FLAG_NAMES = [
   [TcpFlag.Ack, 'ACK'],
 ] as const;
 
-function describe(traffic: Traffic, hop: Sighting): string {
+function describe(traffic: Traffic, hop: Sighting, numbers: readonly string[]): string {
   const {protocol, id, payload} = hop;
   const kind = hop.kind ?? 0;
   const parts: (string | undefined | false)[] = [];
@@ -76,7 +76,11 @@ function describe(traffic: Traffic, hop: Sighting): string {
     else parts.push(isEchoReply(protocol, kind) ? 'echo reply' : `ICMP type ${kind >> 8}, code ${kind & 255}`);
     if (hop.quote) parts.push(`about ${hop.quote.src} → ${formatEnd(hop.quote, 'dst')}`);
   }
-  parts.push(hop.flags & (Flag.FirstFragment | Flag.LaterFragment) ? 'fragment' : false, id ? `id ${id}` : false);
+  parts.push(
+    ...numbers,
+    hop.flags & (Flag.FirstFragment | Flag.LaterFragment) ? 'fragment' : false,
+    id ? `id ${id}` : false,
+  );
   if (payload > 0 && !isIcmp(protocol)) parts.push(`${payload} bytes`, traffic.detail(hop).label);
   return parts.filter(Boolean).join(', ');
 }
@@ -96,6 +100,7 @@ export function sectionOf(
   {hops, byClient}: Packet,
   zero: Sighting,
   steps: readonly Placed[] = [],
+  numbers: readonly string[] = [],
 ): Section {
   const {topology, clocks} = traffic;
   const {timeOf} = clocks;
@@ -138,5 +143,5 @@ export function sectionOf(
     if (!isCopy) previous = hop;
   }
   place(hops.length);
-  return {title, summary: describe(traffic, hops[0]), byClient, lines};
+  return {title, summary: describe(traffic, hops[0], numbers), byClient, lines};
 }

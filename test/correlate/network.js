@@ -4,6 +4,7 @@ import {clockAnswers, connectionAnswer} from '../../src/output/answers.ts';
 import {explainEvidence} from '../../src/view/explain.ts';
 import {gather} from '../input/folder.js';
 import {join, pcap, sum, u16, u32} from '../packet/build.js';
+import {assertMarksAgree} from '../support/marks.js';
 
 export const [FIN, SYN, RST, PSH, ACK] = [1, 2, 4, 8, 16];
 export const [MS, SECOND, HOUR] = [1e3, 1e6, 3600e6];
@@ -250,10 +251,9 @@ export const framesOf = ({hops}) => hops.map(hop => `${hop.node}/${hop.interface
 export async function explain(files, paths) {
   const report = await explainEvidence(await gather(files, paths));
   const packets = await report.packets(report.ids);
-  return {
-    clocks: clockAnswers(report.traffic.clocks),
-    connections: report.ids.map(id => connectionAnswer(report, report.connection(id), packets(id))),
-  };
+  const connections = report.ids.map(id => connectionAnswer(report, report.connection(id), packets(id)));
+  connections.forEach(assertMarksAgree);
+  return {clocks: clockAnswers(report.traffic.clocks), connections};
 }
 
 /** Each connection in a line: its ends before and after NAT, its outcome and its faults. */

@@ -1,6 +1,6 @@
 import {groupBy} from '../../base/maps.ts';
 import type {Problem} from '../../base/problem.ts';
-import type {Packet} from '../../correlate/traffic.ts';
+import type {ListedPacket} from '../../view/packets.ts';
 import type {Explanation, Report, Story} from '../../view/report.ts';
 import {percentiles} from '../../view/stories.ts';
 import type {Reading} from './node-watch.ts';
@@ -62,7 +62,7 @@ function joined(present: Report, parts: readonly Part[]): Report {
       );
     },
     async packets(ids) {
-      const lists = new Map<number, Packet[]>();
+      const lists = new Map<number, ListedPacket[]>();
       for (const id of ids) {
         const {report, base} = partOf(id);
         lists.set(id, (await report.packets([id - base]))(id - base));

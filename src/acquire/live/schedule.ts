@@ -16,6 +16,7 @@ const enum Wait {
   IdleTcp = 900_000_000,
   /** Of a connection that goes on, for what is only found by counting. */
   BetweenLooks = 5_000_000,
+  Noticeable = 100_000,
   Company = 1_000_000,
   BetweenSweeps = 1_000_000,
 }
@@ -42,6 +43,10 @@ function stageOf(summary: Summary): number {
   const hasFailed = needsCompany(summary) || (messages?.kind === 'http' && messages.error !== null);
   let stage = mix(mix(1, errors?.length ?? 0), Math.floor((last - start) / Wait.BetweenLooks));
   stage = mix(mix(stage, magnitude(resent)), magnitude(stuck));
+  // A filter may be waiting for a status, a name or a slow answer.
+  const said =
+    messages?.kind === 'http' ? messages.statuses.length : messages?.kind === 'dns' ? messages.asks.length : 0;
+  stage = mix(mix(stage, said), magnitude(summary.timing.slowest / Wait.Noticeable));
   for (const fact of [server.packets > 0, proceeded, closed, hasFailed, closing.abort?.isDisowned, closing.silence])
     stage = mix(stage, fact ? 1 : 2);
   return stage;

@@ -7,6 +7,9 @@ import type {Connection, Failure} from '../explain/connection.ts';
 import {PATIENCE} from '../explain/outcome.ts';
 import {furtherHops, hopsOfLost, isPatchy, longestWay, type Stretch, type Tallied, watchFor} from './ways.ts';
 
+/** So many of a tally's packets are lost. Of those that nothing confirms, the first `spared` are not among them. */
+export type Source = Pick<Tallied, 'way' | 'part'> & {readonly packets: number; readonly spared: number};
+
 /** The packets of one end that vanished in one stretch. */
 export type Loss = Stretch & {
   readonly byClient: boolean;
@@ -25,7 +28,10 @@ export type Loss = Stretch & {
   readonly isOneRun?: boolean;
   /** Microseconds in which the connection stood still for them. */
   readonly waited: number;
+  readonly sources: readonly Source[];
 };
+
+type TallyLoss = Omit<Loss, 'sources'> & {readonly spared?: number};
 
 /** So many packets in a row that do not get through are no chance. */
 const DEAD = 3;
@@ -64,7 +70,7 @@ const talliesOf = (connection: Connection, sender: Sender): Tallied[] => [
 
 const isNumbered = ({protocol}: Sighting): boolean => protocol === Proto.Tcp || protocol === Proto.Sctp;
 
-function lossOf(connection: Connection, byClient: boolean, tally: Tallied, longest: readonly Sighting[]): Loss {
+function lossOf(connection: Connection, byClient: boolean, tally: Tallied, longest: readonly Sighting[]): TallyLoss {
   const {topology, scene} = connection;
   const {lost: proved, waited, leading, between, trailing} = tally;
   const hops = hopsOfLost(tally, connection.hops(tally.packet));
@@ -90,12 +96,12 @@ function lossOf(connection: Connection, byClient: boolean, tally: Tallied, longe
   const latest = connection.hops(tally.latest.packet);
   const last = trailing > 0 && latest.length > 0 ? watchFor(scene, latest, further) : undefined;
   const isLikeOthers = !isDead(tally) && proved + between > 0;
-  const unconfirmed =
-    between + (absent.weakness ? 0 : leading) + (last && (!last.weakness || isLikeOthers) ? trailing : 0);
+  const spared = absent.weakness ? leading : 0;
+  const unconfirmed = between + leading - spared + (last && (!last.weakness || isLikeOthers) ? trailing : 0);
   const isOneRun = unconfirmed <= Math.max(tally.longestRun, leading, trailing);
   const isSurelyAbsent =
     further.some(({file}) => file !== before.file) || before.point.placed.capture.facts.droppedByKernel === 0;
-  return {...counts, packets: proved + unconfirmed, after, before, absent, isSurelyAbsent, isOneRun};
+  return {...counts, packets: proved + unconfirmed, after, before, absent, isSurelyAbsent, isOneRun, spared};
 }
 
 /** A resolver that repeats a question, under the same ID or another, did not get the answer. */
@@ -114,7 +120,7 @@ function lossesBy(connection: Connection, byClient: boolean): Loss[] {
   if (tallies.length === 0) return [];
   const longest = longestWay(packet => connection.hops(packet), sender);
   const losses = tallies
-    .map(tally => lossOf(connection, byClient, tally, longest))
+    .map(tally => ({tally, ...lossOf(connection, byClient, tally, longest)}))
     .filter(({packets, doubtful}) => packets + doubtful > 0);
   const places = groupBy(losses, ({after, before}) => `${after?.point.index} ${before?.point.index}`);
   return [...places.values()].map(alike => {
@@ -126,7 +132,8 @@ function lossesBy(connection: Connection, byClient: boolean): Loss[] {
     const isBorneOut = proved > 0 || asksAgain(connection.summary);
     const mayBeGap = !isBorneOut && packets < LONGEST_GAP && alike.every(loss => loss.isOneRun && !loss.isSurelyAbsent);
     const counts = mayBeGap ? {packets: 0, doubtful: doubtful + packets} : {packets, doubtful};
-    return {...example, ...counts, proved, waited: sum('waited')};
+    const sources = alike.map(({tally: {way, part}, packets, spared = 0}) => ({way, part, packets, spared}));
+    return {...example, ...counts, proved, waited: sum('waited'), sources};
   });
 }
 

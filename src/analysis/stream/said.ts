@@ -43,7 +43,11 @@ export const addressesOf = (traffic: Traffic, {answer, response}: Ask): readonly
 /** NOERROR, NXDOMAIN and so on; null without a response. */
 export const resultOf = ({answer}: Ask): string | null => (answer === 0 ? null : statusName(rcodeIn(answer)));
 
-/** The names that it asked for, each once. */
-export const dnsNamesOf = (traffic: Traffic, summary: Summary): string[] => [
-  ...new Set(asksOf(summary).flatMap(ask => questionOf(traffic, ask).name || [])),
-];
+/** Whether it asked for such a name, be that in a query that is no longer listed. */
+export function asksFor(traffic: Traffic, {messages}: Summary, isName: (name: string) => boolean): boolean {
+  if (messages?.kind !== 'dns') return false;
+  return (
+    messages.asks.some(ask => isName(questionOf(traffic, ask).name)) ||
+    !!messages.traces?.some(place => isName(detailAt(traffic, place)?.dns?.name ?? ''))
+  );
+}

@@ -2,7 +2,7 @@ import {Proto, SctpChunk, TcpFlag} from '../../base/protocols.ts';
 import {Col, Flag} from '../../packet/row.ts';
 import {NONE} from '../join/ring.ts';
 import type {Kept, KeptPackets} from './kept.ts';
-import type {Analyser, Settled} from './settled.ts';
+import {type Analyser, Sending, type Settled} from './settled.ts';
 import {bestSeen, type Incident, Repeats, type Sender, type Summary} from './summary.ts';
 
 const enum Tuning {
@@ -24,7 +24,9 @@ export class Recorder implements Analyser {
     const {time, points, way} = packet;
     const sender = summary.sender(byClient);
     if (time > summary.last) summary.last = time;
-    summary.all?.push({packet: packet.keep(), byClient});
+    packet.listed = summary.all;
+    packet.entry = summary.all ? {way, from: 0, to: 0, sending: Sending.Fresh, isOpen: false, losses: []} : undefined;
+    summary.all?.push({packet: packet.keep(), byClient, entry: packet.entry});
 
     if (sender.packets++ === 0) {
       sender.first = packet.keep();

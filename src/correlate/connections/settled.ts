@@ -2,8 +2,9 @@ import {Proto, TcpFlag} from '../../base/protocols.ts';
 import {Col, Flag} from '../../packet/row.ts';
 import {Sameness, sameness, samePassage} from '../join/identity.ts';
 import {Link, NONE, type Ring} from '../join/ring.ts';
+import type {Entry} from '../stream/ledger.ts';
 import type {Kept, KeptPackets} from './kept.ts';
-import type {Summary} from './summary.ts';
+import type {Listed, Summary} from './summary.ts';
 
 /** Sees each packet of each connection once, in order of time, with all its sightings. */
 export type Analyser = {packet(summary: Summary, byClient: boolean, packet: Settled): void};
@@ -43,6 +44,9 @@ export class Settled {
   /** The first analyser sets these. `waited`: the microseconds in which nothing moved, before a packet that was `Resent`. */
   sending = Sending.Fresh;
   waited = 0;
+  /** If every packet of its connection is kept: those so far, and its own entry. */
+  listed: Listed[] | null = null;
+  entry: Entry | undefined = undefined;
 
   constructor(readonly kept: KeptPackets) {}
 

@@ -1,12 +1,16 @@
 import {NONE} from '../join/ring.ts';
 import {Closing, heldByClosing} from '../stream/closing.ts';
 import {type Delivery, heldByDelivery, type Question} from '../stream/delivery.ts';
+import type {Entry} from '../stream/ledger.ts';
 import type {Messages} from '../stream/messages.ts';
 import {heldByTiming, Timing} from '../stream/timing.ts';
 import type {Kept} from './kept.ts';
 
 /** Something that keeps a packet. */
 export type Holder = {packet: Kept};
+
+/** Strays, ICMP errors and later fragments have no entry. */
+export type Listed = Holder & {readonly byClient: boolean; readonly entry?: Entry};
 
 /** What one end of a connection sent. */
 export class Sender {
@@ -105,7 +109,7 @@ export class Summary {
   messages: Messages = null;
   closing = new Closing();
   /** Every packet, if asked for. */
-  all: {packet: Kept; readonly byClient: boolean}[] | null = null;
+  all: Listed[] | null = null;
 
   constructor(
     /** Unique among the connections that are held. */

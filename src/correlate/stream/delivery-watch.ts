@@ -8,6 +8,7 @@ import {Likeness, likeness, samePassage} from '../join/identity.ts';
 import {NONE, type Ring} from '../join/ring.ts';
 import {countLost, deliveryOf, tallyFor} from './delivery.ts';
 import {followAcknowledgement, followData} from './flights.ts';
+import {charge, entriesBefore} from './ledger.ts';
 import {followAnswer, followQuestion} from './questions.ts';
 
 /** Keeps each sender's `delivery`, and tells the analysers after it whether a packet was sent again. */
@@ -37,6 +38,7 @@ export class DeliveryWatch implements Analyser {
       followUnconfirmed(sender, packet);
     }
 
+    if (packet.entry) packet.entry.sending = packet.sending;
     if (packet.sending !== Sending.Resent) packet.waited = 0;
     const moves =
       packet.sending === Sending.Resent ||
@@ -65,7 +67,9 @@ export class DeliveryWatch implements Analyser {
       return doubled;
     }
     const example = packet.keep();
-    countLost(tallyFor(sender, kept, packet, 'doubled'), kept, example, 1, 0);
+    const tally = tallyFor(sender, kept, packet, 'doubled');
+    countLost(tally, kept, example, 1, 0);
+    if (packet.entry) charge(packet.entry, tally);
     kept.release(example);
     deliveryOf(sender).resent++;
     return true;
@@ -129,6 +133,11 @@ function blameAcknowledgement(sender: Sender, peer: Sender, packet: Settled): vo
   if (!tally) return;
   tally.trailing--;
   countLost(tally, packet.kept, tally.latest.packet, 1, packet.waited);
+  for (const entry of entriesBefore(packet, false)) {
+    if (!entry.isOpen || entry.way !== tally.way) continue;
+    charge(entry, tally);
+    break;
+  }
   deliveryOf(sender).needless--;
   packet.sending = Sending.Resent;
 }
@@ -166,6 +175,7 @@ function followUnconfirmed(sender: Sender, packet: Settled): void {
     const first = tallyFor(sender, kept, {way: sender.firstWay, sightings: sender.firstSightings});
     first.packet = kept.copy(kept, sender.first);
     first.trailing = sender.packets - 1;
+    for (const entry of entriesBefore(packet, true, Number.POSITIVE_INFINITY)) entry.isOpen = true;
   }
   outdo(sender, packet);
   const isShort = sightings < sender.mostSightings;
@@ -175,6 +185,7 @@ function followUnconfirmed(sender: Sender, packet: Settled): void {
   if (isShort) tally.latest.packet = packet.keep(tally.latest.packet);
   tally.wasOutdone ||= isShort;
   tally.trailing++;
+  if (packet.entry) packet.entry.isOpen = true;
 }
 
 /** Spares the many connections whose later packets bypass a point that the SYN passed, as on a bridge. */

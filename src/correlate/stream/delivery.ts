@@ -4,6 +4,7 @@
 import type {Kept, KeptPackets} from '../connections/kept.ts';
 import type {Holder, Sender} from '../connections/summary.ts';
 import {NONE} from '../join/ring.ts';
+import type {Charge, Entry} from './ledger.ts';
 
 /** Packets that were seen at the same points with the same addresses. */
 export type Tally = Holder & {
@@ -53,6 +54,12 @@ export type Question = Holder & {
   readonly sightings: number;
   /** A later one has been answered. */
   isPassedOver: boolean;
+  readonly entry?: Entry;
+};
+
+type Resend = Readonly<Record<'serial' | 'from' | 'to' | 'way' | 'count' | 'waited', number>> & {
+  readonly entry?: Entry;
+  readonly charges: readonly Charge[];
 };
 
 export type Delivery = {
@@ -60,7 +67,7 @@ export type Delivery = {
   /** In the order of their numbers. */
   readonly flights: Flight[];
   /** The latest that were sent again, in case the receiver says that it had them. */
-  readonly resends: Readonly<Record<'serial' | 'from' | 'to' | 'way' | 'count' | 'waited', number>>[];
+  readonly resends: Resend[];
   /** The packet that was seen most often, unless that is the first. */
   readonly longest: Holder;
   resent: number;

@@ -8,17 +8,18 @@ import {Sending, type Settled} from '../connections/settled.ts';
 import type {Sender} from '../connections/summary.ts';
 import {NONE} from '../join/ring.ts';
 import {countLost, type Delivery, deliveryOf, type Flight, type Tally, tallyFor, UNSEEN} from './delivery.ts';
+import {chargeData, isBefore, refund} from './ledger.ts';
 
 const MOST_FLIGHTS = 2048;
 const MOST_RESENDS = 256;
 /** Microseconds, at the most. */
 const DELAYED_ACK = 200_000;
 
-const isBefore = (a: number, b: number): boolean => ((a - b) | 0) < 0;
 const columnOf = ({ring, slot}: Settled, column: Col): number => ring.column(slot, column);
 
 /** `from` and `to` are the numbers of the packet's data, and `expected` that after all the sender's data before it. */
 export function followData(sender: Sender, packet: Settled, from: number, to: number, expected: number): void {
+  if (packet.entry) Object.assign(packet.entry, {from, to});
   if (isBefore(expected, from)) board(sender, flightOf(packet, expected, from, 'packets', NONE));
   if (isBefore(from, expected)) packet.sending = judgeOld(sender, packet, from, isBefore(to, expected) ? to : expected);
   const isUsual = packet.way === sender.firstWay && sender.widest === NONE && !(packet.flags & Flag.Resized);
@@ -191,19 +192,36 @@ function countResend(sender: Sender, packet: Settled, from: number, to: number, 
     return Sending.Needless;
   }
 
-  const blame = (tally: Tally, example: Kept, count: number): void => {
+  const blame = (
+    tally: Tally,
+    example: Kept,
+    count: number,
+    first = from,
+    last = (from + 1) | 0,
+    way?: number,
+  ): void => {
     // The wait goes to the first packet that it was for.
     const share = resends.at(-1)?.serial === delivery.resent ? 0 : waited;
     countLost(tally, kept, example, count, share);
-    if (resends.push({serial: delivery.resent, from, to, way: tally.way, count, waited: share}) > MOST_RESENDS)
-      resends.shift();
+    const charges = chargeData(packet, tally, count, first, last, way);
+    const resend = {
+      serial: delivery.resent,
+      from,
+      to,
+      way: tally.way,
+      count,
+      waited: share,
+      entry: packet.entry,
+      charges,
+    };
+    if (resends.push(resend) > MOST_RESENDS) resends.shift();
   };
   for (const flight of flights.slice(start, end).filter(({role}) => role !== 'counted')) {
     const [first, last] = wholePackets(flight, from, to);
     const tally = tallyFor(sender, kept, flight, flight.role === 'rest' ? 'rest' : 'whole');
     if (tally.lost === 0) tally.seq = first;
     const packets = flight.unit ? Math.ceil(((last - first) | 0) / flight.unit) : 1;
-    blame(tally, flight.packet, packets * sendingsIn(flight.packet, sender.first, kept));
+    blame(tally, flight.packet, packets * sendingsIn(flight.packet, sender.first, kept), first, last, flight.way);
   }
   if (end === start) {
     // The first packet may be a SYN, which rules treat otherwise.
@@ -252,7 +270,9 @@ function withdraw(delivery: Delivery, sack: number, ack: number): void {
   if (!repeated) return;
   const start = resends.findIndex(({serial}) => serial === repeated.serial);
   delivery.needless++;
-  for (const {way, count, waited} of resends.splice(start, resends.indexOf(repeated) + 1 - start)) {
+  if (repeated.entry) repeated.entry.sending = Sending.Needless;
+  for (const {way, count, waited, charges} of resends.splice(start, resends.indexOf(repeated) + 1 - start)) {
+    charges.forEach(refund);
     const tally = tallies.find(one => one.way === way && one.lost > 0);
     if (tally) {
       tally.lost = Math.max(0, tally.lost - count);

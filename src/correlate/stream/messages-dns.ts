@@ -24,10 +24,16 @@ export type Ask = {
   hadGoodTwin: boolean;
 };
 
-export type DnsLog = {readonly kind: 'dns'; asks: Ask[]; forgotten: number};
+export type DnsLog = {
+  readonly kind: 'dns';
+  asks: Ask[];
+  forgotten: number;
+  /** A frame of each forgotten ask, so that a filter still finds its name. */
+  traces?: FramePlace[];
+};
 
 /** Of a socket that asks more, the first few are kept, then the latest, and among those the failed for longest. */
-const KEPT = {first: 8, latest: 16, most: 64};
+const KEPT = {first: 8, latest: 16, most: 64, traces: 2 ** 16};
 /** Microseconds within which A and AAAA are asked for one lookup. */
 export const TOGETHER = 250_000;
 
@@ -98,7 +104,9 @@ function forgetOne(log: DnsLog): void {
   let at = KEPT.first;
   while (at < KEPT.most - KEPT.latest && (asks[at].answer === 0 || isFailure(asks[at].answer))) at++;
   const [gone] = asks.splice(at === KEPT.most - KEPT.latest ? KEPT.first : at, 1);
-  log.forgotten++;
+  const trace = gone.query ?? gone.response;
+  log.traces ??= [];
+  if (log.forgotten++ < KEPT.traces && trace) log.traces.push(trace);
   if (gone.answer !== 0 && !hasRecords(gone.answer)) return;
   for (const ask of asks) {
     const isNear = !(gone.start - ask.end > TOGETHER || ask.start - gone.end > TOGETHER);

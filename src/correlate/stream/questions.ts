@@ -6,11 +6,12 @@ import {Sending, type Settled} from '../connections/settled.ts';
 import type {Sender} from '../connections/summary.ts';
 import {NONE} from '../join/ring.ts';
 import {countLost, deliveryOf, type Question, tallyFor} from './delivery.ts';
+import {charge} from './ledger.ts';
 
 const MOST_OPEN = 256;
 
 export function followQuestion(client: Sender, packet: Settled): void {
-  const {kept, seq: id, time, way, sightings} = packet;
+  const {kept, seq: id, time, way, sightings, entry} = packet;
   client.questions ??= [];
   const {questions} = client;
   // An echo's number comes round again, and is never repeated for want of an answer.
@@ -27,7 +28,9 @@ export function followQuestion(client: Sender, packet: Settled): void {
     way,
     sightings,
     isPassedOver: false,
+    entry,
   });
+  if (entry) entry.isOpen = true;
 }
 
 function indexOf(questions: readonly Question[], id: number): number {
@@ -41,6 +44,7 @@ function giveUp(client: Sender, kept: KeptPackets, question: Question, askedAgai
   const example = question.packet === NONE ? client.first : question.packet;
   if (askedAgain === undefined && !question.isPassedOver) tally.trailing++;
   else countLost(tally, kept, example, 1, (askedAgain ?? question.time) - question.time || 0);
+  if (question.entry && (askedAgain !== undefined || question.isPassedOver)) charge(question.entry, tally);
   if (tally.packet === NONE) tally.packet = kept.copy(kept, example);
   kept.release(question.packet);
 }
@@ -50,6 +54,7 @@ export function followAnswer(client: Sender, packet: Settled): void {
   const index = questions ? indexOf(questions, packet.seq) : -1;
   if (!questions || index < 0) return;
   const [answered] = questions.splice(index, 1);
+  if (answered.entry) answered.entry.isOpen = false;
   for (let earlier = 0; earlier < index; earlier++) questions[earlier].isPassedOver = true;
   for (const tally of client.delivery?.tallies ?? []) {
     tally.lost += tally.trailing;

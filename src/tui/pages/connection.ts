@@ -1,5 +1,5 @@
 import {memo} from '../../base/maps.ts';
-import type {Packet} from '../../correlate/traffic.ts';
+import type {ListedPacket} from '../../view/packets.ts';
 import type {Explanation} from '../../view/report.ts';
 import {excerpt, findingHeading, findingInFull} from '../finding-lines.ts';
 import type {Action, Hint} from '../keys.ts';
@@ -7,7 +7,7 @@ import {Ladder, type LadderItem} from '../ladder.ts';
 import {filled, type Line} from '../line.ts';
 import type {Context, Page} from '../page.ts';
 import {frameLines} from './frame.ts';
-import {PacketsPage} from './packets.ts';
+import {markFrom, PacketsPage} from './packets.ts';
 import {TextPage} from './text.ts';
 import {WalkPage} from './walk.ts';
 
@@ -32,15 +32,16 @@ function pageBehind({report}: Context, item: LadderItem): TextPage | WalkPage | 
 /** One connection's ladder, first as a whole and then packet by packet. */
 export class ConnectionPage implements Page {
   private ladder: Ladder;
-  private packets?: readonly Packet[];
-  private reading?: Promise<readonly Packet[]>;
+  private packets?: readonly ListedPacket[];
+  private reading?: Promise<readonly ListedPacket[]>;
   private at = SUMMARY;
+  private hasNoMarks = false;
   private readonly behind = memo((item: LadderItem) => pageBehind(this.context, item));
 
   constructor(
     private readonly context: Context,
     private readonly connection: Explanation,
-    packet?: {readonly packets: readonly Packet[]; readonly at: number},
+    packet?: {readonly packets: readonly ListedPacket[]; readonly at: number},
   ) {
     this.ladder = new Ladder(context, connection);
     this.packets = packet?.packets;
@@ -49,7 +50,8 @@ export class ConnectionPage implements Page {
 
   get title(): string {
     if (this.reading && !this.packets) return 'reading its packets…';
-    return this.at === SUMMARY ? 'ladder' : `packet ${this.at + 1} of ${this.packets?.length}`;
+    const place = this.at === SUMMARY ? 'ladder' : `packet ${this.at + 1} of ${this.packets?.length}`;
+    return this.hasNoMarks ? `${place}, none lost` : place;
   }
 
   draw(width: number, height: number): Line[] {
@@ -68,8 +70,10 @@ export class ConnectionPage implements Page {
       if (page) context.host.push(page);
     } else if (action === 'right') this.withPackets(({length}) => this.show(Math.min(this.at + 1, length - 1)));
     else if (action === 'left') this.show(Math.max(this.at - 1, SUMMARY));
+    else if (action === 'nextMark' || action === 'previousMark')
+      this.withPackets(packets => this.jump(packets, action));
     else if (action === 'packets') {
-      const pageAt = (packets: readonly Packet[], at: number): Page =>
+      const pageAt = (packets: readonly ListedPacket[], at: number): Page =>
         new ConnectionPage(context, connection, {packets, at});
       context.host.push(new PacketsPage(context, connection, this.read(), pageAt));
     } else list.move(action);
@@ -80,10 +84,13 @@ export class ConnectionPage implements Page {
     const meaning = item && meaningOfEnter(item);
     const opens: Hint[] = meaning ? [['open', meaning]] : [];
     const before: Hint[] = this.at === SUMMARY ? [] : [['left', 'before']];
-    return [...opens, ...before, ['right', 'next packet'], ['packets', 'all packets']];
+    const {losses, irregular} = this.connection.course();
+    const hasTrouble = losses || irregular?.client?.resent || irregular?.server?.resent;
+    const jump: Hint = ['nextMark', 'next loss'];
+    return [...opens, ...before, ...(hasTrouble ? [jump] : []), ['right', 'next packet'], ['packets', 'all packets']];
   }
 
-  private read(): Promise<readonly Packet[]> {
+  private read(): Promise<readonly ListedPacket[]> {
     const {id} = this.connection;
     if (this.packets) return Promise.resolve(this.packets);
     this.reading ??= this.context.report.packets([id]).then(packetsOf => {
@@ -93,9 +100,15 @@ export class ConnectionPage implements Page {
     return this.reading;
   }
 
-  private withPackets(use: (packets: readonly Packet[]) => void): void {
+  private withPackets(use: (packets: readonly ListedPacket[]) => void): void {
     if (this.packets) use(this.packets);
     else this.context.host.waitFor(this.read().then(use));
+  }
+
+  private jump(packets: readonly ListedPacket[], action: Action): void {
+    const at = markFrom(this.connection, packets, this.at, action);
+    this.hasNoMarks = at === undefined && packets.length >= this.connection.packetCount;
+    if (at !== undefined) this.show(at);
   }
 
   private show(at: number): void {

@@ -13,7 +13,11 @@ const SIGNS: readonly (readonly [sign: string, style: Style, meaning: string])[]
 const FILTERS = [
   ['by address', 'host 10.0.0.1, net 10.244.0.0/16, port 53, tcp, udp, icmp, sctp'],
   ['by name', 'pod web-1, service web, node worker1'],
-  ['by result', 'fault, outcome lost, finding CODE'],
+  ['by side', 'src pod web-1, dst 10.96.0.10, dst port 53'],
+  ['by result', 'fault, lost, refused, stalled, reset, rst, finding CODE'],
+  ['by quality', 'slow, latency > 1s, loss, loss > 1%'],
+  ['by message', 'status 503, 5xx, dns example.com, tls example.com'],
+  ['by time', 'since 11:07, until 11:07:42, during +10s..+1m, since -5m'],
   ['combined', 'and, or, not, parentheses; a bare address, port or name will do'],
 ];
 

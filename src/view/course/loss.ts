@@ -1,5 +1,6 @@
 import type {Connection} from '../../analysis/explain/connection.ts';
 import {lossesOf, nodeOf} from '../../analysis/stream/loss.ts';
+import type {Stretch} from '../../analysis/stream/ways.ts';
 import {grouped} from '../../base/words.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
 import type {Sender} from '../../correlate/traffic.ts';
@@ -19,20 +20,23 @@ type Irregular = {
   missedByCapture: number;
 };
 
+export type LossPlace = {
+  /** The last point that saw them; null if they were lost before the first. */
+  after: PointAnswer | null;
+  /** The first point that did not; null if they were lost after the last. */
+  before: PointAnswer | null;
+  /** The node inside which both points lie. */
+  node: string | null;
+};
+
 export type LossAnswer = {
   /** The packets that vanished, by sender and place. */
-  losses?: {
+  losses?: (LossPlace & {
     by: 'client' | 'server';
     packets: number;
-    /** The last point that saw them; null if they were lost before the first. */
-    after: PointAnswer | null;
-    /** The first point that did not; null if they were lost after the last. */
-    before: PointAnswer | null;
-    /** The node inside which both points lie. */
-    node: string | null;
     /** How long the connection stood still until they were sent again. */
     waitedMs: number;
-  }[];
+  })[];
   /** What looks like loss in a single capture, and need not be. */
   irregular?: {client?: Irregular; server?: Irregular};
 };
@@ -49,6 +53,12 @@ function irregularOf({delivery, packets}: Sender): Irregular | undefined {
 const pointAnswer = (hop: Sighting | undefined): PointAnswer | null =>
   hop ? {node: hop.point.node, interface: hop.point.interface} : null;
 
+export const placeOfLoss = (stretch: Stretch): LossPlace => ({
+  after: pointAnswer(stretch.after),
+  before: pointAnswer(stretch.before),
+  node: nodeOf(stretch),
+});
+
 export function lossAnswer(connection: Connection): LossAnswer {
   const [client, server] = [irregularOf(connection.summary.client), irregularOf(connection.summary.server)];
   const losses = lossesOf(connection)
@@ -56,9 +66,7 @@ export function lossAnswer(connection: Connection): LossAnswer {
     .map(loss => ({
       by: loss.byClient ? ('client' as const) : ('server' as const),
       packets: loss.packets,
-      after: pointAnswer(loss.after),
-      before: pointAnswer(loss.before),
-      node: nodeOf(loss),
+      ...placeOfLoss(loss),
       waitedMs: inMs(loss.waited),
     }));
   return {

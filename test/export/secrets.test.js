@@ -2,12 +2,15 @@ import assert from 'node:assert/strict';
 import {execFileSync} from 'node:child_process';
 import {readFileSync} from 'node:fs';
 import {test} from 'node:test';
+import {dump} from 'js-yaml';
 import {explain, trace} from '../../src/index.ts';
+import {Citations} from '../../src/output/html/citations.ts';
+import {html} from '../../src/output/html/markup.ts';
 import {htmlOf} from '../../src/output/html/page.ts';
 import {reportText} from '../../src/output/report-text.ts';
 import {frameLines} from '../../src/tui/pages/frame.ts';
 import {needs, save} from '../capture/read.js';
-import {enter} from '../input/folder.js';
+import {enter, gather} from '../input/folder.js';
 import {ethernet, icmp, ipv4, pcap, tcp} from '../packet/build.js';
 import {runHopline} from '../support/hopline.js';
 import {reportOn} from '../tui/drive.js';
@@ -102,3 +105,99 @@ test("nor in tshark's", needs('tshark'), async () => {
   enter({'web/log.txt': STATE, 'web/eth0.txt': printed});
   for (const [name, output] of Object.entries(await everyOutput())) assert.doesNotMatch(output, LEAK, name);
 });
+
+const SERVICE = {
+  apiVersion: 'v1',
+  kind: 'Service',
+  metadata: {name: 'cart', namespace: 'shop', annotations: {note: SECRET}},
+  spec: {clusterIP: '10.96.0.9', ports: [{port: 80}]},
+};
+const POD = {
+  apiVersion: 'v1',
+  kind: 'Pod',
+  metadata: {name: 'cart-1', namespace: 'shop'},
+  spec: {containers: [{env: [{name: 'A', value: SECRET}]}]},
+};
+const LIST = {apiVersion: 'v1', kind: 'List', items: [POD, SERVICE, {kind: 'Secret', data: {a: SECRET}}]};
+
+/** A dump, the start of the line that is cited, and what the page must show around it. */
+const NEIGHBOURHOODS = {
+  'a terminal log': [
+    `$ env\nA=${SECRET}\n$ A=${SECRET} ip route\ndefault via 10.7.0.1 dev eth0\n10.7.0.0/24 dev eth0 scope link\n$ cat notes\n${SECRET}\n`,
+    'default via',
+    /10.7.0.0\/24 dev/,
+  ],
+  'a paste without prompts': [
+    `A=${SECRET}\ndefault via 10.7.0.1 dev eth0\n10.7.0.0/24 dev eth0 scope link\n  value: ${SECRET}\n`,
+    'default via',
+    /10.7.0.0\/24 dev/,
+  ],
+  sysctl: [
+    `net.ipv4.ip_forward = 0\nnet.ipv4.tcp_fastopen_key = ${SECRET}\nnet.ipv4.tcp_syncookies = 1\nnet.ipv6.conf.all.stable_secret = ${SECRET}\n`,
+    'net.ipv4.ip_forward',
+    /tcp_syncookies/,
+  ],
+  iptables: [
+    `*filter
+:INPUT ACCEPT [0:0]
+-A INPUT -m string --string "${SECRET}" --algo bm -j ACCEPT
+-A INPUT -p udp -m comment --comment "password ${SECRET}" -j ACCEPT
+-A INPUT -i lo -j ACCEPT   <-- log in with ${SECRET}
+-A INPUT -j DROP
+COMMIT
+`,
+    '-A INPUT -j DROP',
+    /-i lo -j ACCEPT/,
+  ],
+  'a script': [
+    `export A=${SECRET}\niptables -A INPUT -j DROP\ncurl -u ada:${SECRET} wiki.example\n`,
+    'iptables -A',
+    /INPUT -j DROP/,
+  ],
+  nftables: [
+    `table ip f {\n\tchain in {\n\t\t# ${SECRET}\n\t\tiif lo accept\n\t\tdrop\n\t}\n}\n    value: ${SECRET}\n`,
+    'drop',
+    /chain in .*iif lo accept/s,
+  ],
+  ss: [
+    `State Recv-Q Send-Q Local Address:Port Peer Address:Port\nLISTEN 0 128 0.0.0.0:179 0.0.0.0:*\n\t cubic md5keys:10.7.0.2/32=${SECRET}\n`,
+    'LISTEN',
+    /0.0.0.0:179/,
+  ],
+  'the kernel log': [
+    `[    0.000000] Command line: root=/dev/sda a=${SECRET}\n[   12.000000] nf_conntrack: nf_conntrack: table full, dropping packet\n`,
+    '[   12',
+    /table full/,
+  ],
+};
+
+/** All that a page would hold if it cited these places. */
+function passagesOf(evidence, places) {
+  const citations = new Citations(evidence);
+  const quotes = places.map(place => citations.quote(place, 2, 'Service shop/cart'));
+  return html`${quotes}${citations.passages()}`.source;
+}
+
+for (const [name, [text, cited, shown]] of Object.entries(NEIGHBOURHOODS)) {
+  test(`the lines around a citation of ${name} hold no secret`, async () => {
+    const line = text.split('\n').findIndex(each => each.trim().startsWith(cited)) + 1;
+    const passages = passagesOf(await gather({'web/dump.txt': text, 'web/eth0.pcap': CAPTURE}), [
+      {file: 'web/dump.txt', line},
+    ]);
+    assert.match(passages, shown);
+    assert.doesNotMatch(passages, LEAK);
+  });
+}
+
+for (const [name, text] of Object.entries({
+  JSON: JSON.stringify(LIST, null, 4),
+  'JSON on one line': JSON.stringify(LIST),
+  YAML: dump(LIST),
+})) {
+  test(`an object cited in ${name} shows no annotation, environment or other object`, async () => {
+    const evidence = await gather({'objects.txt': text});
+    const passages = passagesOf(evidence, [evidence.cluster.objects.services[0].place]);
+    assert.match(passages, /clusterIP: 10.96.0.9/);
+    assert.doesNotMatch(passages, LEAK);
+  });
+}

@@ -17,3 +17,13 @@ function sourceOf(part: Part): string {
 /** A template whose values are escaped, for use between tags and in quoted attributes. */
 export const html = (literals: TemplateStringsArray, ...parts: readonly Part[]): Markup =>
   new Markup(String.raw({raw: literals}, ...parts.map(sourceOf)));
+
+export type Fact = readonly [label: string, text: Part];
+
+export const factsMarkup = (facts: readonly Fact[]): Markup | false =>
+  facts.length > 0 &&
+  html`<dl class="facts">${facts.map(([label, text]) => html`<dt>${label}</dt><dd>${text}</dd>`)}</dl>`;
+
+export const tableMarkup = (kind: string, headings: readonly Part[], rows: readonly (readonly Part[])[]): Markup =>
+  html`<table class="${kind}"><thead><tr>${headings.map(text => html`<th>${text}</th>`)}</tr></thead>
+${rows.map(cells => html`<tr>${cells.map(cell => html`<td>${cell}</td>`)}</tr>\n`)}</table>`;

@@ -1,30 +1,28 @@
 import type {Walk} from '../../dataplane/walk.ts';
-import type {Evidence} from '../../input/evidence.ts';
 import {assumptionTexts} from '../../view/assumptions.ts';
 import type {WalkRow} from '../../view/walk-lines.ts';
 import {type Fold, foldedRows, foldText, stageOf} from '../../view/walk-rows.ts';
+import type {Citations} from './citations.ts';
 import {html, type Markup} from './markup.ts';
-import {placeLabel, quote} from './quote.ts';
 
 /** Of a run of rules that did not match; a large cluster has thousands in a row. */
 const MISSES_SHOWN = 20;
 
-function stepRow(row: WalkRow, evidence: Evidence): Markup {
-  const {kind, text, because, depth, place, idle} = row;
+function stepRow(row: WalkRow, citations: Citations): Markup {
+  const {kind, text, because, depth, place} = row;
   const reasons = because.length > 0 && html` <span class="dim">${because.join(', ')}</span>`;
   return html`<div class="step"><span class="dim">${stageOf(row)}</span>
-<div style="--depth:${depth}"><span class="${kind}">${text}</span>${reasons}${placeLabel(place)}
-${place && !idle && quote(evidence, place)}</div></div>`;
+<div style="--depth:${depth}"><span class="${kind}">${text}</span>${reasons} ${citations.link(place)}</div></div>`;
 }
 
-function folded(fold: Fold, evidence: Evidence): Markup {
+function folded(fold: Fold, citations: Citations): Markup {
   const more = fold.rows.length - MISSES_SHOWN;
   return html`<details><summary class="dim">${foldText(fold)}</summary>
-${fold.rows.slice(0, MISSES_SHOWN).map(row => stepRow(row, evidence))}${more > 0 && html`<p class="dim">and ${more} more</p>`}</details>`;
+${fold.rows.slice(0, MISSES_SHOWN).map(row => stepRow(row, citations))}${more > 0 && html`<p class="dim">and ${more} more</p>`}</details>`;
 }
 
 /** A packet's way through a node's rules, folded. */
-export const walkMarkup = (walk: Walk, evidence: Evidence): Markup =>
+export const walkMarkup = (walk: Walk, citations: Citations): Markup =>
   html`<details class="unfold"><summary>the walk through ${walk.node}</summary><div class="walk">
-${foldedRows(walk).map(item => ('rows' in item ? folded(item, evidence) : stepRow(item, evidence)))}
+${foldedRows(walk).map(item => ('rows' in item ? folded(item, citations) : stepRow(item, citations)))}
 ${assumptionTexts(walk.assumptions).map(text => html`<p class="note">assumed: ${text}</p>`)}</div></details>`;

@@ -182,6 +182,16 @@ describe('live', {skip: lacking('tcpdump', 'iptables', 'curl', 'setpriv')}, () =
     );
   });
 
+  test('filters by side, latency and time', async t => {
+    const filter = `dst ${WEB} and src port > 1023 and latency < 1m and since +0s and not loss`;
+    const run = await live(t, 'node1', ['--json', filter]);
+    await ask('client', `${SERVER}:8080`);
+    await ask('client', WEB);
+    await run.told('the connection', ({target}) => target === `${WEB}:80`);
+    await run.stop();
+    assert.equal(run.all().length, 1);
+  });
+
   test('refuses a wrong filter and an interface that is not there', async () => {
     for (const [args, message] of [
       [['--bpf', 'port port'], /syntax error/],

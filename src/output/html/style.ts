@@ -53,7 +53,7 @@ h2 small { font-size: .8em; font-weight: normal; }
 .causes .line { text-align: right; }
 .rank { color: var(--dim); text-align: right; }
 .when { display: inline-block; }
-@media (max-width: 56rem) {
+@media screen and (max-width: 56rem) {
   .causes { grid-template-columns: max-content 1fr; column-gap: .6rem; }
   .causes li > :not(.rank) { grid-column: 2; text-align: left; }
 }
@@ -115,7 +115,8 @@ const LADDER = `
   .ladder .time { float: right; padding: 0 0 0 1ch; }
   .ladder .heads { display: flex; flex-direction: row-reverse; justify-content: space-between; padding: 0; }
   .ladder .nodes { width: var(--drawn); }
-  .ladder .lane { display: none; }
+  .ladder .node > b { flex-grow: 1; align-content: center; }
+  .ladder .node > div { display: none; }
   .ladder .what { padding-left: .5rem; }
   .ladder .walk .step { display: block; }
 }
@@ -123,11 +124,12 @@ const LADDER = `
 .heads { align-items: end; break-after: avoid; }
 .nodes, .node > div { display: flex; }
 .node { container-type: inline-size; display: flex; flex-direction: column; text-align: center; }
-.node > b { flex: 1; margin: 0 1px; background: var(--card); }
+.node > div { flex: 1; }
+.node > b { margin: 0 1px; background: var(--card); }
 .lane { container-type: inline-size; flex: 1; display: flex; justify-content: center; align-items: end; padding-block: 2px;
   font-size: 11px; line-height: 1.1; }
 @container (max-width: 3.6rem) { .lane span { writing-mode: vertical-rl; rotate: 180deg; text-align: left; white-space: nowrap; } }
-@container (max-width: 2.5rem) { .node > b { writing-mode: vertical-rl; rotate: 180deg; align-content: center; flex: 1 0 auto; white-space: nowrap;
+@container (max-width: 2.5rem) { .node > b { writing-mode: vertical-rl; rotate: 180deg; align-content: center; flex-shrink: 0; white-space: nowrap;
   padding-block: 0; padding-inline: 3px; font-size: 11px; line-height: 1; } }
 .time { padding-right: .5rem; text-align: right; color: var(--dim); }
 .what { padding-left: .75rem; }
@@ -188,9 +190,10 @@ const SMALL_AND_PRINTED = `
 }
 @page { margin: 14mm; }
 @media print {
-  :root { font-size: 13px; --mono: 10.5px/20px ui-monospace, Menlo, Consolas, 'DejaVu Sans Mono', monospace; }
+  :root { font-size: 13px; --mono: 10px/15px ui-monospace, Menlo, Consolas, 'DejaVu Sans Mono', monospace; }
   body { padding: 0; font-size: 12px; }
-  code, pre, .lines, .rows { line-height: 1.45; }
+  .lanes i { top: 7.5px; }
+  .lane { font-size: 9px; }
   a { text-decoration: none; }
   h2, h3, h4, summary, .legend, .story > p, .story > p + .facts { break-after: avoid; }
   .finding, tr, figure { break-inside: avoid; }

@@ -320,3 +320,27 @@ test('without IP IDs, two tries that are lost within one tick are two losses', a
   flow.close();
   assert.deepEqual(lossesOf(await only(network)), ['client 2 a/eth0 b/eth0']);
 });
+
+test('small segments that the receiving node merges are lost as one, and sent again as many', async () => {
+  for (const ends of [WEB, WEB6]) {
+    const network = new Network();
+    const taps = way({...ends, tunnel: true});
+    const flow = network.flow(taps).open().talk();
+    const {seq} = flow.client;
+    const burst = reach => {
+      const [first] = [0, 100, 200].map(at =>
+        flow.segment('client', ACK, 100, {seq: seq + at, taps: taps.slice(0, 3)}),
+      );
+      network.carry({...first, payload: 'x'.repeat(300)}, taps.slice(3, reach));
+    };
+    burst(4);
+    network.now += 200 * MS;
+    burst();
+    flow.client.seq += 300;
+    flow.segment('server', ACK);
+    flow.talk().close();
+    const connection = await only(network);
+    assert.deepEqual(lossesOf(connection), ['client 1 b/eth0 b/flannel.1']);
+    assert.equal(connection.irregular.client.resent, 3);
+  }
+});

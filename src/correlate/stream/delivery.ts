@@ -37,11 +37,15 @@ export type Flight = Holder & {
   readonly sightings: number;
   /** The size of each packet in it; 0 if that is not known. */
   readonly unit: number;
-  /** `rest`: the part of a large segment that is not yet seen to go on in pieces. `counted`: its loss has been. */
-  readonly role: 'packets' | 'pieces' | 'resized' | 'rest' | 'counted';
+  /**
+   * `merged`: packets that were last seen as one frame. `rest`: the part of a large segment that is not yet seen to go on
+   * in pieces. `counted`: its loss has been.
+   */
+  readonly role: 'packets' | 'pieces' | 'resized' | 'merged' | 'rest' | 'counted';
   /** The TCP timestamp and IP ID of its latest packet; for a gap, of the one after it. */
   tick: number;
   readonly id: number;
+  readonly isResent: boolean;
   /** For a gap: the receiver has asked for it. */
   isAskedFor: boolean;
 };

@@ -9,6 +9,7 @@ import type {Sender} from '../connections/summary.ts';
 import {NONE} from '../join/ring.ts';
 import {countLost, type Delivery, deliveryOf, type Flight, type Tally, tallyFor, UNSEEN} from './delivery.ts';
 import {chargeData, isBefore, refund} from './ledger.ts';
+import {type Sizes, sizesOf} from './sizes.ts';
 
 const MOST_FLIGHTS = 2048;
 const MOST_RESENDS = 256;
@@ -21,10 +22,13 @@ const columnOf = ({ring, slot}: Settled, column: Col): number => ring.column(slo
 export function followData(sender: Sender, packet: Settled, from: number, to: number, expected: number): void {
   if (packet.entry) Object.assign(packet.entry, {from, to});
   if (isBefore(expected, from)) board(sender, flightOf(packet, expected, from, 'packets', NONE));
-  if (isBefore(from, expected)) packet.sending = judgeOld(sender, packet, from, isBefore(to, expected) ? to : expected);
+  const sizes = packet.flags & Flag.Resized && packet.protocol === Proto.Tcp ? sizesOf(packet) : undefined;
+  const end = sizes?.isMerged ? (from + sizes.largest) | 0 : to;
+  if (isBefore(from, expected))
+    packet.sending = judgeOld(sender, packet, from, isBefore(end, expected) ? end : expected);
   const isUsual = packet.way === sender.firstWay && sender.widest === NONE && !(packet.flags & Flag.Resized);
-  const addsNothing = packet.sending === Sending.Needless || isMerged(sender, packet, from, to);
-  if (!isUsual && !addsNothing && isBefore(sender.acknowledged, to)) record(sender, packet, from, to);
+  const addsNothing = packet.sending === Sending.Needless || isMerged(sender, from, to);
+  if (!isUsual && !addsNothing && isBefore(sender.acknowledged, to)) record(sender, packet, from, to, sizes);
 }
 
 function flightOf(packet: Settled, from: number, to: number, role: Flight['role'], example: Kept): Flight {
@@ -32,7 +36,8 @@ function flightOf(packet: Settled, from: number, to: number, role: Flight['role'
   const id = columnOf(packet, Col.Id);
   const [way, sightings] = example === NONE ? [UNSEEN, 0] : [packet.way, packet.sightings];
   const unit = example === NONE || role === 'rest' ? 0 : packet.protocol === Proto.Tcp ? (to - from) | 0 : 0;
-  return {packet: example, from, to, way, sightings, unit, role, tick, id, isAskedFor: false};
+  const isResent = packet.sending === Sending.Resent;
+  return {packet: example, from, to, way, sightings, unit, role, tick, id, isResent, isAskedFor: false};
 }
 
 /** The index of the first flight that ends after that number. */
@@ -54,26 +59,25 @@ function board(sender: Sender, flight: Flight): void {
 }
 
 /** The packet is a piece that receive offload has put into a frame further on, whose way is then its own. */
-function isMerged({delivery}: Sender, packet: Settled, from: number, to: number): boolean {
-  const flight = packet.sending === Sending.Repeat && delivery?.flights[indexAfter(delivery.flights, from)];
-  return !!flight && flight.role === 'resized' && !isBefore(from, flight.from) && !isBefore(flight.to, to);
+function isMerged({delivery}: Sender, from: number, to: number): boolean {
+  const flight = delivery?.flights[indexAfter(delivery.flights, from)];
+  return (
+    !!flight &&
+    (flight.role === 'merged' || flight.role === 'resized') &&
+    !isBefore(from, flight.from) &&
+    !isBefore(flight.to, to)
+  );
 }
 
-function record(sender: Sender, packet: Settled, from: number, to: number): void {
+function record(sender: Sender, packet: Settled, from: number, to: number, sizes?: Sizes): void {
   const {flights} = deliveryOf(sender);
-  const {ring, slot, kept} = packet;
+  const {kept} = packet;
   if (flights.length >= MOST_FLIGHTS) return;
-  if (packet.flags & Flag.Resized && packet.protocol === Proto.Tcp) {
-    let furthest = slot;
-    let largest = 0;
-    for (let seen = slot; seen !== NONE; seen = ring.next(seen)) {
-      if (ring.column(seen, Col.Ttl) <= ring.column(furthest, Col.Ttl)) furthest = seen;
-      largest = Math.max(largest, ring.column(seen, Col.Payload));
-    }
-    const reached = (from + ring.column(furthest, Col.Payload)) | 0;
-    const end = (from + largest) | 0;
+  if (sizes && !sizes.isSplitAgain) {
+    const reached = (from + sizes.furthest) | 0;
+    const end = (from + sizes.largest) | 0;
     remove(flights, kept, from, end);
-    board(sender, flightOf(packet, from, reached, 'resized', packet.keep()));
+    board(sender, flightOf(packet, from, reached, sizes.isMerged ? 'merged' : 'resized', packet.keep()));
     if (reached !== end) board(sender, flightOf(packet, reached, end, 'rest', packet.keep()));
     return;
   }
@@ -121,12 +125,17 @@ function judgeOld(sender: Sender, packet: Settled, from: number, to: number): Se
   const index = indexAfter(flights, from);
   const flight = index < flights.length && isBefore(flights[index].from, to) ? flights[index] : undefined;
   const isKeepAlive = !flight && packet.protocol === Proto.Tcp && packet.payload === 1 && !(packet.kind & TcpFlag.Fin);
-  const isSameSending = flight ? isOfSameSending(flight, packet) : !passesOrigin(sender.first, packet);
+  const isSameSending = flight ? isOfSameSending(flight, packet, from) : !passesOrigin(sender.first, packet);
   if (!isKeepAlive && !isSameSending) return countResend(sender, packet, from, to, index);
+
+  if (flight?.role === 'merged' && flight.isResent && from !== flight.from) {
+    deliveryOf(sender).resent++;
+    return Sending.Resent;
+  }
 
   // A packet that its first point missed is seen late, which is not out of order.
   if (flight?.packet === NONE && packet.sightings >= sender.firstSightings) deliveryOf(sender).reordered++;
-  if (flight && flight.role !== 'resized') remove(flights, packet.kept, from, to);
+  if (flight && flight.role !== 'resized' && flight.role !== 'merged') remove(flights, packet.kept, from, to);
   return flight?.packet === NONE ? Sending.Fresh : Sending.Repeat;
 }
 
@@ -140,7 +149,7 @@ function passesOrigin(other: Kept, packet: Settled): boolean {
 }
 
 /** The packet is the one that the flight stands for, seen late or in pieces, and no new transmission. */
-function isOfSameSending(flight: Flight, packet: Settled): boolean {
+function isOfSameSending(flight: Flight, packet: Settled, from: number): boolean {
   const {kept, flags, payload} = packet;
   const ticks = flags & Flag.HasTimestamps ? (columnOf(packet, Col.TsVal) - flight.tick) | 0 : 0;
   const id = columnOf(packet, Col.Id);
@@ -148,6 +157,9 @@ function isOfSameSending(flight: Flight, packet: Settled): boolean {
   const ids = ((id - flight.id) << 16) >> 16;
   if (ticks > 0) return false;
   if (flight.packet === NONE) return ticks < 0 || (hasIds ? ids < 0 : !flight.isAskedFor);
+  // Receive offload merges only packets whose IDs follow each other.
+  if (flight.role === 'merged' && from !== flight.from)
+    return !hasIds || ids * payload < ((flight.to - flight.from) | 0);
   if (flight.role === 'resized' || flight.role === 'rest') {
     // Each piece takes one of the IDs that its sender set aside for the whole.
     const isNumberedAsPiece = hasIds && ids >= 0 && ids * payload < kept.column(flight.packet, Col.Payload);

@@ -17,7 +17,7 @@ function open(context, ...args) {
 
 test('n and N jump among the packets that were lost or sent again', options, async context => {
   const terminal = open(context, FOUR_DROPS);
-  await terminal.showing(/q quit/);
+  await terminal.showing(/1 connection, 1 faulty/);
   terminal.enter('/loss and dst port 443');
   await terminal.showing(/\/loss and dst port 443 +1 of/);
   terminal.press('Enter');
@@ -38,7 +38,7 @@ test('n and N jump among the packets that were lost or sent again', options, asy
 
 test('--since and --until narrow the UI, which says so', options, async context => {
   const terminal = open(context, TOUR, '--since', '+0s', '--until', '+1s');
-  await terminal.showing(/q quit/);
+  await terminal.showing(/\d connections?/);
   terminal.press('1');
   await terminal.showing(/since \+0s and until \+1s/);
 });

@@ -111,6 +111,11 @@ export const SECTIONS = {
           const own = median(runs, () => hopline(command, folder, ...args));
           row(`${command}, ${services} Services, ${mode}`, {own: figure(own), value: own.seconds, unit: ' s', most});
         }
+        inScratch(after => {
+          writeLargeCluster(after, {mode, services: services + Math.ceil(services / 100)});
+          const own = median(runs, () => hopline('diff', folder, after));
+          row(`diff, ${services} Services, ${mode}`, {own: figure(own), value: own.seconds, unit: ' s', most: 8});
+        });
       });
     // The same pods talk in both clusters. Reading the rules is taken off by a run with hardly any traffic.
     const [few, many] = [2, services].map(count => {

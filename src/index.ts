@@ -1,19 +1,23 @@
 import type {TraceQuery} from './analysis/trace/start.ts';
 import {formatProblem} from './base/problem.ts';
 import {gatherEvidence} from './input/gather.ts';
+import {type DiffQuery, gatherSides, gatherState} from './input/saved-state.ts';
 import {clockAnswers, connectionAnswer, type ExplainAnswer} from './output/answers.ts';
 import {filterOf, type Selection} from './survey/selection.ts';
 import {type Audit, auditOf} from './view/audit.ts';
+import {type Diff, diffOf} from './view/diff.ts';
 import {explainEvidence} from './view/explain.ts';
 import {type Trace, traceOf} from './view/trace.ts';
 
 export type {Place} from './base/problem.ts';
 export {UserError} from './base/problem.ts';
+export type {AppliedChange} from './input/evidence.ts';
 export type {ClockAnswer, ConnectionAnswer, HopAnswer, PacketAnswer} from './output/answers.ts';
+export type {ChangedLine, Difference, Example, Result} from './view/difference.ts';
 export type {Finding, Translation} from './view/finding.ts';
 export type {Branch} from './view/trace.ts';
 export type {TraceStep} from './view/walk-lines.ts';
-export type {Audit, ExplainAnswer, Trace, TraceQuery};
+export type {Audit, Diff, DiffQuery, ExplainAnswer, Trace, TraceQuery};
 
 /** What the command would print on standard error: files and lines that could not be read. */
 export type Warnings = {warnings: string[]};
@@ -30,14 +34,24 @@ export async function explain(
   return {clocks: clockAnswers(report.traffic.clocks), connections, warnings: evidence.problems.map(formatProblem)};
 }
 
+/** Commands, or files of them, to try on the state first, as `--change` takes them. */
+export type Changes = {changes?: readonly string[]};
+
 /** As `hopline trace --json`. */
-export async function trace(paths: readonly string[], query: TraceQuery): Promise<Trace & Warnings> {
-  const {cluster, problems} = await gatherEvidence(paths, {captures: false});
-  return {...traceOf(cluster, query), warnings: problems.map(formatProblem)};
+export async function trace(paths: readonly string[], query: TraceQuery & Changes): Promise<Trace & Warnings> {
+  const {cluster, problems, changes} = await gatherState(paths, query.changes);
+  return {...traceOf(cluster, query), ...(changes && {changes}), warnings: problems.map(formatProblem)};
 }
 
 /** As `hopline check --json`. */
-export async function check(paths: readonly string[]): Promise<Audit & Warnings> {
-  const {cluster, problems} = await gatherEvidence(paths, {captures: false});
-  return {...auditOf(cluster), warnings: problems.map(formatProblem)};
+export async function check(paths: readonly string[], options: Changes = {}): Promise<Audit & Warnings> {
+  const {cluster, problems, changes} = await gatherState(paths, options.changes);
+  return {...auditOf(cluster), ...(changes && {changes}), warnings: problems.map(formatProblem)};
+}
+
+/** As `hopline diff --json`. Without `after`, the `nodes` or the `changes` make the second side. */
+export async function diff(before: readonly string[], query: DiffQuery): Promise<Diff & Warnings> {
+  const states = await gatherSides(before, query);
+  const result = diffOf(states, query.nodes);
+  return {...result, warnings: [...new Set(states.flatMap(({problems}) => problems.map(formatProblem)))]};
 }

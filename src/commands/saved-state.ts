@@ -1,11 +1,19 @@
 import type {Evidence} from '../input/evidence.ts';
-import {gatherEvidence} from '../input/gather.ts';
-import {tellPlacements, tellProblems} from './terminal.ts';
+import {gatherState} from '../input/saved-state.ts';
+import {say, tellPlacements, tellProblems} from './terminal.ts';
 
-/** Reads the dumps, for the commands that need no capture. Rules are read on first use, so problems are told last. */
-export async function readState(paths: readonly string[]): Promise<Evidence> {
-  const evidence = await gatherEvidence(paths, {captures: false});
+/** Rules are read on first use, so problems are told last. */
+export function tellOf(evidence: Evidence): void {
   tellPlacements(evidence);
   process.once('beforeExit', () => tellProblems(evidence));
+}
+
+export async function readState(paths: readonly string[], changes?: readonly string[]): Promise<Evidence> {
+  const evidence = await gatherState(paths, changes);
+  tellOf(evidence);
+  process.once('beforeExit', () => {
+    if (paths.length === 2 && evidence.problems.some(({message}) => message.includes(' differs from ')))
+      say('if these are two snapshots, give only one, or compare them with `hopline diff BEFORE AFTER`');
+  });
   return evidence;
 }

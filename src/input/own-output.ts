@@ -14,17 +14,19 @@ import {parsePrompt} from './text/prompt.ts';
 
 const DOCUMENT = startsWithAny(
   /<!doctype html>[\s\S]*<title>hopline: /,
-  /\{\s*"(?:clocks|findings)":\s*\[/,
+  /\{\s*"(?:clocks|findings|differences)":\s*\[/,
   /\{\s*"protocol":\s*"[^"]*",\s*"client":/,
   /\{\s*"packets":\s*\d+,\s*"ipPackets":/,
 );
-/** How the text of explain and live, of trace, of check and of flows begins. */
+/** How the text of explain and live, of trace, of check, of diff and of flows begins. */
 const PRINTED = startsWithAny(
   /[\d,]+ connections? at [\d,]+ points? on \d/,
   /[\w-]+ \S+ → \S+ {3}(?:answered|refused|lost|stalled|reset|unknown)/,
   /(?:clocks {3}|placed {3}|capture {2}|empty {4}|missing {2}|files {4})\S[\s\S]*\ntotal {4}\d|total {4}[\d,]+ connection/,
-  /\S+ .+ → .+\n(?:starting on .*\n)?\n +1 +[<\d.]+%/,
+  /\S+ .+ → .+\n(?:starting on .*\n)?(?:changed {2}.*\n(?: {9}.*\n)*)?\n +1 +[<\d.]+%/,
   /(?:(?:likely )?fault|note) {2}[a-z-]+(?: on \S+)?\n {2}\S|not checked {2}\S|No fault found in \d/,
+  /changed {2}as if these commands had been run/,
+  /.+ → .+: (?:no difference|[\d,]+ differences?) in behaviour/,
   /packets {5}[\d,]+ in [\d,]+ flow/,
 );
 const WARNINGS = /^hopline: .*\n/gm;

@@ -2,13 +2,14 @@ import chalk from 'chalk';
 import {groupBy} from '../base/maps.ts';
 import {counted, listOf, printable} from '../base/words.ts';
 import type {Audit} from '../view/audit.ts';
+import {changeLines} from './change-text.ts';
 import {findingLines, type Layout, paragraph} from './finding-text.ts';
 
 const MOST_ALIKE = 10;
 
-export function checkText({findings, unchecked, nodes, services}: Audit, layout: Layout): string {
+export function checkText({findings, unchecked, nodes, services, changes}: Audit, layout: Layout): string {
   const {width} = layout;
-  const lines: string[] = [];
+  const lines = changes ? [...changeLines(changes, layout), ''] : [];
   for (const [first, ...others] of groupBy(findings, ({code, node}) => `${code} ${node}`).values()) {
     lines.push(...findingLines(first, layout), '');
     for (const other of others.slice(0, MOST_ALIKE - 1))
@@ -26,7 +27,10 @@ export function checkText({findings, unchecked, nodes, services}: Audit, layout:
   const isComplete = unchecked.length === 0;
   const verdict =
     faults > 0 ? chalk.red.bold(counted(faults, 'fault')) : (isComplete ? chalk.green : chalk).bold('No fault');
-  const scope = counted(nodes.length, 'node') + (services > 0 ? ` and ${counted(services, 'Service')}` : '');
+  const scope =
+    counted(nodes.length, 'node') +
+    (services > 0 ? ` and ${counted(services, 'Service')}` : '') +
+    (changes ? ', with the change' : '');
   const found = `${verdict}${notes} found in`;
   const unmade = `${counted(unchecked.length, 'check')} could not be made`;
   if (isComplete) lines.push(`${found} ${scope}.`);

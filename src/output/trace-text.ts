@@ -1,9 +1,10 @@
 import chalk from 'chalk';
 import {groupBy} from '../base/maps.ts';
 import {percent, printable} from '../base/words.ts';
-import type {Branch, Trace} from '../view/trace.ts';
+import {type Branch, named, type Trace} from '../view/trace.ts';
 import type {TraceStep} from '../view/walk-lines.ts';
 import {stageOf} from '../view/walk-rows.ts';
+import {changeLines} from './change-text.ts';
 import {findingLines, type Layout, paragraph} from './finding-text.ts';
 import {STYLES, WALK_STYLES} from './styles.ts';
 
@@ -11,9 +12,6 @@ type Numbered = Branch & {readonly number: number};
 
 const STAGE_WIDTH = 21;
 const MOST_ALIKE = 12;
-
-const named = (name: string | null, address: string | null): string =>
-  name && address ? `${name} (${address})` : (name ?? address ?? '');
 
 function stepLines(step: TraceStep, previous: TraceStep | undefined, {width, paths}: Layout): string[] {
   const repeated = previous?.stage === step.stage && previous.node === step.node && step.kind !== 'interface';
@@ -96,6 +94,7 @@ export function traceText(trace: Trace, layout: Layout, everyBranch: boolean): s
   const lines = [
     chalk.bold(printable(ends)),
     ...(trace.nodeReason ? [chalk.dim(printable(`starting on ${trace.node}, ${trace.nodeReason}`))] : []),
+    ...changeLines(trace.changes, layout),
     '',
     ...summary(groups),
   ];

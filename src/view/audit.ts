@@ -1,6 +1,7 @@
 import type {Gap, Inspection, Particulars} from '../analysis/check/inspection.ts';
 import {listOf} from '../base/words.ts';
 import {diagnoseState} from '../findings/diagnose-state.ts';
+import type {AppliedChange} from '../input/evidence.ts';
 import {type Cluster, objectName, requireState} from '../model/cluster.ts';
 import {Topology} from '../model/topology/topology.ts';
 import {type Finding, findingOf} from './finding.ts';
@@ -12,6 +13,8 @@ export type Audit = {
   unchecked: {what: string; needs: string; nodes: string[]}[];
   nodes: string[];
   services: number;
+  /** The proposed commands that the state was changed by first. */
+  changes?: readonly AppliedChange[];
 };
 
 const KUBECTL = '`kubectl get nodes,pods,svc,endpointslices -A -o json`';

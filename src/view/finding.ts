@@ -51,7 +51,7 @@ const PARTS = {
   rules: 'the rules',
 };
 
-function doubtText(doubt: Doubt): string {
+export function doubtText(doubt: Doubt): string {
   switch (doubt.kind) {
     case 'assumed':
       return assumptionTexts([doubt.assumption])[0];

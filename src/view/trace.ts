@@ -1,3 +1,4 @@
+import {type JourneyOutcome, outcomeOf} from '../analysis/trace/outcome.ts';
 import {startOf, type TraceQuery} from '../analysis/trace/start.ts';
 import {journeyBack} from '../analysis/trace/way-back.ts';
 import {formatEnd} from '../base/address.ts';
@@ -8,6 +9,7 @@ import {type Assumption, assumptionOf} from '../dataplane/premises.ts';
 import {dropOf, headerAfter, headerOnArrival, stepsOf} from '../dataplane/steps.ts';
 import type {Header, Walk} from '../dataplane/walk.ts';
 import {diagnoseJourney} from '../findings/diagnose.ts';
+import type {AppliedChange} from '../input/evidence.ts';
 import {type Cluster, objectName} from '../model/cluster.ts';
 import {Topology} from '../model/topology/topology.ts';
 import {assumptionTexts} from './assumptions.ts';
@@ -19,8 +21,7 @@ import {type TraceStep, traceStepsOf} from './walk-lines.ts';
 export type Branch = {
   /** 0 for the less likely reading of something that the dumps leave open. */
   probability: number;
-  /** `left`: it goes out of the last node that has dumps. */
-  outcome: 'delivered' | 'left' | 'dropped' | 'refused';
+  outcome: JourneyOutcome;
   /** The two ends after the last translation, or at the drop. */
   server: string;
   seenAs: string;
@@ -48,19 +49,18 @@ export type Trace = {
   /** Why that node, if it was inferred. */
   nodeReason: string | null;
   branches: Branch[];
+  /** The proposed commands that the state was changed by first. */
+  changes?: readonly AppliedChange[];
 };
 
 const MOST_DOUBTFUL = 8;
 
-function targetName(topology: Topology, header: Header): string | undefined {
+export const named = (name: string | null, address: string | null): string =>
+  name && address ? `${name} (${address})` : (name ?? address ?? '');
+
+export function targetName(topology: Topology, header: Header): string | undefined {
   const frontend = topology.serviceAt(header.protocol, header);
   return frontend ? `${frontend.as} of Service ${objectName(frontend.service)}` : nameOf(topology, 0, header.dst, null);
-}
-
-function outcomeOf(topology: Topology, {ending, header, node}: Walk): Branch['outcome'] {
-  if (ending.kind === 'dropped') return ending.answer ? 'refused' : 'dropped';
-  const toOwnPod = ending.kind === 'sent' && !ending.envelope && topology.podHomeOf(header.dst) === node;
-  return ending.kind === 'delivered' || toOwnPod ? 'delivered' : 'left';
 }
 
 /** What an answer that is not walked needs, to find its connection. */

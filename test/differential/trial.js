@@ -26,7 +26,7 @@ const SILENCER = [
 const feed = (command, lines) => `${command} <<'END'\n${lines.join('\n')}\nEND`;
 
 /** A random router and the flows to send through it. The same seed gives the same trial. */
-export function planTrial(seed) {
+export function planTrial(seed, flows = FLOWS) {
   const dice = diceOf(seed);
   const net = networkOf(dice.pick([4, 4, 6]));
   const [ip, iptables] = net.family === 4 ? ['ip', 'iptables'] : ['ip -6', 'ip6tables'];
@@ -96,7 +96,7 @@ export function planTrial(seed) {
     proxyPort: PROXY_PORT,
     // The model knows of the first packet only: not that conntrack missed the answer, nor of an earlier tunnel packet.
     turns: common.untracks || common.zones || scene.hidesPackets || scene.tunnel ? 2 : 3,
-    flows: Array.from({length: FLOWS}, () => randomFlow(dice, net, scene.entrances)),
+    flows: Array.from({length: flows}, () => randomFlow(dice, net, scene.entrances)),
     setup: setup.join('\n'),
     dump: [...commands.map(each => `echo "root@router:~# ${each}"; ${each}`)].join('\n'),
   };

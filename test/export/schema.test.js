@@ -17,6 +17,7 @@ for (const [type, ...args] of [
   ['ExplainAnswer', 'explain', TOUR, '--packets'],
   ['Trace', 'trace', TOUR, '--from', 'client', '--to', 'web:80', '--misses'],
   ['Audit', 'check', TOUR],
+  ['Diff', 'diff', TOUR, '--nodes', 'slave,master', '--change', 'slave: iptables -P OUTPUT ACCEPT'],
   ['FlowsAnswer', 'flows', `${TOUR}/master/wlo1.pcap`],
 ]) {
   test(`${args[0]} --json fits the schema`, () => {

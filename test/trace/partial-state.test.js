@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import {readdirSync} from 'node:fs';
 import {test} from 'node:test';
 import fc from 'fast-check';
+import {Paths} from '../../src/base/paths.ts';
 import {UserError} from '../../src/base/problem.ts';
 import {traceText} from '../../src/output/trace-text.ts';
 import {auditOf} from '../../src/view/audit.ts';
@@ -43,7 +44,7 @@ for (const mode of ['iptables', 'nftables', 'ipvs']) {
               throw error;
             }
             assert.ok(Math.abs(trace.branches.reduce((sum, {probability}) => sum + probability, 0) - 1) < 1e-6);
-            assert.doesNotMatch(traceText(trace, 120, false), /undefined|NaN|null/);
+            assert.doesNotMatch(traceText(trace, {width: 120, paths: new Paths()}, false), /undefined|NaN|null/);
             const shown = trace.branches
               .flatMap(({findings}) => findings)
               .filter(({certainty}) => certainty === 'shown');

@@ -34,7 +34,7 @@ export type Start = {
   readonly arrivals: readonly Arrival[];
 };
 
-function unknownName(what: string, typed: string, known: readonly string[]): UserError {
+export function unknownName(what: string, typed: string, known: readonly string[]): UserError {
   const near = suggest(typed, known);
   const list = `there are ${known.slice(0, 8).join(', ')}${known.length > 8 ? ', …' : ''}`;
   return new UserError(`${what} "${typed}"; ${near ? `did you mean "${near}"?` : list}`);
@@ -59,10 +59,15 @@ function chooseNode(topology: Topology, from: End, {src, dst}: Header): Pick<Sta
   );
 }
 
-function chooseInterface(node: NodeState, topology: Topology, from: End, src: Address): string | null | undefined {
-  if (from.node === node.name || hasAddress(node, src) || topology.ownerOf(src) === node.name) return null;
+/** The first device that a packet from that address crosses. */
+export function entranceFor(node: NodeState, src: Address): string | undefined {
   const device = interfaceTowards(node, src);
   return (isBridge(node, device) && portOf(node, device, src)) || device;
+}
+
+function chooseInterface(node: NodeState, topology: Topology, from: End, src: Address): string | null | undefined {
+  if (from.node === node.name || hasAddress(node, src) || topology.ownerOf(src) === node.name) return null;
+  return entranceFor(node, src);
 }
 
 function protocolOf({protocol}: TraceQuery): number | undefined {

@@ -1,5 +1,5 @@
 import {reversed} from '../../base/address.ts';
-import {Proto, TcpFlag} from '../../base/protocols.ts';
+import {Icmp6Type, IcmpType, Proto, TcpFlag} from '../../base/protocols.ts';
 import {
   type Guide,
   type Journey,
@@ -11,12 +11,13 @@ import {
 } from '../../dataplane/journey.ts';
 import {assumptionOf} from '../../dataplane/premises.ts';
 import {headerAfter, headerOnArrival, natOf, stepsOf} from '../../dataplane/steps.ts';
-import type {Header, Walk, WalkOptions} from '../../dataplane/walk.ts';
+import type {Arrival, Header, Sent, Walk, WalkOptions} from '../../dataplane/walk.ts';
 import type {Topology} from '../../model/topology/topology.ts';
 
 function answerTo(header: Header): Header {
   const tcpFlags = header.protocol === Proto.Tcp ? TcpFlag.Syn | TcpFlag.Ack : undefined;
-  return {protocol: header.protocol, ...reversed(header), tcpFlags, ttl: 64};
+  const icmpType = header.icmpType && (header.protocol === Proto.Icmp ? IcmpType.EchoReply : Icmp6Type.EchoReply);
+  return {protocol: header.protocol, ...reversed(header), tcpFlags, icmpType, ttl: 64, tos: header.tos && 0};
 }
 
 /** The node translated the destination to a neighbour on another link, whose answer is of no use unless it comes back. */
@@ -29,13 +30,23 @@ function mustUndoNat(walk: Walk): boolean {
   );
 }
 
+/** In a tunnel packet that is turned round, or straight from the tunnel's device if no dump names its ends. */
+function retraced({steps}: Walk, {envelope, interface: device}: Sent, header: Header): Arrival {
+  const wrapping = steps.findLast(step => step.kind === 'encapsulate');
+  if (!envelope || wrapping?.kind !== 'encapsulate') return {header, interface: device};
+  const {kind, vni, outer} = wrapping.envelope;
+  if (!outer.src || !outer.dst) return {header, interface: wrapping.device};
+  return {header, interface: device, envelope: {kind, vni, outer: {...outer, src: outer.dst, dst: outer.src, ttl: 64}}};
+}
+
 /** Where the answer first meets a known node. Undefined if the dumps cannot tell. */
-function firstStopBack(topology: Topology, last: Walk): Stop | undefined {
+function firstStopBack(topology: Topology, last: Walk, retraces: boolean): Stop | undefined {
   const header = answerTo(headerAfter(last));
   const node = topology.stateOf(last.node);
   const {ending} = last;
   if (ending.kind === 'dropped') return undefined;
   if (ending.kind === 'delivered') return {node, arrival: {header, interface: null}};
+  if (retraces) return {node, arrival: retraced(last, ending, header)};
   const comesBack =
     topology.podHomeOf(header.src) === node.name || topology.ownerOf(header.dst) === node.name || mustUndoNat(last);
   return comesBack && !ending.envelope ? {node, arrival: {header, interface: ending.interface}} : undefined;
@@ -48,10 +59,15 @@ const contradicts = ({node, assumptions}: Walk, opening: Walk | undefined): bool
       premise.about !== 'match' && opening?.assumptions.some(({id}) => id === assumptionOf(node, premise, !holds).id),
   );
 
-/** The most probable way of the answer to a request. */
-export function journeyBack(topology: Topology, request: Journey, options: WalkOptions): Journey | undefined {
+/** The most probable way of the answer to a request. If it `retraces`, it comes in where the request left the dumps. */
+export function journeyBack(
+  topology: Topology,
+  request: Journey,
+  options: WalkOptions,
+  retraces = false,
+): Journey | undefined {
   const isAnonymous = request.visits.some(({walk}) => headerAfter(walk).src === '' || headerOnArrival(walk).src === '');
-  const start = request.circles || isAnonymous ? undefined : firstStopBack(topology, lastWalkOf(request));
+  const start = request.circles || isAnonymous ? undefined : firstStopBack(topology, lastWalkOf(request), retraces);
   const guide: Guide<Walked> = lead => {
     if (!lead) return [];
     const opening = request.visits.findLast(({walk}) => walk.node === lead.node.name)?.walk;

@@ -1,19 +1,13 @@
 import type {Connection, Failure} from '../../analysis/explain/connection.ts';
 import {isOnTunnelDevice} from '../../analysis/explain/sender.ts';
-import {type Address, type Ends, inRange, type Prefix, parsePrefix} from '../../base/address.ts';
+import type {Ends} from '../../base/address.ts';
+import {isPrivate} from '../../base/private-ranges.ts';
 import {lastWalkOf} from '../../dataplane/journey.ts';
 import {headerAfter, routingOf, stepsOf} from '../../dataplane/steps.ts';
 import type {RuleStep} from '../../dataplane/walk.ts';
 import {Facing, type Topology} from '../../model/topology/topology.ts';
 import {pointName, silenceAfter} from '../claims.ts';
 import type {Claim, Definition} from '../definition.ts';
-
-/** RFC 1918, 6598 and 4193: where clusters take their pod and Service ranges from, and the Internet routes nothing to. */
-const PRIVATE = ['10.0.0.0/8', '172.16.0.0/12', '192.168.0.0/16', '100.64.0.0/10', 'fc00::/7'].map(
-  text => parsePrefix(text) as Prefix,
-);
-
-const isPrivate = (address: Address): boolean => PRIVATE.some(range => inRange(range, address));
 
 const goesOutside = (topology: Topology, protocol: number, ends: Ends): boolean =>
   !topology.homeOf(ends.dst) && !topology.ownerOf(ends.src) && !topology.serviceAt(protocol, ends);

@@ -1,0 +1,100 @@
+// Sorts the probes that fare differently by their cause.
+
+import {groupBy} from '../../base/maps.ts';
+import {formatPlace} from '../../base/problem.ts';
+import {dropOf} from '../../dataplane/steps.ts';
+import {objectName, type Service} from '../../model/cluster.ts';
+import {blame, decidersOf, linesMet} from './blame.ts';
+import {type Both, other, WHENS, type When} from './both.ts';
+import {type Changed, type ChangedLines, originOf} from './changed-lines.ts';
+import {type Contrast, KINDS} from './contrast.ts';
+import type {Counterparts} from './counterparts.ts';
+import {isContrived, type Probe} from './probe.ts';
+import type {Sides} from './sides.ts';
+import {type Behaviour, lastOf} from './ways.ts';
+
+export type Case = Contrast & {
+  readonly probe: Probe;
+  /** Equal for the cases of one cause. */
+  readonly origin: string;
+  /** Those that are blamed, and all that it meets. */
+  readonly lines: readonly Changed[];
+  readonly met: readonly Changed[];
+  readonly service?: Service;
+  /** The side that alone has that Service. */
+  readonly onlyServiceOf?: When;
+};
+
+/** The most ordinary case is the first. `lesser` are the cause's other effects, by their kind. */
+export type Cause = {readonly cases: readonly Case[]; readonly lesser: Case[][]};
+
+export function serviceCalled({topologies}: Sides, when: When, sides: Both<Behaviour>): Service | undefined {
+  const {header} = sides[when].start.arrival;
+  return topologies[when].serviceAt(header.protocol, header)?.service;
+}
+
+/** A drop that needs something which no dump shows is a difference only if its line is new. */
+function riskOf(changed: ChangedLines, probe: Probe, {kind, sides, telling}: Contrast): Case | undefined {
+  const known = new Set(decidersOf(changed, 0, telling[0]).map(({line}) => line.gist));
+  for (const way of telling[1]) {
+    const lines = decidersOf(changed, 1, [way]).filter(({isChurn, line}) => !isChurn && !known.has(line.gist));
+    if (lines.length > 0)
+      return {kind, sides, telling: [sides[0].ways, [way]], probe, lines, met: lines, origin: originOf(lines[0])};
+  }
+  return undefined;
+}
+
+export function caseOf(
+  counterparts: Counterparts,
+  changed: ChangedLines,
+  probe: Probe,
+  contrast: Contrast,
+): Case | undefined {
+  const {kind, sides, telling} = contrast;
+  if (kind === 'may-break') return riskOf(changed, probe, contrast);
+  const met = linesMet(changed, telling);
+  const lines = blame(changed, contrast, met);
+  const services = WHENS.map(when => serviceCalled(counterparts.sides, when, sides));
+  const service = services[1] ?? services[0];
+  const found = {...contrast, probe, lines, met, service};
+
+  const served: When = kind === 'broken' ? 0 : 1;
+  const isLone = service && !services[other(served)] && !counterparts.serviceOf(served, service);
+  if (isLone && (kind === 'broken' || kind === 'opened')) return {...found, onlyServiceOf: served, origin: 'Services'};
+
+  const failed = telling.flat().find(({failure}) => failure);
+  const [place] = (failed && dropOf(lastOf(failed))?.evidence) || [];
+  const hasOwnLine = lines.some(({isChurn}) => !isChurn);
+  if (service && !place && (kind === 'server' || !hasOwnLine)) return {...found, origin: objectName(service)};
+  const isByLine = hasOwnLine || (lines.length > 0 && !place);
+  return {...found, origin: isByLine ? originOf(lines[0]) : `${failed?.failure} ${place && formatPlace(place)}`};
+}
+
+/** The most harmful first. */
+export function causesOf(all: readonly Case[]): Cause[] {
+  const groups = [...groupBy(all, ({kind, origin}) => `${kind} ${origin}`).values()].map(alike => {
+    const ordinary = alike.filter(({probe}) => !isContrived(probe));
+    const cases = (ordinary.length > 0 ? ordinary : alike).sort((a, b) => Number(!a.service) - Number(!b.service));
+    return {
+      cases,
+      lesser: [] as Case[][],
+      services: new Set(cases.flatMap(({service}) => service ?? [])).size,
+      ordinary: ordinary.length,
+    };
+  });
+  const rank = ({cases}: Cause): number => KINDS.indexOf(cases[0].kind);
+  groups.sort((a, b) => rank(a) - rank(b) || b.services - a.services || b.ordinary - a.ordinary);
+
+  const told = new Map<string, Cause>();
+  return groups.filter(group => {
+    const [{kind, origin, lines}] = group.cases;
+    // What a change opens is told in full, beside what it breaks.
+    const graver = kind !== 'opened' && told.get(origin);
+    if (graver && graver.cases[0].kind !== kind) {
+      graver.lesser.push(group.cases);
+      return false;
+    }
+    for (const key of [origin, ...lines.map(originOf)]) if (!told.has(key)) told.set(key, group);
+    return true;
+  });
+}

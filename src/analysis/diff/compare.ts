@@ -1,0 +1,104 @@
+// Sends the same probes through both sides.
+
+import type {Stop} from '../../dataplane/journey.ts';
+import {isOpaque} from '../../dataplane/premises.ts';
+import {objectName} from '../../model/cluster.ts';
+import {type Both, both, WHENS} from './both.ts';
+import {type Case, caseOf, serviceCalled} from './causes.ts';
+import {type Changed, ChangedLines} from './changed-lines.ts';
+import {contrastOf} from './contrast.ts';
+import {Counterparts} from './counterparts.ts';
+import {Dice} from './dice.ts';
+import {type Probe, startsOf} from './probe.ts';
+import {aimedProbes, strayProbes, usualProbes} from './probes.ts';
+import type {Sides} from './sides.ts';
+import {type Behaviour, behaviourOf, type IsFaulty, walksOf} from './ways.ts';
+
+/** In walks, so that the answer does not depend on the speed of the machine. */
+const BUDGETS = {usual: 9000, aimed: 12_000, churn: 3000, stray: 1500};
+
+export class Comparison {
+  readonly lines: ChangedLines;
+  readonly aimedAt = new Set<Changed>();
+  readonly services = new Set<string>();
+  /** The nodes from which a probe met a program or device that is not modelled. */
+  readonly opaqueOn = new Set<string>();
+  probes = 0;
+  private walks = 0;
+  private readonly counterparts: Counterparts;
+  private readonly unlevelled?: Counterparts;
+  private readonly tried = new Map<string, Case | undefined>();
+
+  constructor(
+    readonly sides: Sides,
+    private readonly isFaulty: IsFaulty,
+  ) {
+    this.counterparts = new Counterparts(sides);
+    this.unlevelled = sides.unlevelled && new Counterparts(sides.unlevelled);
+    this.lines = new ChangedLines(this.counterparts);
+  }
+
+  /** The probes that fare differently, in the order in which they were sent. */
+  run(): Case[] {
+    const [{sides}, dice] = [this, new Dice()];
+    const aimed = (isChurn: boolean) =>
+      aimedProbes(
+        sides,
+        this.lines.all.filter(each => each.isChurn === isChurn),
+        dice,
+        line => this.aimedAt.add(line),
+      );
+    this.send(usualProbes(sides), BUDGETS.usual);
+    this.send(aimed(false), BUDGETS.aimed);
+    this.send(aimed(true), BUDGETS.churn);
+    this.send(strayProbes(sides, dice), BUDGETS.stray);
+    return [...this.tried.values()].filter(found => found !== undefined);
+  }
+
+  /** Undefined if the probe fares alike on both sides. */
+  examine(probe: Probe): Case | undefined {
+    const starts = startsOf(this.counterparts, probe);
+    if (!starts) return undefined;
+    const key = JSON.stringify([starts[0].node.name, starts[0].arrival]);
+    if (!this.tried.has(key)) {
+      const walked = this.walk(this.counterparts, starts);
+      this.count(walked);
+      const contrast = contrastOf(this.counterparts, walked);
+      const found = contrast && caseOf(this.counterparts, this.lines, probe, contrast);
+      this.tried.set(key, found && this.holdsUnlevelled(found) ? found : undefined);
+    }
+    return this.tried.get(key);
+  }
+
+  private walk({sides}: Counterparts, starts: Both<Stop>): Both<Behaviour> {
+    return both(when => behaviourOf(sides.topologies[when], starts[when], this.isFaulty));
+  }
+
+  /** What a dump of one side shows may make up for what that side lacks elsewhere, as when rules move to nftables. */
+  private holdsUnlevelled({probe, kind}: Case): boolean {
+    const {unlevelled} = this;
+    if (!unlevelled) return true;
+    const starts = startsOf(unlevelled, probe);
+    return !starts || contrastOf(unlevelled, this.walk(unlevelled, starts))?.kind === kind;
+  }
+
+  private send(probes: Iterable<Probe | undefined>, budget: number): void {
+    const end = this.walks + budget;
+    for (const probe of probes) {
+      if (probe) this.examine(probe);
+      if (++this.walks >= end) return;
+    }
+  }
+
+  private count(walked: Both<Behaviour>): void {
+    this.probes++;
+    for (const when of WHENS) {
+      const {start, ways, doubtful} = walked[when];
+      const service = serviceCalled(this.sides, when, walked);
+      if (service) this.services.add(objectName(service));
+      const walks = [...ways, ...doubtful].flatMap(walksOf);
+      this.walks += walks.length;
+      if (walks.some(({assumptions}) => assumptions.some(isOpaque))) this.opaqueOn.add(start.node.name);
+    }
+  }
+}

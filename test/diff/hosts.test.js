@@ -1,0 +1,108 @@
+import assert from 'node:assert/strict';
+import {test} from 'node:test';
+import {compared, edited, GATEWAY, outline} from './states.js';
+
+const without = word => [new RegExp(`^.*${word}.*\\n`, 'gm'), ''];
+const first = rule => ['[5:300]', `[0:0] ${rule}\n[5:300]`];
+
+for (const [name, swap, expected] of [
+  ['a port that is shut', without('--dport 22'), /^broken - -A INPUT .* 22 -j ACCEPT$/],
+  ['a server that has stopped', without('0.0.0.0:22'), /^broken - tcp LISTEN .*:22 /],
+  ['answers that are not let back', without('FORWARD -m conntrack'), /^broken - -A FORWARD -m conntrack/],
+  ['a published port that is gone', without('DNAT'), /^broken - -A PREROUTING .* DNAT/],
+  ['a filter behind the translation', without('192.168.1.20/32'), /^broken - -A ADMIT-K7Q2 -d 192.168.1.20/],
+  ['a masquerade that is gone', without('MASQUERADE'), /^broken - .* MASQUERADE$/],
+  ['forwarding that is off', ['ip_forward = 1', 'ip_forward = 0'], /^broken \+ net.ipv4.ip_forward = 0$/],
+  ['one client that is barred', first('-A INPUT -s 198.51.100.77/32 -j DROP'), /^broken \+ .*198.51.100.77/],
+  ['another server', ['192.168.1.20:80', '192.168.1.21:80'], /^server - .* 192.168.1.20:80$/],
+  ['another source', ['MASQUERADE', 'SNAT --to-source 203.0.113.3'], /^source - .* MASQUERADE$/],
+  ['another gateway', ['via 192.168.1.9', 'via 192.168.1.8'], /^path - 10.9.0.0\/16 via 192.168.1.9/],
+  [
+    'a drop that rests on unseen state',
+    first('-A INPUT -m recent --rcheck --name bad -j DROP'),
+    /^may-break \+ .*recent/,
+  ],
+]) {
+  test(`${name} is one difference, with its line`, async () => {
+    const found = outline(await compared(GATEWAY, edited(GATEWAY, swap)));
+    assert.equal(found.length, 1, found.join('\n'));
+    assert.match(found[0], expected);
+  });
+}
+
+test('the reverse of a break is something that now works', async () => {
+  const {differences} = await compared(edited(GATEWAY, without('--dport 22')), GATEWAY);
+  assert.deepEqual(
+    differences.map(({kind, certainty, after}) => [kind, certainty, after.target]),
+    [['opened', 'shown', '203.0.113.2:22']],
+  );
+});
+
+test('counters, made-up names, free ports and an order that does not matter are nothing', async () => {
+  const swapped = [/^(.*1\.20\/32.*\n)(.*1\.21\/32.*\n)/gm, '$2$1'];
+  const after = edited(
+    GATEWAY,
+    [/\[\d+:\d+]/g, '[9:999]'],
+    ['K7Q2', 'ZZ4X'],
+    ['41234', '45555'],
+    ['= 12', '= 99'],
+    swapped,
+  );
+  const {differences, otherLines, unknown, probed} = await compared(GATEWAY, after);
+  assert.deepEqual([differences, otherLines, unknown], [[], [], []]);
+  assert.ok(probed.connections > 50);
+});
+
+test('an order that matters is a difference', async () => {
+  const [drop, accept] = ['[0:0] -A INPUT -i wan -j DROP\n', /^.*--dport 22.*\n/gm];
+  const found = await compared(edited(GATEWAY, [accept, `$&${drop}`]), edited(GATEWAY, [accept, `${drop}$&`]));
+  assert.deepEqual(
+    found.differences.map(({kind, after}) => [kind, after.results[0].finding.evidence[0].line]),
+    [['broken', 9]],
+  );
+});
+
+test('a changed line that does nothing to any probe is still listed', async () => {
+  const {differences, otherLines} = await compared(GATEWAY, edited(GATEWAY, first('-A INPUT -i lo -p udp -j ACCEPT')));
+  assert.deepEqual([differences, otherLines.map(({text}) => text)], [[], ['-A INPUT -i lo -p udp -j ACCEPT']]);
+});
+
+for (const file of Object.keys(GATEWAY)) {
+  test(`${file} on one side only is unknown, and no difference`, async () => {
+    const less = {...GATEWAY, [file]: null};
+    for (const [before, after, side] of [
+      [GATEWAY, less, /only the first/],
+      [less, GATEWAY, /only the second/],
+    ]) {
+      const {differences, unknown} = await compared(before, after);
+      assert.deepEqual(differences, []);
+      assert.match(unknown[0].why, side);
+    }
+  });
+}
+
+test('rules alone are enough', async () => {
+  const rules = {'gw/iptables-save.txt': GATEWAY['gw/iptables-save.txt']};
+  const found = await compared(rules, edited(rules, without('--dport 22')));
+  assert.match(outline(found).join('\n'), /^broken - .* 22 -j ACCEPT$/);
+  assert.deepEqual(
+    found.unknown.map(({what}) => what),
+    ['routes, addresses and devices, settings'],
+  );
+});
+
+test('rules that moved into a dump which the first side lacks are not taken to be gone', async () => {
+  const nft = `table ip egress {
+	chain out {
+		type nat hook postrouting priority srcnat; policy accept;
+		ip saddr 192.168.1.0/24 oifname "wan" masquerade
+	}
+}
+`;
+  const {differences, unknown} = await compared(GATEWAY, {
+    ...edited(GATEWAY, without('MASQUERADE')),
+    'gw/nft.txt': nft,
+  });
+  assert.deepEqual(differences, []);
+  assert.match(unknown[0].what, /^rules \(nftables egress\)/);
+});

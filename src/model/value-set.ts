@@ -76,12 +76,13 @@ type Members<Data> = Pick<ValueSet<Data>, 'entries' | 'partial'>;
 /** A set whose members are read when they are first needed, and indexed when they are first searched. */
 export class LazySet<Data> implements ValueSet<Data> {
   #search: ValueSet<Data>['find'] | undefined;
+  #members: Members<Data> | undefined;
 
   constructor(
     readonly name: string,
     readonly type: string,
     readonly place: Place,
-    private members: Members<Data> | (() => Members<Data>),
+    private readonly source: Members<Data> | (() => Members<Data>),
   ) {}
 
   get partial(): boolean {
@@ -99,8 +100,14 @@ export class LazySet<Data> implements ValueSet<Data> {
     return this.#search(key);
   }
 
+  /** For when its source has changed. */
+  forget(): void {
+    this.#members = undefined;
+    this.#search = undefined;
+  }
+
   private read(): Members<Data> {
-    if (typeof this.members === 'function') this.members = this.members();
-    return this.members;
+    this.#members ??= typeof this.source === 'function' ? this.source() : this.source;
+    return this.#members;
   }
 }

@@ -1,11 +1,19 @@
 import {Unreadable} from '../rules/steps.ts';
 import {byWord} from '../words.ts';
 import type {Change} from './change.ts';
-import {changeIptables} from './iptables.ts';
+import {changeIp} from './ip/ip.ts';
+import {changeBridge} from './ip/link.ts';
+import {changeIpset} from './ipset.ts';
+import {changeIptables} from './iptables/iptables.ts';
+import {changeNft} from './nft/nft.ts';
 import {changeSysctl, echoToProc, loadModule} from './sysctl.ts';
 
 const TOOLS = byWord({
   'iptables iptables-nft iptables-legacy ip6tables ip6tables-nft ip6tables-legacy': changeIptables,
+  nft: changeNft,
+  ipset: changeIpset,
+  ip: changeIp,
+  bridge: changeBridge,
   sysctl: changeSysctl,
   echo: echoToProc,
   modprobe: loadModule,

@@ -1,6 +1,7 @@
 import type {Place} from '../../base/problem.ts';
 import {suggest} from '../../base/suggest.ts';
 import type {Interface, NodeState} from '../../model/node.ts';
+import type {Excerpt} from '../dump.ts';
 import type {ReadContext} from '../rules/source.ts';
 import {Unreadable} from '../rules/steps.ts';
 
@@ -34,6 +35,9 @@ export const STRICTLY: ReadContext = {
   disagree() {},
   resolveHost: () => undefined,
 };
+
+/** Stands for the dump of what a command adds, so that its line is cited. */
+export const excerptOf = ({place, text}: Change): Excerpt => ({file: place.file, firstLine: place.line, lines: [text]});
 
 export function deviceNamed({interfaces, allAddressesKnown}: NodeState, name: string): Interface {
   const device = interfaces.get(name);

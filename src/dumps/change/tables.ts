@@ -1,7 +1,9 @@
 // What iptables and nft both do to the tables and chains of the model.
 import type {NodeState} from '../../model/node.ts';
 import type {Action, Chain, Hook, Match, Rule, Table} from '../../model/rule.ts';
+import {actionsOf} from '../../model/rule-parts.ts';
 import {Unreadable} from '../rules/steps.ts';
+import {refused} from './change.ts';
 
 export type OpenTable = Omit<Table, 'chains' | 'baseChains'> & {chains: Map<string, Chain>; baseChains: Chain[]};
 
@@ -41,26 +43,43 @@ export const flushChain = (table: OpenTable, chain: Chain): Chain =>
 /** Where a chain is cut, or two dumps differ on it, no rule has a certain number. */
 export const isExact = ({partial, rules}: Chain): boolean => !partial && !rules.some(rule => rule.disputedBy);
 
-export type ActionsOf = (rule: Rule) => readonly Action[];
-
-const targetsOf = (rules: readonly Rule[], actionsOf: ActionsOf): string[] =>
+export const targetsOf = (rules: readonly Rule[]): string[] =>
   rules.flatMap(actionsOf).flatMap(action => ('chain' in action ? action.chain : []));
 
 /** The chains that the rules lead to, at any depth. */
-export function chainsBehind({chains}: Table, rules: readonly Rule[], actionsOf: ActionsOf): Set<string> {
-  const names = new Set(targetsOf(rules, actionsOf));
-  for (const name of names) for (const next of targetsOf(chains.get(name)?.rules ?? [], actionsOf)) names.add(next);
+function chainsBehind({chains}: Table, rules: readonly Rule[]): Set<string> {
+  const names = new Set(targetsOf(rules));
+  for (const name of names) for (const next of targetsOf(chains.get(name)?.rules ?? [])) names.add(next);
   return names;
 }
 
-export const jumpedTo = ({chains}: Table, actionsOf: ActionsOf): Set<string> =>
-  new Set([...chains.values()].flatMap(chain => targetsOf(chain.rules, actionsOf)));
+export const allRules = ({chains}: Table): Rule[] => [...chains.values()].flatMap(chain => chain.rules);
 
-/** The base chains from which a packet can come to a chain. */
-export const basesOf = (table: Table, chain: Chain, actionsOf: ActionsOf): Chain[] =>
-  chain.base ? [chain] : table.baseChains.filter(base => chainsBehind(table, base.rules, actionsOf).has(chain.name));
+/** Something in a rule, and the only hooks from which it may be reached. */
+export type Limit = readonly [name: string, hooks: readonly Hook[]];
 
-export const NAT_HOOKS: Partial<Record<Action['kind'], readonly Hook[]>> = {
+/** Throws if the rule, in that chain, makes a loop or lets a hook reach what is not valid there. */
+export function checkReach(rule: Rule, chain: Chain, table: Table, limitsOf: (rule: Rule) => Limit[]): void {
+  const behind = chainsBehind(table, [rule]);
+  if (behind.has(chain.name)) throw refused(`it makes a loop through ${chain.name}`);
+  const rules = [rule, ...[...behind].flatMap(name => table.chains.get(name)?.rules ?? [])];
+  const nat = rules.flatMap(actionsOf).flatMap(({kind}): Limit[] => (NAT_HOOKS[kind] ? [[kind, NAT_HOOKS[kind]]] : []));
+  const limits = [...nat, ...rules.flatMap(limitsOf)];
+  if (limits.length === 0) return;
+  const leadsThere = (start: Chain): boolean => chainsBehind(table, start.rules).has(chain.name);
+  for (const {name: start, base} of chain.base ? [chain] : table.baseChains.filter(leadsThere)) {
+    if (nat.length > 0 && base?.type !== 'nat')
+      throw refused(`${nat[0][0]} needs a chain of type nat, which ${start} is not`);
+    const [name, hooks] = limits.find(([, allowed]) => base && !allowed.includes(base.hook)) ?? [];
+    if (hooks)
+      throw refused(`${name} is valid only from ${hooks.join(' and ')}, and this is reached from ${base?.hook}`);
+  }
+}
+
+export const isInUse = ({chains, baseChains}: Table): boolean =>
+  chains.size > baseChains.length || baseChains.some(({rules, base}) => rules.length > 0 || base?.policy === 'drop');
+
+const NAT_HOOKS: Partial<Record<Action['kind'], readonly Hook[]>> = {
   DNAT: ['PREROUTING', 'OUTPUT'],
   REDIRECT: ['PREROUTING', 'OUTPUT'],
   SNAT: ['INPUT', 'POSTROUTING'],

@@ -29,7 +29,7 @@ function mergeSet(views: readonly SetDump[], context: ReadContext): SetDump {
   return {...main, members, partial: main.partial || disputed.length > 0};
 }
 
-const headerOption = (dump: SetDump, name: string): string | undefined =>
+export const headerOption = (dump: SetDump, name: string): string | undefined =>
   new RegExp(`\\b${name} (\\S+)`).exec(dump.header)?.[1];
 
 function familyOfSet(dump: SetDump, dimensions: readonly IpsetDimension[]): Family | null {
@@ -81,19 +81,33 @@ function compileList(dump: SetDump, sets: ReadonlyMap<string, Ipset>): Ipset {
   return Object.assign(list, {family: null, dimensions, find});
 }
 
+type Origin = {readonly dump: SetDump; readonly context: ReadContext};
+
+const origins = new WeakMap<Ipset, Origin>();
+
+/** What a set was made from. */
+export const originOf = (set: Ipset): Origin => origins.get(set) as Origin;
+
+/** Puts a set among the others, in place of any of its name. A `list:set` must come after its members. */
+export function putIpset(sets: Map<string, Ipset>, {dump, context}: Origin): void {
+  const type = dump.type ?? (dump.members.length > 0 ? typeOfMember(dump.members[0].text) : undefined);
+  const dimensions = type === undefined ? undefined : dimensionsOf(type);
+  const set =
+    type === 'list:set' ? compileList(dump, sets) : type && dimensions && compileSet(dump, type, dimensions, context);
+  if (set) {
+    sets.set(dump.name, set);
+    origins.set(set, {dump, context});
+  } else {
+    const why = type ? `ipsets of type ${type} are not modelled` : 'it shows no members; run `ipset save`';
+    context.skip(dump.excerpt, dump.index, why);
+  }
+}
+
 export function readIpsets(excerpts: readonly Excerpt[], context: ReadContext): Map<string, Ipset> {
   const all = excerpts.flatMap(excerpt => readSetDumps(excerpt, context));
-  const dumps = new Map([...groupBy(all, dump => dump.name)].map(([name, views]) => [name, mergeSet(views, context)]));
+  const dumps = [...groupBy(all, dump => dump.name).values()].map(views => mergeSet(views, context));
   const sets = new Map<string, Ipset>();
-  for (const dump of dumps.values()) {
-    const type = dump.type ?? (dump.members.length > 0 ? typeOfMember(dump.members[0].text) : undefined);
-    const dimensions = type === undefined ? undefined : dimensionsOf(type);
-    if (type && dimensions) sets.set(dump.name, compileSet(dump, type, dimensions, context));
-    else if (type !== 'list:set') {
-      const why = type ? `ipsets of type ${type} are not modelled` : 'it shows no members; run `ipset save`';
-      context.skip(dump.excerpt, dump.index, why);
-    }
-  }
-  for (const dump of dumps.values()) if (dump.type === 'list:set') sets.set(dump.name, compileList(dump, sets));
+  const isList = ({type}: SetDump): number => Number(type === 'list:set');
+  for (const dump of dumps.sort((a, b) => isList(a) - isList(b))) putIpset(sets, {dump, context});
   return sets;
 }

@@ -120,7 +120,15 @@ export function readElements<Data>(
 
 export const elementTokens = (line: string): string[] => tokenize(line).filter(token => token !== '}' && token !== ';');
 
-function keyTypes({type, byExample}: DumpedSet): Datatype[] {
+/** The members of a set, with one element in each. */
+export const singleMembers = ({members}: DumpedSet): DumpedSet['members'] =>
+  members.flatMap(member =>
+    splitAt(elementTokens(member.text), ',').flatMap(words =>
+      words.length > 0 ? {...member, text: words.join(' ')} : [],
+    ),
+  );
+
+export function keyTypes({type, byExample}: DumpedSet): Datatype[] {
   const [key] = type.split(' : ');
   if (!byExample) return key.split(' . ').map(datatypeNamed);
   try {
@@ -131,7 +139,7 @@ function keyTypes({type, byExample}: DumpedSet): Datatype[] {
   }
 }
 
-export function compileSet<Data>(dump: DumpedSet, readData: DataReader<Data>, context: ReadContext): ValueSet<Data> {
+export function compileSet<Data>(dump: DumpedSet, readData: DataReader<Data>, context: ReadContext): LazySet<Data> {
   const {name, type, excerpt} = dump;
   return new LazySet(name, type, placeOf(excerpt, dump.index), () => {
     const entries: SetEntry<Data>[] = [];

@@ -21,7 +21,29 @@ export class DumpedChain extends LazyChain<DumpedRule> {
 }
 
 /** Each of its `members` is a line, which may hold several. `byExample`: the type is given by `typeof`. */
-export type DumpedSet = SetSource & {readonly name: string; type: string; byExample: boolean};
+export type DumpedSet = SetSource & {readonly name: string; type: string; byExample: boolean; flags: string};
+
+export const emptySet = (name: string, excerpt: Excerpt, index: number): DumpedSet => ({
+  name,
+  excerpt,
+  index,
+  type: '',
+  byExample: false,
+  flags: '',
+  partial: false,
+  members: [],
+});
+
+/** A line of a set's declaration, other than its elements. */
+export function readSetClause(set: DumpedSet, text: string): void {
+  if (text.startsWith('type')) {
+    set.byExample = text.startsWith('typeof');
+    set.type = text.slice(text.indexOf(' ') + 1).replace(';', '');
+  }
+  if (/^(?:flags|auto-merge|timeout)\b/.test(text)) set.flags += ` ${text}`;
+  // Packets add to such a set, and its members expire.
+  if (/dynamic|timeout/.test(set.flags)) set.partial = true;
+}
 
 export type DumpedTable = {
   /** Undefined for chains that were cut out of their table. */
@@ -153,7 +175,7 @@ class DumpReader {
     }
     if (kind === 'chain') this.openChain(unquote(quoted), index);
     else if (kind) {
-      this.set = {name: unquote(quoted), excerpt, index, type: '', byExample: false, partial: false, members: []};
+      this.set = emptySet(unquote(quoted), excerpt, index);
       this.table.sets.set(this.set.name, this.set);
     }
     return true;
@@ -170,12 +192,7 @@ class DumpReader {
       set.members.push({text: this.inElements ? text : text.slice(text.indexOf('{') + 1), index});
       this.inElements = !/\};?$/.test(text);
     } else if (text === '}') this.set = undefined;
-    else if (text.startsWith('type')) {
-      set.byExample = text.startsWith('typeof');
-      set.type = text.slice(text.indexOf(' ') + 1).replace(';', '');
-    }
-    // Packets add to such a set, and its members expire.
-    else if (/^flags .*(dynamic|timeout)|^timeout /.test(text)) set.partial = true;
+    else readSetClause(set, text);
   }
 
   private readChainLine(first: string, index: number): number {

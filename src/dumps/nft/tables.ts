@@ -1,14 +1,14 @@
 import {FAMILIES, type Family} from '../../base/address.ts';
 import {groupBy} from '../../base/maps.ts';
-import {type Chain, HOOKS, type Rule, type Table, type ValueSet} from '../../model/rule.ts';
+import {type Chain, HOOKS, type Rule, type Table} from '../../model/rule.ts';
 import {type Excerpt, isFiltered, placeOf, toolCall} from '../dump.ts';
 import {PRIORITIES} from '../rules/names.ts';
 import {disputeOver} from '../rules/reconcile.ts';
 import type {ReadContext} from '../rules/source.ts';
 import {byWord} from '../words.ts';
 import {compileRule} from './compile.ts';
-import {compileSet, type DataReader, readAsText, readVerdict, type Scope} from './draft.ts';
 import {type DumpedRule, type DumpedTable, opensBlock, readTableDumps} from './dump.ts';
+import {TableScope} from './scope.ts';
 import {mergeTable, reconcileChains} from './views.ts';
 
 const REFUSED = new Map([
@@ -28,9 +28,9 @@ export function listedByNft(excerpt: Excerpt): string | undefined {
   return / list (\w+)/.exec(words?.join(' ') ?? '')?.[1];
 }
 
-const FAMILIES_OF = byWord<readonly Family[]>({ip: [4], ip6: [6], inet: FAMILIES});
+export const FAMILIES_OF = byWord<readonly Family[]>({ip: [4], ip6: [6], inet: FAMILIES});
 
-function readBase(text: string): Chain['base'] {
+export function readBase(text: string): Chain['base'] {
   const [, type, hookName, name, sign, offset = '0'] =
     /^type (filter|nat|route) hook (\w+) priority (-?\w+)(?: ?([+-]) ?(\d+))?/.exec(text) ?? [];
   const hook = HOOKS.find(each => each.toLowerCase() === hookName);
@@ -66,18 +66,8 @@ const isOfIptables = (dump: DumpedTable, baseChains: readonly Chain[]): boolean 
 
 function buildTable(views: readonly DumpedTable[], families: readonly Family[], context: ReadContext): Table {
   const dump = mergeTable(views, context);
-  const sets = new Map<string, ValueSet>();
-  for (const set of dump.sets.values()) {
-    const readData = set.type.endsWith(': verdict') ? readVerdict : readAsText;
-    sets.set(set.name, compileSet<unknown>(set, readData, context));
-  }
-  const scope: Scope = {
-    families,
-    setNamed<Data>(name: string, readData?: DataReader<Data>) {
-      const set = dump.sets.get(name);
-      return set && readData ? compileSet(set, readData, context) : (sets.get(name) as ValueSet<Data> | undefined);
-    },
-  };
+  const scope = new TableScope(families, context, dump.dormant);
+  for (const set of dump.sets.values()) scope.declare(set);
   const compile = (source: DumpedRule): Rule => compileRule(source, scope);
   for (const view of views) {
     for (const chain of view.chains.values()) {
@@ -102,7 +92,7 @@ function buildTable(views: readonly DumpedTable[], families: readonly Family[], 
     caveat: isOfIptables(dump, baseChains)
       ? 'nft shows the rules of iptables-nft inexactly, and may lose a match or a `!`; iptables-save is exact'
       : undefined,
-    sets,
+    sets: scope.sets,
   };
 }
 

@@ -47,6 +47,10 @@ export class Tokens {
     return true;
   }
 
+  rest(): string[] {
+    return this.list.slice(this.at);
+  }
+
   holdsAhead(word: string): boolean {
     return this.list.includes(word, this.at);
   }

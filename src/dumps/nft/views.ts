@@ -3,12 +3,11 @@ import {groupBy} from '../../base/maps.ts';
 import type {Chain, Table} from '../../model/rule.ts';
 import {placeOf} from '../dump.ts';
 import {type Difference, reconcile} from '../rules/reconcile.ts';
-import {agreedMembers, type SetSource} from '../rules/sets.ts';
+import {agreedMembers} from '../rules/sets.ts';
 import {signatureOf} from '../rules/signature.ts';
 import type {ReadContext} from '../rules/source.ts';
-import {elementTokens} from './draft.ts';
+import {singleMembers} from './draft.ts';
 import type {DumpedChain, DumpedSet, DumpedTable} from './dump.ts';
-import {splitAt} from './tokens.ts';
 
 /** What changes by itself from one dump to the next. */
 const VOLATILE = / ?(?:counter packets \d+ bytes \d+|counter\b|expires \w+|# handle \d+)/g;
@@ -18,12 +17,8 @@ const steady = (text: string): string => text.replace(VOLATILE, '');
 function mergeSet(views: readonly DumpedSet[], context: ReadContext): DumpedSet {
   const main = views.findLast(view => !view.partial) ?? views[views.length - 1];
   if (views.length === 1) return main;
-  const membersOf = ({members}: DumpedSet): SetSource['members'] =>
-    members.flatMap(({text, index}) =>
-      splitAt(elementTokens(text), ',').flatMap(words => (words.length > 0 ? {text: words.join(' '), index} : [])),
-    );
   const differ: Difference = (here, there) => context.disagree(`set ${main.name}`, here, there, 'unknown');
-  const byElement = views.map(view => ({...view, members: membersOf(view)}));
+  const byElement = views.map(view => ({...view, members: singleMembers(view)}));
   const {agreed, disputed} = agreedMembers(byElement, steady, differ);
   return {...main, members: agreed, partial: main.partial || disputed.length > 0};
 }

@@ -1,18 +1,18 @@
 // A rule as somebody types it: what iptables makes of it, and what it would refuse.
-import {type Family, familyOf, formatPrefix, parsePrefix} from '../../base/address.ts';
-import {protocolNumber} from '../../base/protocols.ts';
-import type {Chain, Hook, Rule, Table} from '../../model/rule.ts';
-import {actionsOf} from '../../model/rule-parts.ts';
-import {ownsOption, ruleCompiler} from '../iptables/compile.ts';
-import {SAVED} from '../iptables/dialect.ts';
-import type {Option} from '../iptables/extension.ts';
-import {MATCH_BY_NAME, MATCHES, TARGET_BY_NAME} from '../iptables/extensions.ts';
-import {readOptions} from '../iptables/words.ts';
-import {signatureOf} from '../rules/signature.ts';
-import {Unreadable} from '../rules/steps.ts';
-import {byWord} from '../words.ts';
-import {type Change, orMeant, refused, STRICTLY, undumped, unmodelled} from './change.ts';
-import {basesOf, chainsBehind, NAT_HOOKS, requireModelled} from './tables.ts';
+import {type Family, familyOf, formatPrefix, parsePrefix} from '../../../base/address.ts';
+import {protocolNumber} from '../../../base/protocols.ts';
+import type {Chain, Hook, Rule, Table} from '../../../model/rule.ts';
+import {actionsOf} from '../../../model/rule-parts.ts';
+import {ownsOption, ruleCompiler} from '../../iptables/compile.ts';
+import {SAVED} from '../../iptables/dialect.ts';
+import type {Option} from '../../iptables/extension.ts';
+import {MATCH_BY_NAME, MATCHES, TARGET_BY_NAME} from '../../iptables/extensions.ts';
+import {readOptions} from '../../iptables/words.ts';
+import {signatureOf} from '../../rules/signature.ts';
+import {Unreadable} from '../../rules/steps.ts';
+import {byWord} from '../../words.ts';
+import {type Change, orMeant, refused, STRICTLY, undumped, unmodelled} from '../change.ts';
+import {checkReach, type Limit, requireModelled} from '../tables.ts';
 
 /** A match or the target, with the options that are its own. */
 type Extension = {readonly name: string; readonly options: Option[]};
@@ -197,25 +197,11 @@ function checkProtocol(spec: Spec, rule: Rule, family: Family): void {
   }
 }
 
-/** What limits the hooks from which a rule may be reached. */
-function limitsOf(rule: Rule): (readonly [string, readonly Hook[]])[] {
-  const names = [...rule.text.matchAll(/ -[mj] (\w+)/g)].map(([, name]) => name);
-  return [
-    ...actionsOf(rule).map(({kind}) => [kind, NAT_HOOKS[kind]] as const),
-    ...names.map(name => [name, HOOKS_OF.get(name)] as const),
-  ].flatMap(([name, hooks]) => (hooks ? [[name, hooks] as const] : []));
-}
-
-function checkHooks(rule: Rule, chain: Chain, table: Table): void {
-  const behind = chainsBehind(table, [rule], actionsOf);
-  if (behind.has(chain.name)) throw refused(`it makes a loop through ${chain.name}`);
-  const limits = [rule, ...[...behind].flatMap(name => table.chains.get(name)?.rules ?? [])].flatMap(limitsOf);
-  for (const {base} of limits.length > 0 ? basesOf(table, chain, actionsOf) : []) {
-    const [name, hooks] = limits.find(([, allowed]) => base && !allowed.includes(base.hook)) ?? [];
-    if (hooks)
-      throw refused(`${name} is valid only from ${hooks.join(' and ')}, and this is reached from ${base?.hook}`);
-  }
-}
+const limitsOf = ({text}: Rule): Limit[] =>
+  [...text.matchAll(/ -[mj] (\w+)/g)].flatMap(([, name]): Limit[] => {
+    const hooks = HOOKS_OF.get(name);
+    return hooks ? [[name, hooks]] : [];
+  });
 
 /** Throws unless iptables would take the rule into that chain, and hopline can walk it. */
 export function checkRule(spec: Spec, rule: Rule, chain: Chain, table: Table, change: Change): void {
@@ -232,7 +218,7 @@ export function checkRule(spec: Spec, rule: Rule, chain: Chain, table: Table, ch
       ? refused(`there is no ipset ${name}${orMeant(name, ipsets.keys())}`)
       : undumped(`an ipset ${name}`, 'ipset save');
   }
-  checkHooks(rule, chain, table);
+  checkReach(rule, chain, table, limitsOf);
 }
 
 /** The matches and the target by name, where the rule's text has them. What they compile to does not tell `-j LOG` from nothing. */

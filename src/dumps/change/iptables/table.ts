@@ -1,12 +1,12 @@
 // Finds the table that an iptables command changes.
-import type {Family} from '../../base/address.ts';
-import type {NodeState} from '../../model/node.ts';
-import type {Table} from '../../model/rule.ts';
-import {baseOf} from '../iptables/merge.ts';
-import {hooksOf} from '../iptables/placement.ts';
-import {Unreadable} from '../rules/steps.ts';
-import {type Change, refused, undumped} from './change.ts';
-import {type OpenTable, openTable, putChain} from './tables.ts';
+import type {Family} from '../../../base/address.ts';
+import type {NodeState} from '../../../model/node.ts';
+import type {Table} from '../../../model/rule.ts';
+import {baseOf} from '../../iptables/merge.ts';
+import {hooksOf} from '../../iptables/placement.ts';
+import {Unreadable} from '../../rules/steps.ts';
+import {type Change, refused, undumped} from '../change.ts';
+import {isInUse, type OpenTable, openTable, putChain} from '../tables.ts';
 
 type Backend = Exclude<Table['backend'], 'nftables'>;
 
@@ -16,9 +16,6 @@ function backendOf({backend, name, families, baseChains}: Table): Backend | unde
   const isOfIptables = hooksOf(name).length > 0 && baseChains.every(chain => chain.name === chain.base?.hook);
   return isOfIptables && families.length === 1 ? 'iptables-nft' : undefined;
 }
-
-const isInUse = ({chains, baseChains}: Table): boolean =>
-  chains.size > baseChains.length || baseChains.some(({rules, base}) => rules.length > 0 || base?.policy === 'drop');
 
 /** What plain `iptables` stands for: the back end of a plain `iptables-save`, or else the only one in use. */
 function plainBackend({rules: {tables, plainBackend}}: NodeState, tool: string): Backend {

@@ -1,14 +1,13 @@
-import {counted} from '../../base/words.ts';
-import type {Chain, Rule} from '../../model/rule.ts';
-import {actionsOf} from '../../model/rule-parts.ts';
-import {parseEdit} from '../iptables/edits.ts';
-import {TARGET_BY_NAME} from '../iptables/extensions.ts';
-import {isHook, readPolicy} from '../iptables/piece.ts';
-import {Unreadable} from '../rules/steps.ts';
-import {type Change, needed, orMeant, refused, undumped, unmodelled} from './change.ts';
-import {checkRule, compileSpec, indexOfRule, readSpec} from './iptables-rule.ts';
-import {tableFor} from './iptables-table.ts';
-import {flushChain, isExact, jumpedTo, type OpenTable, putChain, removeChain} from './tables.ts';
+import {counted} from '../../../base/words.ts';
+import type {Chain, Rule} from '../../../model/rule.ts';
+import {parseEdit} from '../../iptables/edits.ts';
+import {TARGET_BY_NAME} from '../../iptables/extensions.ts';
+import {isHook, readPolicy} from '../../iptables/piece.ts';
+import {Unreadable} from '../../rules/steps.ts';
+import {type Change, needed, orMeant, refused, undumped, unmodelled} from '../change.ts';
+import {allRules, flushChain, isExact, type OpenTable, putChain, removeChain, targetsOf} from '../tables.ts';
+import {checkRule, compileSpec, indexOfRule, readSpec} from './rule.ts';
+import {tableFor} from './table.ts';
 
 const LONGEST_NAME = 28;
 
@@ -81,7 +80,7 @@ class Editor {
     const doomed = this.chains(name).filter(chain => !chain.base);
     const filled = doomed.find(chain => chain.rules.length > 0);
     if (filled) throw refused(`the chain ${filled.name} is not empty`);
-    const used = jumpedTo(this.table, actionsOf);
+    const used = new Set(targetsOf(allRules(this.table)));
     for (const chain of doomed) {
       if (used.has(chain.name)) throw refused(`a rule still jumps to ${chain.name}`);
       removeChain(this.table, chain.name);

@@ -61,6 +61,6 @@ for (const [tool, commands] of Object.entries(TOOLS)) {
       await t.test(`seed ${seed}`, () => steps.push(...trial(lab, `seed${seed}`, commands, diceOf(seed))));
     const refused = steps.filter(({refusal}) => refusal).length;
     t.diagnostic(`${tool}: of ${SEEDS * COMMANDS}, ${steps.length - refused} applied and ${refused} refused`);
-    assert.ok(refused > 0 && steps.length - refused > (SEEDS * COMMANDS) / 6);
+    assert.ok(refused > 0 && steps.length - refused > (SEEDS * COMMANDS) / 10);
   });
 }

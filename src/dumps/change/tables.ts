@@ -3,7 +3,7 @@ import type {NodeState} from '../../model/node.ts';
 import type {Action, Chain, Hook, Match, Rule, Table} from '../../model/rule.ts';
 import {actionsOf} from '../../model/rule-parts.ts';
 import {Unreadable} from '../rules/steps.ts';
-import {refused} from './change.ts';
+import {refused, unmodelled} from './change.ts';
 
 export type OpenTable = Omit<Table, 'chains' | 'baseChains'> & {chains: Map<string, Chain>; baseChains: Chain[]};
 
@@ -61,12 +61,15 @@ export type Limit = readonly [name: string, hooks: readonly Hook[]];
 /** Throws if the rule, in that chain, makes a loop or lets a hook reach what is not valid there. */
 export function checkReach(rule: Rule, chain: Chain, table: Table, limitsOf: (rule: Rule) => Limit[]): void {
   const behind = chainsBehind(table, [rule]);
-  if (behind.has(chain.name)) throw refused(`it makes a loop through ${chain.name}`);
+  const leadsThere = (start: Chain): boolean => chainsBehind(table, start.rules).has(chain.name);
+  if (behind.has(chain.name)) {
+    const loop = `a loop through ${chain.name}`;
+    throw table.baseChains.some(leadsThere) ? refused(`it makes ${loop}`) : unmodelled(`${loop}, even if unused,`);
+  }
   const rules = [rule, ...[...behind].flatMap(name => table.chains.get(name)?.rules ?? [])];
   const nat = rules.flatMap(actionsOf).flatMap(({kind}): Limit[] => (NAT_HOOKS[kind] ? [[kind, NAT_HOOKS[kind]]] : []));
   const limits = [...nat, ...rules.flatMap(limitsOf)];
   if (limits.length === 0) return;
-  const leadsThere = (start: Chain): boolean => chainsBehind(table, start.rules).has(chain.name);
   for (const {name: start, base} of chain.base ? [chain] : table.baseChains.filter(leadsThere)) {
     if (nat.length > 0 && base?.type !== 'nat')
       throw refused(`${nat[0][0]} needs a chain of type nat, which ${start} is not`);

@@ -5,7 +5,7 @@ import {addAddress} from '../../linux/interface-address.ts';
 import {type Change, deviceNamed, needed, refused, undumped, unmodelled} from '../change.ts';
 import {type Arguments, argumentsOf, type Command, readPrefix} from './arguments.ts';
 import {dropRoutesBy, familyOfItem, inSameSubnet, markHops, withKernelRoutes} from './kernel-routes.ts';
-import {holderOf} from './next-hop.ts';
+import {holderOf, requireIpv6} from './next-hop.ts';
 
 const readAddress = argumentsOf(
   'local, dev, broadcast brd, label, sc|ope, valid_lft, preferred_lft',
@@ -59,6 +59,7 @@ function add(command: Command, device: Interface, text: string, given: Arguments
   if (scope !== 'global' && scope !== 'link' && scope !== 'host') throw unmodelled(`the scope ${scope}`);
   const isIpv6 = familyOfItem(usual) === 6;
   if (isIpv6 && device.up === false) throw unmodelled('an IPv6 address on a device that is down');
+  if (isIpv6) requireIpv6(device);
   const own = {...usual, scope: isIpv6 ? usual.scope : scope, ...(given.has('noprefixroute') && {noPrefixRoute: true})};
   // The newest IPv6 address comes first, and wins a tie for the source.
   setAddresses(command, device, isIpv6 ? [own, ...device.addresses] : [...device.addresses, own]);

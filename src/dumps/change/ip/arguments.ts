@@ -32,6 +32,7 @@ export function argumentsOf(valued: string, flags: string, bare?: string): (word
     const found: Arguments = new Map();
     for (let at = 0; at < words.length; at++) {
       const [word, keyword, flag] = [words[at], keywords.get(words[at]), flagWords.get(words[at])];
+      if (keyword && found.has(keyword)) throw new Unreadable(`${keyword} is given twice`);
       if (keyword) found.set(keyword, needed(words[++at], `${word} needs a value`));
       else if (flag) found.set(flag, '');
       else if (bare && !found.has(bare)) found.set(bare, word);

@@ -7,8 +7,9 @@ import {type Change, deviceNamed, needed, refused, undumped, unmodelled} from '.
 import {removeAddresses, requirePlainDevice, reviveHops} from './address.ts';
 import {type Arguments, argumentsOf, type Command, numberIn} from './arguments.ts';
 import {dropRoutesBy, familyOfItem, forgetNeighbours, markHops, withKernelRoutes} from './kernel-routes.ts';
+import {LEAST_MTU} from './next-hop.ts';
 
-const LEAST_MTU = {4: 68, 6: 1280};
+const USUAL_MTU = 1500;
 const MOST_MTU = 65_536;
 const VXLAN_HEADERS = 50;
 const readLink = argumentsOf(
@@ -81,15 +82,28 @@ function checkMtu(node: NodeState, {name, tunnel}: Interface, mtu: number): void
   if (mtu < LEAST_MTU[4] || mtu > most) throw refused(`the MTU of ${name} is from ${LEAST_MTU[4]} to ${most}`);
 }
 
+/** A bridge follows its narrowest port, unless somebody gave it an MTU of its own. */
+function withBridgeMtus(change: Change, names: readonly (string | undefined)[], edit: () => void): void {
+  const {node} = change;
+  const leastOf = ({name}: Interface): number => {
+    const ports = portsOf(node, name).map(port => port.mtu ?? USUAL_MTU);
+    return ports.length > 0 ? Math.min(...ports) : USUAL_MTU;
+  };
+  const following = devicesOf(node).filter(
+    each => names.includes(each.name) && each.kind === 'bridge' && each.mtu === leastOf(each),
+  );
+  edit();
+  for (const bridge of following) if (bridge.mtu !== leastOf(bridge)) setMtu(change, bridge, leastOf(bridge));
+}
+
 function setMtu(change: Change, device: Interface, mtu: number): void {
   const {node, place} = change;
-  const bridge = bridgeOf(node, device);
-  const leastOfPorts = (): number => Math.min(...portsOf(node, device.master ?? '').map(port => port.mtu ?? mtu));
-  // A bridge follows its narrowest port, unless somebody gave it an MTU of its own.
-  const follows = bridge?.mtu === leastOfPorts();
   Object.assign(device, {mtu, place});
-  if (mtu < LEAST_MTU[6]) dropIpv6(change, device);
-  if (bridge && follows && bridge.mtu !== leastOfPorts()) setMtu(change, bridge, leastOfPorts());
+  if (mtu >= LEAST_MTU[6]) return;
+  dropIpv6(change, device);
+  node.routes &&= node.routes.map(route =>
+    familyOfItem(route) === 6 ? {...route, nextHops: route.nextHops.filter(hop => hop.device !== device.name)} : route,
+  );
 }
 
 function setMaster({node, place}: Change, device: Interface, master: string | undefined): void {
@@ -140,10 +154,10 @@ export function changeLink(command: Command): void {
     Object.assign(device, {mac, place});
     forgetNeighbours(node, device.name);
   }
-  if (mtu !== undefined) setMtu(command, device, mtu);
+  if (mtu !== undefined) withBridgeMtus(command, [device.master], () => setMtu(command, device, mtu));
   if (promiscuous !== undefined) device.promiscuous = promiscuous;
   if (up !== undefined && up !== device.up) setState(command, device, up);
-  if (movesPort) setMaster(command, device, master);
+  if (movesPort) withBridgeMtus(command, [master, device.master], () => setMaster(command, device, master));
 }
 
 export function changeBridge(change: Change): void {

@@ -4,6 +4,7 @@ import {parseMac} from '../../dialect.ts';
 import {ipNeigh} from '../../linux/neighbours.ts';
 import {deviceNamed, needed, refused, undumped, unmodelled} from '../change.ts';
 import {type Arguments, argumentsOf, type Command, printed, readAsDump, readPrefix} from './arguments.ts';
+import {requireIpv6} from './next-hop.ts';
 
 const readNeighbour = argumentsOf('to, dev, ll|addr, nud', 'router', 'to');
 
@@ -32,6 +33,7 @@ function edited(command: Command, given: Arguments, neighbours: Neighbour[]): Ne
       : undumped(`an entry for ${address}`, 'ip neigh');
   const others = neighbours.filter(entry => entry !== old);
   if (verb === 'delete') return others;
+  if (familyOf(address) === 6) requireIpv6(deviceNamed(node, name));
   const mac = needed(given.has('lladdr') ? parseMac(given.get('lladdr')) : old?.mac, 'it needs `lladdr` and a MAC');
   const state = ['permanent', 'noarp', 'reachable', 'stale'].find(each => each.startsWith(given.get('nud') ?? ''));
   if (!state) throw unmodelled(printed(given, 'nud'));

@@ -1,6 +1,6 @@
 // What the kernel asks of the next hop of a new route (fib_check_nh, ip6_validate_gw).
 import {type Address, type Family, familyOf, inRange} from '../../../base/address.ts';
-import type {NextHop, NodeState, Route} from '../../../model/node.ts';
+import type {Interface, NextHop, NodeState, Route} from '../../../model/node.ts';
 import {isWholeTable} from '../../../model/route-table.ts';
 import {deviceNamed, refused, undumped} from '../change.ts';
 
@@ -25,19 +25,24 @@ function linkTo(node: NodeState, table: string, via: Address, device?: string): 
 }
 
 function deviceOf(node: NodeState, {via, device}: NextHop, table: string, isOnLink: boolean): string {
-  if (via && familyOf(via) === 6 && holderOf(node, via)) throw refused(`the gateway ${via} is the node's own address`);
+  const own = via && holderOf(node, via);
+  if (own && (isOnLink || familyOf(via) === 6)) throw refused(`the gateway ${via} is the node's own address`);
   if (!via || isOnLink || via.startsWith('fe80:')) {
     if (!device) throw refused('it needs a device');
     return device;
   }
-  const own = holderOf(node, via);
-  const found =
-    linkTo(node, table, via, device) ??
-    (own === (device ?? own) ? own : undefined) ??
-    linkTo(node, 'main', via, device);
+  const ofOwnTable = table === 'main' ? undefined : linkTo(node, table, via, device);
+  const found = ofOwnTable ?? (own === (device ?? own) ? own : undefined) ?? linkTo(node, 'main', via, device);
   if (found) return found;
   if (!isWholeTable(node, 'main', familyOf(via))) throw undumped(`a route to ${via}`, showRoutes(familyOf(via)));
   throw refused(`the gateway ${via} is on no link of ${device ?? 'the node'}`);
+}
+
+export const LEAST_MTU = {4: 68, 6: 1280};
+
+export function requireIpv6({name, mtu}: Interface): void {
+  if (mtu !== undefined && mtu < LEAST_MTU[6])
+    throw refused(`${name} has no IPv6, as its MTU is below ${LEAST_MTU[6]}`);
 }
 
 /** The hop as the kernel would hold it. */

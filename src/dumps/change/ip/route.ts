@@ -15,7 +15,7 @@ import {
   readPrefix,
   readTable,
 } from './arguments.ts';
-import {holderOf, resolveHop, showRoutes} from './next-hop.ts';
+import {holderOf, requireIpv6, resolveHop, showRoutes} from './next-hop.ts';
 
 const TYPES = ['unicast', 'local', 'blackhole', 'unreachable', 'prohibit', 'throw'];
 const IPV6_METRIC = 1024;
@@ -78,7 +78,7 @@ function completed({node}: Command, {route, hops, family}: Typed): Route {
   const isDeadEnd = type !== 'unicast' && type !== 'local';
   if (isDeadEnd && family === 4 && route.nextHops.length > 0) throw refused(`a route of type ${type} has no next hop`);
   if (!isDeadEnd && route.nextHops.length < hops.length) throw refused('it needs a gateway or a device');
-  if (source && !holderOf(node, source))
+  if (source && !(isDeadEnd && family === 4) && !holderOf(node, source))
     throw node.allAddressesKnown
       ? refused(`the node has no address ${source}`)
       : undumped(`the address ${source}`, 'ip addr');
@@ -86,6 +86,7 @@ function completed({node}: Command, {route, hops, family}: Typed): Route {
     ? []
     : route.nextHops.map((hop, at) => resolveHop(node, hop, table, hops[at].has('onlink')));
   if (family === 4) return {...route, nextHops};
+  for (const {device = ''} of nextHops) requireIpv6(deviceNamed(node, device));
   return {...route, nextHops: isDeadEnd ? [{device: 'lo', weight: 1}] : nextHops, metric: route.metric || IPV6_METRIC};
 }
 

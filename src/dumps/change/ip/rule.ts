@@ -69,19 +69,22 @@ const leadsAlike = (a: RoutingRule, b: RoutingRule): boolean =>
 
 function edited(command: Command, rules: readonly RoutingRule[], family: Family): RoutingRule[] {
   const given = readRule(command.rest);
+  if (given.size === 0) throw refused('it names no rule');
   const asked = numberIn(given, 'priority');
   // With no priority it goes ahead of all but the first (fib_default_rule_pref).
   const rule = readTyped(command, given, family, asked ?? Math.max(0, (rules[1]?.priority ?? 0) - 1));
   if (command.verb === 'add') {
     if (rule.action === 'goto' && Number(rule.target) <= rule.priority) throw refused('a goto leads only forward');
+    // The kernel compares addresses only where the new rule has them (fib4_rule_compare).
     const isTwin = (other: RoutingRule): boolean =>
       other.priority === rule.priority &&
       leadsAlike(other, rule) &&
-      SELECTORS.every(key => isDeepStrictEqual(other[key], rule[key]));
-    if (rules.some(isTwin)) throw refused('that rule exists');
+      SELECTORS.every(key =>
+        isDeepStrictEqual(other[key], /^(?:from|to|tos)$/.test(key) ? (rule[key] ?? other[key]) : rule[key]),
+      );
+    if (rules.some(isTwin)) throw refused('a rule like it has that priority');
     return rules.toSpliced(rules.findLastIndex(({priority}) => priority <= rule.priority) + 1, 0, rule);
   }
-  if (given.size === 0) throw refused('it names no rule');
   const namesAction = printed(given, `lookup goto ${ENDINGS}`) !== '';
   const at = rules.findIndex(
     other =>

@@ -31,7 +31,11 @@ function codesOf(cluster, {client, target, server, protocol}) {
   const from = client.replace(/:\d+$/, '');
   const branches = [target, server ?? target].flatMap(to => traceOf(cluster, {from, to, protocol}).branches);
   const checked = auditOf(cluster).findings.filter(({code}) => code !== 'rule-drop');
-  return [...branches.flatMap(branch => branch.findings), ...checked].map(({code, node}) => `${code} on ${node}`);
+  // Without `ip neigh`, a trace cannot name a pod's port, and takes hairpin mode to be off there.
+  const isSeen = finding => finding.code !== 'hairpin-off' || changeIn(finding);
+  return [...branches.flatMap(branch => branch.findings).filter(isSeen), ...checked].map(
+    ({code, node}) => `${code} on ${node}`,
+  );
 }
 
 test('the advice on each recorded fault is accepted, and cures what the state alone shows', async () => {
@@ -51,7 +55,19 @@ test('the advice on each recorded fault is accepted, and cures what the state al
       if (before.includes(fault)) cured.add(finding.code);
     }
   }
-  assert.deepEqual([[...accepted].sort(), [...cured].sort()], [[], []]);
+  assert.deepEqual([...cured].sort(), [
+    'conntrack-full',
+    'forwarding-off',
+    'reply-not-translated',
+    'rp-filter',
+    'rule-drop',
+  ]);
+  // It takes captures to show these.
+  assert.deepEqual([...accepted].filter(code => !cured.has(code)).sort(), [
+    'hairpin-off',
+    'invalid-reset',
+    'ipvs-port-reuse',
+  ]);
 });
 
 const ACROSS = {from: '10.0.0.5', to: '10.1.0.5:80'};

@@ -54,7 +54,7 @@ export const turnsBack = (walk: Walk, state: NodeState): boolean =>
   !walk.steps.some(step => step.kind === 'nat');
 
 /** IPv4 forwards by the setting of the device that a packet comes in by, and the answer comes in by another. */
-export function forward(walk: Walk, state: NodeState, setting: string): string {
+export function forward(walk: Walk, state: NodeState, setting: string, hasPods: boolean): string {
   const {dst} = walk.header;
   if (familyOf(dst) === 6) return forwardIpv6(state);
   const [inward, outward] = [deviceIn(walk, state), interfaceTowards(state, dst)];
@@ -63,7 +63,7 @@ export function forward(walk: Walk, state: NodeState, setting: string): string {
   const isOn = (device: string): boolean =>
     (deviceSetting(state, device, 'forwarding') ?? settingOf(state, 'net.ipv4.ip_forward'))?.value === '1';
   const isAllOff = !/conf\.(?!all\.)/.test(setting);
-  if (!inward || (!outward && isAllOff)) return forwardAll(state, 4);
+  if (!inward || (isAllOff && (hasPods || !outward))) return forwardAll(state, 4);
   const devices = [...new Set([inward, outward ?? inward])].filter(device => !isOn(device));
   const commands = devices.map(device => setOnDevice(4, device, 'forwarding', 1));
   const wider = isAllOff ? ` A node with pods or containers needs net.ipv4.ip_forward=1 instead, which ${ROUTER}.` : '';

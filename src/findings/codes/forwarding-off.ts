@@ -11,7 +11,8 @@ export const forwardingOff: Definition = {
   drops: {
     'forwarding-off': {
       clause: ({setting}) => `it is for another host, and ${setting.name} is 0`,
-      fix: ({walk, state, drop}) => forward(walk, state, drop.setting.name),
+      fix: ({walk, state, drop, topology}) =>
+        forward(walk, state, drop.setting.name, podsOn(topology.cluster, state, 4).length > 0),
       restsOn: ({walk, state}) =>
         turnsBack(walk, state) && {unless: 'The node may be meant to have that address, and not to forward.'},
     },

@@ -51,7 +51,7 @@ function causeLines(all: readonly Cause[], layout: Layout): string[] {
     const facts = isTable
       ? [`${head}${padded('', titles - columnsOf(title))}  ${padded(who, parties)}  ${harm}`]
       : [head, ...paragraph(indent, `${who}: ${harm}`, width)];
-    const example = cause.stories.length > 1 ? 'For one: ' : '';
+    const example = cause.isVaried ? 'For one: ' : '';
     const reason =
       index < MOST.reasons
         ? paragraph(indent, example + paths.within(firstSentence(cause.finding().message)), width, chalk.dim)

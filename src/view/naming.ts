@@ -10,7 +10,9 @@ export function nameOf(
   short = false,
 ): string | undefined {
   const match = topology.serviceAt(protocol, {dst: address, dport: port});
-  if (match) return short ? match.service.name : `service ${objectName(match.service)} (${match.as})`;
+  if (match && !short) return `service ${objectName(match.service)} (${match.as})`;
+  // Every node has the same NodePort, and they fail apart.
+  if (match) return match.service.name + (match.as === 'NodePort' ? `@${topology.ownerOf(address) ?? address}` : '');
   const pod = topology.podAt(address);
   if (pod) return short ? pod.name : `pod ${objectName(pod)}`;
   const node = topology.ownerOf(address);

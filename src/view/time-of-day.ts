@@ -46,11 +46,16 @@ export class TimeOfDay {
     return [...new Set([this.time(from), this.time(to)])].join('–');
   }
 
-  /** "2024-05-01 11:07:19–11:07:42 UTC" */
-  spanInFull(from: number, to: number): string {
+  /** "2024-05-01 11:07:19–11:07:42" */
+  datedSpan(from: number, to: number): string {
     const [first, last] = [this.date(from), this.date(to)];
     const span = first === last ? this.span(from, to) : `${this.time(from)} – ${last} ${this.time(to)}`;
-    return [first, span, this.zone(from)].filter(Boolean).join(' ');
+    return [first, span].filter(Boolean).join(' ');
+  }
+
+  /** "2024-05-01 11:07:19–11:07:42 UTC" */
+  spanInFull(from: number, to: number): string {
+    return [this.datedSpan(from, to), this.zone(from)].filter(Boolean).join(' ');
   }
 
   private minutesAhead(time: number): number {

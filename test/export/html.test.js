@@ -69,7 +69,7 @@ test('the page draws the report, loads nothing, and a rule comment stays text', 
 
 test('the page opens on the causes, the times and the backends, in light and dark', IN_BROWSER, async t => {
   const page = await open(t, tour);
-  assert.equal(await page.title(), 'hopline: no-endpoints on master, 192.168.0.200 → local:30087');
+  assert.equal(await page.title(), 'hopline: no-endpoints on master, 192.168.0.200 → local@master:30087');
   assert.match(await page.locator('.scope').textContent(), /^26 connections .* \d{4}-\d\d-\d\d \d\d:\d\d:\d\d–/);
   assert.equal(await page.locator('h1').innerText(), '3 with a fault');
   assert.match(

@@ -21,7 +21,7 @@ test('the connections are listed faults first, over the ladder of the first', ()
   assert.deepEqual(
     rows.slice(2, 6).map(row => row.trim().split(/ +/).slice(0, 7).join(' ')),
     [
-      '> refused 1 tcp 192.168.0.200 local:30087 no-endpoints',
+      '> refused 1 tcp 192.168.0.200 local@master:30087 no-endpoints',
       'refused 1 tcp client empty:80 no-endpoints',
       'refused 1 tcp client mistyped:80 port-closed',
       'answered 1 tcp client near:80 2.38 ms',
@@ -136,7 +136,7 @@ test('the verdict comes first, shows each cause with its evidence, and leads to 
   const driver = new Driver(report, {view: null, height: 40});
   assert.match(driver.selected, /^>1 {2}fault {2}no-endpoints on master +master\/ipvsadm\.txt:17$/);
   assert.match(driver.screen, /fix {2}Send to a node[\s\S]*ipvsadm\.txt:17[\s\S]*>17 {2}TCP {2}192\.168\.0\.107:30087/);
-  assert.match(driver.press('enter').screen, /─ tcp 192\.168\.0\.200:47724 → local:30087/);
+  assert.match(driver.press('enter').screen, /─ tcp 192\.168\.0\.200:47724 → local@master:30087/);
 });
 
 test('the overview has capture points, clocks and what is missing', async () => {

@@ -113,3 +113,22 @@ test('health checks fold until they fail', async () => {
     ['port-closed 2 of 8 refused', 'http-error 3 of 3 connections, a 5xx in 3 of their 3 answers'],
   );
 });
+
+test('a cause has dates where the captures span several days', async () => {
+  const {causes} = await day(({served, refused}) => {
+    served(DB, {pause: 7200 * SECOND});
+    refused(DB, {times: 2});
+  });
+  assert.equal(causes[0].when, '2023-11-15 00:13:20–00:13:21');
+});
+
+test('words about one of several clients say so', async () => {
+  const text = async clients => {
+    const {report} = await day(({refused}) => {
+      for (const from of clients) refused(DB, {from, times: 4});
+    });
+    return printed(report);
+  };
+  assert.match(await text(['10.244.1.5', '10.244.1.6']), /For one: /);
+  assert.doesNotMatch(await text(['10.244.1.5']), /For one: /);
+});

@@ -5,7 +5,6 @@ import type {Report} from '../../view/report.ts';
 import {BACKEND_COLUMNS, type BackendTable} from '../../view/verdict/backends.ts';
 import {type Cause, restText} from '../../view/verdict/causes.ts';
 import {caveatsOf} from '../../view/verdict/caveats.ts';
-import {clientsOf} from '../../view/verdict/parties.ts';
 import type {Verdict} from '../../view/verdict/verdict.ts';
 import type {Citations} from './citations.ts';
 import {type Fact, factsMarkup, html, type Markup, tableMarkup} from './markup.ts';
@@ -55,8 +54,7 @@ function causeMarkup(cause: Cause, rank: number, timelines: Timelines, citations
   );
   if (stories.length > told.length) links.push(html`${grouped(stories.length - told.length)} more`);
   const message = rank <= CAUSES_IN_WORDS ? cause.finding().message : '';
-  // The words are those of one connection, and another's client, target or fix may differ.
-  const whose = (stories.length > 1 || clientsOf(stories[0]).length > 1) && 'For one: ';
+  const whose = cause.isVaried && 'For one: ';
   return html`<li><span class="rank">${rank}</span><div class="name"><b class="${severity}">${gravity}</b>
 <a href="#${(told[0] && timelines.anchorOf(told[0])) ?? 'undrawn'}"><b>${title}</b></a></div>
 <div>${who}</div><div>${harm}${when && html`, <span class="when">${when}</span>`}</div><div class="line">${citations.link(place, `${message} ${who}`)}</div>

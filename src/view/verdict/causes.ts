@@ -9,7 +9,7 @@ import type {Report, Story} from '../report.ts';
 import {timeOfDay} from '../time-of-day.ts';
 import {clientsOf, hostName, someOf, storiesByTarget, targetKey, targetName} from './parties.ts';
 import {isWanted} from './scans.ts';
-import {spanOver} from './span.ts';
+import {spanOf, spanOver} from './span.ts';
 
 /** One thing that is wrong, however many connections it hit. */
 export type Cause = {
@@ -25,13 +25,15 @@ export type Cause = {
   readonly who: string;
   /** "5 of 20 lost": of all connections from those clients to those targets, whatever the filter. */
   readonly harm: string;
-  /** "11:07:19–11:07:42"; empty without times. */
+  /** "11:07:19–11:07:42", with dates if the captures span several; empty without times. */
   readonly when: string;
   /** The line that it comes down to, if that is the same for all. */
   readonly place?: Place;
   readonly connections: number;
   /** The largest first. Each has words and a fix of its own. */
   readonly stories: readonly Story[];
+  /** The words of `finding` are about one of several clients or ways. */
+  readonly isVaried: boolean;
   /** As the example of the first story has it. */
   readonly finding: () => Finding;
 };
@@ -114,6 +116,9 @@ function causeOf(report: Report, key: string, unsorted: readonly Hit[]): Cause {
     place: isOneLine ? line : undefined,
     connections,
     stories,
+    get isVaried() {
+      return stories.length > 1 || clientsOf(stories[0]).length > 1;
+    },
     get who() {
       const clients = [...new Set(stories.flatMap(clientsOf))];
       const targets = [...groupBy(stories, targetKey).values()].map(([story]) => story);
@@ -130,7 +135,10 @@ function causeOf(report: Report, key: string, unsorted: readonly Hit[]): Cause {
         figures.flatMap(({failedAt, start, end}) => failedAt ?? [start, end]),
       );
       const span = hits[0].isSeenOnce ? undefined : spanOver(times, clock);
-      return span ? clock.span(span.from, span.to) : '';
+      const whole = spanOf(report.whole ?? report);
+      if (!span || !whole) return '';
+      const isOneDay = clock.date(whole.from) === clock.date(whole.to);
+      return isOneDay ? clock.span(span.from, span.to) : clock.datedSpan(span.from, span.to);
     },
     finding() {
       const {findings} = stories[0].example;

@@ -150,6 +150,9 @@ export type RouteStep = {
   readonly assumed?: boolean;
 };
 
+/** IPVS chose a server that it reaches without NAT: by direct routing, or through a tunnel. */
+export type DispatchStep = {readonly kind: 'dispatch'; readonly service: VirtualService; readonly server: RealServer};
+
 export type Step = (
   | RuleStep
   | NatStep
@@ -164,8 +167,7 @@ export type Step = (
       readonly before: Header;
       readonly after: Header;
     }
-  /** IPVS chose a server that it reaches without NAT: by direct routing, or through a tunnel. */
-  | {readonly kind: 'dispatch'; readonly service: VirtualService; readonly server: RealServer}
+  | DispatchStep
   | {readonly kind: 'bridge'; readonly bridge: string; readonly port?: string}
   | {
       readonly kind: 'encapsulate' | 'decapsulate';

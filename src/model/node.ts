@@ -83,6 +83,10 @@ export type Interface = {
   hairpin?: Switch;
   bridgePort?: BridgePort;
   filtersVlans?: boolean;
+  /** The tag of a VLAN's frames. */
+  vlan?: number;
+  /** The line which shows that this port of a bond only stands by. */
+  standby?: Place;
   /** The routing table of a VRF. */
   vrfTable?: string;
   /** A bridge's own `nf_call_iptables` and `nf_call_ip6tables`. */

@@ -6,6 +6,7 @@ import type {Sighting} from '../correlate/sighting.ts';
 import type {Clock, Packet} from '../correlate/traffic.ts';
 import type {Course} from '../view/course/course.ts';
 import {type LossPlace, placeOfLoss} from '../view/course/loss.ts';
+import type {Dispatch} from '../view/dispatch.ts';
 import type {Finding, Translation} from '../view/finding.ts';
 import type {Numbers} from '../view/packet-numbers.ts';
 import type {ListedPacket} from '../view/packets.ts';
@@ -62,6 +63,8 @@ export type ConnectionAnswer = Course & {
   packets?: ListedPacketAnswer[];
   /** `inferred`: the rules say so, and no capture shows the result. */
   translations: (Translation & {certainty: 'shown' | 'inferred'})[];
+  /** Where IPVS passed the request on without NAT. */
+  dispatches?: Dispatch[];
   /** The second connection of a userspace proxy, which is listed as well. */
   relay?: {client: string; target: string};
   /** The cause first. */
@@ -165,6 +168,7 @@ export function connectionAnswer(
     reply: reply && packetAnswer(reply),
     packets: packets?.map(listedAnswer),
     translations: [...connection.translations],
+    dispatches: connection.dispatches.length > 0 ? [...connection.dispatches] : undefined,
     relay: relay && {client: relay.client, target: relay.target},
     findings: [...connection.findings],
     open: [...connection.open],

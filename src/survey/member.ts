@@ -8,8 +8,7 @@ import type {Survey} from './survey.ts';
 /** One connection, as the first screen counts it. Times are on the common clock. */
 export type Member = Toll & {
   readonly client: Address;
-  /** After the last translation. */
-  readonly final: Ends;
+  readonly backend: Ends;
   readonly hasFault: boolean;
   readonly start: number;
   readonly end: number;
@@ -19,7 +18,7 @@ export type Member = Toll & {
 
 export function memberOf(survey: Survey, id: number): Member {
   const summary = survey.scene.traffic.summaries[id];
-  const {outline, outcome, final, hasFault} = survey.kinds[id];
+  const {outline, outcome, backend, hasFault} = survey.kinds[id];
   const exchanges = exchangesOf(summary);
   const cost = survey.costs.get(id);
   const opening = outcome === 'refused' ? undefined : survey.latencyOf(id);
@@ -30,7 +29,7 @@ export function memberOf(survey: Survey, id: number): Member {
   }
   return {
     client: outline.original.src,
-    final,
+    backend,
     hasFault,
     start: summary.start,
     end: summary.last,

@@ -31,6 +31,8 @@ export type Kind = {
   readonly codes: readonly string[];
   readonly findings: readonly Found[];
   readonly final: Ends;
+  /** The same, with the address of the real server if IPVS chose one without NAT. */
+  readonly backend: Ends;
 };
 
 /** Judges every connection, and sorts them into kinds. */
@@ -107,5 +109,6 @@ function kindOf(
     findings,
     codes: findings.map(({definition}) => definition.code),
     final,
+    backend: outline.realServer ? {...final, dst: outline.realServer} : final,
   };
 }

@@ -5,6 +5,7 @@ import {formatEnd} from '../base/address.ts';
 import {protocolName} from '../base/protocols.ts';
 import {courseOf, diagnose} from '../findings/diagnose.ts';
 import {courseAnswer} from './course/course.ts';
+import {dispatchOf} from './dispatch.ts';
 import {findingOf} from './finding.ts';
 import {openQuestions} from './open-questions.ts';
 import type {Explanation, Rewrite} from './report.ts';
@@ -30,6 +31,7 @@ export function explanationOf(connection: Connection, relay?: Explanation['relay
     request: request.length > 0 ? {hops: request, byClient: true} : null,
     reply: reply.length > 0 ? {hops: reply, byClient: false} : null,
     translations: changes.filter(change => !change.moved).map(rewriteOf),
+    dispatches: connection.opening.visits.flatMap(visit => dispatchOf(visit) ?? []),
     relay,
     findings: diagnoses.map(findingOf),
     latency: latencyOf(traffic, summary, outline) ?? null,

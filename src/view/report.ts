@@ -5,6 +5,7 @@ import type {Evidence} from '../input/evidence.ts';
 import type {Member} from '../survey/member.ts';
 import type {Found} from '../survey/survey.ts';
 import type {Course} from './course/course.ts';
+import type {Dispatch} from './dispatch.ts';
 import type {Finding, Translation} from './finding.ts';
 import type {PacketViews} from './packets.ts';
 import type {Section} from './section.ts';
@@ -24,6 +25,7 @@ export type Explanation = {
   readonly request: Packet | null;
   readonly reply: Packet | null;
   readonly translations: readonly Rewrite[];
+  readonly dispatches: readonly Dispatch[];
   /** The second connection of a userspace proxy. */
   readonly relay?: {readonly id: number; readonly client: string; readonly target: string};
   /** The cause first. */

@@ -17,7 +17,7 @@ export function percentiles(latencies: readonly number[]): Story['latency'] {
 
 type Source = {survey: Survey; connection(id: number): Explanation};
 
-const serverOf = memo(({final}: Kind) => formatEnd(final, 'dst'));
+const serverOf = memo(({backend}: Kind) => formatEnd(backend, 'dst'));
 
 /** A flood may have a story for each connection, so all but its members is worked out only if it is shown. */
 class Group implements Story {

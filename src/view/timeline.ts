@@ -8,6 +8,7 @@ import type {Sighting} from '../correlate/sighting.ts';
 import {NONE} from '../correlate/traffic.ts';
 import {Facing} from '../model/topology/topology.ts';
 import {courseLines} from './course/course.ts';
+import {dispatchLine} from './dispatch.ts';
 import {lookupLine} from './lookup.ts';
 import {nameOf} from './naming.ts';
 import type {Explanation, Timeline} from './report.ts';
@@ -30,7 +31,7 @@ function forwardSteps({topology, opening}: Connection, changes: readonly Change[
       });
     const sourceAt = visit.changes.findIndex(change => change.side === 'src');
     placed.splice(sourceAt < 0 ? placed.length : sourceAt, 0, [leaves, exit < 0 ? undefined : routeLine(visit)]);
-    steps.push(...placed);
+    steps.push([leaves, dispatchLine(visit)], ...placed);
     start = end;
   }
   return steps;

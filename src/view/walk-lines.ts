@@ -5,6 +5,7 @@ import {sideOf} from '../dataplane/steps.ts';
 import type {Envelope, RuleStep, Step, Walk} from '../dataplane/walk.ts';
 import {serviceLabel} from '../findings/claims.ts';
 import {clauseOf} from '../findings/diagnose.ts';
+import {methodOf} from './dispatch.ts';
 import {actionsOf, becauseOf, natDetail, translationOf} from './rule-words.ts';
 
 /** One line of a trace. */
@@ -92,7 +93,7 @@ function lineOf(node: string, step: Exclude<Step, {kind: 'tap' | 'hook'}>): Line
         text: `${step.of.type} undone`,
       };
     case 'dispatch': {
-      const text = `to ${step.server.address} by ${step.server.method === 'route' ? 'direct routing' : 'tunnel'}`;
+      const text = `to ${step.server.address} by ${methodOf(step.server)}`;
       return {kind: 'nat', stage: 'IPVS', text, because: [serviceLabel(step.service)], place: step.server.place};
     }
     case 'route':

@@ -2,8 +2,9 @@ import {addressValue, type Ends, SIDES, type Side, sameEnd} from '../../base/add
 import {memo} from '../../base/maps.ts';
 import {isInside} from '../../correlate/hops/logged-hops.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
-import {natOf, sideOf} from '../../dataplane/steps.ts';
+import {natOf, sideOf, stepsOf} from '../../dataplane/steps.ts';
 import type {NatStep, TapStep, Walk} from '../../dataplane/walk.ts';
+import type {WentTo} from './dispatch.ts';
 
 /** What is known of a packet's passage through one node. */
 export type Observed = {
@@ -17,6 +18,7 @@ export type Observed = {
   readonly seenLater: boolean;
   /** It did not end at this node. */
   readonly wentOn: boolean;
+  readonly wentTo: WentTo;
 };
 
 /** The kernel may move any source port, so only a destination's is compared. */
@@ -85,6 +87,8 @@ export function costOf(walk: Walk, observed: Observed, translated: boolean): num
   const {before, later, exit} = observed;
   let cost = 1 - walk.probability + UNFORESEEN_HOP * align(walk, observed.hops).unseen + UNUSUAL * walk.unusual;
   if (walk.ending.kind === 'dropped' && observed.wentOn) cost += CONTRADICTION;
+  if (stepsOf(walk, 'dispatch').some(({server}) => observed.wentTo(server.address) === false))
+    cost += DIFFERS_LATER.dst;
   for (const side of translated ? SIDES : []) {
     const step = natOf(walk, side);
     const agrees = (ends: Ends): boolean => (step ? gives(step, ends) : unchanged(side, ends, before));

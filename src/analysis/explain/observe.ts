@@ -4,6 +4,7 @@ import type {Sighting} from '../../correlate/sighting.ts';
 import {tunnelOf} from '../../model/devices.ts';
 import {type Entry, entryByDeparture} from '../../model/entries.ts';
 import {Facing, type Topology} from '../../model/topology/topology.ts';
+import {wentTo} from './dispatch.ts';
 import {type Observed, unchanged} from './fit.ts';
 
 /** What a packet's `hops` on one node, the `rest` of its hops, its `answer` and conntrack show of its passage there. */
@@ -45,6 +46,7 @@ export function observe(
     later: seenLater ? [rest[0]] : answerer,
     seenLater,
     wentOn: seenLater || answer.length > 0 || !leaving.every(mayStillBeDropped),
+    wentTo: wentTo(topology, node, hops, [...rest, ...answer]),
   };
 }
 

@@ -1,4 +1,4 @@
-import {type Ends, endsOf, reversed, sameEnds} from '../../base/address.ts';
+import {type Address, type Ends, endsOf, reversed, sameEnds} from '../../base/address.ts';
 import type {Point} from '../../capture/points.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
 import {NONE, type Summary, type Traffic} from '../../correlate/traffic.ts';
@@ -7,6 +7,7 @@ import type {PortRange} from '../../dataplane/walk.ts';
 import {hasEntries} from '../../model/entries.ts';
 import {Facing, type Topology} from '../../model/topology/topology.ts';
 import {type Connection, replyOf} from './connection.ts';
+import {dispatchIn} from './dispatch.ts';
 import {mayBeLost} from './fate.ts';
 import {mayBeTranslated} from './observe.ts';
 import {coversPort} from './scene.ts';
@@ -16,6 +17,8 @@ export type Outline = {
   /** With the client port of the connection that it was made for. */
   readonly original: Ends;
   readonly final: Ends;
+  /** The real server that IPVS passed it to without NAT. */
+  readonly realServer?: Address;
   /** It is shared: `Traffic.clientPortOf` gives each connection's own port, if that lies in this range. */
   readonly clientPorts?: PortRange;
   readonly nodes: readonly string[];
@@ -54,6 +57,7 @@ function drawn(connection: Connection, mayShare: boolean): Outline {
   return {
     original,
     final,
+    realServer: needsWalk ? dispatchIn(connection.opening.visits)?.server.address : undefined,
     clientPorts: mayShare && hasPortInRow ? (needsWalk ? portsAlike(connection) : ALL_PORTS) : undefined,
     nodes: [...new Set([...request, ...reply].map(hop => hop.point.node))],
     timedAt: request.find(isReplied)?.point,

@@ -6,6 +6,7 @@ import type {Arrival, NatStep, TapStep, Walk} from '../../dataplane/walk.ts';
 import {type Entry, entryByArrival} from '../../model/entries.ts';
 import {Facing, type Topology} from '../../model/topology/topology.ts';
 import {arrivalOf} from './arrival.ts';
+import {dispatchesAmong} from './dispatch.ts';
 import {align, CONTRADICTION, costOf, TIE} from './fit.ts';
 import {observe} from './observe.ts';
 import {type Change, changesOf, seenChange} from './rewrites.ts';
@@ -78,8 +79,8 @@ export function replay(scene: Scene, query: Query): Replay {
 export const seenLeaving = (visit: Pick<Visit, 'hops'> | undefined): boolean => visit?.hops.at(-1)?.direction === 'out';
 
 /** A walk that the captures belie tells only how the packet comes to a node that saw it. */
-const leadsOn = ({undecided, agrees, misrouted}: Visit, rest: readonly Sighting[]): boolean =>
-  !undecided && ((agrees && !misrouted) || rest.length > 0);
+const leadsOn = ({undecided, rivals, agrees, misrouted}: Visit, rest: readonly Sighting[]): boolean =>
+  !undecided && dispatchesAmong(rivals).length < 2 && ((agrees && !misrouted) || rest.length > 0);
 
 /** The dumps lead the packet to a node where no capture saw it, and can be trusted with that. */
 function passesUnseen({flow}: Query, past: readonly Visit[], node: string, rest: readonly Sighting[]): boolean {

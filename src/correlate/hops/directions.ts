@@ -1,6 +1,7 @@
 import type {Point} from '../../capture/points.ts';
 import {tunnelOf} from '../../model/devices.ts';
 import {Facing, type Topology} from '../../model/topology/topology.ts';
+import {macKey} from '../../packet/row.ts';
 import type {Sighting} from '../sighting.ts';
 import {isRepeat} from './order.ts';
 
@@ -45,11 +46,11 @@ export class Directions {
     return srcMac === own ? 'out' : dstMac === own ? 'in' : null;
   }
 
-  /** Its last four bytes, as rows have them. A pod's packets do not carry the MAC of its port. */
+  /** A pod's packets do not carry the MAC of its port. */
   private macOf(point: Point): number {
     const mac = this.topology.stateOf(point.node).interfaces.get(point.interface)?.mac;
     if (!mac || this.topology.facing(point) === Facing.Pod) return UNKNOWN_MAC;
-    return Number.parseInt(mac.replaceAll(':', '').slice(-8), 16) | 0;
+    return macKey(mac);
   }
 
   private byPosition(position: Position): Direction {

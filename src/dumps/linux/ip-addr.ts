@@ -70,7 +70,7 @@ function open(node: NodeState, source: Source): LineReader {
       device.index = Number(index);
     }
     if (!rest.startsWith('inet'))
-      return UNUSED.test(rest) && !/^(?:bridge|vrf)_slave/.test(rest) ? true : readDetail(rest, place);
+      return UNUSED.test(rest) && !/^(?:bridge|vrf|bond)_slave/.test(rest) ? true : readDetail(rest, place);
     const words = wordsOf(rest);
     // After grep the header above an address may be another device's, but an IPv4 line ends in its own label.
     const label = words[0] === 'inet' && !name && (source.partial || !device) ? words.at(-1)?.split(':')[0] : undefined;
@@ -88,6 +88,7 @@ function open(node: NodeState, source: Source): LineReader {
     if (!device) return line.startsWith('link/');
     const words = wordsOf(line);
     readBridgeOptions(device, words, place);
+    if (words[0] === 'bond_slave' && after(words, 'state') === 'BACKUP') device.standby = place;
     if (words[0] === 'vrf_slave') joinVrf(node, device, after(words, 'table'), place);
     if (words[0].startsWith('link/')) readLink(device, words);
     else if (KINDS.has(words[0])) readKind(device, words);
@@ -134,6 +135,7 @@ function readLink(device: Interface, words: readonly string[]): void {
 function readKind(device: Interface, words: readonly string[]): void {
   device.kind = words[0];
   if (device.kind === 'vrf') device.vrfTable = after(words, 'table');
+  if (device.kind === 'vlan') device.vlan = parseCount(after(words, 'id'));
   const kind = TUNNELS.get(words[0]);
   if (!kind) return;
   device.tunnel = {
@@ -159,7 +161,7 @@ function printAddress(address: Json): string {
 }
 
 function print(item: Json): string[] {
-  const {info_kind: kind, info_data: data, info_slave_data: port} = objectOf(item.linkinfo);
+  const {info_kind: kind, info_data: data, info_slave_kind: role, info_slave_data: port} = objectOf(item.linkinfo);
   const options = `id local local6:local remote remote6:remote link:dev port:dstport ttl table ${BRIDGE_FIELDS}`;
   const peer = item.link_pointtopoint ? ` peer ${item.broadcast}` : '';
   const header = `${item.ifindex ?? 0}: ${item.ifname}${item.link ? `@${item.link}` : ''}: <${item.flags ? textsOf(item.flags) : item.operstate === 'DOWN' ? '' : 'UP'}>`;
@@ -167,6 +169,7 @@ function print(item: Json): string[] {
     header + printFields(item, 'mtu qdisc master'),
     item.link_type ? `link/${item.link_type} ${item.address}${peer}${printFields(item, 'promiscuity')}` : '',
     KINDS.has(String(kind)) ? kind + printFields(objectOf(data), options) : '',
+    role === 'bond' ? `bond_slave${printFields(objectOf(port), 'state')}` : '',
     printPort({...item, ...objectOf(port)}),
     ...printCounts(item),
     ...objectsOf(item.addr_info).flatMap(address => (address.local ? `${printAddress(address)} ${item.ifname}` : [])),

@@ -37,7 +37,7 @@ const WORSE = 4;
 const UNNOTICED = 20_000;
 const CHANCE = 0.05;
 
-const serverOf = memo((final: Member['final']) => formatEnd(final, 'dst'));
+const serverOf = memo((backend: Member['backend']) => formatEnd(backend, 'dst'));
 
 export function backendTables(report: Report): BackendTable[] {
   const {topology} = report.traffic;
@@ -61,7 +61,7 @@ function tableOf(report: Report, title: string, stories: readonly Story[]): Back
   const targets = new Set(stories.map(({target}) => formatEnd(target, 'dst')));
   const byServer = groupBy(
     stories.flatMap(({figures}) => figures),
-    ({final}) => (targets.has(serverOf(final)) ? '' : serverOf(final)),
+    ({backend}) => (targets.has(serverOf(backend)) ? '' : serverOf(backend)),
   );
   const unsent = byServer.get('');
   byServer.delete('');
@@ -79,7 +79,7 @@ function tableOf(report: Report, title: string, stories: readonly Story[]): Back
     return {name, cells, isOdd: cells.some(({isOdd}) => isOdd)};
   };
   const rows = backends
-    .map(backend => rowOf(backendName(report, backend.example.final), backend))
+    .map(backend => rowOf(backendName(report, backend.example.backend), backend))
     .sort((a, b) => Number(b.isOdd) - Number(a.isOdd) || (a.name < b.name ? -1 : 1));
   if (unsent) rows.push(rowOf('no backend seen', backendOf(unsent)));
   return {title, rows, stories, connections: membersIn(stories)};

@@ -98,3 +98,6 @@ function sightingAt(row: number, kept: KeptPackets, points: Points): Sighting {
     direction: flags & Flag.In ? 'in' : flags & Flag.Out ? 'out' : null,
   };
 }
+
+/** A MAC's last four bytes, as sightings have them. */
+export const macKey = (mac: string): number => Number.parseInt(mac.replaceAll(':', '').slice(-8), 16) | 0;

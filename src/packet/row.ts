@@ -149,6 +149,3 @@ export class Rows {
 export function copyRow({pairs: from}: Rows, at: number, {pairs: to}: Rows, into: number): void {
   for (let pair = 0; pair < Col.Stride / 2; pair++) to[(into >> 1) + pair] = from[(at >> 1) + pair];
 }
-
-/** A MAC's last four bytes, as rows have them. */
-export const macKey = (mac: string): number => Number.parseInt(mac.replaceAll(':', '').slice(-8), 16) | 0;

@@ -2,13 +2,12 @@
 
 import type {Address} from '../../base/address.ts';
 import {groupBy} from '../../base/maps.ts';
-import type {Sighting} from '../../correlate/sighting.ts';
+import {macKey, type Sighting} from '../../correlate/sighting.ts';
 import {stepsOf} from '../../dataplane/steps.ts';
 import type {DispatchStep, Walk} from '../../dataplane/walk.ts';
 import {hasAddress} from '../../model/addresses.ts';
 import {neighbourOf} from '../../model/devices.ts';
 import type {Topology} from '../../model/topology/topology.ts';
-import {macKey} from '../../packet/row.ts';
 
 /** Undefined where nothing tells. */
 export type WentTo = (server: Address) => boolean | undefined;

@@ -1,8 +1,7 @@
 import type {Point} from '../../capture/points.ts';
 import {tunnelOf} from '../../model/devices.ts';
 import {Facing, type Topology} from '../../model/topology/topology.ts';
-import {macKey} from '../../packet/row.ts';
-import type {Sighting} from '../sighting.ts';
+import {macKey, type Sighting} from '../sighting.ts';
 import {isRepeat} from './order.ts';
 
 type Direction = Sighting['direction'];

@@ -36,6 +36,16 @@ for (const mode of ['iptables', 'nftables', 'ipvs']) {
     );
   });
 
+  test(`${mode}: and so it is beside a node that sends to the new one`, async () => {
+    const stale = Object.entries(before).filter(([name]) => name.startsWith('node2/'));
+    const state = saved({...edited(before, ...REPLACED), ...Object.fromEntries(stale)});
+    const {differences} = await diff([state], {nodes: ['node1', 'node2']});
+    assert.deepEqual(
+      differences.map(each => [each.kind, targetsOf(each)]),
+      [['broken', ['Service default/svc-0']]],
+    );
+  });
+
   test(`${mode}: Services that were removed are one difference`, async () => {
     const {differences} = await compared(before, cluster(mode, {services: 2}));
     assert.deepEqual(
@@ -46,6 +56,8 @@ for (const mode of ['iptables', 'nftables', 'ipvs']) {
 
   test(`${mode}: two healthy nodes behave alike`, async () => {
     assert.deepEqual(outline(await diff([saved(before)], {nodes: ['node1', 'node2']})), []);
+    const state = saved(before);
+    assert.deepEqual(outline(await diff([`${state}/node1`], {after: [`${state}/node2`]})), []);
   });
 }
 

@@ -61,9 +61,7 @@ function flowOf({header, interface: entrance, envelope}, {bridge, tuns, tunnel})
     return false;
   const device = envelope ? tunnel.device : entrance;
   const {protocol, src, dst, sport, dport, tos} = header;
-  return (
-    devices.includes(device) && {protocol, src, dst, sport, dport, tos, interface: device, ttl: device ? 64 : OWN_TTL}
-  );
+  return {protocol, src, dst, sport, dport, tos, interface: device, ttl: device ? 64 : OWN_TTL};
 }
 
 const probeOf = (node, {protocol, src, dst, sport, dport, tos, interface: device}) => ({

@@ -60,7 +60,8 @@ export function blame(lines: ChangedLines, {kind, telling}: Contrast, met: reado
   const translating = ofWays(way =>
     isOfNat ? walksOf(way).flatMap(walk => stepsOf(walk, 'nat').map(({place}) => place)) : [],
   );
-  const lasting = met.filter(each => !each.isChurn || translating.includes(each));
+  const isBeside = ({line}: Changed): boolean => line.list === 'settings' && (isOfNat || kind === 'path');
+  const lasting = met.filter(each => (!each.isChurn && !isBeside(each)) || translating.includes(each));
   // A drop is brought about on its own node, more often than on the way there.
   const failedAt = new Set(telling.flat().flatMap(way => (way.failure ? lastOf(way).node : [])));
   const weight = (each: Changed): number =>

@@ -63,9 +63,12 @@ export function caseOf(
   if (isLone && (kind === 'broken' || kind === 'opened')) return {...found, onlyServiceOf: served, origin: 'Services'};
 
   const failed = telling.flat().find(({failure}) => failure);
-  const [place] = (failed && dropOf(lastOf(failed))?.evidence) || [];
+  const drop = failed && dropOf(lastOf(failed));
+  const place = drop?.evidence[0];
   const hasOwnLine = lines.some(({isChurn}) => !isChurn);
-  if (service && !place && (kind === 'server' || !hasOwnLine)) return {...found, origin: objectName(service)};
+  // IPVS has a line for each of a Service's addresses.
+  const isOfBackends = drop ? drop.cause === 'ipvs-no-server' : kind === 'server' || !hasOwnLine;
+  if (service && isOfBackends) return {...found, origin: objectName(service)};
   const isByLine = hasOwnLine || (lines.length > 0 && !place);
   return {...found, origin: isByLine ? originOf(lines[0]) : `${failed?.failure} ${place && formatPlace(place)}`};
 }

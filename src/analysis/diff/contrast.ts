@@ -30,7 +30,8 @@ function lackOf(counterparts: Counterparts, sides: Both<Behaviour>, when: When, 
   const called = sides[other(when)].start.arrival.header.dst;
   const isDelivered = last.ending.kind === 'delivered';
   if (translates(way, 'dst')) {
-    if (counterparts.isAbandoned(when, header.dst)) return 'pod';
+    const isNew = !theirs.some(each => each.header.dst === header.dst);
+    if (counterparts.isAbandoned(when, header.dst, isNew)) return 'pod';
   } else if (theirs.some(each => translates(each, 'dst'))) {
     const isVirtual = servicesByAddress(topologies[other(when)].cluster).has(called);
     // A port that is translated only now may have been served by the node itself.
@@ -40,8 +41,10 @@ function lackOf(counterparts: Counterparts, sides: Both<Behaviour>, when: When, 
     return 'address';
   }
   const isUnroutable = topology.podHomeOf(header.src) || (isPrivate(header.src) && !isPrivate(header.dst));
-  const isBare = !isDelivered && !topology.homeOf(header.dst) && !translates(way, 'src') && isUnroutable;
-  return isBare && !topology.ownerOf(header.src) && theirs.some(each => translates(each, 'src'))
+  const leavesBare = last.ending.kind === 'sent' && !last.ending.envelope && !translates(way, 'src');
+  const isOutside = !topology.homeOf(header.dst) && !topologies[other(when)].homeOf(header.dst);
+  const wasHidden = theirs.some(each => each.header.dst === header.dst && translates(each, 'src'));
+  return isUnroutable && leavesBare && isOutside && wasHidden && !topology.ownerOf(header.src)
     ? 'masquerade'
     : undefined;
 }
@@ -86,14 +89,14 @@ class Routes {
 
   private serverOf(when: When, {header: {dst, dport}}: Way): string {
     const {topologies} = this.counterparts.sides;
-    if (dst === this.sides[when].start.arrival.header.dst) return `as called ${dport}`;
-    const isOwn = topologies[when].ownerOf(dst) === this.sides[when].start.node.name;
+    const {node, arrival} = this.sides[when].start;
+    const isOwn = topologies[when].ownerOf(dst) === node.name;
     const isShared = this.ways[other(when)].some(({header}) => header.dst === dst);
     const isGuest = !topologies[when].podAt(dst) && topologies[when].podHomeOf(dst);
     const address = !isShared && (isOwn || isGuest) ? this.addressOf(when, dst) : dst;
     // A proxy on the node takes any port that is free.
-    const port = isOwn && (dport ?? 0) >= FIRST_EPHEMERAL ? 'any' : dport;
-    return `${this.counterparts.lastingName(when, address)} ${port}`;
+    const port = isOwn && dport !== arrival.header.dport && (dport ?? 0) >= FIRST_EPHEMERAL ? 'any' : dport;
+    return `${dst === arrival.header.dst ? 'as called' : this.counterparts.lastingName(when, address)} ${port}`;
   }
 
   /** Of two nodes, each is near to its own pods and far from the other's. */
@@ -131,6 +134,10 @@ class Routes {
 }
 
 export function contrastOf(counterparts: Counterparts, walked: Both<Behaviour>): Contrast | undefined {
+  // A pod that is its Service's backend has no like on another node.
+  const callsItself = ({start, ways}: Behaviour): boolean =>
+    ways.some(({header}) => header.dst === start.arrival.header.src);
+  if (counterparts.sides.isTwoNodes && walked.some(callsItself)) return undefined;
   const sides = both(when => ({
     ...walked[when],
     ways: walked[when].ways.map(way =>

@@ -96,11 +96,12 @@ export class Counterparts {
     return this.sides.isTwoNodes ? pod.node === this.sides.pairs[0][when].name : pod.name !== there?.name;
   }
 
-  /** It is that of a pod on the other side, and of neither a pod nor an endpoint here. */
-  isAbandoned(when: When, address: Address): boolean {
+  /** Neither a pod nor an endpoint has it here, though one does on the other side, or it is a new target among the pods. */
+  isAbandoned(when: When, address: Address, isNewTarget: boolean): boolean {
     const [own, theirs] = [this.sides.topologies[when], this.sides.topologies[other(when)]];
     const listsPods = own.cluster.objects.pods.length > 0;
-    return listsPods && !own.podAt(address) && !!theirs.podAt(address) && !backendsIn(own.cluster).has(address);
+    const isForPod = !!theirs.podAt(address) || (isNewTarget && !!own.podHomeOf(address) && !own.ownerOf(address));
+    return listsPods && !own.podAt(address) && isForPod && !backendsIn(own.cluster).has(address);
   }
 
   private isBehindPassingLink(when: When, address: Address): boolean {

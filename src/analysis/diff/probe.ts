@@ -68,10 +68,10 @@ export function startsOf(counterparts: Counterparts, probe: Probe): Both<Stop> |
     counterparts.addressOf(when, dst, 'server'),
   ];
   if (!pair || client === undefined || server === undefined) return undefined;
-  // Two nodes are compared in one direction. The other would tell each difference again, turned round.
+  // Two nodes are compared by what starts at each. What one gets from the other would tell it again, turned round.
   const callsPartner =
     topologies[when].ownerOf(dst) === pairs[0][other(when)].name && topologies[when].serviceAt(probe.protocol, probe);
-  if (isTwoNodes && (pair[0].name === pairs[0][1].name || callsPartner)) return undefined;
+  if (isTwoNodes && (pair[0].name !== pairs[0][0].name || callsPartner)) return undefined;
   const [here, there] = [topologies[when], topologies[other(when)]];
   const hasMoved = (own: Address, theirs: Address): boolean => here.podAt(own)?.node !== there.podAt(theirs)?.node;
   if (!isTwoNodes && (hasMoved(src, client) || hasMoved(dst, server))) return undefined;

@@ -40,6 +40,14 @@ export type LineSource = {
   doors?(node: NodeState): Door[];
 };
 
+/** The node's lines of one kind, as far as the dumps of its partner would show them too. */
+export type Lister = (node: NodeState, partner: NodeState) => Line[];
+
+export const crosses = (device: string | undefined) => (walk: Walk) =>
+  walk.steps.some(
+    step => (step.kind === 'tap' && step.interface === device) || (step.kind === 'route' && step.device === device),
+  );
+
 /** The items whose key the other list lacks. */
 export function unmatched<Item>(
   lists: Both<readonly Item[]>,

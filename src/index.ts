@@ -53,6 +53,6 @@ export async function check(paths: readonly string[], options: Changes = {}): Pr
 /** As `hopline diff --json`. Without `after`, the `nodes` or the `changes` make the second side. */
 export async function diff(before: readonly string[], query: DiffQuery): Promise<Diff & Warnings> {
   const states = await gatherSides(before, query);
-  const result = diffOf(states, query.nodes);
+  const result = diffOf(states, query);
   return {...result, warnings: [...new Set(states.flatMap(({problems}) => problems.map(formatProblem)))]};
 }

@@ -17,9 +17,10 @@ function twoNodes(text: string): [string, string] {
 
 export async function diff(before: string, after: string | undefined, options: Options): Promise<void> {
   const nodes = options.nodes === undefined ? undefined : twoNodes(options.nodes);
-  const states = await gatherSides([before], {after: after ? [after] : undefined, nodes, changes: options.change});
+  const query = {after: after ? [after] : undefined, nodes, changes: options.change};
+  const states = await gatherSides([before], query);
   for (const state of after ? states : [states[1]]) tellOf(state);
-  const result = diffOf(states, nodes);
+  const result = diffOf(states, query);
   if (result.differences.some(({kind}) => kind === 'broken')) signalFault();
   if (options.json) return void process.stdout.write(`${printableJson(result)}\n`);
 

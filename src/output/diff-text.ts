@@ -114,7 +114,7 @@ function differenceLines(difference: Difference, number: number, layout: Layout,
     ...also.flatMap(({kind, affected}) =>
       paragraph(
         lead('also'),
-        `${HEADINGS[kind][0]}: ${listOf(
+        `${kind === 'opened' ? `fails from ${before.node}` : HEADINGS[kind][0]}: ${listOf(
           affected.map(({target}) => target),
           limits.targets,
         )}`,
@@ -148,7 +148,7 @@ function probedText({connections, nodes, services, allServices, changedLines}: D
       ? `${grouped(services)} of ${counted(allServices, 'Service')}`
       : counted(services, 'Service');
   const targets = allServices > 0 ? `, to ${called} among others` : '';
-  return `${counted(connections, 'new connection')} and their answers on ${where}${targets}; ${counted(changedLines, 'line')} of the dumps ${changedLines === 1 ? 'differs' : 'differ'}`;
+  return `${counted(connections, 'new connection')} and ${connections === 1 ? 'its answer' : 'their answers'} on ${where}${targets}; ${counted(changedLines, 'line')} of the dumps ${changedLines === 1 ? 'differs' : 'differ'}`;
 }
 
 export function diffText(diff: Diff, title: string, layout: Layout, showsAll: boolean): string {

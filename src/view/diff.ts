@@ -3,11 +3,12 @@ import {causesOf} from '../analysis/diff/causes.ts';
 import {Comparison} from '../analysis/diff/compare.ts';
 import type {OneSided, Subject} from '../analysis/diff/level.ts';
 import {type Sides, sidesOf} from '../analysis/diff/sides.ts';
-import type {IsFaulty} from '../analysis/diff/ways.ts';
+import type {FaultIn} from '../analysis/diff/ways.ts';
 import {groupBy} from '../base/maps.ts';
 import {counted, listOf} from '../base/words.ts';
 import {diagnoseJourney, isFault} from '../findings/diagnose.ts';
 import type {AppliedChange, Evidence} from '../input/evidence.ts';
+import type {DiffQuery} from '../input/saved-state.ts';
 import {objectName} from '../model/cluster.ts';
 import type {NodeState} from '../model/node.ts';
 import {type ChangedLine, changedLinesOf, type Difference, differenceOf} from './difference.ts';
@@ -44,6 +45,7 @@ const SUBJECTS: Readonly<Record<Subject, string>> = {
   routes: 'routes',
   'routing rules': 'routing rules',
   settings: 'settings',
+  'former settings': 'the former value of settings',
   neighbours: 'neighbours',
   fdb: 'the peers of tunnels',
   rules: 'rules',
@@ -60,14 +62,17 @@ const NEEDED: readonly (readonly [Subject, (node: NodeState) => unknown])[] = [
   ['settings', ({sysctls}) => sysctls.size],
 ];
 
-export const isFaulty: IsFaulty = predicted => {
+export const faultIn: FaultIn = predicted => {
   const found = diagnoseJourney(predicted);
-  return !!found && isFault(found);
+  return found && isFault(found) ? `${found.definition.code} ${found.claim.node}` : undefined;
 };
 
 const ofOneSide = ({subject, when, node, names}: OneSided): Unknown => ({
   what: SUBJECTS[subject] + (names?.length ? ` (${listOf(names, 3)})` : ''),
-  why: `only the ${when === 0 ? 'first' : 'second'} side has that dump`,
+  why:
+    subject === 'former settings'
+      ? 'no dump shows it'
+      : `only the ${when === 0 ? 'first' : 'second'} side has that dump`,
   node,
 });
 
@@ -88,6 +93,7 @@ function gapsIn({pairs, oneSided}: Sides): Unknown[] {
 
 function unknownsOf({sides, lines, aimedAt, opaqueOn}: Comparison): Diff['unknown'] {
   const missed = lines.all.filter(each => each.line.aim && !aimedAt.has(each)).length;
+  const unheeded = lines.all.filter(({line, isChurn}) => !line.aim && !isChurn && line.list === 'settings');
   const undumped = sides.topologies[1].cluster.objects.nodes.filter(
     ({name}) =>
       !sides.isTwoNodes &&
@@ -103,6 +109,11 @@ function unknownsOf({sides, lines, aimedAt, opaqueOn}: Comparison): Diff['unknow
       why: 'it is not modelled',
       node,
     })),
+    ...[...groupBy(unheeded, ({pair}) => pair[1].name)].map(([node, some]) => ({
+      what: `the effect of ${listOf([...new Set(some.map(({line}) => line.key.split(' ')[0]))], 3)}`,
+      why: 'probes do not depend on such settings',
+      node,
+    })),
     ...(missed > 0
       ? [{what: `the effect of ${counted(missed, 'changed line')}`, why: 'there are too many to send a probe at each'}]
       : []),
@@ -115,12 +126,13 @@ function unknownsOf({sides, lines, aimedAt, opaqueOn}: Comparison): Diff['unknow
 }
 
 /** How the second state behaves differently from the first, or the second of two nodes. Throws UserError. */
-export function diffOf(states: Both<Evidence>, nodes?: Both<string>): Diff {
+export function diffOf(states: Both<Evidence>, {after, nodes}: Pick<DiffQuery, 'after' | 'nodes'>): Diff {
   const sides = sidesOf(
     both(when => states[when].cluster),
     nodes,
+    !after && !nodes,
   );
-  const comparison = new Comparison(sides, isFaulty);
+  const comparison = new Comparison(sides, faultIn);
   const cases = comparison.run();
   const quotes = states.map(({linesAround}) => linesAround);
   const blamed = new Set(cases.flatMap(({met}) => met));

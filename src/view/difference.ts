@@ -38,7 +38,7 @@ export type Difference = {
   service?: 'removed' | 'added';
   /** Of the probes that showed it, the most ordinary first. Others may be affected too. */
   affected: Affected[];
-  /** The lesser effects of the same cause. */
+  /** The lesser effects of the same cause. Between two nodes, `opened` is what it stops from the first node instead. */
   also: {kind: Kind; affected: Affected[]}[];
   /** The changed lines on the way of the example, the likeliest cause first, and their like on other nodes. */
   lines: ChangedLine[];
@@ -52,9 +52,9 @@ const MOST_DOUBTS = 3;
 
 function changedLineOf({line, when, pair}: Changed, quotes: readonly Quote[]): ChangedLine {
   const {file, line: number} = line.place;
-  const quoted = line.text ?? quotes[when](line.place, 0, 0)[0]?.text ?? '';
+  const [{text: quoted = ''} = {}, second] = line.text ? [line] : quotes[when](line.place, 0, 0);
   // A line of JSON holds a whole dump, or one word of it.
-  const text = /^\s*(?:[[{"]|$)/.test(quoted) ? line.key : quoted;
+  const text = second || /^\s*(?:[[{"]|$)/.test(quoted) ? line.key : quoted;
   const side = when === 0 ? 'before' : 'after';
   return {
     side,

@@ -44,6 +44,7 @@ for (const mode of ['iptables', 'nftables', 'ipvs']) {
       differences.map(each => [each.kind, targetsOf(each)]),
       [['broken', ['Service default/svc-0']]],
     );
+    assert.match(outline({differences})[0], /^broken \+ .*10\.128\.0\.3:8080/);
   });
 
   test(`${mode}: Services that were removed are one difference`, async () => {
@@ -55,7 +56,8 @@ for (const mode of ['iptables', 'nftables', 'ipvs']) {
   });
 
   test(`${mode}: two healthy nodes behave alike`, async () => {
-    assert.deepEqual(outline(await diff([saved(before)], {nodes: ['node1', 'node2']})), []);
+    const {differences, otherLines} = await diff([saved(before)], {nodes: ['node1', 'node2']});
+    assert.deepEqual([differences, otherLines], [[], []]);
     const state = saved(before);
     assert.deepEqual(outline(await diff([`${state}/node1`], {after: [`${state}/node2`]})), []);
   });
@@ -79,4 +81,32 @@ test('one rule on all nodes is one cause, and is found among more Services than 
     [['broken', ['Service default/svc-778'], ['node1', 'node2']]],
   );
   assert.ok(probed.services < probed.allServices);
+});
+
+for (const [change, code] of [
+  ['node2: sysctl -w net.ipv4.ip_forward=0', 'forwarding-off'],
+  ['node2: iptables -I INPUT -p udp --dport 8472 -j DROP', 'rule-drop'],
+  ['node1: ip route del 10.129.0.0/16', 'missing-route'],
+]) {
+  test(`${code} on one of two nodes is one difference, though it stops connections from both`, async () => {
+    const state = saved(cluster('iptables', {endpoints: 1}));
+    const {differences} = await diff([state], {nodes: ['node1', 'node2'], changes: [change]});
+    assert.deepEqual(
+      differences.map(({kind, after, also}) => [kind, after.results[0].finding?.code, also[0]?.kind]),
+      [['broken', code, 'opened']],
+    );
+  });
+}
+
+test("a client is not put behind a pod's link on one node and outside the other", async () => {
+  const rule = 'iptables -I FORWARD -i veth+ -j DROP';
+  const changes = [`node1: ${rule} -s 198.51.100.7`, `node2: ${rule} -s 198.51.100.8`].flatMap(each => [
+    each,
+    each.replace('-I FORWARD -i veth+', '-t raw -I PREROUTING -m physdev --physdev-is-in'),
+  ]);
+  const {differences} = await diff([saved(cluster('iptables'))], {nodes: ['node1', 'node2'], changes});
+  assert.deepEqual(
+    differences.filter(({before, after}) => before.interface.startsWith('veth') !== after.interface.startsWith('veth')),
+    [],
+  );
 });

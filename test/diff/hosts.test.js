@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import {test} from 'node:test';
-import {compared, edited, GATEWAY, outline} from './states.js';
+import {diff} from '../../src/index.ts';
+import {compared, edited, GATEWAY, outline, saved} from './states.js';
 
 const without = word => [new RegExp(`^.*${word}.*\\n`, 'gm'), ''];
 const first = rule => ['[5:300]', `[0:0] ${rule}\n[5:300]`];
@@ -67,6 +68,35 @@ test('a changed line that does nothing to any probe is still listed', async () =
   assert.deepEqual([differences, otherLines.map(({text}) => text)], [[], ['-A INPUT -i lo -p udp -j ACCEPT']]);
 });
 
+test('rules for different clients may change places', async () => {
+  const [one, another] = [7, 8].map(host => first(`-A INPUT -s 198.51.100.${host}/32 -j DROP`));
+  const {differences, otherLines} = await compared(edited(GATEWAY, one, another), edited(GATEWAY, another, one));
+  assert.deepEqual([differences, otherLines], [[], []]);
+});
+
+test('a setting that no probe depends on is not said to be harmless', async () => {
+  const limited = most => edited(GATEWAY, ['net.netfilter', `net.netfilter.nf_conntrack_max = ${most}\nnet.netfilter`]);
+  const {unknown} = await compared(limited(65536), limited(4));
+  assert.deepEqual(
+    unknown.map(({what, nodes}) => [what, nodes]),
+    [['the effect of net.netfilter.nf_conntrack_max', ['gw']]],
+  );
+});
+
+test('of routes that are JSON on one line, the changed one is quoted', async () => {
+  const routed = gateway => ({
+    ...GATEWAY,
+    'gw/ip-route.txt': JSON.stringify([
+      {dst: 'default', gateway: '203.0.113.1', dev: 'wan', flags: []},
+      {dst: '10.9.0.0/16', gateway, dev: 'lan', flags: []},
+      {dst: '203.0.113.0/24', dev: 'wan', protocol: 'kernel', scope: 'link', flags: []},
+      {dst: '192.168.1.0/24', dev: 'lan', protocol: 'kernel', scope: 'link', flags: []},
+    ]),
+  });
+  const found = await compared(routed('192.168.1.9'), routed('192.168.1.8'));
+  assert.deepEqual(outline(found), ['path - 10.9.0.0/16 via 192.168.1.9 dev lan']);
+});
+
 for (const file of Object.keys(GATEWAY)) {
   test(`${file} on one side only is unknown, and no difference`, async () => {
     const less = {...GATEWAY, [file]: null};
@@ -105,4 +135,30 @@ test('rules that moved into a dump which the first side lacks are not taken to b
   });
   assert.deepEqual(differences, []);
   assert.match(unknown[0].what, /^rules \(nftables egress\)/);
+});
+
+for (const change of ['nft flush ruleset', 'nft delete table ip egress']) {
+  test(`what \`${change}\` removes is gone, and not a dump that is missing`, async () => {
+    const nft = `table ip egress {
+	chain out {
+		type nat hook postrouting priority srcnat; policy accept;
+		oifname "wan" masquerade
+	}
+}
+`;
+    const state = saved({...GATEWAY, 'gw/iptables-save.txt': null, 'gw/nft.txt': nft});
+    assert.equal(outline(await diff([state], {changes: [change]}))[0], 'broken - oifname "wan" masquerade');
+  });
+}
+
+test('a change to a setting that no dump shows is compared with what is assumed, and says so', async () => {
+  const state = saved(edited(GATEWAY, without('ip_forward')));
+  const {differences, unknown} = await diff([state], {changes: ['sysctl -w net.ipv4.ip_forward=0']});
+  assert.deepEqual([differences[0].kind, differences[0].after.results[0].finding.code], ['broken', 'forwarding-off']);
+  assert.match(unknown[0].what, /^the former value of settings \(net.ipv4.ip_forward/);
+});
+
+test('a masquerade that is gone is blamed before the other changed lines on the way', async () => {
+  const found = await compared(GATEWAY, edited(GATEWAY, without('MASQUERADE'), ['-i lan -j', '! -i wan -j']));
+  assert.match(outline(found)[0], /^broken - .* MASQUERADE$/);
 });

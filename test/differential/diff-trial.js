@@ -6,7 +6,7 @@ import {startsOf} from '../../src/analysis/diff/probe.ts';
 import {sidesOf} from '../../src/analysis/diff/sides.ts';
 import {behaviourOf, walksOf} from '../../src/analysis/diff/ways.ts';
 import {lastWalkOf} from '../../src/dataplane/journey.ts';
-import {isFaulty} from '../../src/view/diff.ts';
+import {faultIn} from '../../src/view/diff.ts';
 import {readRouter} from './compare.js';
 import {planEdit} from './edits.js';
 import {OWN_TTL} from './network.js';
@@ -77,7 +77,7 @@ export async function playEdit(seed, spoil = log => log) {
   const play = some => Promise.all(trials.map(trial => playTrial({...trial, flows: some})));
   const played = await play(flows);
   const sides = sidesOf(await Promise.all(played.map(({log}, when) => clusterOf(when ? spoil(log) : log))));
-  const comparison = new Comparison(sides, isFaulty);
+  const comparison = new Comparison(sides, faultIn);
   const cases = comparison.run();
 
   const claims = causesOf(cases)
@@ -99,7 +99,7 @@ export async function playEdit(seed, spoil = log => log) {
   // Where the kernel picks among addresses, two runs differ by themselves.
   const isByChance = flow =>
     startsOf(new Counterparts(sides), probeOf(sides.pairs[0][0], flow))?.some(
-      (start, when) => behaviourOf(sides.topologies[when], start, isFaulty).ways.length > 1,
+      (start, when) => behaviourOf(sides.topologies[when], start, faultIn).ways.length > 1,
     );
   const differing = flows.filter(
     (flow, at) => fateOf(played[0].exchanges[at]) !== fateOf(played[1].exchanges[at]) && !isByChance(flow),

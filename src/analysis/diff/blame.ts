@@ -20,6 +20,12 @@ function citedBy(step: Step): (Place | undefined)[] {
 const citedIn = (walk: Walk): Place[] =>
   [...walk.steps.flatMap(citedBy), ...(dropOf(walk)?.evidence ?? [])].filter(place => place !== undefined);
 
+const natsOn = (way: Way) => walksOf(way).flatMap(walk => stepsOf(walk, 'nat'));
+
+/** The lines that name the server. */
+const choosersOf = (way: Way): Place[] =>
+  natsOn(way).flatMap(({after, before, place}) => (after.dst === before.dst ? [] : place));
+
 /** The changed lines that ended these ways. */
 export const decidersOf = (lines: ChangedLines, when: When, ways: readonly Way[]): Changed[] =>
   ways.flatMap(way => {
@@ -56,15 +62,18 @@ export function blame(lines: ChangedLines, {kind, telling}: Contrast, met: reado
       !isChurn && deciders.some(each => each.when !== when && each.pair === pair && each.line.list === line.list);
     return [...new Set([...deciders, ...leading, ...met.filter(replaces)])];
   }
+  const misleading = ofWays(way => (way.failure === 'pod' ? choosersOf(way) : []));
+  if (misleading.length > 0) return [...new Set(misleading)];
   const isOfNat = kind === 'server' || kind === 'source';
+  const isBare = telling.flat().some(({failure}) => failure === 'masquerade');
   const translating = ofWays(way =>
-    isOfNat ? walksOf(way).flatMap(walk => stepsOf(walk, 'nat').map(({place}) => place)) : [],
+    natsOn(way).flatMap(({before, after, place}) => (isOfNat || (isBare && after.src !== before.src) ? place : [])),
   );
   const isBeside = ({line}: Changed): boolean => line.list === 'settings' && (isOfNat || kind === 'path');
   const lasting = met.filter(each => (!each.isChurn && !isBeside(each)) || translating.includes(each));
   // A drop is brought about on its own node, more often than on the way there.
   const failedAt = new Set(telling.flat().flatMap(way => (way.failure ? lastOf(way).node : [])));
   const weight = (each: Changed): number =>
-    Number(translating.includes(each) || each.pair.some(({name}) => failedAt.has(name)));
+    translating.includes(each) ? 2 : Number(each.pair.some(({name}) => failedAt.has(name)));
   return (lasting.length > 0 ? lasting : met).toSorted((a, b) => weight(b) - weight(a));
 }

@@ -2,6 +2,7 @@
 
 import {groupBy} from '../../base/maps.ts';
 import {formatPlace} from '../../base/problem.ts';
+import {isByRules} from '../../dataplane/drops.ts';
 import {dropOf} from '../../dataplane/steps.ts';
 import {objectName, type Service} from '../../model/cluster.ts';
 import {blame, decidersOf, linesMet} from './blame.ts';
@@ -17,6 +18,8 @@ export type Case = Contrast & {
   readonly probe: Probe;
   /** Equal for the cases of one cause. */
   readonly origin: string;
+  /** A fault on one of two nodes also stops what the other sends there, which looks like the opposite difference. */
+  readonly fault?: string;
   /** Those that are blamed, and all that it meets. */
   readonly lines: readonly Changed[];
   readonly met: readonly Changed[];
@@ -56,7 +59,10 @@ export function caseOf(
   const lines = blame(changed, contrast, met);
   const services = WHENS.map(when => serviceCalled(counterparts.sides, when, sides));
   const service = services[1] ?? services[0];
-  const found = {...contrast, probe, lines, met, service};
+  const {isTwoNodes} = counterparts.sides;
+  const ways = kind === 'server' ? sides.flatMap(({ways}) => ways) : telling.flat();
+  const fault = isTwoNodes ? ways.find(({fault}) => fault)?.fault : undefined;
+  const found = {...contrast, probe, lines, met, service, fault};
 
   const served: When = kind === 'broken' ? 0 : 1;
   const isLone = service && !services[other(served)] && !counterparts.serviceOf(served, service);
@@ -67,8 +73,12 @@ export function caseOf(
   const place = drop?.evidence[0];
   const hasOwnLine = lines.some(({isChurn}) => !isChurn);
   // IPVS has a line for each of a Service's addresses.
-  const isOfBackends = drop ? drop.cause === 'ipvs-no-server' : kind === 'server' || !hasOwnLine;
+  const isOfBackends = drop ? drop.cause === 'ipvs-no-server' : kind === 'server' || !(hasOwnLine || failed?.fault);
   if (service && isOfBackends) return {...found, origin: objectName(service)};
+  if (failed?.failure === 'pod') return {...found, origin: failed.header.dst};
+  // Two nodes differ in many lines, and each connection passes others. Only a filter's lines tell its causes apart.
+  const isByFault = isTwoNodes ? !(hasOwnLine && drop && isByRules(drop)) : !hasOwnLine && !drop;
+  if (failed?.fault && isByFault) return {...found, origin: failed.fault};
   const isByLine = hasOwnLine || (lines.length > 0 && !place);
   return {...found, origin: isByLine ? originOf(lines[0]) : `${failed?.failure} ${place && formatPlace(place)}`};
 }
@@ -90,14 +100,14 @@ export function causesOf(all: readonly Case[]): Cause[] {
 
   const told = new Map<string, Cause>();
   return groups.filter(group => {
-    const [{kind, origin, lines}] = group.cases;
+    const [{kind, origin, lines, fault}] = group.cases;
     // What a change opens is told in full, beside what it breaks.
-    const graver = kind !== 'opened' && told.get(origin);
+    const graver = (fault && told.get(fault)) || (kind !== 'opened' && told.get(origin));
     if (graver && graver.cases[0].kind !== kind) {
       graver.lesser.push(group.cases);
       return false;
     }
-    for (const key of [origin, ...lines.map(originOf)]) if (!told.has(key)) told.set(key, group);
+    for (const key of [origin, fault, ...lines.map(originOf)]) if (key && !told.has(key)) told.set(key, group);
     return true;
   });
 }

@@ -1,13 +1,13 @@
 // The lines that only one side has, and which of them are no more than pods coming and going.
 
-import {parseAddress} from '../../base/address.ts';
 import {groupBy} from '../../base/maps.ts';
 import type {Place} from '../../base/problem.ts';
 import type {NodeState} from '../../model/node.ts';
-import {type Both, both, other, WHENS, type When} from './both.ts';
+import {type Both, both, other, type When} from './both.ts';
 import {type Counterparts, isPassingLink} from './counterparts.ts';
 import type {Line} from './lines/line.ts';
 import {SOURCES} from './lines/sources.ts';
+import {ADDRESS, rewordFor} from './reword.ts';
 
 export type Changed = {
   readonly line: Line;
@@ -17,20 +17,13 @@ export type Changed = {
   readonly isChurn: boolean;
 };
 
-const ADDRESS = /(?<!\d)\d+\.\d+\.\d+\.\d+|(?<![\da-f])[\da-f]*:[\da-f]*:[\da-f:]*/g;
 const MOST_GISTS = 2000;
 
 /** The same for the same line on several nodes. */
 export const originOf = ({line}: Changed): string => `${line.list} ${line.key}`;
 
 function changedOn(counterparts: Counterparts, pair: Both<NodeState>): Changed[] {
-  const macs = new Map(
-    WHENS.flatMap(when =>
-      [...pair[when].interfaces.values()].map(({name, mac}) => [mac, pair[other(when)].interfaces.get(name)?.mac]),
-    ),
-  );
-  const mirrored = (text: string): string => macs.get(text) ?? (parseAddress(text) ? counterparts.mirror(text) : text);
-  const reword = counterparts.sides.isTwoNodes ? (key: string) => key.replace(ADDRESS, mirrored) : undefined;
+  const reword = counterparts.sides.isTwoNodes ? rewordFor(counterparts, pair) : undefined;
   const found = SOURCES.map(source => source.changes(pair, reword));
   const lines = both(when => found.flatMap(each => each[when]));
   const changed = both(when => {
@@ -57,7 +50,9 @@ export class ChangedLines {
 
   constructor(counterparts: Counterparts) {
     this.all = counterparts.sides.pairs.flatMap(pair => changedOn(counterparts, pair));
-    const own = both(when => this.all.filter(each => each.when === when));
+    // A connection from one of two nodes may go on through the other.
+    const {isTwoNodes} = counterparts.sides;
+    const own = both(when => this.all.filter(each => isTwoNodes || each.when === when));
     this.byLine = both(when => groupBy(own[when], ({line}) => line.place.line));
     const bearing = this.all.filter(({line, isChurn}) => line.bearsOn && !isChurn);
     this.uncited = both(when => groupBy(bearing, ({pair}) => pair[when].name));

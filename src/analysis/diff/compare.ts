@@ -12,7 +12,7 @@ import {Dice} from './dice.ts';
 import {type Probe, startsOf} from './probe.ts';
 import {aimedProbes, strayProbes, usualProbes} from './probes.ts';
 import type {Sides} from './sides.ts';
-import {type Behaviour, behaviourOf, type IsFaulty, walksOf} from './ways.ts';
+import {type Behaviour, behaviourOf, type FaultIn, walksOf} from './ways.ts';
 
 /** In walks, so that the answer does not depend on the speed of the machine. */
 const BUDGETS = {usual: 9000, aimed: 12_000, churn: 3000, stray: 1500};
@@ -31,7 +31,7 @@ export class Comparison {
 
   constructor(
     readonly sides: Sides,
-    private readonly isFaulty: IsFaulty,
+    private readonly faultIn: FaultIn,
   ) {
     this.counterparts = new Counterparts(sides);
     this.unlevelled = sides.unlevelled && new Counterparts(sides.unlevelled);
@@ -71,7 +71,7 @@ export class Comparison {
   }
 
   private walk({sides}: Counterparts, starts: Both<Stop>): Both<Behaviour> {
-    return both(when => behaviourOf(sides.topologies[when], starts[when], this.isFaulty));
+    return both(when => behaviourOf(sides.topologies[when], starts[when], this.faultIn));
   }
 
   /** What a dump of one side shows may make up for what that side lacks elsewhere, as when rules move to nftables. */

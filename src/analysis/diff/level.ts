@@ -10,7 +10,7 @@ import {mentions, twinOf} from './lines/tables.ts';
 
 export type Subject =
   | ('node' | 'objects' | 'addresses' | 'routes' | 'routing rules' | 'settings' | 'neighbours' | 'fdb')
-  | ('rules' | 'ipsets' | 'ipvs' | 'sockets');
+  | ('rules' | 'ipsets' | 'ipvs' | 'sockets' | 'former settings');
 
 /** What the side `when` shows and the other does not. `names` are those of tables or settings. */
 export type OneSided = {
@@ -145,6 +145,15 @@ const LEVELLERS: readonly (readonly [Subject, Leveller])[] = [
   ['ipvs', whole(node => node.ipvs, {ipvs: undefined})],
   ['sockets', sockets],
 ];
+
+/** Both come from the same dumps, so what one lacks the change has made or removed. */
+export function noteFormerSettings(pair: Both<NodeState>, oneSided: OneSided[]): Both<NodeState> {
+  const names = [...pair[1].sysctls.keys()].filter(
+    name => !pair[0].sysctls.has(name) && !(name.startsWith('net.bridge.') && pair[0].bridgeNetfilterAbsent),
+  );
+  if (names.length > 0) oneSided.push({subject: 'former settings', when: 1, node: pair[1].name, names});
+  return pair;
+}
 
 export function level(pair: Both<NodeState>, oneSided: OneSided[]): Both<NodeState> {
   let nodes = pair;

@@ -91,6 +91,7 @@ export function startsOf(counterparts: Counterparts, probe: Probe): Both<Stop> |
     pair.every(
       ({interfaces, allAddressesKnown}) => interfaces.has(link ?? '') || (!allAddressesKnown && !!probe.interface),
     );
+  if (probe.interface && !isOnBoth) return undefined;
   return both(each => {
     const header = headers[each];
     const device = isOnBoth || each === when ? link : entranceFor(pair[each], header.src);

@@ -10,7 +10,7 @@ import {Topology} from '../../model/topology/topology.ts';
 import {STRANGERS, uplinkOf} from '../check/probes.ts';
 import {unknownName} from '../trace/start.ts';
 import {type Both, both, other, WHENS} from './both.ts';
-import {level, type OneSided} from './level.ts';
+import {level, noteFormerSettings, type OneSided} from './level.ts';
 
 export type Sides = {
   /** Of what both sides have dumps of. */
@@ -68,12 +68,12 @@ function withAddresses(cluster: Cluster): Cluster {
 }
 
 /** With `names`, the first node of the first cluster is compared with the second of the second. Throws UserError. */
-export function sidesOf(clusters: Both<Cluster>, names?: Both<string>): Sides {
+export function sidesOf(clusters: Both<Cluster>, names?: Both<string>, hasSameDumps = false): Sides {
   for (const cluster of clusters) requireState(cluster);
   const given = names ? [both(when => nodeNamed(clusters[when], names[when]))] : pairsOf(clusters);
   const oneSided: OneSided[] = [];
-  const levelled = given.map(pair => level(pair, oneSided));
-  const isUneven = oneSided.length > 0;
+  const levelled = given.map(pair => (hasSameDumps ? noteFormerSettings : level)(pair, oneSided));
+  const isUneven = oneSided.length > 0 && !hasSameDumps;
 
   for (const when of names ? [] : WHENS) {
     const paired = new Set(given.map(pair => pair[when]));

@@ -1,5 +1,6 @@
 // What one side does with a probe.
 
+import {formatPlace} from '../../base/problem.ts';
 import {type Journey, journeysFrom, lastWalkOf, type Stop} from '../../dataplane/journey.ts';
 import {dropOf, headerAfter} from '../../dataplane/steps.ts';
 import type {Header, Walk} from '../../dataplane/walk.ts';
@@ -7,8 +8,8 @@ import type {Topology} from '../../model/topology/topology.ts';
 import {journeyBack} from '../trace/way-back.ts';
 import {listens} from './lines/sockets.ts';
 
-/** Whether the findings see a fault in a journey that ends in no drop. With `request`, it is the answer to that one. */
-export type IsFaulty = (predicted: {topology: Topology; journey: Journey; request?: Journey}) => boolean;
+/** The code and node of the fault that the findings see in a journey that ends in no drop. With `request`, it is the answer to that one. */
+export type FaultIn = (predicted: {topology: Topology; journey: Journey; request?: Journey}) => string | undefined;
 
 /** A failure that no single walk shows. All but the first are known only from the other side. */
 export type Lack = 'listener' | 'pod' | 'translation' | 'masquerade' | 'address';
@@ -19,6 +20,8 @@ export type Way = {
   /** As the server gets it, or as it is dropped. */
   readonly header: Header;
   readonly failure?: 'request' | 'reply' | Lack;
+  /** Equal for requests and answers that fail for one reason in one place. */
+  readonly fault?: string;
 };
 
 export type Behaviour = {
@@ -36,13 +39,18 @@ export const lastOf = ({request, reply, failure}: Way): Walk =>
 
 export const shareOf = (ways: readonly Way[]): number => ways.reduce((sum, {request}) => sum + request.probability, 0);
 
-export function behaviourOf(topology: Topology, start: Stop, isFaulty: IsFaulty): Behaviour {
-  const fails = (journey: Journey, request?: Journey): boolean =>
-    !!dropOf(lastWalkOf(journey)) || isFaulty({topology, journey, request});
+export function behaviourOf(topology: Topology, start: Stop, faultIn: FaultIn): Behaviour {
+  const faultOf = (journey: Journey, request?: Journey): string | undefined => {
+    const last = lastWalkOf(journey);
+    const drop = dropOf(last);
+    if (!drop) return faultIn({topology, journey, request});
+    return `${drop.cause} ${drop.evidence[0] ? formatPlace(drop.evidence[0]) : last.node}`;
+  };
   const wayOf = (request: Journey): Way => {
     const last = lastWalkOf(request);
     const header = headerAfter(last);
-    if (fails(request)) return {request, header, failure: 'request'};
+    const fault = faultOf(request);
+    if (fault) return {request, header, failure: 'request', fault};
     if (request.probability === 0) return {request, header};
     const isProxied = last.steps.some(
       step => step.kind === 'rule' && step.effects.some(({effect}) => effect.kind === 'tproxy'),
@@ -50,7 +58,8 @@ export function behaviourOf(topology: Topology, start: Stop, isFaulty: IsFaulty)
     if (last.ending.kind === 'delivered' && !isProxied && listens(topology.stateOf(last.node), header) === false)
       return {request, header, failure: 'listener'};
     const reply = journeyBack(topology, request, {}, true);
-    return {request, reply, header, failure: reply && fails(reply, request) ? 'reply' : undefined};
+    const ofReply = reply && faultOf(reply, request);
+    return {request, reply, header, failure: ofReply ? 'reply' : undefined, fault: ofReply};
   };
   const all = journeysFrom(topology, start, {}).map(wayOf);
   const isProbable = ({request}: Way): boolean => request.probability > 0;

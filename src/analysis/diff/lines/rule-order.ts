@@ -23,7 +23,7 @@ function unmoved(kept: readonly Kept[]): Set<Kept> {
 }
 
 /** Rules for different single addresses, or different single ports, never match one packet. */
-function only(rule: Rule, field: 'daddr' | 'dport'): string | number | undefined {
+function only(rule: Rule, field: 'saddr' | 'daddr' | 'dport'): string | number | undefined {
   const [value, second] = valuesOf(rule, field) ?? [];
   return second === undefined && typeof value !== 'object' ? value : undefined;
 }
@@ -35,14 +35,15 @@ export function movedAmong(kept: readonly Kept[], rulesOf: () => readonly Rule[]
   const all = kept.map(each => ({
     each,
     address: only(rules[each.at[0]], 'daddr'),
-    port: only(rules[each.at[0]], 'dport'),
+    rest: [only(rules[each.at[0]], 'dport'), only(rules[each.at[0]], 'saddr')],
   }));
   const byAddress = groupBy(all, ({address}) => address);
-  return all.flatMap(({each, address, port}) => {
+  return all.flatMap(({each, address, rest}) => {
     if (steady.has(each)) return [];
     const rivals = address === undefined ? [all] : [byAddress.get(address), byAddress.get(undefined)];
-    const hasPassed = ({each: {at}, port: theirs}: (typeof all)[number]): boolean =>
-      at[0] < each.at[0] !== at[1] < each.at[1] && (port === undefined || (theirs ?? port) === port);
+    const hasPassed = ({each: {at}, rest: theirs}: (typeof all)[number]): boolean =>
+      at[0] < each.at[0] !== at[1] < each.at[1] &&
+      rest.every((own, field) => own === undefined || (theirs[field] ?? own) === own);
     return rivals.some(list => list?.some(hasPassed)) ? each : [];
   });
 }

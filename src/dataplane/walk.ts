@@ -145,6 +145,8 @@ export type RouteStep = {
   readonly device?: string;
   readonly via?: Address;
   readonly rule?: Place;
+  /** The VRF that the device is in. */
+  readonly vrf?: string;
   readonly local: boolean;
   /** The dumps show only some routes, and a better one may be among the rest. */
   readonly assumed?: boolean;

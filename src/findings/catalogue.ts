@@ -1,5 +1,6 @@
 import {asymmetricRoute} from './codes/asymmetric-route.ts';
 import {badChecksum} from './codes/bad-checksum.ts';
+import {bondStandby} from './codes/bond-standby.ts';
 import {bridgeNetfilterOff} from './codes/bridge-netfilter-off.ts';
 import {bridgePort} from './codes/bridge-port.ts';
 import {chainLoop} from './codes/chain-loop.ts';
@@ -59,10 +60,12 @@ import {twoBackends} from './codes/two-backends.ts';
 import {unanswered} from './codes/unanswered.ts';
 import {unenforcedSourceRanges} from './codes/unenforced-source-ranges.ts';
 import {unwantedMasquerade} from './codes/unwanted-masquerade.ts';
+import {vipMissing} from './codes/vip-missing.ts';
 import {wrongMac} from './codes/wrong-mac.ts';
 import {wrongNodeName} from './codes/wrong-node-name.ts';
 import {wrongSource} from './codes/wrong-source.ts';
 import {wrongTunnelEndpoint} from './codes/wrong-tunnel-endpoint.ts';
+import {wrongVlan} from './codes/wrong-vlan.ts';
 import {zeroWindow} from './codes/zero-window.ts';
 import type {Definition} from './definition.ts';
 
@@ -77,7 +80,7 @@ export const CATALOGUE: readonly Definition[] = [
   ...[portMoved, replyNotTranslated, routingLoop, rpFilter, ruleDrop, rulesDisagree],
   ...[slow, snatPortRefused, staleConntrack, switchedOff, synLost, timeWaitClash],
   ...[tooBig, tproxyForwarded, ttlExceeded, tunnelMasqueraded, unanswered, unwantedMasquerade],
-  ...[wrongNodeName, wrongSource, wrongTunnelEndpoint],
+  ...[wrongNodeName, wrongSource, wrongTunnelEndpoint, wrongVlan, bondStandby, vipMissing],
   ...[packetLoss, resetByPeer, resetInPath, conntrackExpired, slowServer, zeroWindow],
   ...[queueing, httpError, dnsFailed, dnsSearchPath, duplicateAddress, noSuchService],
 ];

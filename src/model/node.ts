@@ -87,6 +87,8 @@ export type Interface = {
   vlan?: number;
   /** The line which shows that this port of a bond only stands by. */
   standby?: Place;
+  /** A bond's `all_slaves_active`. */
+  hearsAllPorts?: boolean;
   /** The routing table of a VRF. */
   vrfTable?: string;
   /** A bridge's own `nf_call_iptables` and `nf_call_ip6tables`. */

@@ -87,7 +87,8 @@ export function routeLine({node, walk, agrees}: Visit): StepLine | undefined {
   const {prefix, table, place} = step.route;
   if (table === 'local') return undefined;
   const text = `${prefix.length === 0 ? 'default' : formatPrefix(prefix)}${step.via ? ` via ${step.via}` : ''} dev ${step.device}${table === 'main' ? '' : ` table ${table}`}`;
-  const reasons = step.rule && table !== 'main' ? [{text: 'chosen by a routing rule', place: step.rule}] : [];
+  const why = step.vrf ? `in the VRF ${step.vrf}` : 'chosen by a routing rule';
+  const reasons = step.rule && table !== 'main' ? [{text: why, place: step.rule}] : [];
   return {kind: 'route', node, label: 'route', text, place, reasons};
 }
 

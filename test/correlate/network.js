@@ -66,10 +66,11 @@ function datagram(packet, ends, ttl) {
 }
 
 const mac = name => [2, 0, ...u32([...name].reduce((hash, letter) => Math.imul(hash, 31) + letter.charCodeAt(0), 7))];
-const framed = (ip, [from, to]) => join(mac(to), mac(from), u16(ip[0] >> 4 === 6 ? 0x86dd : 0x800), ip);
+const framed = (ip, [from, to], vlan) =>
+  join(mac(to), mac(from), vlan ? u32(0x81000000 + vlan) : [], u16(ip[0] >> 4 === 6 ? 0x86dd : 0x800), ip);
 
 function frameOf(packet, tap) {
-  const frame = framed(datagram(packet, tap, 64 - tap.routers), tap.link);
+  const frame = framed(datagram(packet, tap, 64 - tap.routers), tap.link, tap.vlan);
   if (!tap.tunnel) return frame;
   const outer = {protocol: 'udp', id: packet.id + 999, payload: join(u32(0x08000000), u32(1 << 8), frame)};
   const [from, to] = tap.tunnel;

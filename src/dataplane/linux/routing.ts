@@ -167,7 +167,7 @@ export function follow(run: Run, found: Lookup, address: Address): boolean {
   else if (found.route && isLastResort(found) && !isWholeTable(node, found.route.table, familyOf(address)))
     leaveOpen(run, {about: 'only-default-route', address});
   run.way = wayOf(run, found);
-  record(run, {kind: 'route', ...run.way});
+  record(run, {kind: 'route', ...run.way, vrf: vrfOf(node, run.way.device)});
   return true;
 }
 

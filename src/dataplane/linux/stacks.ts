@@ -15,6 +15,8 @@ const isVlan = ({kind, name, parent}: Interface): boolean =>
 
 const vlansOf = memo((node: NodeState) => groupBy([...node.interfaces.values()].filter(isVlan), ({parent}) => parent));
 
+export const vlansOn = (node: NodeState, device: string): Interface[] => vlansOf(node).get(device) ?? [];
+
 export const portsOf = memo((node: NodeState) => groupBy([...node.interfaces.values()], ({master}) => master));
 
 /** The tag of a frame is not followed. The way back to its sender tells the VLAN, unless captures show another. */

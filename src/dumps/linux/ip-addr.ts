@@ -135,6 +135,7 @@ function readLink(device: Interface, words: readonly string[]): void {
 function readKind(device: Interface, words: readonly string[]): void {
   device.kind = words[0];
   if (device.kind === 'vrf') device.vrfTable = after(words, 'table');
+  if (device.kind === 'bond') device.hearsAllPorts = after(words, 'all_slaves_active') === '1';
   if (device.kind === 'vlan') device.vlan = parseCount(after(words, 'id'));
   const kind = TUNNELS.get(words[0]);
   if (!kind) return;
@@ -162,7 +163,7 @@ function printAddress(address: Json): string {
 
 function print(item: Json): string[] {
   const {info_kind: kind, info_data: data, info_slave_kind: role, info_slave_data: port} = objectOf(item.linkinfo);
-  const options = `id local local6:local remote remote6:remote link:dev port:dstport ttl table ${BRIDGE_FIELDS}`;
+  const options = `id local local6:local remote remote6:remote link:dev port:dstport ttl table all_slaves_active ${BRIDGE_FIELDS}`;
   const peer = item.link_pointtopoint ? ` peer ${item.broadcast}` : '';
   const header = `${item.ifindex ?? 0}: ${item.ifname}${item.link ? `@${item.link}` : ''}: <${item.flags ? textsOf(item.flags) : item.operstate === 'DOWN' ? '' : 'UP'}>`;
   return [

@@ -56,10 +56,10 @@ export class Roll {
 
   private row(entry: Entry, isAlike: boolean): Markup {
     const {story, index} = entry;
-    const {final, longestWait} = story.figures[index];
+    const {backend, longestWait} = story.figures[index];
     const ends = formatEnds(this.endsOf(entry));
     const anchor = this.anchorOf(entry, ends);
-    const server = formatEnd(final, 'dst');
+    const server = formatEnd(backend, 'dst');
     const words = [
       this.timeOf(entry),
       isAlike ? ends : `${story.protocol} ${ends}`,

@@ -1,3 +1,4 @@
+import {containers} from './containers/containers.ts';
 import type {Dialect} from './dialect.ts';
 import {bridgeFdb} from './linux/bridge-fdb.ts';
 import {conntrack} from './linux/conntrack.ts';
@@ -37,5 +38,6 @@ export const DIALECTS: readonly Dialect[] = [
   programs,
   qdisc,
   sockets,
+  containers,
   kernelLog,
 ];

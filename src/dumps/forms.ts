@@ -1,4 +1,5 @@
 // Every form of output that hopline knows, and how its lines become a dump.
+import {containerTables} from './containers/tables.ts';
 import {startsWithAny} from './dialect.ts';
 import {DIALECTS} from './dialects.ts';
 import {type Dump, type Excerpt, jsonDump, placeOf} from './dump.ts';
@@ -60,8 +61,11 @@ const json: Form = {
     try {
       return jsonDump(lines.slice(start, to).join('\n'), {...excerpt, firstLine});
     } catch (error) {
-      if (!lines.some(line => /"(?:apiVersion|ifname|dst)"/.test(line))) return undefined;
-      const message = `this JSON is cut or damaged (${(error as Error).message}); save it again`;
+      if (!lines.some(line => /"(?:apiVersion|ifname|dst|NetworkSettings|IPAM|Names|HostConfig)"/.test(line)))
+        return undefined;
+      // The parser quotes the text around the damage, which may be a secret.
+      const why = (error as Error).message.replace(/, (?:\.\.\.)?".*/s, '');
+      const message = `this JSON is cut or damaged (${why}); save it again`;
       problems.report({file: excerpt.file, line: firstLine, message});
       return {kind: 'kube', items: []};
     }
@@ -95,6 +99,7 @@ export const FORMS: readonly Form[] = [
   ...[SAVE, LISTING, {claims: {test: isCommandLine}}, NFT, IPSET_SAVE, IPSET_LIST].map(rules),
   ...DIALECTS.map((dialect): Form => ({...dialect, dump: excerpt => ({kind: 'state', dialect, excerpt})})),
   ...[kubeTable, kubeYaml, kubeDescribe].map(kube),
+  containerTables,
   json,
   tcpdump,
   tshark,

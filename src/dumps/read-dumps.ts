@@ -1,6 +1,7 @@
 import type {Problem} from '../base/problem.ts';
 import type {Cluster} from '../model/cluster.ts';
 import type {NodeState} from '../model/node.ts';
+import {addForwardedAddresses} from './containers/forwarded.ts';
 import {DIALECTS} from './dialects.ts';
 import {isConfiguration, settleDisputes} from './disputes.ts';
 import {type Dump, type Excerpt, isFiltered, placeOf, type StateDump} from './dump.ts';
@@ -50,6 +51,7 @@ export function readCluster(
     const skip = (excerpt: Excerpt, index: number, why = 'not understood as a rule or set'): void =>
       problems.skip(placeOf(excerpt, index), why);
     node.rules = readRuleset(excerpts, {skip, disagree: problems.disagree, resolveHost});
+    addForwardedAddresses(node);
   }
 }
 

@@ -1,6 +1,7 @@
 import {groupBy, memo} from '../base/maps.ts';
 import {withoutUrlSecrets} from '../base/url-secrets.ts';
 import type {Dump} from '../dumps/dump.ts';
+import {formOf} from '../dumps/forms.ts';
 import {fieldsRead, isKind} from '../dumps/kube/fields.ts';
 import {ProblemList} from '../dumps/problem-list.ts';
 import type {Evidence} from './evidence.ts';
@@ -8,6 +9,7 @@ import type {InputFile} from './files.ts';
 import {whyNotText} from './foreign.ts';
 import {type Piece, readPieces} from './pieces.ts';
 import {lineBatches} from './text/batches.ts';
+import {mayBeEngineOutput, showsEngineOutput} from './text/engine-secrets.ts';
 
 type Line = ReturnType<Evidence['linesAround']>[number];
 
@@ -28,6 +30,8 @@ function objectLines(dump: Dump | undefined): Line[] {
   );
 }
 
+const hasEngineOutput = memo((lines: readonly string[]) => lines.some(showsEngineOutput));
+
 const objectsIn = memo((input: InputFile) => {
   const pieces = readPieces(input, new ProblemList());
   return groupBy(Array.isArray(pieces) ? pieces.flatMap(({dump}) => objectLines(dump)) : [], ({line}) => line);
@@ -37,6 +41,7 @@ const objectsIn = memo((input: InputFile) => {
  * Reads a file again when one of its lines is to be shown, and keeps the last stretch that it read. Packets' text may
  * hold their payload, so it is left out unless it is the very line asked for. A line on which objects open gives only
  * those: each of Kubernetes as one line of JSON with the fields that hopline reads, and those of `ip -j` as `ip` prints them.
+ * In a file with anything of docker's or podman's, only lines that the cited dump's own tool printed are given.
  */
 export function sourceLines(files: readonly InputFile[], pieces: readonly Piece[]): Evidence['linesAround'] {
   const captures = pieces.filter(({capture}) => capture);
@@ -51,6 +56,15 @@ export function sourceLines(files: readonly InputFile[], pieces: readonly Piece[
       dump?.kind === 'kube' || (dump?.kind === 'state' && dump.lineNumbers) ? input.file : [],
     ),
   );
+  const piecesIn = groupBy(pieces, ({input}) => input.file);
+  const isOfSameDump = (file: string, cited: number, {line, text}: Line): boolean =>
+    !mayBeEngineOutput(text) &&
+    (piecesIn.get(file) ?? []).some(({dump}) => {
+      if (!dump || dump.kind === 'kube' || (dump.kind === 'state' && dump.lineNumbers)) return false;
+      const {firstLine, lines} = dump.excerpt;
+      const isOwn = [cited, line].every(each => each >= firstLine && each < firstLine + lines.length);
+      return isOwn && (formOf(lines[line - firstLine].trim()) !== undefined || /^\s*}?$/.test(text));
+    });
   const inputs = new Map(files.map(input => [input.file, input]));
   const kept = new Map<string, {first: number; lines: string[]; reachesEnd: boolean}>();
   return ({file, line}, before, after) => {
@@ -75,9 +89,13 @@ export function sourceLines(files: readonly InputFile[], pieces: readonly Piece[
       kept.set(file, stretch);
     }
     const {first, lines} = stretch;
+    const isGuarded = hasEngineOutput(lines);
     return lines
       .slice(Math.max(0, from - first), Math.max(0, to - first + 1))
       .map((text, index) => ({line: from + index, text: withoutUrlSecrets(text)}))
-      .filter(each => each.line === line || !isPacketText(file, each.line));
+      .filter(
+        each =>
+          each.line === line || (!isPacketText(file, each.line) && (!isGuarded || isOfSameDump(file, line, each))),
+      );
   };
 }

@@ -1,5 +1,6 @@
 import type {Address, Family, Prefix} from '../base/address.ts';
 import type {Place} from '../base/problem.ts';
+import type {Containers} from './containers.ts';
 import type {Ruleset} from './rule.ts';
 
 // Whatever is optional here is undefined when no dump shows it: unknown, which is not the same as empty or off.
@@ -287,6 +288,7 @@ export type NodeState = {
   ipvsTimeouts?: {readonly tcp: number; readonly tcpFin: number; readonly udp: number; readonly place: Place};
   conntrack?: ConntrackEntry[];
   sockets?: Socket[];
+  containers?: Containers;
   readonly programs: Program[];
   readonly kernelLog: KernelMessage[];
 };

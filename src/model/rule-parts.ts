@@ -1,7 +1,7 @@
 import type {Family} from '../base/address.ts';
 import {memo} from '../base/maps.ts';
 import type {NodeState} from './node.ts';
-import type {Action, Chain, Match, Rule, Table} from './rule.ts';
+import type {Action, Chain, Field, Match, Rule, Table, Value} from './rule.ts';
 
 /** The matches from a step on, up to the next action. */
 export function leadingMatches(rule: Rule, from = 0): Match[] {
@@ -65,3 +65,24 @@ export const extentOfNat = (node: NodeState, family: Family): Extent => extentsO
 export const FINAL_ACTIONS: ReadonlySet<string | undefined> = new Set(
   'drop reject DNAT SNAT MASQUERADE REDIRECT NETMAP'.split(' '),
 );
+
+const isOn = (match: Match, field: Field): match is Match & {kind: 'is'} =>
+  match.kind === 'is' && !match.negated && 'field' in match.operand && match.operand.field === field;
+
+function valuesIn(match: Match, field: Field): readonly Value[] | undefined {
+  if (isOn(match, field)) return match.values;
+  return match.kind === 'all' && !match.negated ? match.of.map(part => valuesIn(part, field)).find(Boolean) : undefined;
+}
+
+export function valuesOf(rule: Rule, field: Field): readonly Value[] | undefined {
+  for (const step of rule.steps) {
+    const values = 'match' in step ? valuesIn(step.match, field) : undefined;
+    if (values) return values;
+  }
+  return undefined;
+}
+
+export function lastAction({steps}: Rule): Action | undefined {
+  const step = steps.at(-1);
+  return step && 'action' in step ? step.action : undefined;
+}

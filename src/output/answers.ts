@@ -8,6 +8,7 @@ import type {Course} from '../view/course/course.ts';
 import {type LossPlace, placeOfLoss} from '../view/course/loss.ts';
 import type {Dispatch} from '../view/dispatch.ts';
 import type {Finding, Translation} from '../view/finding.ts';
+import {nodesAtEnds} from '../view/naming.ts';
 import type {Numbers} from '../view/packet-numbers.ts';
 import type {ListedPacket} from '../view/packets.ts';
 import type {Explanation, Report} from '../view/report.ts';
@@ -148,6 +149,7 @@ export function connectionAnswer(
     ...(packet.hasFailed && {failed: true}),
     ...packetAnswer(packet),
   });
+  const [near, far] = nodesAtEnds(connection);
   return {
     protocol,
     client: formatEnd(original, 'src'),
@@ -155,9 +157,9 @@ export function connectionAnswer(
     seenAs: formatEnd(final, 'src'),
     server: formatEnd(final, 'dst'),
     names: {
-      client: report.nameOf(protocol, original.src, null),
-      target: report.nameOf(protocol, original.dst, original.dport),
-      server: report.nameOf(protocol, final.dst, null),
+      client: report.nameOf(protocol, original.src, null, false, near),
+      target: report.nameOf(protocol, original.dst, original.dport, false, near),
+      server: report.nameOf(protocol, final.dst, null, false, far),
     },
     outcome: connection.outcome,
     latencyMs: latency === null ? null : milliseconds(latency),

@@ -1,7 +1,10 @@
 // The terms that say who. Each looks at either end, or after `src` or `dst` at the client's or the server's alone.
 
 import {type Address, inRange, parseEndpoint, parsePrefix, type Side} from '../base/address.ts';
+import {UserError} from '../base/problem.ts';
 import type {Service} from '../model/cluster.ts';
+import {addressesOfContainer} from '../model/containers.ts';
+import {containerAt, containersCalled, containersIn} from '../model/topology/containers.ts';
 import {Facing} from '../model/topology/topology.ts';
 import {misplaced, type Term, takeComparison, takeWord, unknown} from './filter-term.ts';
 import type {Kind, Survey} from './survey.ts';
@@ -74,6 +77,26 @@ export function pod(survey: Survey, value: string, side?: Side): Term {
   );
   if (addresses.size === 0) unknown('pod', value, namesOf(pods));
   return withEnd(survey, side, {address: one => addresses.has(one)});
+}
+
+/** Another host's container may have the same address, so each end is looked up where it was seen. */
+export function container(survey: Survey, value: string, side?: Side): Term {
+  const {topology, traffic} = survey.scene;
+  const {cluster} = topology;
+  const named = containersCalled(cluster, value).map(each => each.container);
+  if (named.length === 0) unknown('container', value, namesOf(containersIn(cluster).map(each => each.container)));
+  if (named.every(each => addressesOfContainer(each).length === 0))
+    throw new UserError(
+      `no dump shows an address of container ${value}; add the output of \`${named[0].engine} inspect\``,
+    );
+  const isNamed = (one: Address, at: string | undefined): boolean =>
+    named.some(each => each === containerAt(cluster, one, at)?.container);
+  return perKind(({summary, kind: {outline, final}}) => {
+    const hops = traffic.hops(summary.client.first);
+    const [first, last] = [hops[0]?.point.node, hops.at(-1)?.point.node];
+    if (side !== 'dst' && isNamed(outline.original.src, first)) return true;
+    return side !== 'src' && (isNamed(outline.original.dst, first) || isNamed(final.dst, last));
+  });
 }
 
 /** A Service opens nothing itself, so as a source it stands for its backends. */

@@ -3,8 +3,9 @@ import {negated, parseExpression} from '../base/expression.ts';
 import {UserError} from '../base/problem.ts';
 import {protocolName} from '../base/protocols.ts';
 import {suggest} from '../base/suggest.ts';
+import {containersIn} from '../model/topology/containers.ts';
 import {dns, finding, HOST_NAME, latency, loss, STATUS_CLASS, slow, status, tls} from './filter-course.ts';
-import {address, node, pod, port, service} from './filter-ends.ts';
+import {address, container, node, pod, port, service} from './filter-ends.ts';
 import {parseSpan} from './filter-moments.ts';
 import {type Term, takeWord, unknown} from './filter-term.ts';
 import {during, since, until} from './filter-times.ts';
@@ -28,7 +29,7 @@ const withValue = (terms: Record<string, (survey: Survey, value: string, side?: 
 
 /** Those that may follow `src` or `dst`. */
 const OF_ENDS = new Map<string, Reader>([
-  ...withValue({host: address, net: address, pod, service, svc: service, node}),
+  ...withValue({host: address, net: address, pod, container, service, svc: service, node}),
   ['port', port],
 ]);
 
@@ -62,7 +63,7 @@ function ofSide(survey: Survey, words: string[], side: Side): Term {
 function someEnd(survey: Survey, word: string, side?: Side): Term | undefined {
   if (/^\d+$/.test(word)) return port(survey, [word], side);
   if (/^[\d.]+([:/]\d*)?$|:/.test(word)) return address(survey, word, side);
-  const terms = [service, pod, node].flatMap(term => {
+  const terms = [service, pod, container, node].flatMap(term => {
     try {
       return [term(survey, word, side)];
     } catch (error) {
@@ -76,7 +77,8 @@ function someEnd(survey: Survey, word: string, side?: Side): Term | undefined {
 function namesIn({scene: {topology}}: Survey): string[] {
   const {nodes, objects} = topology.cluster;
   const named = [...objects.services, ...objects.pods];
-  return [...nodes.keys(), ...named.flatMap(({name, namespace}) => [name, `${name}.${namespace}`])];
+  const containers = containersIn(topology.cluster).map(each => each.container.name);
+  return [...nodes.keys(), ...containers, ...named.flatMap(({name, namespace}) => [name, `${name}.${namespace}`])];
 }
 
 function unknownWord(survey: Survey, word: string, side?: Side): never {

@@ -2,6 +2,7 @@ import type {Side} from '../base/address.ts';
 import {duration} from '../base/words.ts';
 import type {Finding} from '../view/finding.ts';
 import {lanesOf, type Rung, rungsOf} from '../view/ladder.ts';
+import {nodesAtEnds} from '../view/naming.ts';
 import type {Explanation, Timeline} from '../view/report.ts';
 import type {HopLine, Section, StepLine} from '../view/section.ts';
 import {hopTime} from '../view/times.ts';
@@ -67,8 +68,9 @@ export class Ladder {
   private heading(width: number): Line[] {
     const {protocol, original, outcome} = this.connection;
     const {time, verdict, targetName, arrival, course} = this.timeline;
-    const client = endpoint(this.context, protocol, original.src, original.sport);
-    const target = endpoint(this.context, protocol, original.dst, original.dport);
+    const [near] = nodesAtEnds(this.connection);
+    const client = endpoint(this.context, protocol, original.src, original.sport, near);
+    const target = endpoint(this.context, protocol, original.dst, original.dport, near);
     const title = [span(`${protocol} ${client} → ${target}`, 'bold'), gap(2), span(verdict, OUTCOME_STYLES[outcome])];
     if (time) title.push(gap(2), span(`at ${time}`, 'dim'));
     const {margin, pitch} = this.layout(width - 1);

@@ -35,8 +35,14 @@ export const OUTCOME_STYLES: Readonly<Record<Outcome, Style>> = {
   unknown: 'dim',
 };
 
-export function endpoint({report, host}: Context, protocol: string, address: Address, port: number | null): string {
-  const name = host.showsNames ? report.nameOf(protocol, address, port, true) : undefined;
+export function endpoint(
+  {report, host}: Context,
+  protocol: string,
+  address: Address,
+  port: number | null,
+  at?: string,
+): string {
+  const name = host.showsNames ? report.nameOf(protocol, address, port, true, at) : undefined;
   if (name === undefined) return formatEndpoint(address, port);
   return port === null ? name : `${name}:${port}`;
 }

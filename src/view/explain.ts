@@ -61,7 +61,8 @@ export function reportOf(evidence: Evidence, traffic: Traffic, all: readonly num
       );
     },
     ...packetViews(survey),
-    nameOf: (protocol, address, port, short) => nameOf(topology, protocolNumber(protocol) ?? 0, address, port, short),
+    nameOf: (protocol, address, port, short, at) =>
+      nameOf(topology, protocolNumber(protocol) ?? 0, address, port, short, at),
   });
   return view(all);
 }

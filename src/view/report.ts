@@ -108,5 +108,5 @@ export type Report = PacketViews & {
   /** The same report with only the connections that the filter selects. Throws a UserError for a wrong filter. */
   filtered(expression: string): Report;
   /** "pod default/web-1", "service default/web (ClusterIP)", "node worker1"; with `short`, the bare name. */
-  nameOf(protocol: string, address: Address, port: number | null, short?: boolean): string | undefined;
+  nameOf(protocol: string, address: Address, port: number | null, short?: boolean, at?: string): string | undefined;
 };

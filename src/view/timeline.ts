@@ -82,14 +82,15 @@ export function timelineOf(known: Connection, connection: Explanation, changes: 
   const faulty = connection.findings.some(finding => finding.severity === 'fault');
   if (reset && reset.packet !== NONE && faulty && !refusal) add('reset', traffic.hops(reset.packet), reset.byClient);
 
-  const server = nameOf(topology, summary.protocol, final.dst, null);
+  const [near, far] = [request[0]?.point.node, request.at(-1)?.point.node];
+  const server = nameOf(topology, summary.protocol, final.dst, null, false, far);
   const tries = (summary.client.repeats?.openings ?? 0) + 1;
   const translated = changes.length > 0 && wasOpen(outcome);
   const seen = final.src === original.src ? "the client's own address" : `the client as ${final.src}`;
   return {
     time: timeOfDay(traffic).tells(summary.start) ? timeOfDay(traffic).time(summary.start, true) : undefined,
-    targetName: nameOf(topology, summary.protocol, original.dst, original.dport),
-    clientName: nameOf(topology, summary.protocol, original.src, null),
+    targetName: nameOf(topology, summary.protocol, original.dst, original.dport, false, near),
+    clientName: nameOf(topology, summary.protocol, original.src, null, false, near),
     verdict: `${outcome}${firstRoundTrip(known, latency)}${tries > 1 ? ` after ${tries} tries` : ''}${summary.protocol === Proto.Tcp && !summary.opened ? ', seen from mid-connection' : ''}`,
     arrival: translated
       ? `${server ? `${server} (${formatEnd(final, 'dst')})` : formatEnd(final, 'dst')} sees ${seen}`

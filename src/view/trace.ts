@@ -58,9 +58,11 @@ const MOST_DOUBTFUL = 8;
 export const named = (name: string | null, address: string | null): string =>
   name && address ? `${name} (${address})` : (name ?? address ?? '');
 
-export function targetName(topology: Topology, header: Header): string | undefined {
+export function targetName(topology: Topology, header: Header, at?: string): string | undefined {
   const frontend = topology.serviceAt(header.protocol, header);
-  return frontend ? `${frontend.as} of Service ${objectName(frontend.service)}` : nameOf(topology, 0, header.dst, null);
+  return frontend
+    ? `${frontend.as} of Service ${objectName(frontend.service)}`
+    : nameOf(topology, header.protocol, header.dst, header.dport, false, at);
 }
 
 /** What an answer that is not walked needs, to find its connection. */
@@ -84,7 +86,7 @@ function branchOf(topology: Topology, request: Journey, share: number, explainMi
     outcome: outcomeOf(topology, last),
     server: formatEnd(header, 'dst'),
     seenAs: formatEnd(header, 'src'),
-    serverName: nameOf(topology, 0, header.dst, null) ?? null,
+    serverName: nameOf(topology, 0, header.dst, null, false, last.node) ?? null,
     node: last.node,
     translations: walks.flatMap(walk => stepsOf(walk, 'nat').map(step => translationOf(walk.node, step))),
     findings: findings.map(finding =>
@@ -136,11 +138,11 @@ export function traceOf(cluster: Cluster, query: TraceQuery): Trace {
   return {
     protocol: protocolName(header.protocol),
     client: formatEnd(header, 'src'),
-    clientName: from.label ?? nameOf(topology, 0, header.src, null) ?? null,
+    clientName: from.label ?? nameOf(topology, 0, header.src, null, false, node.name) ?? null,
     target: headless ? null : formatEnd(header, 'dst'),
     targetName: to.service
       ? `${headless ? 'headless ' : ''}${to.label}`
-      : (targetName(topology, header) ?? to.label ?? null),
+      : (targetName(topology, header, node.name) ?? to.label ?? null),
     node: node.name,
     nodeReason: reason ?? null,
     branches: withoutTwins(journeys.map(journey => branchOf(topology, journey, 1 / arrivals.length, explainMisses))),

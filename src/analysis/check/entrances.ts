@@ -4,7 +4,8 @@ import type {Place} from '../../base/problem.ts';
 import {looseChainsBehind} from '../../dataplane/netfilter/loose-chains.ts';
 import {chainsAt} from '../../dataplane/netfilter/plane.ts';
 import type {NodeState} from '../../model/node.ts';
-import type {Action, Chain, Field, Match, Rule, Table, Value} from '../../model/rule.ts';
+import type {Action, Chain, Field, Rule, Table, Value} from '../../model/rule.ts';
+import {lastAction, valuesOf} from '../../model/rule-parts.ts';
 
 /** A rule or a map entry in the NAT of incoming packets that singles out a port, with or without an address. */
 export type Entrance = {
@@ -20,27 +21,6 @@ export type Entrance = {
   readonly action: Action;
   readonly place: Place;
 };
-
-const isOn = (match: Match, field: Field): match is Match & {kind: 'is'} =>
-  match.kind === 'is' && !match.negated && 'field' in match.operand && match.operand.field === field;
-
-function valuesIn(match: Match, field: Field): readonly Value[] | undefined {
-  if (isOn(match, field)) return match.values;
-  return match.kind === 'all' && !match.negated ? match.of.map(part => valuesIn(part, field)).find(Boolean) : undefined;
-}
-
-export function valuesOf(rule: Rule, field: Field): readonly Value[] | undefined {
-  for (const step of rule.steps) {
-    const values = 'match' in step ? valuesIn(step.match, field) : undefined;
-    if (values) return values;
-  }
-  return undefined;
-}
-
-export function lastAction({steps}: Rule): Action | undefined {
-  const step = steps.at(-1);
-  return step && 'action' in step ? step.action : undefined;
-}
 
 /** kube-proxy's comments begin with `namespace/name`, and so do its nftables chains after a hash. */
 export function serviceNamedBy({rule, action}: Entrance): string | undefined {

@@ -7,7 +7,8 @@ import type {Cluster} from '../../model/cluster.ts';
 import {frontendsAt} from '../../model/frontends.ts';
 import type {NodeState} from '../../model/node.ts';
 import type {Action, Chain, Match, Rule, Table} from '../../model/rule.ts';
-import {type Entrance, entrancesOf, lastAction, valuesOf} from './entrances.ts';
+import {lastAction, valuesOf} from '../../model/rule-parts.ts';
+import {type Entrance, entrancesOf} from './entrances.ts';
 import {arrivalBy, uplinkOf} from './probes.ts';
 
 /** A rule would send the port to `wanted`, but the `winner` comes first and sends it to `taken`. */

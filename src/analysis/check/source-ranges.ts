@@ -8,9 +8,9 @@ import type {Cluster} from '../../model/cluster.ts';
 import {endpointsUsed, type Frontend, frontendsOf, hasRival, rangesOf} from '../../model/frontends.ts';
 import type {NodeState} from '../../model/node.ts';
 import type {Chain} from '../../model/rule.ts';
-import {extentOfRules} from '../../model/rule-parts.ts';
+import {extentOfRules, lastAction, valuesOf} from '../../model/rule-parts.ts';
 import type {Drift} from './drift.ts';
-import {clientsNamedBy, lastAction, valuesOf} from './entrances.ts';
+import {clientsNamedBy} from './entrances.ts';
 import type {Inspection} from './inspection.ts';
 import {arrivalBy, clientIn, probe, STRANGERS, tableAndChainOf, uplinkOf} from './probes.ts';
 

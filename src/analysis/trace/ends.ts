@@ -4,6 +4,8 @@ import {hasPorts, Proto, protocolName} from '../../base/protocols.ts';
 import {suggest} from '../../base/suggest.ts';
 import {addressOfNode} from '../../dataplane/next-stop.ts';
 import {type Cluster, objectName, type Pod, type Service, type ServicePort} from '../../model/cluster.ts';
+import {addressesOfContainer} from '../../model/containers.ts';
+import {containersCalled, containersIn, networkAt} from '../../model/topology/containers.ts';
 
 /** What `--from` or `--to` names. `port` is as it was typed: a number, the name of a Service's port, or nothing. */
 export type End = {
@@ -14,16 +16,19 @@ export type End = {
   readonly service?: Service;
   /** Set if it is a node, or a pod on a node's network. */
   readonly node?: string;
+  /** The node that has a container behind it. Its address alone may be on several. */
+  readonly home?: string;
 };
 
 export type Target = {readonly address: Address; readonly port: number | null};
 
-type Kind = 'pod' | 'service' | 'node';
+type Kind = 'pod' | 'container' | 'service' | 'node';
 type Named = {readonly name: string; readonly namespace?: string};
 
 const PREFIXES: Readonly<Record<string, Kind>> = {
   po: 'pod',
   pod: 'pod',
+  container: 'container',
   svc: 'service',
   service: 'service',
   node: 'node',
@@ -54,6 +59,21 @@ function podEnd(pod: Pod): End {
   return {label, addresses: pod.addresses, namespace: pod.namespace, node: pod.hostNetwork ? pod.node : undefined};
 }
 
+function containerEnd(cluster: Cluster, typed: string): End | undefined {
+  const found = containersCalled(cluster, typed);
+  if (found.length === 0) return undefined;
+  if (found.length > 1) {
+    const names = found.map(({container, home}) => `${home.host}/${container.name}`);
+    throw new UserError(`"${typed}" is several containers; say which: ${names.slice(0, 5).join(', ')}`);
+  }
+  const [{container, home}] = found;
+  const [label, addresses] = [`container ${container.name}`, addressesOfContainer(container)];
+  if (addresses.length > 0) return {label, addresses, home: home.name};
+  throw new UserError(
+    `no dump shows an address of ${label}; add the output of \`${container.engine} inspect\`, or name ${home.name} if it shares that network`,
+  );
+}
+
 function nodeEnd(cluster: Cluster, name: string): End | undefined {
   const node = cluster.nodes.get(name);
   const addresses = node
@@ -76,9 +96,10 @@ export function resolveEnd(cluster: Cluster, option: '--from' | '--to', text: st
       const service = pick(services, name, home);
       return service && {label: `Service ${objectName(service)}`, addresses: service.clusterIps, service};
     },
+    container: name => containerEnd(cluster, name),
     node: name => nodeEnd(cluster, name),
   };
-  const kinds: Kind[] = option === '--to' ? ['service', 'pod', 'node'] : ['pod', 'node'];
+  const kinds: Kind[] = option === '--to' ? ['service', 'pod', 'node', 'container'] : ['pod', 'node', 'container'];
   const [head, ...rest] = full.split('/');
   const attempts = kinds.flatMap(kind => (PREFIXES[head] === kind ? [[kind, rest.join('/')] as const] : []));
   for (const [kind, name] of [...attempts, ...kinds.map(kind => [kind, full] as const)]) {
@@ -88,12 +109,29 @@ export function resolveEnd(cluster: Cluster, option: '--from' | '--to', text: st
   if (option === '--from' && finders.service(full))
     throw new UserError(`--from ${text} is a Service, which sends nothing; name a pod, a node or an address`);
   const objects = option === '--to' ? [...services, ...pods] : pods;
-  const known = [...objects.flatMap(item => [item.name, objectName(item)]), ...cluster.nodes.keys()];
+  const containers = containersIn(cluster).map(({container}) => container.name);
+  const known = [...objects.flatMap(item => [item.name, objectName(item)]), ...containers, ...cluster.nodes.keys()];
   const near =
     suggest(full, [...known, ...nodes.map(({name}) => name)]) ?? known.find(name => name.startsWith(`${full}-`));
-  const lack = objects.length === 0 ? '; names need `kubectl get pods,svc,endpointslices,nodes -A -o json`' : '';
-  const what = option === '--to' ? 'Service, pod or node' : 'pod or node';
+  const lack =
+    objects.length + containers.length === 0
+      ? '; names need `kubectl get pods,svc,endpointslices,nodes -A -o json`'
+      : '';
+  const what = `${option === '--to' ? 'Service, ' : ''}pod${containers.length > 0 ? ', container' : ''} or node`;
   throw new UserError(`${option}: no ${what} is named "${full}"${near ? `; did you mean "${near}"?` : lack}`);
+}
+
+/** Two containers talk over a network that they share, if there is one. */
+export function onSharedNetwork(cluster: Cluster, end: End, other: End): End {
+  const home = cluster.nodes.get(end.home ?? '');
+  if (!home) return end;
+  const theirs = other.addresses.flatMap(address => networkAt(home, address) ?? []);
+  const isShared = (address: Address): boolean =>
+    theirs.some(
+      network =>
+        network === networkAt(home, address) && (network.driver !== 'bridge' || (other.home ?? end.home) === end.home),
+    );
+  return {...end, addresses: end.addresses.toSorted((a, b) => Number(isShared(b)) - Number(isShared(a)))};
 }
 
 export function portNumber(option: string, port: string | undefined): number | null {

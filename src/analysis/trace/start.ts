@@ -7,8 +7,9 @@ import {hasAddress, interfaceTowards} from '../../model/addresses.ts';
 import {requireState} from '../../model/cluster.ts';
 import {isBridge, portOf} from '../../model/devices.ts';
 import type {NodeState} from '../../model/node.ts';
+import {containerAt} from '../../model/topology/containers.ts';
 import type {Topology} from '../../model/topology/topology.ts';
-import {type End, portNumber, resolveEnd, servicePortOf, targetsOf} from './ends.ts';
+import {type End, onSharedNetwork, portNumber, resolveEnd, servicePortOf, targetsOf} from './ends.ts';
 
 export type TraceQuery = {
   /** An address, a pod or a node, with or without `:PORT`. */
@@ -40,14 +41,14 @@ export function unknownName(what: string, typed: string, known: readonly string[
   return new UserError(`${what} "${typed}"; ${near ? `did you mean "${near}"?` : list}`);
 }
 
-function chooseNode(topology: Topology, from: End, {src, dst}: Header): Pick<Start, 'node' | 'reason'> {
+function chooseNode(topology: Topology, from: End, to: End, {src, dst}: Header): Pick<Start, 'node' | 'reason'> {
   const {cluster} = topology;
-  const home = from.node ?? topology.podHomeOf(src) ?? topology.ownerOf(src);
+  const home = from.node ?? from.home ?? topology.podHomeOf(src) ?? topology.ownerOf(src);
   const choices = [
     [home, 'where the client is'],
     [topology.ownerOf(dst), 'which has the destination address'],
     [cluster.nodes.size === 1 ? [...cluster.nodes.keys()][0] : undefined, 'the only node with dumps'],
-    [topology.podHomeOf(dst), 'where the server is'],
+    [to.home ?? topology.podHomeOf(dst), 'where the server is'],
     [home ? undefined : [...cluster.nodes.keys()][0], 'the first node; --node chooses another'],
   ];
   for (const [name, reason] of choices) {
@@ -82,8 +83,9 @@ function protocolOf({protocol}: TraceQuery): number | undefined {
 export function startOf(topology: Topology, query: TraceQuery): Start {
   const {cluster} = topology;
   requireState(cluster);
-  const from = resolveEnd(cluster, '--from', query.from);
-  const to = resolveEnd(cluster, '--to', query.to, from.namespace);
+  const client = resolveEnd(cluster, '--from', query.from);
+  const server = resolveEnd(cluster, '--to', query.to, client.namespace);
+  const [from, to] = [onSharedNetwork(cluster, client, server), onSharedNetwork(cluster, server, client)];
   const typed = protocolOf(query);
   const servicePort = servicePortOf(to, typed);
   const protocol = typed ?? servicePort?.protocol ?? Proto.Tcp;
@@ -91,6 +93,11 @@ export function startOf(topology: Topology, query: TraceQuery): Start {
   const onlyFamily = families.size === 1 && !from.node ? [...families][0] : undefined;
   const targets = targetsOf(to, protocol, servicePort, onlyFamily);
   const family = familyOf(targets[0].address);
+  const meant = from.home && to.home && containerAt(cluster, targets[0].address, from.home);
+  if (meant && meant.home.name !== to.home)
+    throw new UserError(
+      `on ${from.home}, ${targets[0].address} is container ${meant.container.name}; give --to a port that ${to.home} publishes`,
+    );
   const src = from.addresses.find(address => familyOf(address) === family) ?? '';
   const headers = targets.map(
     ({address, port}): Header => ({
@@ -107,7 +114,7 @@ export function startOf(topology: Topology, query: TraceQuery): Start {
   const named = query.node === undefined ? undefined : cluster.nodes.get(query.node);
   if (query.node !== undefined && !named)
     throw unknownName('--node: there is no dump of', query.node, [...cluster.nodes.keys()]);
-  const {node, reason} = named ? {node: named, reason: undefined} : chooseNode(topology, from, headers[0]);
+  const {node, reason} = named ? {node: named, reason: undefined} : chooseNode(topology, from, to, headers[0]);
   if (query.interface !== undefined && node.allAddressesKnown && !node.interfaces.has(query.interface))
     throw unknownName(`--in: ${node.name} has no interface`, query.interface, [...node.interfaces.keys()]);
   const device = query.interface ?? chooseInterface(node, topology, from, src);

@@ -1,8 +1,7 @@
-import {lastAction} from '../../analysis/check/entrances.ts';
 import type {Place} from '../../base/problem.ts';
 import {listOf} from '../../base/words.ts';
 import type {Chain, Table} from '../../model/rule.ts';
-import {FINAL_ACTIONS} from '../../model/rule-parts.ts';
+import {FINAL_ACTIONS, lastAction} from '../../model/rule-parts.ts';
 import {ownersIn} from '../advice/owners.ts';
 import {foundOnTheWay} from '../bearing.ts';
 import type {Definition} from '../definition.ts';

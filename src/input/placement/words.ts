@@ -4,11 +4,11 @@ import {usualKind} from '../../model/devices.ts';
 const USUAL_INTERFACE =
   /^(?:lo|any|(?:eth|em|wlan|bond|team|tun|tap|ppp|ib|gre|gnv|vlan|vxlan|geneve)\d+(?:\.\d+)?|(?:en|wl)(?:[osdP]\d|p\d+s\d|x[\da-f]{12})[a-z\d]*(?:\.\d+)?|(?:cali|lxc|eni|azv)[\da-f]+|veth[-_]?\w+|[lw]an\d*|br-(?:int|ex|lan)|cilium_(?:host|net|geneve)|genev_sys_\d+|vxlan_sys_\d+)$/;
 const TOOLS =
-  'ip6?|addr(?:ess(?:es)?)?|links?|interfaces?|routes?|routing|rules?(?:et)?|neigh(?:bou?rs?)?|arp|bridge|fdb|sysctls?|ip6?tables\\w*|legacy|nft(?:ables)?|nat|filter|mangle|raw|ipsets?|ipvs(?:adm)?|conntrack|ifconfig|netstat|nstat|dmesg|tcpdumps?|tshark|save|list|show|get|dev|tables?|all|(?:ip)?v[46]';
+  'ip6?|addr(?:ess(?:es)?)?|links?|interfaces?|routes?|routing|rules?(?:et)?|neigh(?:bou?rs?)?|arp|bridge|fdb|sysctls?|ip6?tables\\w*|legacy|nft(?:ables)?|nat|filter|mangle|raw|ipsets?|ipvs(?:adm)?|conntrack|ifconfig|netstat|nstat|dmesg|tcpdumps?|tshark|ps|ls|inspect|ufw|status|zones|save|list|show|get|dev|tables?|all|(?:ip)?v[46]';
 const TOPICS =
   'net(?:work(?:ing)?|filter)?|firewall[ds]?|kernel|system(?:info|logs)?|connections|stats?|counters|state|dumps?|p?caps?|captures?|packets|traffic|traces?|out(?:put)?|logs?|terminal|paste|report|resources|data|files|te?mp|downloads|desktop|documents|stdin|fd|proc|sys|cmd|commands|sos|conf(?:ig)?|attachments';
 const CIRCUMSTANCES =
-  'before|after|old|new|good|bad|ok|working|broken|fail(?:ed|ing|ure)?|timeouts?|issue|bug|case|test|try|run|step|attempt|part|day|port|tcp|udp|https?|v|calico|flannel|cilium|weave|docker|centos|rhel|ubuntu|debian|a[rm][md]';
+  'before|after|old|new|good|bad|ok|working|broken|fail(?:ed|ing|ure)?|timeouts?|issue|bug|case|test|try|run|step|attempt|part|day|port|tcp|udp|https?|v|calico|flannel|cilium|weave|docker|podman|centos|rhel|ubuntu|debian|a[rm][md]';
 const TOPIC_WORD = new RegExp(`^(?:${TOOLS}|${TOPICS}|)$`, 'i');
 const PLAIN_WORD = new RegExp(`^(?:${TOOLS}|${TOPICS}|${CIRCUMSTANCES})\\d*$`, 'i');
 const ROLE =

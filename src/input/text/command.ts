@@ -13,6 +13,8 @@ const KNOWN = startsWithAny(
   /(?:kubectl|k|oc) (?:-|get |describe |logs )/,
   /(?:nft|ipset) (?:-|list|save|monitor)/,
   /(?:tcpdump|tshark|xtables-monitor|ip6?tables(?:-legacy|-nft)?(?:-save)?|ipvsadm(?:-save)?|route|netstat|arp|conntrack|nstat|dmesg|journalctl|ss)(?: [-|>]|$)/,
+  /(?:docker|podman) (?:container )?(?:ps|inspect|(?:network|service) (?:ls|inspect))(?: |$)/,
+  /ufw status|firewall-cmd --list-all/,
   /ifconfig(?: \S+)?$/,
   /sysctl (?:-|net\.)/,
   /(?:cat|grep .*) \//,

@@ -76,7 +76,7 @@ export class Timelines {
   }
 
   partiesOf(story: Story): string {
-    const clients = someOf(clientsOf(story), client => hostName(this.report, client), 'client');
+    const clients = someOf(clientsOf(story), client => hostName(this.report, client, story), 'client');
     return `${clients} → ${targetName(this.report, story)}`;
   }
 

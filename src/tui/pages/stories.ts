@@ -1,6 +1,7 @@
 import {parseEndpoint} from '../../base/address.ts';
 import {memo} from '../../base/maps.ts';
 import {duration} from '../../base/words.ts';
+import {nodesAtEnds} from '../../view/naming.ts';
 import type {Explanation, Story} from '../../view/report.ts';
 import {verdictOf} from '../../view/verdict/verdict.ts';
 import type {Action, Hint} from '../keys.ts';
@@ -93,16 +94,18 @@ export class StoriesPage implements Page {
     const {story} = entry;
     const {protocol, original, final, outcome, findings, latency} = this.connectionOf(entry);
     const isGroup = entry.id === undefined && story.members.length > 1;
-    const named = (address: string, port: number | null): string => endpoint(this.context, protocol, address, port);
+    const [near, far] = nodesAtEnds(this.connectionOf(entry));
+    const named = (address: string, port: number | null, at = near): string =>
+      endpoint(this.context, protocol, address, port, at);
     const typical = isGroup ? (story.latency?.median ?? null) : latency;
     const tail = isGroup && story.latency && width >= WIDE_FROM ? `  p99 ${duration(story.latency.p99)}` : '';
     const servers = isGroup ? serversOf(story) : [];
     const translated = final.dst !== original.dst || final.dport !== original.dport;
     const shares = servers.map(([server, share]) => {
       const parsed = parseEndpoint(server);
-      return `${parsed ? named(parsed.address, parsed.port) : server} ×${share}`;
+      return `${parsed ? named(parsed.address, parsed.port, far) : server} ×${share}`;
     });
-    const server = shares.length > 1 ? shares.join('  ') : translated ? named(final.dst, final.dport) : '';
+    const server = shares.length > 1 ? shares.join('  ') : translated ? named(final.dst, final.dport, far) : '';
     const fold = this.unfolded.has(story.key) ? '▾' : '▸';
     return [
       [span(isGroup ? fold : entry.id === undefined ? '' : '·', 'dim')],

@@ -120,9 +120,9 @@ function causeOf(report: Report, key: string, unsorted: readonly Hit[]): Cause {
       return stories.length > 1 || clientsOf(stories[0]).length > 1;
     },
     get who() {
-      const clients = [...new Set(stories.flatMap(clientsOf))];
+      const clients = [...new Map(stories.flatMap(story => clientsOf(story).map(client => [client, story] as const)))];
       const targets = [...groupBy(stories, targetKey).values()].map(([story]) => story);
-      const from = someOf(clients, client => hostName(report, client), 'client');
+      const from = someOf(clients, ([client, story]) => hostName(report, client, story), 'client');
       const named = targets.slice(0, 2).map(story => targetName(report, story));
       return `${from} → ${targets.length > 2 ? `${named[0]} and ${grouped(targets.length - 1)} more` : named.join(', ')}`;
     },

@@ -5,6 +5,9 @@ import {groupBy, memo} from '../../base/maps.ts';
 import {counted} from '../../base/words.ts';
 import type {Report, Story} from '../report.ts';
 
+const clientsNode = ({traffic}: Report, {members: [id]}: Story): string | undefined =>
+  traffic.hops(traffic.summaries[id].client.first)[0]?.point.node;
+
 export const targetKey = ({protocol, target}: Story): string => `${protocol} ${formatEnd(target, 'dst')}`;
 
 export const storiesByTarget = memo(({stories}: Report) => groupBy(stories, targetKey));
@@ -13,11 +16,13 @@ export const clientsOf = memo(({figures}: Story): readonly Address[] => [
   ...new Set(figures.map(({client}) => client)),
 ]);
 
-export const hostName = (report: Report, address: Address): string =>
-  report.nameOf('', address, null, true) ?? (address || '?');
+/** `story` is one in which the address is a client's. */
+export const hostName = (report: Report, address: Address, story?: Story): string =>
+  report.nameOf('', address, null, true, story && clientsNode(report, story)) ?? (address || '?');
 
-export function targetName(report: Report, {protocol, target}: Story): string {
-  const name = report.nameOf(protocol, target.dst, target.dport, true);
+export function targetName(report: Report, story: Story): string {
+  const {protocol, target} = story;
+  const name = report.nameOf(protocol, target.dst, target.dport, true, clientsNode(report, story));
   const end = name === undefined ? formatEnd(target, 'dst') : target.dport === null ? name : `${name}:${target.dport}`;
   return protocol === 'tcp' ? end : `${end}/${protocol}`;
 }

@@ -3,7 +3,7 @@
 import {groupBy} from '../../../base/maps.ts';
 import {countBefore} from '../../../base/sorted.ts';
 import type {Rule} from '../../../model/rule.ts';
-import {valuesOf} from '../../check/entrances.ts';
+import {valuesOf} from '../../../model/rule-parts.ts';
 
 /** A rule that both chains have, with its position in each. */
 export type Kept = {readonly at: readonly [number, number]};

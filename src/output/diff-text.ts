@@ -80,7 +80,9 @@ function differenceLines(difference: Difference, number: number, layout: Layout,
   const example = service === 'removed' ? before : after;
   const from = example.clientName || !example.interface ? '' : ` at ${example.interface} of ${example.node}`;
   const traits = `${example.tos ? `, TOS 0x${example.tos.toString(16)}` : ''}${example.length ? `, ${example.length} bytes` : ''}`;
-  const ends = `${example.protocol} ${named(example.clientName, example.client)}${from} → ${named(example.targetName, example.target)}${traits}`;
+  // A node without a route picks no source address.
+  const client = (example.client === '?' && example.clientName) || named(example.clientName, example.client);
+  const ends = `${example.protocol} ${client}${from} → ${named(example.targetName, example.target)}${traits}`;
   const title = `${chalk.bold(String(number).padEnd(2))} ${style(certainty === 'likely' && kind !== 'may-break' ? `${heading} (likely)` : heading)}`;
   const failure = (kind === 'opened' ? before : after).results.find(({finding}) => finding)?.finding;
   const why = service

@@ -4,7 +4,9 @@ import {Comparison} from '../analysis/diff/compare.ts';
 import type {OneSided, Subject} from '../analysis/diff/level.ts';
 import {type Sides, sidesOf} from '../analysis/diff/sides.ts';
 import type {FaultIn} from '../analysis/diff/ways.ts';
+import {formatEnd} from '../base/address.ts';
 import {groupBy} from '../base/maps.ts';
+import {protocolName} from '../base/protocols.ts';
 import {counted, listOf} from '../base/words.ts';
 import {diagnoseJourney, isFault} from '../findings/diagnose.ts';
 import type {AppliedChange, Evidence} from '../input/evidence.ts';
@@ -91,7 +93,24 @@ function gapsIn({pairs, oneSided}: Sides): Unknown[] {
   });
 }
 
-function unknownsOf({sides, lines, aimedAt, opaqueOn}: Comparison): Diff['unknown'] {
+function ofSuspects(suspects: Comparison['suspects']): Unknown[] {
+  if (suspects.length === 0) return [];
+  const [
+    {
+      node,
+      arrival: {header},
+    },
+  ] = suspects;
+  const example = `${protocolName(header.protocol)} from ${header.src || node.name} to ${formatEnd(header, 'dst')}`;
+  return [
+    {
+      what: `${counted(suspects.length, 'connection')} that the second side stops, such as ${example}`,
+      why: 'broken, if the rules that the first side has no dump of are new',
+    },
+  ];
+}
+
+function unknownsOf({sides, lines, aimedAt, opaqueOn, suspects}: Comparison): Diff['unknown'] {
   const missed = lines.all.filter(each => each.line.aim && !aimedAt.has(each)).length;
   const unheeded = lines.all.filter(({line, isChurn}) => !line.aim && !isChurn && line.list === 'settings');
   const undumped = sides.topologies[1].cluster.objects.nodes.filter(
@@ -102,6 +121,7 @@ function unknownsOf({sides, lines, aimedAt, opaqueOn}: Comparison): Diff['unknow
   );
   const all: Unknown[] = [
     ...sides.oneSided.map(ofOneSide),
+    ...ofSuspects(suspects),
     ...gapsIn(sides),
     ...undumped.map(({name}) => ({what: 'anything', why: 'neither side has dumps from there', node: name})),
     ...[...opaqueOn].map(node => ({

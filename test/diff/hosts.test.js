@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import {test} from 'node:test';
-import {diff} from '../../src/index.ts';
+import {diff, trace} from '../../src/index.ts';
 import {compared, edited, GATEWAY, outline, saved} from './states.js';
 
 const without = word => [new RegExp(`^.*${word}.*\\n`, 'gm'), ''];
@@ -161,4 +161,34 @@ test('a change to a setting that no dump shows is compared with what is assumed,
 test('a masquerade that is gone is blamed before the other changed lines on the way', async () => {
   const found = await compared(GATEWAY, edited(GATEWAY, without('MASQUERADE'), ['-i lan -j', '! -i wan -j']));
   assert.match(outline(found)[0], /^broken - .* MASQUERADE$/);
+});
+
+test('what a table stops that only the second side has a dump of is told, though not as a difference', async () => {
+  const nft = `table inet guard {
+	chain in {
+		type filter hook input priority filter; policy accept;
+		tcp dport 22 drop
+	}
+}
+`;
+  const {differences, unknown} = await compared(GATEWAY, {...GATEWAY, 'gw/nft.txt': nft});
+  assert.deepEqual(differences, []);
+  assert.match(unknown[1].what, /that the second side stops, such as tcp from .* to 203.0.113.2:22$/);
+});
+
+test('the example is a client that passes through the router', async () => {
+  const open = edited(GATEWAY, [':FORWARD DROP', ':FORWARD ACCEPT']);
+  const {differences} = await compared(open, edited(open, ['ip_forward = 1', 'ip_forward = 0']));
+  const {interface: entrance, results} = differences[0].before;
+  assert.notEqual(entrance, results[0].interface);
+});
+
+test('a packet for a container whose bridge is down leaves by the default route, and does not reach it', async () => {
+  const state = saved({
+    ...edited(GATEWAY, [/\blan\b/g, 'docker0']),
+    'gw/ip-route.txt': edited(GATEWAY, [/\blan\b/g, 'docker0'], without('10.9.0.0'))['gw/ip-route.txt'],
+  });
+  const outcome = async changes =>
+    (await trace([state], {from: 'gw', to: '192.168.1.20:80', changes})).branches[0].outcome;
+  assert.deepEqual([await outcome(), await outcome(['ip link set docker0 down'])], ['delivered', 'left']);
 });

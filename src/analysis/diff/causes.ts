@@ -83,11 +83,19 @@ export function caseOf(
   return {...found, origin: isByLine ? originOf(lines[0]) : `${failed?.failure} ${place && formatPlace(place)}`};
 }
 
+/** Services make the best examples, and a client that a router sends back out of the link it came by the worst. */
+function oddness({service, sides, kind}: Case): number {
+  if (service) return 0;
+  const {start, ways} = sides[kind === 'opened' ? 1 : 0];
+  const {ending} = ways[0].request.visits[0].walk;
+  return ending.kind === 'sent' && ending.interface === start.arrival.interface ? 2 : 1;
+}
+
 /** The most harmful first. */
 export function causesOf(all: readonly Case[]): Cause[] {
   const groups = [...groupBy(all, ({kind, origin}) => `${kind} ${origin}`).values()].map(alike => {
     const ordinary = alike.filter(({probe}) => !isContrived(probe));
-    const cases = (ordinary.length > 0 ? ordinary : alike).sort((a, b) => Number(!a.service) - Number(!b.service));
+    const cases = (ordinary.length > 0 ? ordinary : alike).sort((a, b) => oddness(a) - oddness(b));
     return {
       cases,
       lesser: [] as Case[][],

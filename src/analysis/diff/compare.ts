@@ -6,10 +6,10 @@ import {objectName} from '../../model/cluster.ts';
 import {type Both, both, WHENS} from './both.ts';
 import {type Case, caseOf, serviceCalled} from './causes.ts';
 import {type Changed, ChangedLines} from './changed-lines.ts';
-import {contrastOf} from './contrast.ts';
+import {contrastOf, type Kind} from './contrast.ts';
 import {Counterparts} from './counterparts.ts';
 import {Dice} from './dice.ts';
-import {type Probe, startsOf} from './probe.ts';
+import {isContrived, type Probe, startsOf} from './probe.ts';
 import {aimedProbes, strayProbes, usualProbes} from './probes.ts';
 import type {Sides} from './sides.ts';
 import {type Behaviour, behaviourOf, type FaultIn, walksOf} from './ways.ts';
@@ -23,10 +23,13 @@ export class Comparison {
   readonly services = new Set<string>();
   /** The nodes from which a probe met a program or device that is not modelled. */
   readonly opaqueOn = new Set<string>();
+  /** The second side's starts of probes that break only by rules of which one side has no dump. */
+  readonly suspects: Stop[] = [];
   probes = 0;
   private walks = 0;
   private readonly counterparts: Counterparts;
   private readonly unlevelled?: Counterparts;
+  private readonly hasLoneRules: boolean;
   private readonly tried = new Map<string, Case | undefined>();
 
   constructor(
@@ -35,6 +38,7 @@ export class Comparison {
   ) {
     this.counterparts = new Counterparts(sides);
     this.unlevelled = sides.unlevelled && new Counterparts(sides.unlevelled);
+    this.hasLoneRules = sides.oneSided.some(({subject, when}) => subject === 'rules' && when === 1);
     this.lines = new ChangedLines(this.counterparts);
   }
 
@@ -65,6 +69,8 @@ export class Comparison {
       this.count(walked);
       const contrast = contrastOf(this.counterparts, walked);
       const found = contrast && caseOf(this.counterparts, this.lines, probe, contrast);
+      if (!contrast && this.hasLoneRules && !isContrived(probe) && this.unlevelledKind(probe) === 'broken')
+        this.suspects.push(starts[1]);
       this.tried.set(key, found && this.holdsUnlevelled(found) ? found : undefined);
     }
     return this.tried.get(key);
@@ -76,10 +82,15 @@ export class Comparison {
 
   /** What a dump of one side shows may make up for what that side lacks elsewhere, as when rules move to nftables. */
   private holdsUnlevelled({probe, kind}: Case): boolean {
+    const found = this.unlevelledKind(probe);
+    return !found || found === kind;
+  }
+
+  /** Undefined if there is nothing more to walk. */
+  private unlevelledKind(probe: Probe): Kind | 'alike' | undefined {
     const {unlevelled} = this;
-    if (!unlevelled) return true;
-    const starts = startsOf(unlevelled, probe);
-    return !starts || contrastOf(unlevelled, this.walk(unlevelled, starts))?.kind === kind;
+    const starts = unlevelled && startsOf(unlevelled, probe);
+    return starts && (contrastOf(unlevelled, this.walk(unlevelled, starts))?.kind ?? 'alike');
   }
 
   private send(probes: Iterable<Probe | undefined>, budget: number): void {

@@ -34,6 +34,8 @@ export type Sighting = Ends & {
   quote: Sighting | null;
   /** As far as is known. `Traffic.hops` fills in what the capture does not record. */
   direction: 'in' | 'out' | null;
+  /** A bridge's copy for a port that the frame is not meant for. It is no part of the packet's way. */
+  flooded?: boolean;
 };
 
 /** In the order in which they were read, which is not yet the order of travel. */

@@ -15,6 +15,7 @@ import {Coverage} from './coverage.ts';
 import {Directions} from './hops/directions.ts';
 import {isLogged, withLogged} from './hops/logged-hops.ts';
 import {inOrderOfTravel, withWholeSegments} from './hops/order.ts';
+import {withFlooded} from './hops/stays.ts';
 import {tunnelsSeenIn} from './hops/tunnel-ends.ts';
 import {NONE} from './join/ring.ts';
 import type {MacClaim} from './mac-claims.ts';
@@ -191,7 +192,8 @@ export class Traffic {
   }
 
   private arranged(all: Sighting[]): Sighting[] {
-    const arrange = (captured: Sighting[]): Sighting[] => this.directions.orient(this.inOrder(captured));
+    const arrange = (captured: Sighting[]): Sighting[] =>
+      withFlooded(this.topology, captured, own => this.directions.orient(this.inOrder(own)));
     return all.some(isLogged) ? withLogged(this.inOrder(all), arrange) : arrange(all);
   }
 }

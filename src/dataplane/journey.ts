@@ -1,11 +1,11 @@
 // The one loop from node to node. `trace` follows every walk, `explain` the one that the captures bear out.
 
-import {reversed, sameEnd} from '../base/address.ts';
+import {type Ends, reversed, SIDES, sameEnd} from '../base/address.ts';
 import type {NodeState} from '../model/node.ts';
 import type {Topology} from '../model/topology/topology.ts';
 import {nextStop} from './next-stop.ts';
 import {headerOnArrival} from './steps.ts';
-import type {Arrival, Walk, WalkOptions} from './walk.ts';
+import type {Arrival, Ending, Walk, WalkOptions} from './walk.ts';
 import {walkNode} from './walk-node.ts';
 
 export type Stop = {readonly node: NodeState; readonly arrival: Arrival};
@@ -23,13 +23,31 @@ export type Journey<Each extends Walked = Walked> = {
 /** The visits that may follow those in the `past`, given where the dumps `lead`. None ends the journey. */
 export type Guide<Each extends Walked> = (lead: Stop | undefined, past: readonly Each[]) => readonly Each[];
 
-const MOST_NODES = 12;
+const MOST_NODES = 24;
 
 export const lastWalkOf = ({visits}: Journey): Walk => visits[visits.length - 1].walk;
 
+const wayOut = (ending: Ending): string | false => ending.kind === 'sent' && `${ending.interface} ${!ending.envelope}`;
+
+/** How the first packet went through the node that a later one has come to. If it passed twice, the addresses tell when. */
+export function openingAt(
+  walks: readonly Walk[],
+  node: string,
+  later: Ends,
+  direction: 'original' | 'reply',
+): Walk | undefined {
+  const here = walks.filter(walk => walk.node === node);
+  if (here.length < 2) return here[0];
+  const likeness = (walk: Walk): number => {
+    const due = direction === 'reply' ? reversed(walk.header) : headerOnArrival(walk);
+    return SIDES.filter(side => due[side] === later[side]).length;
+  };
+  return (direction === 'reply' ? here.toReversed() : here).sort((a, b) => likeness(b) - likeness(a))[0];
+}
+
 function goesRound(past: readonly Walked[], {walk, hops = []}: Walked): boolean {
-  const repeats = ({walk: {node, header}}: Walked): boolean =>
-    node === walk.node && sameEnd('dst', header, walk.header);
+  const repeats = ({walk: {node, header, ending}}: Walked): boolean =>
+    node === walk.node && sameEnd('dst', header, walk.header) && wayOut(ending) === wayOut(walk.ending);
   return hops.length === 0 && (past.length >= MOST_NODES || past.some(repeats));
 }
 

@@ -2,7 +2,7 @@
 
 import {type Address, familyOf} from '../base/address.ts';
 import {memo} from '../base/maps.ts';
-import {hasAddress, interfaceTowards, selectAddress, subnetOf} from '../model/addresses.ts';
+import {devicesWith, hasAddress, interfaceTowards, selectAddress, subnetOf} from '../model/addresses.ts';
 import type {Cluster} from '../model/cluster.ts';
 import {isBridge, tunnelOf} from '../model/devices.ts';
 import type {NodeState} from '../model/node.ts';
@@ -73,6 +73,20 @@ function behindTunnel(
   return {node, arrival: {header, envelope: asReceivedBy(node, {...envelope, outer}), interface: device}};
 }
 
+const isBehindHost = (node: NodeState, device: string): boolean =>
+  node.host !== node.name && !!node.interfaces.get(device)?.peer;
+
+/** The namespace of the same host that the packet comes to next: at a veth's other end, or as the walk hands it over. */
+function nextOnHost(topology: Topology, {node}: Walk, header: Header, sent: Sent): Stop | undefined {
+  const {handover, envelope, nextHop} = sent;
+  const to = handover ? handover.to : topology.stateOf(node).interfaces.get(sent.interface ?? '')?.peer;
+  if (!to || envelope?.outer.dst === '') return undefined;
+  const next = topology.stateOf(to.node);
+  if (handover?.as === 'socket') return {node: next, arrival: {header, envelope, interface: null, bySocket: true}};
+  const gateway = nextHop === (envelope?.outer ?? header).dst ? undefined : nextHop;
+  return {node: next, arrival: {header, envelope, interface: to.interface, gateway}};
+}
+
 /** The node that has the next hop's address, or the destination's. */
 function addressed({cluster}: Topology, sender: NodeState, header: Header, sent: Sent): Stop | undefined {
   const {envelope, nextHop} = sent;
@@ -80,8 +94,15 @@ function addressed({cluster}: Topology, sender: NodeState, header: Header, sent:
   // What a node hands to a bridge or a pod's own link is not for another node, whose docker0 may have the same address.
   const isInward =
     isBridge(sender, sender.interfaces.get(sent.interface ?? '')?.master ?? sent.interface) && nextHop === dst;
+  const ofSameHost: Test = node =>
+    node.host === sender.host && hasAddress(node, dst) && !node.interfaces.get(devicesWith(node, dst)[0])?.peer;
   const listed: Test = node => objectOf(cluster, node)?.addresses.includes(dst);
-  const node = nodeBy(cluster, sender.name, isInward ? [listed] : [owns(cluster, nextHop ?? dst), owns(cluster, dst)]);
+  // What lies behind a veth is reached through its other end.
+  const onWire =
+    (address: Address): Test =>
+    node =>
+      owns(cluster, address)(node) && !devicesWith(node, address).some(name => isBehindHost(node, name));
+  const node = nodeBy(cluster, sender.name, isInward ? [listed, ofSameHost] : [onWire(nextHop ?? dst), onWire(dst)]);
   if (!node) return undefined;
   const device = subnetOf(node, nextHop ?? dst)?.device.name ?? interfaceTowards(node, src);
   return {node, arrival: {header, envelope: envelope && asReceivedBy(node, envelope), interface: device}};
@@ -91,8 +112,9 @@ function addressed({cluster}: Topology, sender: NodeState, header: Header, sent:
 export function strayHomeOf(topology: Topology, walk: Walk): string | undefined {
   const {ending, header, node} = walk;
   const isByDefault = ending.kind === 'sent' && !ending.envelope && routingOf(walk)?.route?.prefix.length === 0;
-  const home = isByDefault && !topology.ownerOf(header.dst) ? topology.podHomeOf(header.dst) : undefined;
-  return home === node ? undefined : home;
+  const home = isByDefault && !topology.machineAt(header.dst) ? topology.podHomeOf(header.dst) : undefined;
+  // A pod has no better route to anywhere.
+  return home === node || topology.isInner(node) ? undefined : home;
 }
 
 /** With no route to go by, or where the network routes to pods, a packet for another node's pod is taken to get there. */
@@ -113,6 +135,8 @@ export function nextStop(topology: Topology, walk: Walk): Stop | undefined {
   const known = stopAfter(walk);
   if ('stop' in known) return known.stop;
   const header = headerAfter(walk);
+  known.stop = nextOnHost(topology, walk, header, ending);
+  if (known.stop || (ending.handover && (ending.handover.as !== 'socket' || ending.handover.to))) return known.stop;
   const next =
     ending.envelope?.outer.dst === ''
       ? behindTunnel(topology, walk.node, header, ending.envelope, ending.nextHop)

@@ -68,6 +68,8 @@ export type Premises = {
   'end-of-model': {device: string; kind: string};
   qdisc: {device: string; qdisc: string; options?: string};
   'for-this-mac': {address: Address; device?: string};
+  'for-another-device': {address: Address; device?: string};
+  'unseen-namespace': {as: 'socket' | 'tunnel'; device?: string};
   'vlan-tag': {device: string; vlan: string};
   'bridge-netfilter': {name: string};
   'proxy-arp': {name: string; address: Address};
@@ -121,4 +123,4 @@ export const assumptionOf = (node: string, premise: Premise, holds = true): Assu
 
 /** Something that no plane models has had the packet, and may have done anything with it. */
 export const isOpaque = ({premise}: Assumption): boolean =>
-  ['program', 'unclaimed-device', 'end-of-model'].includes(premise.about);
+  ['program', 'unclaimed-device', 'end-of-model', 'unseen-namespace'].includes(premise.about);

@@ -29,7 +29,7 @@ export function begin(node: NodeState, arrival: Arrival, options: WalkOptions, b
   const {src} = envelope?.outer ?? header;
   const inferred = arrival.interface === undefined;
   const own = arrival.interface === null || (inferred && !envelope && (src === '' || knownLocal({node, options}, src)));
-  const carried = own ? undefined : envelope;
+  const carried = own && !arrival.bySocket ? undefined : envelope;
   const run: Run = {
     node,
     options: own && src ? {...options, localAddresses: new Set([...(options.localAddresses ?? []), src])} : options,
@@ -50,7 +50,7 @@ export function begin(node: NodeState, arrival: Arrival, options: WalkOptions, b
     handledByIpvs: false,
     diverted: undefined,
     changedSets: {},
-    way: {local: false},
+    way: {local: false, via: arrival.gateway},
     routedBy: undefined,
     position: undefined,
     passedGap: false,

@@ -43,6 +43,10 @@ export type Arrival = {
   /** The first device it crosses: a bridge's port if known, else the bridge. Null: the node's own. Undefined: to be inferred. */
   readonly interface?: string | null;
   readonly envelope?: Envelope;
+  /** A tunnel device of another namespace has made the `envelope`, and this node's socket sends it. */
+  readonly bySocket?: boolean;
+  /** The gateway that the frame is addressed to, which a bridge on the way switches by. */
+  readonly gateway?: Address;
   /** Absent for the first packet of a new connection. */
   readonly flow?: {
     readonly state: 'established' | 'related' | 'invalid';
@@ -182,12 +186,22 @@ export type Step = (
   readonly outer?: boolean;
 };
 
+/** The packet passes to another namespace of the host, and crosses no wire. */
+export type Handover = {
+  /** What takes it there: the socket of a tunnel `device` of this node, a tunnel device, or a macvlan or ipvlan on `device`. */
+  readonly as: 'socket' | 'tunnel' | 'child';
+  readonly device?: string;
+  /** Undefined if that namespace has no dump. */
+  readonly to?: {readonly node: string; readonly interface?: string};
+};
+
 /** `interface` is the last device that it crosses, undefined if no dump tells. */
 export type Sent = {
   readonly kind: 'sent';
   readonly interface?: string;
   readonly nextHop?: Address;
   readonly envelope?: Envelope;
+  readonly handover?: Handover;
 };
 
 export type Ending =
@@ -243,6 +257,8 @@ export type WalkOptions = {
   readonly localAddresses?: ReadonlySet<Address>;
   /** The UDP port of VXLAN as captures show it, for devices whose dump does not. */
   readonly vxlanPort?: number;
+  /** A capture shows the frame come in and go no further, so it need not have been for the node. */
+  readonly mayBeOverheard?: boolean;
   /** Leave out every chain but those of NAT, and the check of the source, to see where a packet would be sent. */
   readonly unfiltered?: boolean;
 };

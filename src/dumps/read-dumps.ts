@@ -1,6 +1,7 @@
 import type {Problem} from '../base/problem.ts';
 import type {Cluster} from '../model/cluster.ts';
 import type {NodeState} from '../model/node.ts';
+import {joinNamespaces} from '../model/topology/join.ts';
 import {addForwardedAddresses} from './containers/forwarded.ts';
 import {DIALECTS} from './dialects.ts';
 import {isConfiguration, settleDisputes} from './disputes.ts';
@@ -53,6 +54,7 @@ export function readCluster(
     node.rules = readRuleset(excerpts, {skip, disagree: problems.disagree, resolveHost});
     addForwardedAddresses(node);
   }
+  joinNamespaces(cluster.nodes);
 }
 
 /** Of routes and services the first one read stands, so fragments go last. Of settings the last one does. */

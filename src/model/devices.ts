@@ -58,11 +58,23 @@ export const failedNeighbour = (node: NodeState, address: Address, device?: stri
 export const fdbEntriesOf = (node: NodeState, mac: string | undefined): FdbEntry[] =>
   (mac && fdbOf(node).get(mac)) || [];
 
-/** The port of a bridge behind which an address was last seen. */
+/** By bridge and address: the port whose other end has it, or on which the node has an entry for it. */
+const portsByAddress = memo(({interfaces, neighbours = []}: NodeState) => {
+  const ports = new Map<string, string>();
+  for (const {address, device = '', mac} of neighbours) {
+    const port = interfaces.get(device);
+    if (mac && port?.master && port.tunnel) ports.set(`${port.master} ${address}`, device);
+  }
+  for (const {name, master, peer} of interfaces.values())
+    for (const address of peer?.addresses ?? []) ports.set(`${master} ${address}`, name);
+  return ports;
+});
+
+/** The port of a bridge behind which an address was last seen, or else is known to be. */
 export const portOf = (node: NodeState, bridge: string, address: Address): string | undefined =>
   fdbEntriesOf(node, neighbourOf(node, address, bridge)?.mac).find(
     entry => entry.master === bridge && entry.device !== bridge,
-  )?.device;
+  )?.device ?? portsByAddress(node).get(`${bridge} ${address}`);
 
 export type NamedSetting = Setting & {readonly name: string};
 

@@ -81,6 +81,12 @@ export type Interface = {
   master?: string;
   /** What follows the `@` of its name: for a VLAN, the device that carries it. */
   parent?: string;
+  /** `link-netnsid` or `link-netns`: what the node calls the namespace that holds the device's other end. */
+  linkNamespace?: string;
+  /** The other end of a veth, where the dumps of both namespaces agree on it. */
+  peer?: {readonly node: string; readonly interface: string; readonly mac?: string; readonly addresses: Address[]};
+  /** The other namespace that has a tunnel's socket, or the parent of a macvlan or ipvlan. */
+  lower?: {readonly node: string; readonly interface?: string};
   hairpin?: Switch;
   bridgePort?: BridgePort;
   filtersVlans?: boolean;
@@ -98,6 +104,9 @@ export type Interface = {
   tunnel?: TunnelDevice;
   readonly addresses: InterfaceAddress[];
 };
+
+/** A device of another namespace, whose `lower` is this one. */
+export type Guest = {readonly node: string; readonly device: Interface};
 
 export type NextHop = {
   readonly via?: Address;
@@ -258,7 +267,8 @@ export type Program = {
 export type NodeState = {
   readonly name: string;
   /** The machine, whose clock it shares. Its own namespace has the same name. */
-  readonly host: string;
+  host: string;
+  guests?: Guest[];
   /** `collect` or `live` asked it for every dump. That only spares advice: no verdict rests on it. */
   collected?: boolean;
   readonly interfaces: Map<string, Interface>;

@@ -158,6 +158,12 @@ const SENTENCES: {readonly [About in keyof Premises]: Sentence<About>} = {
     `The ${qdisc} qdisc of ${device} is taken to let the packet pass${options === undefined ? `; ${tell('tc qdisc')}` : options && ` (${options})`}.`,
   'for-this-mac': ({address, device}) =>
     `The frame for ${address} is taken to be sent to the node, not to a macvlan or ipvlan on ${device}.`,
+  'for-another-device': ({address, device}, node, not) =>
+    `${address} is on the link of ${device}, so the frame is taken ${not}to be for a macvlan, ipvlan or other host there, which the rules of ${node} do not see.`,
+  'unseen-namespace': ({as, device}, node) =>
+    as === 'socket'
+      ? `The tunnel packets of ${device} on ${node} are sent by another namespace, of which there is no dump; add the state of the host itself.`
+      : `No device of ${node} takes this tunnel packet, so it is taken to be for one in a namespace of which there is no dump.`,
   'vlan-tag': ({device, vlan}, _, not) => `The frame on ${device} is taken ${not}to be tagged for ${vlan}.`,
   'bridge-netfilter': ({name}, node, not) => `${name} is taken to be ${not ? 0 : 1} on ${node}.`,
   'proxy-arp': ({name, address}, node, not) =>

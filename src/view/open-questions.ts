@@ -95,7 +95,9 @@ function aboutRivalRules({topology, opening}: Connection, changes: readonly Chan
 
 function aboutMissingRules({topology, original}: Connection, changes: readonly Change[]): string[] {
   const open: string[] = [];
-  const ruleless = changes.filter(({step, moved, upTo}) => !step && !moved && !upTo).map(({node}) => node);
+  const ruleless = changes
+    .filter(({step, moved, upTo, hidden}) => !step && !moved && !upTo && !hidden)
+    .map(({node}) => node);
   for (const node of new Set(ruleless)) {
     const state = topology.stateOf(node);
     const commands = lacking(state, original.dst, 'nft', 'ipvs', 'legacy rules');

@@ -138,9 +138,13 @@ export function sectionOf(
       src,
       dst,
       changed,
-      remark: isCopy ? "the bridge's own copy" : (again ?? remarkOf(hop, previous) ?? resized),
+      remark: hop.flooded
+        ? 'a flooded copy, not meant for it'
+        : isCopy
+          ? "the bridge's own copy"
+          : (again ?? remarkOf(hop, previous) ?? resized),
     });
-    if (!isCopy) previous = hop;
+    if (!isCopy && !hop.flooded) previous = hop;
   }
   place(hops.length);
   return {title, summary: describe(traffic, hops[0], numbers), byClient, lines};

@@ -47,12 +47,17 @@ function whyOf({via, markedBy}: {via: readonly RuleStep[]; markedBy: readonly Ru
 
 export function natLine(
   topology: Topology,
-  {node, kind, after, isSeen, step, side, moved, upTo}: Change,
+  {node, kind, after, isSeen, step, side, moved, upTo, hidden}: Change,
   visit: Visit,
 ): StepLine {
   const [to, rule] = [formatEnd(after, side), step?.place];
   const line = {kind: 'nat', node, label: moved ? 'port' : kind, place: rule} as const;
   if (moved) return {...line, text: `moved to ${to} by conntrack, to avoid a clash`};
+  if (hidden)
+    return {
+      ...line,
+      text: `to ${to}, in a namespace ${hidden.behind ? `behind ${hidden.behind} ` : ''}on ${node} that has no dump`,
+    };
   if (!step) {
     const hasRules = topology.stateOf(node).rules.tables.length > 0;
     const why = upTo

@@ -2,8 +2,10 @@ import {type Ends, endsOf, sameEnds} from '../../base/address.ts';
 import {isIcmp, Proto} from '../../base/protocols.ts';
 import {isInside} from '../../correlate/hops/logged-hops.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
+import {openingAt} from '../../dataplane/journey.ts';
 import type {Arrival, Envelope, Header} from '../../dataplane/walk.ts';
 import {hasAddress} from '../../model/addresses.ts';
+import {tunnelOf} from '../../model/devices.ts';
 import type {Topology} from '../../model/topology/topology.ts';
 import {Flag} from '../../packet/row.ts';
 import type {Query} from './replay.ts';
@@ -22,7 +24,14 @@ export function arrivalOf(
   flow: Query['flow'],
 ): Arrival {
   const header = headerOf(model, ends);
-  const opening = flow?.opening.visits.find(visit => visit.node === node)?.walk;
+  const opening =
+    flow &&
+    openingAt(
+      flow.opening.visits.map(({walk}) => walk),
+      node,
+      ends,
+      flow.direction,
+    );
   // Conntrack takes an answer to a request that it never saw for invalid.
   const state = opening || flow?.direction === 'original' ? 'established' : 'invalid';
   const tracking = flow && {
@@ -37,12 +46,32 @@ export function arrivalOf(
     const {interfaces, allAddressesKnown} = topology.stateOf(node);
     const named = !first.point.mixed && (interfaces.has(first.point.interface) || !allAddressesKnown);
     if (named || !led)
-      return {header, interface: named ? first.point.interface : undefined, envelope: envelopeOf(first), ...tracking};
+      return {
+        header,
+        interface: named ? first.point.interface : undefined,
+        envelope: envelopeOf(first),
+        gateway: led?.gateway,
+        ...tracking,
+      };
   }
+  const made = first?.direction === 'out' && isForAnother(topology, first) ? envelopeOf(first) : undefined;
+  if (made) return {header, interface: null, envelope: made, bySocket: true, ...tracking};
   if (led) return {...led, header: {...header, ttl: led.header.ttl}, ...tracking};
   const sentByNode =
     topology.ownerOf(ends.src) === node || (flow?.direction === 'reply' && opening?.ending.kind === 'delivered');
   return {header: {...header, ttl: undefined}, interface: sentByNode ? null : undefined, ...tracking};
+}
+
+/** The node sends this tunnel packet, and has no device that could have made it. */
+function isForAnother(topology: Topology, {tunnel, point}: Sighting): boolean {
+  const state = topology.stateOf(point.node);
+  if (!tunnel || !hasAddress(state, tunnel.src)) return false;
+  if (state.guests?.some(({device}) => device.tunnel?.vni === tunnel.vni)) return true;
+  const mayMake = (name: string): boolean => {
+    const own = tunnelOf(state, name);
+    return own?.kind === tunnel.kind && (own.vni || tunnel.vni) === tunnel.vni;
+  };
+  return tunnel.kind === 'vxlan' && state.allAddressesKnown && ![...state.interfaces.keys()].some(mayMake);
 }
 
 /** A capture of all interfaces need not name them, but only on lo does a node's packet to itself come in. */

@@ -125,8 +125,10 @@ function ownerOnLink(topology: Topology, {point, dst, direction, tunnel}: Sighti
 function endingOf(topology: Topology, visit: Visit, last: Sighting): Ended['kind'] {
   const {ending} = visit.walk;
   if (visit.undecided) return 'unknown';
+  if (last.point.interface === 'lo' && last.point.node === visit.node) return 'arrived';
   if (seenLeaving(visit)) return topology.facing(last.point) === Facing.Network ? 'left' : 'arrived';
   if (!visit.agrees || !isModelled(topology, visit) || ending.kind === 'dropped') return 'unknown';
+  if (ending.kind === 'sent' && ending.handover) return 'left';
   const goesInward =
     ending.kind === 'delivered' || facingOf(topology.stateOf(visit.node), ending.interface ?? '') !== Facing.Network;
   return goesInward ? 'arrived' : 'left';

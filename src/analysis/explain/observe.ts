@@ -22,9 +22,10 @@ export function observe(
   // A bridge may show a packet before its source is rewritten, and its answer with that already undone.
   const port = leaving.findLast(hop => !onBridge(hop));
   const routed = leaving.findLast(hop => hop.src !== before.src);
-  const returning = answer.find(
-    hop => hop.point.node === node && hop.direction === 'in' && !onBridge(hop) && !isMidway(hop),
-  );
+  const isEntry = (hop: Sighting): boolean =>
+    hop.point.node === node && hop.direction === 'in' && !onBridge(hop) && !isMidway(hop) && !hop.flooded;
+  // Of a node that the packet passes twice, the answer's first stay goes with the request's last.
+  const returning = rest.some(hop => hop.point.node === node) ? undefined : answer.find(isEntry);
   const known = port ?? (returning && reversed(returning));
   const remembered =
     entry && hops.every(hop => unchanged('dst', hop, before) || unchanged('dst', hop, entry.after))
@@ -56,7 +57,11 @@ const isTunnelEntry = (topology: Topology, {point}: Sighting): boolean =>
 
 /** NAT may already have been done where the first capture saw the request. */
 export const mayBeTranslated = (topology: Topology, first: Sighting): boolean =>
-  first.direction === 'out' || isMidway(first) || topology.facing(first.point) === Facing.Bridge || first.point.mixed;
+  first.direction === 'out' ||
+  first.point.interface === 'lo' ||
+  isMidway(first) ||
+  topology.facing(first.point) === Facing.Bridge ||
+  first.point.mixed;
 
 /** The request as the client sent it: from conntrack, or from the answer, whose NAT was undone where a capture saw it. */
 export function originOf(topology: Topology, request: readonly Sighting[], answer: readonly Sighting[]): Ends {

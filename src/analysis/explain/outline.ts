@@ -75,7 +75,10 @@ function isSeenEndToEnd({summary: {clientFirst, client}, request, reply, topolog
   const [first, last] = [request[0], request[request.length - 1]];
   const reachesPod =
     last.direction === 'out' && topology.facing(last.point) === Facing.Pod && sameEnds(reply[0], reversed(last));
-  return reachesPod && !mayBeTranslated(topology, first) && reply.some(hop => sameEnds(hop, reversed(first)));
+  const hasOwnRules = topology.stateOf(last.point.node).interfaces.get(last.point.interface)?.peer;
+  return (
+    reachesPod && !hasOwnRules && !mayBeTranslated(topology, first) && reply.some(hop => sameEnds(hop, reversed(first)))
+  );
 }
 
 /** The client ports for which the walks are the same. Undefined if a conntrack entry, which is one connection's own, may tell more. */

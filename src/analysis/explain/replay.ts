@@ -1,4 +1,5 @@
 import {type Ends, endsOf, SIDES, sameEnd} from '../../base/address.ts';
+import {lengthOfStay} from '../../correlate/hops/stays.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
 import {type Guide, journeys} from '../../dataplane/journey.ts';
 import {natOf} from '../../dataplane/steps.ts';
@@ -56,17 +57,19 @@ export type Query = {
 
 /** Takes a packet through the model node by node, as far as the captures and then the dumps lead. */
 export function replay(scene: Scene, query: Query): Replay {
+  const own = query.hops.filter(hop => !hop.flooded);
   const guide: Guide<Visit> = (lead, past) => {
     const previous = past.at(-1);
-    const rest = query.hops.slice(past.reduce((seen, {hops}) => seen + hops.length, 0));
+    const rest = own.slice(past.reduce((seen, {hops}) => seen + hops.length, 0));
     const led = previous && leadsOn(previous, rest) ? lead : undefined;
-    const isDetour = led && passesUnseen(query, past, led.node.name, rest);
+    const isDetour = led && passesUnseen(scene.topology, query, past, led.node.name, rest);
     const node = isDetour ? led.node.name : rest[0]?.point.node;
     if (node === undefined) return [];
-    const stay = rest.findIndex(hop => hop.point.node !== node);
-    const hops = stay < 0 ? rest : rest.slice(0, stay);
+    const hops = isDetour ? [] : rest.slice(0, lengthOfStay(scene.topology, rest));
 
-    const between = previous && hops[0]?.direction === 'in' ? changesBetween(scene.topology, previous, hops[0]) : [];
+    const isBack = previous?.node === node;
+    const between =
+      previous && (isBack || hops[0]?.direction === 'in') ? changesBetween(scene.topology, previous, hops[0]) : [];
     const before = between.at(-1)?.after ?? previous?.after ?? query.origin;
     const arrival = led?.node.name === node ? led.arrival : undefined;
     const visit = visitOf(scene, query, {node, hops, rest: rest.slice(hops.length), before, led: arrival});
@@ -82,22 +85,42 @@ export const seenLeaving = (visit: Pick<Visit, 'hops'> | undefined): boolean => 
 const leadsOn = ({undecided, rivals, agrees, misrouted}: Visit, rest: readonly Sighting[]): boolean =>
   !undecided && dispatchesAmong(rivals).length < 2 && ((agrees && !misrouted) || rest.length > 0);
 
-/** The dumps lead the packet to a node where no capture saw it, and can be trusted with that. */
-function passesUnseen({flow}: Query, past: readonly Visit[], node: string, rest: readonly Sighting[]): boolean {
+/** The dumps lead the packet to a node where no capture saw it then, and can be trusted with that. */
+function passesUnseen(
+  topology: Topology,
+  {flow}: Query,
+  past: readonly Visit[],
+  node: string,
+  rest: readonly Sighting[],
+): boolean {
   const previous = past[past.length - 1];
   // It is not known what conntrack holds there, unless the first packet led there too.
   const isTracked = flow?.opening.visits.some(visit => visit.node === node) ?? true;
   const isNew = !past.some(visit => visit.node === node) && !rest.some(hop => hop.point.node === node);
-  return isTracked && isNew && (seenLeaving(previous) || !previous.walk.blind);
+  // Within a host the way is certain, and may well lead through a namespace twice.
+  const isOnHost = topology.stateOf(previous.node).host === topology.stateOf(node).host;
+  const isWired = isOnHost && previous.agrees && !previous.misrouted && rest[0]?.point.node !== node;
+  return isTracked && (isNew || isWired) && (isWired || seenLeaving(previous) || !previous.walk.blind);
 }
+
+/** The device by which the packet left a node for another namespace, or came back from it. */
+const wayIn = (previous: Visit, back: Sighting): string | undefined =>
+  (seenLeaving(previous) && !previous.hops[previous.hops.length - 1].tunnel
+    ? previous.hops.at(-1)
+    : back.direction === 'in'
+      ? back
+      : undefined
+  )?.point.interface;
 
 /** How the packet that `arrived` at a node differs from the one that the `previous` node is thought to have sent. */
 function changesBetween(topology: Topology, previous: Visit, arrived: Sighting): Change[] {
   const upTo = seenLeaving(previous) ? arrived.point.node : undefined;
+  const hidden = arrived.point.node === previous.node ? {behind: wayIn(previous, arrived)} : undefined;
   const changes: Change[] = [];
   for (const side of SIDES) {
     const now = changes.at(-1)?.after ?? previous.after;
-    if (!sameEnd(side, now, arrived)) changes.push({...seenChange(topology, previous.node, side, now, arrived), upTo});
+    if (!sameEnd(side, now, arrived))
+      changes.push({...seenChange(topology, previous.node, side, now, arrived), upTo, hidden});
   }
   return changes;
 }
@@ -140,13 +163,21 @@ function visitOf(scene: Scene, query: Query, {node, hops, rest, before, led}: Pa
   const arrival = arrivalOf(topology, node, hops[0], model, before, led, flow);
   const local = !flow && isAddressedToNode(topology, hops, before, answer) ? [before.dst] : [];
   const chosen = [observed.exit.dst, ...hops, ...observed.later].find(ends => ends && ends.dst !== before.dst)?.dst;
+  // A node that sent it here chose this one's MAC.
+  const mayBeOverheard =
+    !led &&
+    hops.length > 0 &&
+    rest.length === 0 &&
+    hops.every(hop => hop.direction !== 'out') &&
+    !topology.serviceAt(model.protocol, before) &&
+    !topology.isBalanced(before.dst);
   const cost = (walk: Walk): number => costOf(walk, observed, !flow);
   const rank = (hints: Hints): {walk: Walk; cost: number}[] =>
     (query.mayShare ? scene.cachedWalks(node, arrival, hints) : scene.walks(node, arrival, hints))
       .map(walk => ({walk, cost: cost(walk)}))
       .sort((a, b) => a.cost - b.cost);
-  let ranked = rank({local, destination: flow ? undefined : chosen});
-  if (ranked.length === 0 || (chosen && ranked[0].cost >= CONTRADICTION)) ranked = rank({local});
+  let ranked = rank({local, mayBeOverheard, destination: flow ? undefined : chosen});
+  if (ranked.length === 0 || (chosen && ranked[0].cost >= CONTRADICTION)) ranked = rank({local, mayBeOverheard});
   const [{walk, cost: least}] = ranked;
   const rivals = ranked.filter(other => other.cost - least < TIE).map(other => other.walk);
   const {changes, undecided} = flow ? {changes: [], undecided: undefined} : changesOf(topology, walk, rivals, observed);
@@ -155,7 +186,7 @@ function visitOf(scene: Scene, query: Query, {node, hops, rest, before, led}: Pa
     : (changes.at(-1)?.after ?? before);
   const inFull = (): Walk =>
     scene
-      .walks(node, arrival, {local, destination: natOf(walk, 'dst')?.after.dst}, true)
+      .walks(node, arrival, {local, mayBeOverheard, destination: natOf(walk, 'dst')?.after.dst}, true)
       .sort((a, b) => cost(a) - cost(b))[0] ?? walk;
   const agrees = least < CONTRADICTION;
   const allowed = ranked.filter(other => other.cost < CONTRADICTION).map(other => other.walk);

@@ -3,7 +3,7 @@ import type {Address, Ends} from '../../base/address.ts';
 import {groupBy, memo} from '../../base/maps.ts';
 import type {Point} from '../../capture/points.ts';
 import type {Traffic} from '../../correlate/traffic.ts';
-import type {Arrival, PortRange, Walk} from '../../dataplane/walk.ts';
+import type {Arrival, PortRange, Walk, WalkOptions} from '../../dataplane/walk.ts';
 import {walkNode} from '../../dataplane/walk-node.ts';
 import type {NodeState} from '../../model/node.ts';
 import {Facing, type Topology} from '../../model/topology/topology.ts';
@@ -11,7 +11,10 @@ import {envelopeOf, headerOf} from './arrival.ts';
 import type {Outline} from './outline.ts';
 
 /** What captures add to a node's state for one walk: addresses that are its own, and the destination that it chose. */
-export type Hints = {readonly local?: readonly Address[]; readonly destination?: Address};
+export type Hints = Pick<WalkOptions, 'mayBeOverheard'> & {
+  readonly local?: readonly Address[];
+  readonly destination?: Address;
+};
 
 const MOST_CACHED = 1024;
 
@@ -36,13 +39,19 @@ export class Scene {
     this.capturedBridges = groupBy(traffic.points.filter(isOnBridge), ({node}) => node);
   }
 
-  walks(node: string, arrival: Arrival, {local, destination}: Hints = {}, explainMisses = false): Walk[] {
+  walks(
+    node: string,
+    arrival: Arrival,
+    {local, destination, mayBeOverheard}: Hints = {},
+    explainMisses = false,
+  ): Walk[] {
     return walkNode(this.topology.stateOf(node), arrival, {
       vxlanPort: this.topology.tunnels.vxlanPort,
       localAddresses: new Set(local),
       promiscuous: new Set(this.capturedBridges.get(node)?.map(point => point.interface)),
       acceptsDestination: destination === undefined ? undefined : address => address === destination,
       explainMisses,
+      mayBeOverheard,
     });
   }
 
@@ -51,8 +60,8 @@ export class Scene {
     const {protocol, src, sport, dst, dport, tcpFlags, icmpType, icmpCode, ttl, length, dontFragment} = arrival.header;
     const {outer, vni, innerMac} = arrival.envelope ?? {};
     const packet = `${protocol} ${src} ${sport === null} ${dst} ${dport} ${tcpFlags} ${icmpType} ${icmpCode} ${ttl} ${length} ${dontFragment}`;
-    const setting = `${hints.local} ${hints.destination} ${this.topology.tunnels.vxlanPort} ${this.capturedBridges.get(node)?.length}`;
-    const key = `${arrival.interface} ${packet} ${outer?.src} ${outer?.dst} ${outer?.dport} ${vni} ${innerMac} ${setting}`;
+    const setting = `${hints.local} ${hints.destination} ${hints.mayBeOverheard} ${this.topology.tunnels.vxlanPort} ${this.capturedBridges.get(node)?.length}`;
+    const key = `${arrival.interface} ${arrival.gateway} ${arrival.bySocket} ${packet} ${outer?.src} ${outer?.dst} ${outer?.dport} ${vni} ${innerMac} ${setting}`;
     const cache = walksOf(this.topology.stateOf(node));
     const known = cache.get(key) ?? [];
     const found = known.find(([walk]) => coversPort(walk.clientPorts, sport));

@@ -8,6 +8,7 @@ import {requireState} from '../../model/cluster.ts';
 import {isBridge, portOf} from '../../model/devices.ts';
 import type {NodeState} from '../../model/node.ts';
 import {containerAt} from '../../model/topology/containers.ts';
+import {machinesOf} from '../../model/topology/pod-network.ts';
 import type {Topology} from '../../model/topology/topology.ts';
 import {type End, onSharedNetwork, portNumber, resolveEnd, servicePortOf, targetsOf} from './ends.ts';
 
@@ -43,13 +44,19 @@ export function unknownName(what: string, typed: string, known: readonly string[
 
 function chooseNode(topology: Topology, from: End, to: End, {src, dst}: Header): Pick<Start, 'node' | 'reason'> {
   const {cluster} = topology;
-  const home = from.node ?? from.home ?? topology.podHomeOf(src) ?? topology.ownerOf(src);
+  // A pod's own rules come first, if its namespace has dumps that lead on from there.
+  const owner = cluster.nodes.get(topology.ownerOf(src) ?? '');
+  const inner = owner?.routes && [...owner.interfaces.values()].some(({peer}) => peer) ? owner.name : undefined;
+  const server = topology.ownerOf(dst);
+  const [first] = [...machinesOf(cluster), ...cluster.nodes.values()];
+  const home = from.node ?? inner ?? from.home ?? topology.podHomeOf(src) ?? topology.ownerOf(src);
   const choices = [
     [home, 'where the client is'],
-    [topology.ownerOf(dst), 'which has the destination address'],
+    [server && topology.isInner(server) ? topology.stateOf(server).host : undefined, 'where the server is'],
+    [server, 'which has the destination address'],
     [cluster.nodes.size === 1 ? [...cluster.nodes.keys()][0] : undefined, 'the only node with dumps'],
     [to.home ?? topology.podHomeOf(dst), 'where the server is'],
-    [home ? undefined : [...cluster.nodes.keys()][0], 'the first node; --node chooses another'],
+    [home ? undefined : first.name, 'the first node; --node chooses another'],
   ];
   for (const [name, reason] of choices) {
     const node = cluster.nodes.get(name ?? '');

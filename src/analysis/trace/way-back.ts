@@ -5,6 +5,7 @@ import {
   type Journey,
   journeys,
   lastWalkOf,
+  openingAt,
   type Stop,
   type Walked,
   walksAt,
@@ -46,6 +47,7 @@ function firstStopBack(topology: Topology, last: Walk, retraces: boolean): Stop 
   const {ending} = last;
   if (ending.kind === 'dropped') return undefined;
   if (ending.kind === 'delivered') return {node, arrival: {header, interface: null}};
+  if (ending.handover) return undefined;
   if (retraces) return {node, arrival: retraced(last, ending, header)};
   const comesBack =
     topology.podHomeOf(header.src) === node.name || topology.ownerOf(header.dst) === node.name || mustUndoNat(last);
@@ -70,7 +72,12 @@ export function journeyBack(
   const start = request.circles || isAnonymous ? undefined : firstStopBack(topology, lastWalkOf(request), retraces);
   const guide: Guide<Walked> = lead => {
     if (!lead) return [];
-    const opening = request.visits.findLast(({walk}) => walk.node === lead.node.name)?.walk;
+    const opening = openingAt(
+      request.visits.map(({walk}) => walk),
+      lead.node.name,
+      lead.arrival.header,
+      'reply',
+    );
     // To a node that did not see the request, a SYN-ACK is INVALID, and any other answer is a new connection.
     const isTracked = opening || lead.arrival.header.protocol === Proto.Tcp;
     const flow = isTracked

@@ -10,6 +10,7 @@ import type {Recorded} from '../recorded.ts';
 import {type Sighting, sightingsOf} from '../sighting.ts';
 import {type Bound, fitOffset, type Offset} from './offset.ts';
 import type {Step} from './steps.ts';
+import {clockName} from './timebases.ts';
 
 /** One host's clock against its reference's, in microseconds. */
 export type Clock = Offset & {
@@ -37,7 +38,7 @@ export class Clocks {
     topology: Topology,
   ) {
     const {points, timebases} = recorded;
-    this.names = points.all.map(({host, placed}) => `${host} ${timebases?.of(placed)?.kind}`);
+    this.names = points.all.map(point => clockName(point, timebases?.of(point.placed)?.kind));
     this.measure(topology);
     this.byPoint = this.names.map(name => this.byName.get(name));
     this.all = [...groupBy(this.byName.values(), ({nodes}) => nodes[0]).values()].map(([first]) => first);

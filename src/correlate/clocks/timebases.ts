@@ -14,6 +14,10 @@ export type Timebase = {
   readonly steps: Step[];
 };
 
+/** A host's namespaces share its clock, but each may print the time of day in a zone of its own. */
+export const clockName = ({host, node}: {host: string; node: string}, kind: string | undefined): string =>
+  `${kind === 'epoch' ? host : node} ${kind}`;
+
 export class Timebases {
   readonly all: Timebase[] = [];
   /** Some frames are lines of text. */
@@ -32,7 +36,7 @@ export class Timebases {
       this.hasText ||= !frame;
       if (!(reader.rows.words[Col.Flags] & Flag.HasTime)) continue;
       const kind = facts.timeBase === 'start' ? `start ${index}` : (facts.timeBase ?? 'epoch');
-      const name = `${placed.host} ${kind}`;
+      const name = clockName(placed, kind);
       const timebase = byName.get(name) ?? {index: this.all.length, kind, offset: 0, steps: []};
       this.all[timebase.index] = timebase;
       byName.set(name, timebase);

@@ -85,6 +85,18 @@ function endByEcho(directory: Directory, packet: Settled): End {
   // Two datagrams may begin alike by chance; a DNS ID is the only payload known to come back.
   const mayEcho =
     protocol === Proto.Udp ? ring.column(slot, Col.Ports) >>> 16 === DNS_PORT : !isEchoRequest(protocol, packet.kind);
-  const summary = mayEcho && packet.flags & Flag.HasSeq ? directory.awaiting(protocol, packet.seq) : undefined;
-  return summary?.server.packets === 0 && answersOneEnd(summary, packet) ? endOf(summary, false) : NONE;
+  if (!mayEcho || !(packet.flags & Flag.HasSeq)) return NONE;
+  for (const port of [ring.column(slot, Col.Ports) & 0xffff, 0]) {
+    const summary = directory.awaiting(protocol, packet.seq, port);
+    if (summary?.server.packets === 0 && answersOneEnd(summary, packet)) return endOf(summary, false);
+  }
+  return NONE;
+}
+
+/** A query that NAT has sent to a resolver's own port awaits its answer by the client's port too, as the resolver passes its ID on. */
+export function portOfQuestion({protocol, ring, slot}: Settled): number {
+  if (protocol !== Proto.Udp) return 0;
+  for (let seen = slot; seen !== NONE; seen = ring.next(seen))
+    if ((ring.column(seen, Col.Ports) & 0xffff) === DNS_PORT) return 0;
+  return ring.column(slot, Col.Ports) >>> 16;
 }

@@ -42,11 +42,13 @@ export class Directory {
     }
   }
 
-  awaiting(protocol: number, number: number): Summary | undefined {
-    return this.flows.find(number, number, 0, EXCHANGE + protocol) ? this.summaryOf(this.flows.newest) : undefined;
+  awaiting(protocol: number, number: number, clientPort = 0): Summary | undefined {
+    return this.flows.find(number, number, clientPort, EXCHANGE + protocol)
+      ? this.summaryOf(this.flows.newest)
+      : undefined;
   }
 
-  listAwaiting(summary: Summary, number: number): void {
-    this.flows.set(number, number, 0, EXCHANGE + summary.protocol, endOf(summary, true));
+  listAwaiting(summary: Summary, number: number, clientPort = 0): void {
+    this.flows.set(number, number, clientPort, EXCHANGE + summary.protocol, endOf(summary, true));
   }
 }

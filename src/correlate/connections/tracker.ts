@@ -4,7 +4,7 @@ import type {Point} from '../../capture/points.ts';
 import {Col, Flag} from '../../packet/row.ts';
 import {FIRST_EPHEMERAL_PORT} from '../join/identity.ts';
 import {NONE, type Ring} from '../join/ring.ts';
-import {endOfDatagram, isFromClient} from './datagrams.ts';
+import {endOfDatagram, isFromClient, portOfQuestion} from './datagrams.ts';
 import {Directory, type End, endOf, isClientEnd} from './directory.ts';
 import {Fragments} from './fragments.ts';
 import {KeptPackets} from './kept.ts';
@@ -96,7 +96,11 @@ export class Tracker {
     if (this.keepsAll(summary.id)) summary.all = [];
     this.summaries[summary.id] = summary;
     if (byClient && packet.flags & Flag.HasSeq)
-      this.directory.listAwaiting(summary, (packet.seq + (isTcp ? (opens ? 1 : packet.payload) : 0)) | 0);
+      this.directory.listAwaiting(
+        summary,
+        (packet.seq + (isTcp ? (opens ? 1 : packet.payload) : 0)) | 0,
+        portOfQuestion(packet),
+      );
     return endOf(summary, byClient);
   }
 }

@@ -1,8 +1,8 @@
-import type {Point} from '../../capture/points.ts';
 import {tunnelOf} from '../../model/devices.ts';
 import {Facing, type Topology} from '../../model/topology/topology.ts';
-import {macKey, type Sighting} from '../sighting.ts';
+import type {Sighting} from '../sighting.ts';
 import {isRepeat} from './order.ts';
+import {deviceAt, directionAtBridge, shortMac} from './stays.ts';
 
 type Direction = Sighting['direction'];
 
@@ -19,7 +19,7 @@ const UNKNOWN_MAC = 0;
 
 /** Tells whether a packet was entering or leaving an interface, where its capture does not record that. */
 export class Directions {
-  private readonly macs: (number | undefined)[] = [];
+  private readonly macs: (readonly [number, number])[] = [];
 
   constructor(private readonly topology: Topology) {}
 
@@ -27,7 +27,8 @@ export class Directions {
   orient(hops: Sighting[]): Sighting[] {
     for (const [index, hop] of hops.entries()) {
       if (this.entersVrf(hop, hops[index - 1])) hop.direction = 'in';
-      hop.direction ??= this.byMac(hop) ?? this.byPosition(positionOf(hops, index));
+      hop.direction ??=
+        this.byStack(hop, hops[index - 1]) ?? this.byMac(hop) ?? this.byPosition(positionOf(hops, index));
     }
     return hops;
   }
@@ -38,18 +39,34 @@ export class Directions {
     return follows && this.topology.stateOf(point.node).interfaces.get(point.interface)?.kind === 'vrf';
   }
 
-  private byMac({point, srcMac, dstMac}: Sighting): Direction {
-    this.macs[point.index] ??= this.macOf(point);
-    const own = this.macs[point.index];
-    if (own === UNKNOWN_MAC || srcMac === dstMac) return null;
-    return srcMac === own ? 'out' : dstMac === own ? 'in' : null;
+  /** A frame that climbs from a port to its bond, or to a VLAN, keeps its direction whatever its MACs. */
+  private byStack(hop: Sighting, previous: Sighting | undefined): Direction {
+    if (previous?.direction !== 'in' || previous.point.node !== hop.point.node || previous.ttl !== hop.ttl) return null;
+    const device = deviceAt(this.topology, hop);
+    const isBond = device?.kind === 'bond' || device?.kind === 'team';
+    const isAbove = isBond
+      ? deviceAt(this.topology, previous)?.master === device.name
+      : device?.parent === previous.point.interface;
+    return isAbove && previous.dstMac === hop.dstMac ? 'in' : null;
   }
 
-  /** A pod's packets do not carry the MAC of its port. */
-  private macOf(point: Point): number {
-    const mac = this.topology.stateOf(point.node).interfaces.get(point.interface)?.mac;
-    if (!mac || this.topology.facing(point) === Facing.Pod) return UNKNOWN_MAC;
-    return macKey(mac);
+  private byMac(hop: Sighting): Direction {
+    const {point, srcMac, dstMac} = hop;
+    this.macs[point.index] ??= this.macsOf(hop);
+    const [own, peer] = this.macs[point.index];
+    if (srcMac === dstMac) return null;
+    if (own !== UNKNOWN_MAC && (srcMac === own || dstMac === own)) return srcMac === own ? 'out' : 'in';
+    if (peer !== UNKNOWN_MAC && (srcMac === peer || dstMac === peer)) return srcMac === peer ? 'in' : 'out';
+    return directionAtBridge(this.topology, hop);
+  }
+
+  /** Those of the device and of its other end. A pod's packets do not carry the MAC of its port. */
+  private macsOf(hop: Sighting): readonly [number, number] {
+    const device = deviceAt(this.topology, hop);
+    return [
+      this.topology.facing(hop.point) === Facing.Pod ? UNKNOWN_MAC : shortMac(device?.mac),
+      shortMac(device?.peer?.mac),
+    ];
   }
 
   private byPosition(position: Position): Direction {

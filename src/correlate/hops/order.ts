@@ -1,11 +1,13 @@
 import type {Address} from '../../base/address.ts';
+import {groupBy} from '../../base/maps.ts';
 import {Proto} from '../../base/protocols.ts';
 import type {Topology} from '../../model/topology/topology.ts';
 import {Flag} from '../../packet/row.ts';
 import type {Sighting} from '../sighting.ts';
 import type {Packet} from '../traffic.ts';
+import {bridgeAt, deviceAt, directionAtBridge, shortMac} from './stays.ts';
 
-/** One node's sightings of one packet, in the order of travel. */
+/** One node's, or one host's, sightings of one packet, in the order of travel. */
 export type Passage = readonly Sighting[];
 
 type TimeOf = (sighting: Sighting) => number | null;
@@ -21,7 +23,41 @@ function passagesOf(sightings: readonly Sighting[], topology: Topology, timeOf: 
     const {approximateTimes} = passage[0].point.placed.capture.facts;
     if (passage.length > 1) sortPassage(passage, topology, approximateTimes ? () => null : timeOf);
   }
-  return passages;
+  if (passages.every(([{point}]) => point.host === point.node)) return passages;
+  const isExact = ({point, time}: Sighting): boolean =>
+    time !== null && !point.placed.capture.facts.approximateTimes && !point.placed.capture.facts.timeBase;
+  const byClock = groupBy(passages, passage => (passage.every(isExact) ? passage[0].point.host : passage));
+  return [...byClock.values()].map(ofHost => interleaved(ofHost, topology));
+}
+
+/** The passages through the namespaces of one host as one. What one bridge shows of a frame stays together. */
+function interleaved(passages: readonly Passage[], topology: Topology): Passage {
+  const isOneFrame = (a: Sighting, b: Sighting): boolean =>
+    a.ttl === b.ttl &&
+    !a.tunnel === !b.tunnel &&
+    a.dstMac === b.dstMac &&
+    !!bridgeAt(topology, a) &&
+    bridgeAt(topology, a) === bridgeAt(topology, b);
+  // Two ends of a veth, or a macvlan and its parent, may see a frame in the same microsecond.
+  const takesIn = (hop: Sighting): number => {
+    const {host} = topology.stateOf(hop.point.node);
+    const isInner = host !== hop.point.node && !bridgeAt(topology, hop);
+    const mac = shortMac(deviceAt(topology, hop)?.mac);
+    if (hop.direction || !isInner) return hop.direction === 'in' ? (isInner ? 2 : 1) : hop.direction ? -1 : 0;
+    return hop.srcMac === mac ? -2 : 2;
+  };
+  const waiting = passages.map(passage => [...passage]);
+  const hops: Sighting[] = [];
+  while (waiting.length > 0) {
+    waiting.sort(
+      ([a], [b]) => (b.ttl ?? 0) - (a.ttl ?? 0) || (a.time as number) - (b.time as number) || takesIn(a) - takesIn(b),
+    );
+    const [next] = waiting;
+    do hops.push(next.shift() as Sighting);
+    while (next.length > 0 && isOneFrame(hops[hops.length - 1], next[0]));
+    if (next.length === 0) waiting.shift();
+  }
+  return hops;
 }
 
 export const isRepeat = (a: Sighting, b: Sighting): boolean =>
@@ -51,6 +87,8 @@ function sortPassage(passage: Sighting[], topology: Topology, timeOf: TimeOf): v
     const {tunnel, ttl} = sighting;
     if (tunnel && topology.homeOf(tunnel.dst) === node) return true;
     if (tunnel && topology.homeOf(tunnel.src) === node) return false;
+    const byMac = directionAtBridge(topology, sighting);
+    if (byMac) return byMac === 'in';
     if (ttl !== null && highest > lowest) return ttl === highest;
     const time = timeOf(sighting);
     return time === null ? (topology.homeOf(sighting.dst) === node) === (tunnel !== null) : time === earliest;

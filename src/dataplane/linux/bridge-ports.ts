@@ -1,6 +1,7 @@
 import type {Address} from '../../base/address.ts';
 import {fdbEntriesOf, neighbourOf, tunnelOf} from '../../model/devices.ts';
 import type {Interface} from '../../model/node.ts';
+import {isMovedTunnel} from '../../model/topology/join.ts';
 import {assume, drop, guess, type Run} from '../engine/run.ts';
 import {canSendBy, stillHolds} from './links.ts';
 import {portsOf} from './stacks.ts';
@@ -62,7 +63,8 @@ export function deliversTo(run: Run, bridge: string, port: string | undefined): 
   const unflooded = !port && candidates(run, bridge, port).find(({bridgePort}) => bridgePort?.unflooded?.on);
   if (unflooded) assume(run, {about: 'mac-known', bridge, port: unflooded.name});
   if (port === undefined) return true;
-  if (tunnelOf(run.node, port)) assume(run, {about: 'tunnel-not-followed', device: port, as: 'port'});
+  if (tunnelOf(run.node, port) && !isMovedTunnel(run.node.interfaces.get(port)))
+    assume(run, {about: 'tunnel-not-followed', device: port, as: 'port'});
   const {mtu = Number.POSITIVE_INFINITY} = run.node.interfaces.get(port) ?? {};
   if ((run.header.length ?? 0) > mtu) assume(run, {about: 'segmented', port});
   return isForwarding(run, port) && canSendBy(run, port);

@@ -24,7 +24,9 @@ function callsNetfilter(run: Run, bridge: string): boolean {
 
 /** Whether the sender addressed the frame to another port, and not to the node as its gateway. */
 function isForNeighbour(run: Run, bridge: string): boolean {
-  const {node, header} = run;
+  const {node, header, way} = run;
+  if (way.via && portOf(node, bridge, way.via) && !isLocal(run, way.via)) return true;
+  if (way.via) run.way = {local: false};
   const hop = longestMatch(node, 'main', header.dst)?.nextHops[0];
   const onLink = subnetOf(node, header.dst)?.device.name === bridge || (hop?.device === bridge && !hop.via);
   const unnumbered = node.allAddressesKnown && node.interfaces.get(bridge)?.addresses.length === 0;

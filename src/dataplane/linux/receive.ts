@@ -6,6 +6,7 @@ import {assume, drop, guess, leaveOpen, plan, type Run, tap} from '../engine/run
 import {pass, passHook} from '../engine/stages.ts';
 import {forgetIfInvalid} from '../netfilter/conntrack.ts';
 import {enterBridge} from './bridge.ts';
+import {handToChild, handToUnseenChild} from './handover.ts';
 import {comeInBy} from './links.ts';
 import {endsHere, follow, type Lookup, lookUp} from './routing.ts';
 import {showsAllRouting} from './routing-rules.ts';
@@ -44,6 +45,7 @@ function climb(run: Run, device: string | undefined, beneath: readonly string[])
 }
 
 function handUp(run: Run, device: string | undefined, beneath: readonly string[]): void {
+  if (handToChild(run, device)) return;
   const {node} = run;
   const upper = device && (vlanOf(run, device) ?? bondOf(node, device));
   const master = node.interfaces.get(device ?? '')?.master;
@@ -102,6 +104,7 @@ function routeInput(run: Run): void {
     run.ending = 'settled';
     return;
   }
+  if (!local && handToUnseenChild(run, found)) return;
   const bar = local ? undefined : forwardingBar(run.node, familyOf(run.header.dst), run.iif);
   if (bar) drop(run, 'forwarding-off', {evidence: [bar.place], setting: bar});
   else if (follow(run, found, run.header.dst) && acceptsSource(run)) plan(run, local ? input : forward);

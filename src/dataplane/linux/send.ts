@@ -1,6 +1,7 @@
 import {type Address, familyOf} from '../../base/address.ts';
 import {selectAddress} from '../../model/addresses.ts';
 import {failedNeighbour, isBridge, portOf, tunnelOf} from '../../model/devices.ts';
+import {isMovedTunnel} from '../../model/topology/join.ts';
 import {assume, assumeRules, drop, envelopeOf, plan, type Run, record, tap} from '../engine/run.ts';
 import {pass, passHook} from '../engine/stages.ts';
 import {deliversTo} from './bridge-ports.ts';
@@ -85,7 +86,9 @@ export function leaveBy(run: Run, device: string | undefined): void {
 export function leaveByPort(run: Run, bridge: string, port: string | undefined): void {
   pass(run, 'tc-out', port, next => {
     tap(next, port, 'out');
-    leaveBy(next, port ?? bridge);
+    const device = next.node.interfaces.get(port ?? '');
+    if (device?.tunnel && isMovedTunnel(device) && !next.inner) encapsulate(next, device.name, device.tunnel);
+    else leaveBy(next, port ?? bridge);
   });
 }
 

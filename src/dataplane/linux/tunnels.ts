@@ -3,12 +3,14 @@ import {memo} from '../../base/maps.ts';
 import type {Place} from '../../base/problem.ts';
 import {Proto} from '../../base/protocols.ts';
 import {fdbEntriesOf, neighbourOf, tunnelOf} from '../../model/devices.ts';
-import type {NodeState, TunnelDevice} from '../../model/node.ts';
+import type {Guest, NodeState, TunnelDevice} from '../../model/node.ts';
 import {defaultRoute} from '../../model/route-table.ts';
 import {CtState, CtStatus} from '../../model/rule.ts';
+import {isMovedTunnel} from '../../model/topology/join.ts';
 import {assume, drop, envelopeOf, plan, type Run, record, tap} from '../engine/run.ts';
 import {type CtView, ctViewOf} from '../netfilter/ct-view.ts';
 import type {Envelope, Header} from '../walk.ts';
+import {handOver, handToMovedTunnel} from './handover.ts';
 import {receive} from './receive.ts';
 import {devicesOf, lookUpReverse} from './routing.ts';
 import {leaveBy, originate} from './send.ts';
@@ -49,7 +51,8 @@ function findPeer(node: NodeState, device: string, tunnel: TunnelDevice, nextHop
   const own = node.interfaces.get(device)?.place;
   const byDevice = {address: tunnel.remote, evidence: tunnel.remote && own ? [own] : []};
   if (KINDS[tunnel.kind].protocol !== Proto.Udp) return {...byDevice, address: tunnel.remote ?? nextHop};
-  const neighbour = neighbourOf(node, nextHop, device);
+  const neighbour =
+    neighbourOf(node, nextHop, device) ?? neighbourOf(node, nextHop, node.interfaces.get(device)?.master ?? device);
   const link = {mac: neighbour?.mac, macFrom: neighbour?.place};
   const entryFor = (mac?: string) =>
     fdbEntriesOf(node, mac).find(one => one.remote && (one.device ?? device) === device);
@@ -59,7 +62,9 @@ function findPeer(node: NodeState, device: string, tunnel: TunnelDevice, nextHop
   if (entry) return {...link, address: entry.remote, evidence};
   // Without a VNI or a static neighbour, the device may be one that a program steers.
   const static_ = tunnel.kind === 'vxlan' && (tunnel.vni || neighbour?.state === 'PERMANENT');
-  if (tunnel.remote || floods > 0 || !static_ || !node.fdbKnown || !node.neighboursKnown)
+  // A bridge's port gets the frame with its MAC, which the node need not know.
+  const isSwitched = !neighbour && node.interfaces.get(device)?.master;
+  if (tunnel.remote || floods > 0 || isSwitched || !static_ || !node.fdbKnown || !node.neighboursKnown)
     return {...link, ...byDevice, evidence: [...evidence, ...byDevice.evidence]};
   return {evidence, mac: neighbour?.mac, lacks: neighbour ? 'fdb' : 'neighbour'};
 }
@@ -88,6 +93,12 @@ export function encapsulate(run: Run, device: string, tunnel: TunnelDevice): voi
   const portAssumed = outer.dport !== null && !tunnel.port && !(kind === 'vxlan' && run.options.vxlanPort);
   const envelope = {kind, outer, vni, portAssumed, innerMac: peer.mac, innerMacFrom: peer.macFrom};
   record(run, {kind: 'encapsulate', device, envelope, evidence: peer.evidence});
+  const own = node.interfaces.get(device);
+  if (isMovedTunnel(own)) {
+    if (!dst) assume(run, {about: 'tunnel-peer', device, kind});
+    handOver(run, {as: 'socket', device, to: own?.lower}, envelope);
+    return;
+  }
   Object.assign(run, {header: outer, connection: outerCtView(envelope, connection), bridged: false});
   Object.assign(run, {inner: {header, connection, envelope}, iif: '', portIn: '', portOut: '', handledByIpvs: false});
   if (dst) {
@@ -125,6 +136,17 @@ export function decapsulate(run: Run, inner: NonNullable<Run['inner']>): void {
   const envelope = envelopeOf(run) ?? inner.envelope;
   const all = tunnelsOf(node).filter(([, {kind}]) => kind === envelope.kind);
   const fitting = all.filter(([, tunnel]) => takes(tunnel, envelope));
+  const takenBy = ({device: {tunnel}}: Guest): boolean => tunnel?.kind === envelope.kind && takes(tunnel, envelope);
+  if (
+    fitting.length === 0 &&
+    handToMovedTunnel(
+      run,
+      inner,
+      takenBy,
+      all.map(([, {port}]) => port),
+    )
+  )
+    return;
   if (all.length > 0 && fitting.length === 0 && node.allAddressesKnown) {
     const evidence = all.slice(0, 4).flatMap(([name]) => node.interfaces.get(name)?.place ?? []);
     drop(run, 'no-tunnel-peer', {evidence, lacks: 'device', tunnel: envelope.kind});

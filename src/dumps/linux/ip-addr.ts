@@ -125,6 +125,8 @@ function joinVrf(node: NodeState, {master}: Interface, table: string | undefined
 function readLink(device: Interface, words: readonly string[]): void {
   const type = words[0].slice('link/'.length);
   if (type === 'ether') device.mac = parseMac(words[1]);
+  const elsewhere = after(words, 'link-netnsid') ?? after(words, 'link-netns');
+  if (elsewhere) device.linkNamespace = elsewhere;
   if (Number(after(words, 'promiscuity')) > 0) device.promiscuous = true;
   const kind = TUNNELS.get(type);
   if (!kind) return;
@@ -165,10 +167,13 @@ function print(item: Json): string[] {
   const {info_kind: kind, info_data: data, info_slave_kind: role, info_slave_data: port} = objectOf(item.linkinfo);
   const options = `id local local6:local remote remote6:remote link:dev port:dstport ttl table all_slaves_active ${BRIDGE_FIELDS}`;
   const peer = item.link_pointtopoint ? ` peer ${item.broadcast}` : '';
-  const header = `${item.ifindex ?? 0}: ${item.ifname}${item.link ? `@${item.link}` : ''}: <${item.flags ? textsOf(item.flags) : item.operstate === 'DOWN' ? '' : 'UP'}>`;
+  const link = item.link ?? (item.link_index && `if${item.link_index}`);
+  const header = `${item.ifindex ?? 0}: ${item.ifname}${link ? `@${link}` : ''}: <${item.flags ? textsOf(item.flags) : item.operstate === 'DOWN' ? '' : 'UP'}>`;
   return [
     header + printFields(item, 'mtu qdisc master'),
-    item.link_type ? `link/${item.link_type} ${item.address}${peer}${printFields(item, 'promiscuity')}` : '',
+    item.link_type
+      ? `link/${item.link_type} ${item.address}${peer}${printFields(item, 'link_netnsid:link-netnsid promiscuity')}`
+      : '',
     KINDS.has(String(kind)) ? kind + printFields(objectOf(data), options) : '',
     role === 'bond' ? `bond_slave${printFields(objectOf(port), 'state')}` : '',
     printPort({...item, ...objectOf(port)}),

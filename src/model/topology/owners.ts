@@ -72,6 +72,13 @@ export const localLinksOf = memo(({routes = [], interfaces}: NodeState): Map<str
   );
 });
 
+/** It routes for pods of its own, as a node that runs in a container does. */
+const isNested = ({routes = [], interfaces}: NodeState): boolean =>
+  routes.some(({prefix}) => prefix.length === 0) &&
+  [...interfaces.values()].some(
+    ({kind, addresses}) => kind === 'bridge' || (kind === 'veth' && addresses.every(({scope}) => scope !== 'global')),
+  );
+
 /** By the size of a range less one, smallest first, then by its lowest address. */
 export const podRangesOf = memo(({nodes, objects}: Cluster): (readonly [bigint, Owners<bigint>])[] => {
   const bySize = new Map<bigint, Owners<bigint>>();
@@ -80,7 +87,8 @@ export const podRangesOf = memo(({nodes, objects}: Cluster): (readonly [bigint, 
     return bySize.get(high - low) as Owners<bigint>;
   };
   // Routes come first: Calico and others hand out addresses with no regard to a node's podCIDR.
-  for (const node of nodes.values())
+  // A link of an inner namespace leads out of it, or is an overlay's, which spans hosts.
+  for (const node of [...nodes.values()].filter(node => node.name === node.host || isNested(node)))
     for (const {prefix} of [...localLinksOf(node).values()].flat()) claim(sized(prefix), prefix.low, node.name);
   for (const {name, podRanges} of objects.nodes)
     for (const range of podRanges) if (!sized(range).get(range.low)) sized(range).set(range.low, name);

@@ -52,6 +52,17 @@ export class Topology {
     return ownersOf(this.cluster).get(address) ?? this.tunnels.ends.get(address)?.node;
   }
 
+  /** As `ownerOf`, but never for the address of a pod or container, whether or not its namespace has dumps. */
+  machineAt(address: Address): string | undefined {
+    const owner = this.ownerOf(address);
+    return owner && this.isInner(owner) ? undefined : owner;
+  }
+
+  /** It is the namespace of a pod or container, and not its machine's own. */
+  isInner(node: string): boolean {
+    return this.stateOf(node).host !== node;
+  }
+
   /** The node behind which a pod has the address: by the pod's object, a pod range, or routes to its own links. */
   podHomeOf(address: Address): string | undefined {
     const placed = this.podAt(address)?.node;
@@ -86,6 +97,11 @@ export class Topology {
     return claims.every(({service}) => service === last?.service) ? last : claims.find(({as}) => as === 'ClusterIP');
   }
 
+  /** Some node's IPVS has a service there, whose packets it may pass to servers that lack the address. */
+  isBalanced(address: Address): boolean {
+    return balancedIn(this.cluster).has(address);
+  }
+
   private mayBeNode(address: Address): boolean {
     const {nodes, objects} = this.cluster;
     if (ownersOf(this.cluster).has(address) || address.startsWith('127.')) return true;
@@ -98,11 +114,17 @@ export class Topology {
 
 export function facingOf(node: NodeState, name: string): Facing {
   if (isBridge(node, name)) return Facing.Bridge;
-  const {master, kind, addresses = []} = node.interfaces.get(name) ?? {};
+  const {master, kind, peer, addresses = []} = node.interfaces.get(name) ?? {};
   const isRoutedVeth = kind === 'veth' && !master && addresses.every(({scope}) => scope !== 'global');
+  // Whatever it is called, the inner end of a veth leads out.
+  if (peer && !master && node.host !== node.name && addresses.some(({scope}) => scope === 'global'))
+    return Facing.Network;
   const facesPod = POD_INTERFACE.test(name) || isBridge(node, master) || (isRoutedVeth && localLinksOf(node).has(name));
   return facesPod ? Facing.Pod : Facing.Network;
 }
 
 const unlistedIn = memo((_cluster: Cluster) => new Map<string, NodeState>());
+const balancedIn = memo(
+  ({nodes}: Cluster) => new Set([...nodes.values()].flatMap(({ipvs = []}) => ipvs.map(({address}) => address))),
+);
 const clusterIpsIn = memo(({objects}: Cluster) => new Set(objects.services.flatMap(({clusterIps}) => clusterIps)));

@@ -11,6 +11,7 @@ import type {Finding, Translation} from '../view/finding.ts';
 import {nodesAtEnds} from '../view/naming.ts';
 import type {Numbers} from '../view/packet-numbers.ts';
 import type {ListedPacket} from '../view/packets.ts';
+import type {RelayAnswer} from '../view/relay.ts';
 import type {Explanation, Report} from '../view/report.ts';
 
 export type HopAnswer = {
@@ -66,8 +67,8 @@ export type ConnectionAnswer = Course & {
   translations: (Translation & {certainty: 'shown' | 'inferred'})[];
   /** Where IPVS passed the request on without NAT. */
   dispatches?: Dispatch[];
-  /** The second connection of a userspace proxy, which is listed as well. */
-  relay?: {client: string; target: string};
+  /** The connection that a proxy opened for this one, which is listed as well. */
+  relay?: RelayAnswer;
   /** The cause first. */
   findings: Finding[];
   /** What the input leaves open. */
@@ -171,7 +172,7 @@ export function connectionAnswer(
     packets: packets?.map(listedAnswer),
     translations: [...connection.translations],
     dispatches: connection.dispatches.length > 0 ? [...connection.dispatches] : undefined,
-    relay: relay && {client: relay.client, target: relay.target},
+    relay,
     findings: [...connection.findings],
     open: [...connection.open],
   };

@@ -1,4 +1,5 @@
 import type {Dns} from './application/dns.ts';
+import type {ProxyHeader} from './application/proxy-header.ts';
 import type {HeaderValues} from './frame.ts';
 
 export type Layer = {readonly name: string; readonly fields: readonly (readonly [name: string, value: string])[]};
@@ -24,6 +25,7 @@ export type FrameDetail = {
   readonly dns?: Dns;
   /** That of a TLS ClientHello. */
   readonly serverName?: string;
+  readonly proxyHeader?: ProxyHeader;
   /** Of the innermost Ethernet header. */
   readonly srcMac?: string;
   readonly dstMac?: string;

@@ -1,5 +1,6 @@
 import {type Dns, dnsLabel, readDns} from './application/dns.ts';
 import {HTTP_LABEL_BYTES, httpLabel} from './application/http.ts';
+import {type ProxyHeader, readProxyHeader} from './application/proxy-header.ts';
 import {readServerName} from './application/tls.ts';
 import {judgeChecksum, type Segment} from './checksum.ts';
 import {type DecodeContext, Decoder, MOST_ROWS_PER_FRAME, type RawFrame} from './decoder.ts';
@@ -74,6 +75,11 @@ class DecodedFrame implements FrameDetail {
   get serverName(): string | undefined {
     const last = this.own.at(-1);
     return last?.format === TCP ? readServerName(last.view, tcpPayloadStart(last.view, last.at), last.end) : undefined;
+  }
+
+  get proxyHeader(): ProxyHeader | undefined {
+    const last = this.own.at(-1);
+    return last?.format === TCP ? readProxyHeader(last.view, tcpPayloadStart(last.view, last.at), last.end) : undefined;
   }
 
   get label(): string | undefined {

@@ -2,13 +2,16 @@ import {Connection} from '../analysis/explain/connection.ts';
 import type {Outcome} from '../analysis/explain/outcome.ts';
 import {latencyOf, type Outline} from '../analysis/explain/outline.ts';
 import type {Scene} from '../analysis/explain/scene.ts';
+import {relaysAt} from '../analysis/relay/link.ts';
+import type {Relay} from '../analysis/relay/relay.ts';
+import {Sites} from '../analysis/relay/sites.ts';
 import {costOf, type Toll} from '../analysis/stream/figures.ts';
 import {lossesOf} from '../analysis/stream/loss.ts';
 import {type Ends, formatEnd} from '../base/address.ts';
 import {formatPlace, type Place} from '../base/problem.ts';
 import type {Definition} from '../findings/definition.ts';
-import {courseOf, type Diagnosis, diagnose} from '../findings/diagnose.ts';
-import {Relays} from './relays.ts';
+import {courseOf, diagnose} from '../findings/diagnose.ts';
+import {hasSuffered, type Relayed, withUpstream} from '../findings/relayed.ts';
 
 /** What connections must share of a finding to be told as one. */
 export type Found = {
@@ -18,6 +21,8 @@ export type Found = {
   readonly isLikely: boolean;
   /** The line of the dumps that it comes down to. */
   readonly line?: Place;
+  /** The finding of a proxy's own connection that this one only passes on. */
+  readonly root?: Found;
 };
 
 /** Connections that went one way to one end. Each is judged on its own first, so none can hide among others. */
@@ -39,23 +44,71 @@ export type Kind = {
 export class Survey {
   /** By id. */
   readonly kinds: Kind[] = [];
-  readonly relays = new Relays();
+  /** By the id of the front leg, and by that of the back leg. */
+  readonly relays = new Map<number, Relay>();
+  readonly relaysTo = new Map<number, Relay>();
   /** By id, for those that lost packets. */
   readonly costs = new Map<number, Pick<Toll, 'lost' | 'waited'>>();
   /** Taken while the connection's rows are at hand. */
   private readonly latencies: number[] = [];
   private readonly known = new Map<Outline, Map<string, Kind>>();
 
-  constructor(readonly scene: Scene) {}
+  /** `isSure` may turn down a link that a connection outside `ids` could rival. */
+  constructor(
+    readonly scene: Scene,
+    ids: readonly number[],
+    isSure: (relay: Relay) => boolean = () => true,
+  ) {
+    const sites = new Sites();
+    for (const id of ids) {
+      const connection = this.connection(id);
+      this.add(connection);
+      sites.add(connection);
+    }
+    for (const relay of sites
+      .relaying()
+      .flatMap(site => relaysAt(scene.traffic, site))
+      .filter(isSure)) {
+      this.relays.set(relay.front, relay);
+      this.relaysTo.set(relay.back, relay);
+    }
+    for (const id of this.relays.keys()) {
+      const connection = this.connection(id);
+      if (hasSuffered(connection)) this.classify(connection, this.diagnose(connection, []));
+    }
+  }
+
+  /** The links from that connection on, through one proxy after another. */
+  chainFrom(id: number): Relay[] {
+    const chain: Relay[] = [];
+    for (let next = this.relays.get(id); next && !chain.includes(next); next = this.relays.get(next.back))
+      chain.push(next);
+    return chain;
+  }
+
+  /** With what went wrong behind a proxy. */
+  diagnose(connection: Connection, notes?: Definition[]): Relayed[] {
+    const [own, chain] = [diagnose(connection, notes), this.chainFrom(connection.summary.id)];
+    return chain.length === 0
+      ? own
+      : withUpstream([connection, ...chain.map(({back}) => this.connection(back))], chain, own);
+  }
 
   connection(id: number): Connection {
     return new Connection(this.scene, this.scene.traffic.summaries[id]);
   }
 
-  add(id: number): void {
-    const connection = this.connection(id);
-    const {outline, outcome, summary} = connection;
-    const found = diagnose(connection, []);
+  private add(connection: Connection): void {
+    const {outline, summary} = connection;
+    this.classify(connection, diagnose(connection, []));
+    this.latencies[summary.id] = latencyOf(this.scene.traffic, summary, outline) ?? Number.NaN;
+    const losses = lossesOf(connection);
+    if (losses.length > 0) this.costs.set(summary.id, costOf(losses));
+  }
+
+  private classify(connection: Connection, found: readonly Relayed[]): void {
+    const {outline, outcome} = connection;
+    const {id} = connection.summary;
     const final = connection.failure ? courseOf(connection, found).final : outline.final;
     const findings = found.map(foundIn);
     const key = found.length === 0 ? outcome : `${outcome} ${formatEnd(final, 'dst')} ${findings.map(labelOf)}`;
@@ -63,10 +116,6 @@ export class Survey {
     const known = this.known.get(outline) ?? (outline.clientPorts && this.known.set(outline, new Map()).get(outline));
     this.kinds[id] = known?.get(key) ?? kindOf(connection, key, findings, final);
     known?.set(key, this.kinds[id]);
-    this.latencies[id] = latencyOf(this.scene.traffic, summary, outline) ?? Number.NaN;
-    const losses = lossesOf(connection);
-    if (losses.length > 0) this.costs.set(id, costOf(losses));
-    if (outline.acceptedAt || outline.openedAt) this.relays.add(summary, outline.acceptedAt, outline.openedAt);
   }
 
   /** Microseconds. */
@@ -84,14 +133,21 @@ export class Survey {
   }
 }
 
-function foundIn({definition, claim, doubts}: Diagnosis): Found {
+function foundIn({definition, claim, doubts, root}: Relayed): Found {
   const line = claim.citesOwnRecord ? undefined : claim.evidence?.find(Boolean);
   const place = line ? {file: line.file, line: line.line} : undefined;
-  return {definition, node: claim.node, isNote: !!claim.isNote, isLikely: doubts.length > 0, line: place};
+  return {
+    definition,
+    node: claim.node,
+    isNote: !!claim.isNote,
+    isLikely: doubts.length > 0,
+    line: place,
+    root: root && foundIn(root),
+  };
 }
 
-const labelOf = ({definition, node, isNote, isLikely, line}: Found): string =>
-  `${definition.code} ${node} ${isNote} ${isLikely} ${line && formatPlace(line)}`;
+const labelOf = ({definition, node, isNote, isLikely, line, root}: Found): string =>
+  `${definition.code} ${node} ${isNote} ${isLikely} ${line && formatPlace(line)}${root ? ` ${labelOf(root)}` : ''}`;
 
 function kindOf(
   {outline, outcome, summary, topology}: Connection,

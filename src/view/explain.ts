@@ -1,5 +1,5 @@
 import {Scene} from '../analysis/explain/scene.ts';
-import {formatEnd} from '../base/address.ts';
+import type {Relay} from '../analysis/relay/relay.ts';
 import {protocolNumber} from '../base/protocols.ts';
 import {type CorrelateOptions, correlate} from '../correlate/correlate.ts';
 import type {Traffic} from '../correlate/traffic.ts';
@@ -24,21 +24,15 @@ export async function explainEvidence(evidence: Evidence, options: ExplainOption
 }
 
 /** The report on those connections, given in order of time. */
-export function reportOf(evidence: Evidence, traffic: Traffic, all: readonly number[]): Report {
-  const survey = new Survey(new Scene(traffic));
+export function reportOf(
+  evidence: Evidence,
+  traffic: Traffic,
+  all: readonly number[],
+  isSure?: (relay: Relay) => boolean,
+): Report {
+  const survey = new Survey(new Scene(traffic), all, isSure);
   const {topology, summaries} = traffic;
-  for (const id of all) survey.add(id);
-
-  const connection = (id: number): Explanation => {
-    const second = survey.relays.links.get(id);
-    if (second === undefined) return explanationOf(survey.connection(id));
-    const ends = survey.endsOf(second);
-    return explanationOf(survey.connection(id), {
-      id: second,
-      client: formatEnd(ends, 'src'),
-      target: formatEnd(ends, 'dst'),
-    });
-  };
+  const connection = (id: number): Explanation => explanationOf(survey, id);
   const nodes = [...new Set(traffic.points.map(point => point.node))];
   const view = (ids: readonly number[], filter = '', whole?: Report): Report => ({
     filter,

@@ -8,6 +8,7 @@ import type {Course} from './course/course.ts';
 import type {Dispatch} from './dispatch.ts';
 import type {Finding, Translation} from './finding.ts';
 import type {PacketViews} from './packets.ts';
+import type {RelayAnswer} from './relay.ts';
 import type {Section} from './section.ts';
 
 // What every output draws. Its text may come from captures and dumps, and is not yet printable.
@@ -26,8 +27,9 @@ export type Explanation = {
   readonly reply: Packet | null;
   readonly translations: readonly Rewrite[];
   readonly dispatches: readonly Dispatch[];
-  /** The second connection of a userspace proxy. */
-  readonly relay?: {readonly id: number; readonly client: string; readonly target: string};
+  /** The connection that a proxy opened for this one, and the id of the one that this was opened for. */
+  readonly relay?: RelayAnswer;
+  readonly frontId?: number;
   /** The cause first. */
   readonly findings: readonly Finding[];
   /** Microseconds from the request to its reply, at the first point that saw both. */

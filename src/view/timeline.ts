@@ -56,10 +56,15 @@ function firstRoundTrip({outcome, summary: {protocol, opened, client}}: Connecti
   return `, ${hasHandshake && opened ? 'handshake' : 'first reply'} in ${duration(latency)}`;
 }
 
-export function timelineOf(known: Connection, connection: Explanation, changes: readonly Change[]): Timeline {
+export function timelineOf(
+  known: Connection,
+  connection: Explanation,
+  changes: readonly Change[],
+  from?: Sighting,
+): Timeline {
   const {traffic, topology, summary, request, reply, opening, failure, refusal} = known;
-  const {original, final, outcome, latency, relay} = connection;
-  const zero = request[0] ?? reply[0];
+  const {original, final, outcome, latency} = connection;
+  const zero = from ?? request[0] ?? reply[0];
   const sections: Section[] = [];
   const add = (title: string, hops: readonly Sighting[], byClient: boolean, steps: readonly Placed[] = []): void => {
     const failed = failure && (failure.replay.hops === hops || (title === 'stuck' && failure.what === 'data'));
@@ -69,9 +74,7 @@ export function timelineOf(known: Connection, connection: Explanation, changes: 
         : [];
     if (hops.length > 0) sections.push(sectionOf(traffic, title, {hops, byClient}, zero, [...steps, ...end]));
   };
-  const text = relay && `a program there opens ${relay.client} → ${relay.target} for it`;
-  const relayed: Placed[] = text ? [[opening.hops.length, {kind: 'relay', node: null, label: 'proxy', text}]] : [];
-  const forward = [[0, lookupLine(known)] as Placed, ...forwardSteps(known, changes), ...relayed];
+  const forward = [[0, lookupLine(known)] as Placed, ...forwardSteps(known, changes)];
   if (opening.hops !== request) add('request', request, true);
   const later = summary.client.repeats?.openings ? 'retry' : 'later';
   add(opening.hops === request ? 'request' : later, opening.hops, true, forward);

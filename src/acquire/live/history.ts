@@ -75,7 +75,7 @@ function joined(present: Report, parts: readonly Part[]): Report {
 const renumbered = (connection: Explanation, base: number): Explanation => ({
   ...connection,
   id: base + connection.id,
-  relay: connection.relay && {...connection.relay, id: base + connection.relay.id},
+  frontId: connection.frontId === undefined ? undefined : base + connection.frontId,
 });
 
 function joinedStory(pieces: readonly {story: Story; base: number}[]): Story {

@@ -25,6 +25,16 @@ export function statusesOf({messages}: Summary): [status: number, count: number]
   return Array.from({length: flat.length / 2}, (_, index) => [flat[2 * index], flat[2 * index + 1]]);
 }
 
+/** The first status that is no interim one. */
+export const firstStatusOf = (summary: Summary): number | undefined =>
+  statusesOf(summary).find(([status]) => status >= 200)?.[0];
+
+/** The same, if it is what a proxy answers by itself when the server behind it fails. */
+export function gatewayErrorOf(summary: Summary): number | undefined {
+  const status = firstStatusOf(summary) ?? 0;
+  return status >= 502 && status <= 504 ? status : undefined;
+}
+
 export const asksOf = ({messages}: Summary): readonly Ask[] => (messages?.kind === 'dns' ? messages.asks : NO_ASKS);
 
 /** Some responses followed another in its TCP segment, so a query that seems to have none may have had one. */

@@ -32,9 +32,9 @@ export function textDetail({text, lines, body}: PacketLines, context: ReadContex
   const dumped = body.length > 0 && readDump(dumpDecoder(context), body, words, 0);
   if (dumped) {
     const detail = frameDetail(dumped, context);
-    const {layers, label, dns, serverName, mss, checksum, outerChecksum} = detail;
+    const {layers, label, dns, serverName, proxyHeader, mss, checksum, outerChecksum} = detail;
     const macs = {srcMac: common.srcMac ?? detail.srcMac, dstMac: common.dstMac ?? detail.dstMac};
-    return {...common, ...macs, layers, label, dns, serverName, mss, checksum, outerChecksum};
+    return {...common, ...macs, layers, label, dns, serverName, proxyHeader, mss, checksum, outerChecksum};
   }
 
   const own = words[Col.Flags] & Flag.Quoting ? text.slice(0, text.indexOf(' ICMP ') + 1 || undefined) : text;

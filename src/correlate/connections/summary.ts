@@ -3,6 +3,7 @@ import {Closing, heldByClosing} from '../stream/closing.ts';
 import {type Delivery, heldByDelivery, type Question} from '../stream/delivery.ts';
 import type {Entry} from '../stream/ledger.ts';
 import type {Messages} from '../stream/messages.ts';
+import {FirstWords} from '../stream/messages-first.ts';
 import {heldByTiming, Timing} from '../stream/timing.ts';
 import type {Kept} from './kept.ts';
 
@@ -107,6 +108,7 @@ export class Summary {
   /** What the analysers of `stream/` have found. They have no methods, which `copy` would lose. */
   timing = new Timing();
   messages: Messages = null;
+  first = new FirstWords();
   closing = new Closing();
   /** Every packet, if asked for. */
   all: Listed[] | null = null;

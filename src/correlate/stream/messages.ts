@@ -7,6 +7,7 @@ import {type Analyser, Sending, type Settled} from '../connections/settled.ts';
 import type {Summary} from '../connections/summary.ts';
 import {NONE} from '../join/ring.ts';
 import {type DnsLog, followDns} from './messages-dns.ts';
+import {NEVER, noteTime, noteTransit} from './messages-first.ts';
 import {type FramePlace, placeOf} from './messages-place.ts';
 
 export type HttpLog = {
@@ -42,13 +43,17 @@ export const isServerError = (status: number): boolean => status >= 500 && statu
 export class MessageReader implements Analyser {
   packet(summary: Summary, byClient: boolean, packet: Settled): void {
     const {protocol} = packet;
+    const {first, start} = summary;
+    if (first.answered === NEVER || first.asked === NEVER) followOpening(summary, byClient, packet);
     if (protocol !== Proto.Udp && (protocol !== Proto.Tcp || (packet.payload === 0 && packet.flags & Flag.HasPayload)))
       return;
     const seen = bestSighting(packet);
     if (seen === NONE) return;
     const message = packet.ring.column(seen, Col.Message);
     const said = saidIn(message);
-    if (said >= Said.DnsQuery) {
+    if (said === Said.ProxyHeader) {
+      if (byClient && summary.client.bytes <= packet.payload) first.header ??= placeOf(packet, seen);
+    } else if (said >= Said.DnsQuery) {
       summary.messages ??= {kind: 'dns', asks: [], forgotten: 0};
       if (summary.messages.kind === 'dns') followDns(summary.messages, byClient, packet, seen);
     } else if (said >= Said.TlsHello) {
@@ -57,10 +62,20 @@ export class MessageReader implements Analyser {
     } else {
       summary.messages ??= newHttpLog();
       if (summary.messages.kind !== 'http') return;
+      // A PROXY header may go ahead of the request that it is for.
+      if (said === Said.HttpRequest && summary.messages.requests === 0 && first.answered === NEVER)
+        noteTime(first, 'asked', start, packet);
       if (said === Said.HttpRequest) followRequest(summary.messages, packet, seen);
       else followStatus(summary.messages, packet, codeIn(message));
     }
   }
+}
+
+function followOpening({first, start, client}: Summary, byClient: boolean, packet: Settled): void {
+  if (byClient && client.packets === 1) noteTransit(first, packet);
+  if (!byClient && first.accepted === NEVER) noteTime(first, 'accepted', start, packet);
+  const what = byClient ? 'asked' : 'answered';
+  if (packet.payload > 0 && first[what] === NEVER) noteTime(first, what, start, packet);
 }
 
 const newHttpLog = (): HttpLog => ({
@@ -81,7 +96,8 @@ function bestSighting({ring, slot}: Settled): number {
   for (let seen = slot; seen !== NONE; seen = ring.next(seen)) {
     const message = ring.column(seen, Col.Message);
     if (message === 0) continue;
-    if (saidIn(message) < Said.DnsQuery || wantedIn(message) !== Wanted.Unknown) return seen;
+    const isDns = saidIn(message) === Said.DnsQuery || saidIn(message) === Said.DnsResponse;
+    if (!isDns || wantedIn(message) !== Wanted.Unknown) return seen;
     if (best === NONE) best = seen;
   }
   return best;

@@ -4,6 +4,7 @@ import {DNS_PORT} from '../../base/protocols.ts';
 import type {Frame} from '../frame.ts';
 import {Col} from '../row.ts';
 import {DNS_STATUSES, DnsAt, DnsBit, INTERNET, LONGEST_LABEL} from './dns.ts';
+import {readProxyHeader} from './proxy-header.ts';
 import {isClearAlert, isHello, TlsAt, TlsRecord} from './tls.ts';
 
 /** The lowest bits. Above them an HTTP status has its code, and a TLS alert its description. */
@@ -15,6 +16,7 @@ export const enum Said {
   TlsAlert,
   DnsQuery,
   DnsResponse,
+  ProxyHeader,
 }
 
 export const enum Wanted {
@@ -140,6 +142,8 @@ const enum Start {
   Delete = 0x44454c45,
   Options = 0x4f505449,
   Connect = 0x434f4e4e,
+  Proxy1 = 0x50524f58,
+  Proxy2 = 0x0d0a0d0a,
 }
 
 const STATUS_BYTES = 'HTTP/1.1 200'.length;
@@ -186,6 +190,9 @@ export function segmentAt(frame: Frame, at: number): number {
     case Start.Options:
     case Start.Connect:
       return requestAt(frame, at + 'OPTIONS '.length, start === Start.Connect);
+    case Start.Proxy1:
+    case Start.Proxy2:
+      return readProxyHeader(view, at, frame.end) ? Said.ProxyHeader : 0;
   }
   const record = start >>> 16;
   if (record === TlsRecord.Handshake) return isHello(view, at) ? Said.TlsHello : 0;

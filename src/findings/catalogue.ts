@@ -60,6 +60,7 @@ import {twoBackends} from './codes/two-backends.ts';
 import {unanswered} from './codes/unanswered.ts';
 import {unenforcedSourceRanges} from './codes/unenforced-source-ranges.ts';
 import {unwantedMasquerade} from './codes/unwanted-masquerade.ts';
+import {upstreamFailed} from './codes/upstream-failed.ts';
 import {vipMissing} from './codes/vip-missing.ts';
 import {wrongMac} from './codes/wrong-mac.ts';
 import {wrongNodeName} from './codes/wrong-node-name.ts';
@@ -82,5 +83,6 @@ export const CATALOGUE: readonly Definition[] = [
   ...[tooBig, tproxyForwarded, ttlExceeded, tunnelMasqueraded, unanswered, unwantedMasquerade],
   ...[wrongNodeName, wrongSource, wrongTunnelEndpoint, wrongVlan, bondStandby, vipMissing],
   ...[packetLoss, resetByPeer, resetInPath, conntrackExpired, slowServer, zeroWindow],
+  upstreamFailed,
   ...[queueing, httpError, dnsFailed, dnsSearchPath, duplicateAddress, noSuchService],
 ];

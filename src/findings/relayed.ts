@@ -6,8 +6,8 @@ import {gatewayErrorOf} from '../analysis/stream/said.ts';
 import {upstreamClaim, upstreamFailed} from './codes/upstream-failed.ts';
 import {type Diagnosis, diagnose, faultsFirst, isFault, weighed} from './diagnose.ts';
 
-/** `root` is the last leg's own diagnosis, which this one repeats. */
-export type Relayed = Diagnosis & {readonly root?: Diagnosis};
+/** With `isPassedOn`, it repeats the last leg's own fault. */
+export type Relayed = Diagnosis & {readonly isPassedOn?: boolean};
 
 /** Of its first request, as later ones are not followed. */
 export const hasSuffered = ({summary}: Connection): boolean => summary.server.bytes === 0 || !!gatewayErrorOf(summary);
@@ -26,6 +26,6 @@ export function withUpstream(legs: readonly Connection[], relays: readonly Relay
   if (!root && (!isUnanswered || own.some(isFault))) return own;
   const claim = upstreamClaim({front, relays, last, root: root?.claim});
   const {doubts} = weighed(front.topology, {definition: upstreamFailed, claim});
-  const found = {definition: upstreamFailed, claim, doubts: [...(root?.doubts ?? []), ...doubts], root};
+  const found = {definition: upstreamFailed, claim, doubts: [...(root?.doubts ?? []), ...doubts], isPassedOn: !!root};
   return faultsFirst([found, ...own.filter(one => !isSymptom(one))]);
 }

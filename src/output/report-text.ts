@@ -1,7 +1,7 @@
 import chalk from 'chalk';
 import {counted, grouped} from '../base/words.ts';
 import type {ListedPacket} from '../view/packets.ts';
-import type {Report, Story} from '../view/report.ts';
+import type {Explanation, Report, Story} from '../view/report.ts';
 import {tallyOf} from '../view/stories.ts';
 import {caveatsOf} from '../view/verdict/caveats.ts';
 import {isSmall, periodOf, verdictOf} from '../view/verdict/verdict.ts';
@@ -32,9 +32,18 @@ function* timelines(report: Report, story: Story, {width, all, packets}: TextOpt
   else
     for (const id of story.members) {
       const connection = report.connection(id);
+      if (!all && !packets && isToldWithFront(report, connection)) continue;
       const further = packets?.(id).map(packet => report.section(connection, packet));
       yield connectionText(connection, layout, undefined, further);
     }
+}
+
+/** A proxy's own connection is part of its client's timeline, and needs none of its own if that says all. */
+function isToldWithFront(report: Report, {frontId, findings, open}: Explanation): boolean {
+  if (frontId === undefined || !report.ids.includes(frontId)) return false;
+  const front = report.connection(frontId);
+  const isPassedOn = findings.length === 1 && front.findings[0]?.code === 'upstream-failed';
+  return (findings.length === 0 || isPassedOn) && open.every(question => front.open.includes(question));
 }
 
 /** Connections that are alike are told once. */

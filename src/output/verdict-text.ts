@@ -1,7 +1,7 @@
 import chalk from 'chalk';
 import {counted, printable} from '../base/words.ts';
 import type {BackendTable} from '../view/verdict/backends.ts';
-import {type Cause, restText} from '../view/verdict/causes.ts';
+import {type Cause, firstSentence, restText} from '../view/verdict/causes.ts';
 import type {Verdict} from '../view/verdict/verdict.ts';
 import {backendTable} from './backend-table.ts';
 import {columnsOf, padded, widest} from './columns.ts';
@@ -9,8 +9,6 @@ import {type Layout, paragraph, withPlace} from './finding-text.ts';
 import {STYLES} from './styles.ts';
 
 const MOST = {causes: 12, reasons: 3, tables: 3, backends: 8};
-
-const firstSentence = (message: string): string => /^.*?\.(?= [A-Z\d]|$)/.exec(message)?.[0] ?? message;
 
 /** The first screen, as it is printed. */
 export function verdictText({scope, tally, selection, causes, folds, backends}: Verdict, layout: Layout): string {
@@ -54,7 +52,9 @@ function causeLines(all: readonly Cause[], layout: Layout): string[] {
     const example = cause.isVaried ? 'For one: ' : '';
     const reason =
       index < MOST.reasons
-        ? paragraph(indent, example + paths.within(firstSentence(cause.finding().message)), width, chalk.dim)
+        ? [example + firstSentence(cause.finding().message), cause.effect ?? []]
+            .flat()
+            .flatMap(text => paragraph(indent, paths.within(text), width, chalk.dim))
         : [];
     const hasRoom =
       indent.length +

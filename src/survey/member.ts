@@ -9,6 +9,8 @@ import type {Survey} from './survey.ts';
 export type Member = Toll & {
   readonly client: Address;
   readonly backend: Ends;
+  /** A node handed it to a proxy of its own, which is no backend. */
+  readonly isIntercepted: boolean;
   readonly hasFault: boolean;
   readonly start: number;
   readonly end: number;
@@ -30,6 +32,7 @@ export function memberOf(survey: Survey, id: number): Member {
   return {
     client: outline.original.src,
     backend,
+    isIntercepted: survey.relays.get(id)?.grounds.includes('redirect') ?? false,
     hasFault,
     start: summary.start,
     end: summary.last,

@@ -21,8 +21,8 @@ export type Found = {
   readonly isLikely: boolean;
   /** The line of the dumps that it comes down to. */
   readonly line?: Place;
-  /** The finding of a proxy's own connection that this one only passes on. */
-  readonly root?: Found;
+  /** The story of a proxy's own connection, whose fault this only passes on. */
+  readonly behind?: string;
 };
 
 /** Connections that went one way to one end. Each is judged on its own first, so none can hide among others. */
@@ -110,12 +110,18 @@ export class Survey {
     const {outline, outcome} = connection;
     const {id} = connection.summary;
     const final = connection.failure ? courseOf(connection, found).final : outline.final;
-    const findings = found.map(foundIn);
+    const findings = found.map(one =>
+      one.isPassedOn ? {...foundIn(one), behind: this.lastLegOf(id).story} : foundIn(one),
+    );
     const key = found.length === 0 ? outcome : `${outcome} ${formatEnd(final, 'dst')} ${findings.map(labelOf)}`;
     // An outline that is not shared has one connection.
     const known = this.known.get(outline) ?? (outline.clientPorts && this.known.set(outline, new Map()).get(outline));
     this.kinds[id] = known?.get(key) ?? kindOf(connection, key, findings, final);
     known?.set(key, this.kinds[id]);
+  }
+
+  private lastLegOf(id: number): Kind {
+    return this.kinds[this.chainFrom(id).at(-1)?.back ?? id];
   }
 
   /** Microseconds. */
@@ -133,7 +139,7 @@ export class Survey {
   }
 }
 
-function foundIn({definition, claim, doubts, root}: Relayed): Found {
+function foundIn({definition, claim, doubts}: Relayed): Found {
   const line = claim.citesOwnRecord ? undefined : claim.evidence?.find(Boolean);
   const place = line ? {file: line.file, line: line.line} : undefined;
   return {
@@ -142,12 +148,11 @@ function foundIn({definition, claim, doubts, root}: Relayed): Found {
     isNote: !!claim.isNote,
     isLikely: doubts.length > 0,
     line: place,
-    root: root && foundIn(root),
   };
 }
 
-const labelOf = ({definition, node, isNote, isLikely, line, root}: Found): string =>
-  `${definition.code} ${node} ${isNote} ${isLikely} ${line && formatPlace(line)}${root ? ` ${labelOf(root)}` : ''}`;
+const labelOf = ({definition, node, isNote, isLikely, line, behind}: Found): string =>
+  `${definition.code} ${node} ${isNote} ${isLikely} ${line && formatPlace(line)}${behind ? ` ${behind}` : ''}`;
 
 function kindOf(
   {outline, outcome, summary, topology}: Connection,

@@ -28,11 +28,11 @@ export const relayAnswer = (relay: Relay, client: string, target: string): Relay
 const GROUNDS: Readonly<Record<RelayGround, string>> = {
   'proxy-header': 'its PROXY header names this client',
   request: 'the same request',
-  bytes: 'as many bytes each way',
+  bytes: 'equal bytes',
   failure: 'both fail together',
   owner: "the socket's owner",
   redirect: 'the redirect',
-  timing: 'no other fits in time',
+  timing: 'nothing else fits in time',
 };
 
 function stepOf(relay: Relay, number: number): StepLine {
@@ -56,7 +56,7 @@ export function withLegs(own: Timeline, legs: readonly LaterLeg[], front?: {rela
     const to = timeline.targetName ? ` (${timeline.targetName})` : '';
     return {
       label: `leg ${index + 2}`,
-      text: `${formatEnds(explanation.original)}${to}, ${byWhom(relay)}: ${timeline.verdict}${said ? `; ${said}` : ''}`,
+      text: `${formatEnds(explanation.original)}${to}, ${byWhom(relay)}: ${explanation.outcome}${said ? `; ${said}` : ''}`,
     };
   });
   const sections = legs.flatMap(({relay, timeline: {sections}}, index) =>

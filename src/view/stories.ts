@@ -58,13 +58,12 @@ class Group implements Story {
     return this.findings.length > 0 ? undefined : chatterOf(this.source.survey, this.members);
   }
 
-  /** The first that was seen at as many nodes as any, so that the example shows the whole way. */
+  /** The first that was seen at as many nodes as any, and beyond a proxy, so that the example shows the whole way. */
   get example(): Explanation {
-    const {kinds} = this.source.survey;
+    const {survey} = this.source;
+    const reachOf = (id: number): number => survey.kinds[id].outline.nodes.length + Number(survey.relays.has(id));
     this.explained ??= this.source.connection(
-      this.members.reduce((best, id) =>
-        kinds[id].outline.nodes.length > kinds[best].outline.nodes.length ? id : best,
-      ),
+      this.members.reduce((best, id) => (reachOf(id) > reachOf(best) ? id : best)),
     );
     return this.explained;
   }

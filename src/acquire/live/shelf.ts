@@ -4,6 +4,7 @@ import {Archive} from '../../correlate/recorded.ts';
 import {Traffic} from '../../correlate/traffic.ts';
 import {reportOf} from '../../view/explain.ts';
 import type {Report} from '../../view/report.ts';
+import {unrivalled} from './absent-rivals.ts';
 import type {Reading} from './node-watch.ts';
 import type {Recording} from './recording.ts';
 
@@ -48,6 +49,7 @@ export class Shelf {
       inputFiles: [],
     };
     const ids = originals.map((_, index) => first + index);
-    return reportOf(evidence, new Traffic({...recorded, isPatchy: this.isPatchy}, cluster), ids);
+    const isSure = unrivalled(correlator.tracker, originals, first);
+    return reportOf(evidence, new Traffic({...recorded, isPatchy: this.isPatchy}, cluster), ids, isSure);
   }
 }

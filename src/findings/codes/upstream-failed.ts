@@ -35,7 +35,7 @@ export function upstreamClaim({front, relays, last, root}: Chain): Claim {
   const fate = outcome === 'answered' || outcome === 'unknown' ? 'brought no answer' : FATES[outcome];
   const backend = formatEnd(last.outline.final, 'dst');
   const way = relays.length === 1 ? 'its connection' : `the last of ${relays.length + 1} legs,`;
-  const unless = 'That this connection was made for this client is inferred, as only a PROXY header would state it.';
+  const unless = 'The legs are linked because no other connection fits, which is no proof.';
   return {
     ...root,
     node: root?.node ?? null,

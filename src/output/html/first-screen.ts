@@ -58,7 +58,7 @@ function causeMarkup(cause: Cause, rank: number, timelines: Timelines, citations
   return html`<li><span class="rank">${rank}</span><div class="name"><b class="${severity}">${gravity}</b>
 <a href="#${(told[0] && timelines.anchorOf(told[0])) ?? 'undrawn'}"><b>${title}</b></a></div>
 <div>${who}</div><div>${harm}${when && html`, <span class="when">${when}</span>`}</div><div class="line">${citations.link(place, `${message} ${who}`)}</div>
-${message && html`<p class="dim">${whose}${citations.sentence(message)}</p>`}
+${message && html`<p class="dim">${whose}${citations.sentence(message)}</p>`}${message && cause.effect && html`<p class="dim">${cause.effect}</p>`}
 ${stories.length > 1 && told.length > 0 && html`<p class="dim">Timelines: ${links.map((link, index) => html`${index > 0 && ', '}${link}`)}</p>`}</li>\n`;
 }
 

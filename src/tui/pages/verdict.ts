@@ -57,7 +57,12 @@ function causeEntries({evidence}: Report, causes: readonly Cause[]): Entry[] {
     preview(width) {
       const [finding, {length}] = [cause.finding(), cause.stories];
       const which = length > 1 ? [span(`  for one of ${counted(length, 'group')}`, 'dim')] : [];
-      return [rule([...findingHeading(finding), ...which], width), ...findingInFull(finding, evidence, width)];
+      const effect = cause.effect ? wrap([gap(2), span(cause.effect)], width, 2) : [];
+      return [
+        rule([...findingHeading(finding), ...which], width),
+        ...effect,
+        ...findingInFull(finding, evidence, width),
+      ];
     },
   }));
 }

@@ -60,7 +60,7 @@ export function backendTables(report: Report): BackendTable[] {
 function tableOf(report: Report, title: string, stories: readonly Story[]): BackendTable | undefined {
   const targets = new Set(stories.map(({target}) => formatEnd(target, 'dst')));
   const byServer = groupBy(
-    stories.flatMap(({figures}) => figures),
+    stories.flatMap(({figures}) => figures.filter(({isIntercepted}) => !isIntercepted)),
     ({backend}) => (targets.has(serverOf(backend)) ? '' : serverOf(backend)),
   );
   const unsent = byServer.get('');

@@ -6,6 +6,7 @@ import {CATALOGUE} from '../../findings/catalogue.ts';
 import type {Found} from '../../survey/survey.ts';
 import type {Finding} from '../finding.ts';
 import type {Report, Story} from '../report.ts';
+import {membersIn} from '../stories.ts';
 import {timeOfDay} from '../time-of-day.ts';
 import {clientsOf, hostName, someOf, storiesByTarget, targetKey, targetName} from './parties.ts';
 import {isWanted} from './scans.ts';
@@ -32,9 +33,11 @@ export type Cause = {
   readonly connections: number;
   /** The largest first. Each has words and a fix of its own. */
   readonly stories: readonly Story[];
+  /** What the clients of a proxy felt of it, in a sentence or two. Their stories lead `stories`. */
+  readonly effect?: string;
   /** The words of `finding` are about one of several clients or ways. */
   readonly isVaried: boolean;
-  /** As the example of the first story has it. */
+  /** As the example of the first story that has it of its own. */
   readonly finding: () => Finding;
 };
 
@@ -52,10 +55,22 @@ const hasFailed = ({outcome}: Story): boolean => outcome !== 'answered' && outco
 
 export function causesOf(report: Report, stories: readonly Story[]): Cause[] {
   const hits = stories.flatMap((story, index) => hitsOf(story, index < MOST_EXAMPLES));
-  return [...mergedOverTargets(groupBy(hits, keyOf))]
+  const present = new Set(stories.map(({key}) => key));
+  const isPassedOn = ({found: {behind}}: Hit): boolean => behind !== undefined && present.has(behind);
+  const passedOn = groupBy(hits.filter(isPassedOn), ({found}) => found.behind);
+  const feltIn = (own: readonly Hit[]): Hit[] =>
+    own.flatMap(({story, found}) => (found === story.findings[0] && passedOn.get(story.key)) || []);
+  return [
+    ...mergedOverTargets(
+      groupBy(
+        hits.filter(hit => !isPassedOn(hit)),
+        keyOf,
+      ),
+    ),
+  ]
     .map(([key, own]) => ({key, own, weight: weightOf(report, own)}))
     .sort((a, b) => b.weight.tier - a.weight.tier || b.weight.harm - a.weight.harm)
-    .map(({key, own}) => causeOf(report, key, own));
+    .map(({key, own}) => causeOf(report, key, own, feltIn(own)));
 }
 
 /** The notes beside a fault are its symptoms and background, which its timeline tells. */
@@ -99,7 +114,7 @@ function weightOf(report: Report, hits: readonly Hit[]): {tier: number; harm: nu
 }
 
 /** Its words are made when they are read: a flood may have thousands of causes, of which few are shown. */
-function causeOf(report: Report, key: string, unsorted: readonly Hit[]): Cause {
+function causeOf(report: Report, key: string, unsorted: readonly Hit[], felt: readonly Hit[]): Cause {
   const hits = unsorted.toSorted(
     (a, b) => Number(a.found.isLikely) - Number(b.found.isLikely) || sizeOf(b) - sizeOf(a),
   );
@@ -115,7 +130,10 @@ function causeOf(report: Report, key: string, unsorted: readonly Hit[]): Cause {
     title: definition.code + (nodes.length > 0 ? ` on ${someOf(nodes, String, 'node')}` : ''),
     place: isOneLine ? line : undefined,
     connections,
-    stories,
+    stories: [...felt.map(({story}) => story), ...stories],
+    get effect() {
+      return effectOf(report, felt);
+    },
     get isVaried() {
       return stories.length > 1 || clientsOf(stories[0]).length > 1;
     },
@@ -145,6 +163,24 @@ function causeOf(report: Report, key: string, unsorted: readonly Hit[]): Cause {
       return findings.find(({code}) => code === definition.code) ?? findings[0];
     },
   };
+}
+
+export const firstSentence = (message: string): string => /^.*?\.(?= [A-Z\d]|$)/.exec(message)?.[0] ?? message;
+
+/** In a chain of proxies, only the first leg is a client's. */
+function effectOf(report: Report, felt: readonly Hit[]): string | undefined {
+  const first = felt.filter(({story}) => story.example.frontId === undefined);
+  const hits = (first.length > 0 ? first : felt).toSorted((a, b) => sizeOf(b) - sizeOf(a));
+  if (hits.length === 0) return undefined;
+  const stories = hits.map(({story}) => story);
+  const clients = someOf(
+    [...new Set(stories.flatMap(clientsOf))],
+    client => hostName(report, client, stories[0]),
+    'client',
+  );
+  const count = membersIn(stories);
+  const fails = `${hits.some(({found}) => found.isLikely) ? 'likely fails' : 'fails'} ${counted(count, 'connection')}`;
+  return `Through a proxy, it ${fails} from ${clients}${count > 1 ? '. For one' : ''}: ${firstSentence(stories[0].example.findings[0].message)}`;
 }
 
 function harmOf(report: Report, hits: readonly Hit[], connections: number): string {

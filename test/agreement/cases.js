@@ -6,7 +6,7 @@ import {ROOT} from '../input/folder.js';
 
 const FURTHER_CASES = '../shared/cases';
 /** The other folders of test/fixtures are one case each. */
-const COLLECTIONS = ['samples', 'test/fixtures/explain', 'test/fixtures/faults'];
+const COLLECTIONS = ['samples', 'test/fixtures/explain', 'test/fixtures/faults', 'test/fixtures/hosts'];
 const WITHOUT_CAPTURES = ['test/fixtures/rules', 'test/fixtures/saved-state'];
 
 const foldersIn = parent =>

@@ -12,9 +12,12 @@ import {saved} from '../kernel/router.js';
 import {runHopline} from '../support/hopline.js';
 import {faultsOf, onEveryCase} from './cases.js';
 
-/** A report on one connection has no walk of another to reuse. */
-function explainedAlone({evidence, traffic}, id) {
-  const alone = reportOf(evidence, traffic, [id]);
+/** A report on one connection, with those that proxies opened for it, has no walk of another to reuse. */
+function explainedAlone(report, id) {
+  const legs = [id];
+  while (report.connection(legs.at(-1)).relay)
+    legs.push(report.ids.find(other => report.connection(other).frontId === legs.at(-1)));
+  const alone = reportOf(report.evidence, report.traffic, legs);
   return JSON.parse(JSON.stringify(connectionAnswer(alone, alone.connection(id))));
 }
 
@@ -58,11 +61,7 @@ function assertTotal(report, answers) {
 
 function assertCommand(folder, answers) {
   const {status, stdout} = runHopline(['explain', '--json', '--fail-on-fault', folder]);
-  // It takes two connections to see that one relays the other.
-  assert.deepEqual(
-    JSON.parse(stdout).connections.map(({relay, ...answer}) => answer),
-    answers,
-  );
+  assert.deepEqual(JSON.parse(stdout).connections, answers);
   assert.equal(status, answers.some(hasFault) ? 1 : 0);
 }
 

@@ -55,6 +55,14 @@ for (const mode of ['iptables', 'nftables', 'ipvs']) {
     );
   });
 
+  test(`${mode}: and so are Services that were added, with their node ports`, async () => {
+    const {differences} = await compared(before, cluster(mode, {services: 12}));
+    assert.deepEqual(
+      differences.map(each => [each.kind, each.service]),
+      [['opened', 'added']],
+    );
+  });
+
   test(`${mode}: two healthy nodes behave alike`, async () => {
     const {differences, otherLines} = await diff([saved(before)], {nodes: ['node1', 'node2']});
     assert.deepEqual([differences, otherLines], [[], []]);

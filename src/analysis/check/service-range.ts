@@ -79,6 +79,11 @@ const inRules = memo((node: NodeState) =>
   ]),
 );
 
+/** A span with pods or nodes in it is that of several ranges. */
+const isOneRange = memo(({nodes, pods}: KubeObjects) =>
+  memo((span: Prefix) => ![...nodes, ...pods].some(({addresses}) => addresses.some(each => inRange(span, each)))),
+);
+
 /** Such as the rest of the subnet, where the Services have a small part of it. */
 const isSomeonesElse = (topology: Topology, node: NodeState, address: Address): boolean =>
   !!topology.homeOf(address) || !!subnetOf(node, address) || hasAddress(node, address);
@@ -110,10 +115,7 @@ export function vacancyAt(
   const block = around(dst, NEAR_HOST_BITS);
   const neighbour = near.get(block.low);
   const [first] = taken.values();
-  // A span with pods or nodes in it is that of several ranges.
-  const isOneRange =
-    span && ![...objects.nodes, ...objects.pods].some(({addresses}) => addresses.some(each => inRange(span, each)));
-  if (isOneRange && inRange(span, dst))
+  if (span && inRange(span, dst) && isOneRange(objects)(span))
     return {range: span, known: 'span', isListed, place: (neighbour ?? first).place};
   return neighbour && {range: block, known: 'near', isListed, place: neighbour.place};
 }

@@ -66,7 +66,8 @@ export function caseOf(
 
   const served: When = kind === 'broken' ? 0 : 1;
   const isLone = service && !services[other(served)] && !counterparts.serviceOf(served, service);
-  if (isLone && (kind === 'broken' || kind === 'opened')) return {...found, onlyServiceOf: served, origin: 'Services'};
+  if (isLone && ['broken', 'opened', 'server'].includes(kind))
+    return {...found, onlyServiceOf: served, origin: `Services ${served}`};
 
   const failed = telling.flat().find(({failure}) => failure);
   const drop = failed && dropOf(lastOf(failed));

@@ -1,6 +1,7 @@
 // Devices, addresses and routes.
 
-import {type Address, familyOf, formatPrefix, inRange, type Prefix} from '../../../base/address.ts';
+import {type Address, addressValue, familyOf, formatPrefix, type Prefix} from '../../../base/address.ts';
+import {memo} from '../../../base/maps.ts';
 import {headerOnArrival} from '../../../dataplane/steps.ts';
 import type {Walk} from '../../../dataplane/walk.ts';
 import {tunnelOf} from '../../../model/devices.ts';
@@ -12,12 +13,17 @@ import {type Aim, need} from '../needs.ts';
 import {crosses, joined, type Line, type LineSource, type Lister, unmatched} from './line.ts';
 import {settings} from './settings.ts';
 
-const concerns = (prefix: Prefix) => (walk: Walk) => {
+const addressesOn = memo((walk: Walk): bigint[] => {
   const outer = walk.steps.flatMap(step => ('envelope' in step && step.envelope ? step.envelope.outer : []));
-  return [headerOnArrival(walk), walk.header, ...outer].some(
-    ({src, dst}) => inRange(prefix, src) || inRange(prefix, dst),
+  return [headerOnArrival(walk), walk.header, ...outer].flatMap(({src, dst}) =>
+    [src, dst].filter(Boolean).map(addressValue),
   );
-};
+});
+
+const concerns =
+  ({low, high}: Prefix) =>
+  (walk: Walk) =>
+    addressesOn(walk).some(value => value >= low && value <= high);
 
 const through = (device: string | undefined) => (dice: Dice) => need(dice.oneIn(2) ? 'iif' : 'oif', device);
 

@@ -123,7 +123,7 @@ function placedCaptures(site: Site, {nodes}: Cluster, saved: Collections, report
     return joinRotated(parts, report).map(capture => ({
       capture,
       node: site.name,
-      host: site.host ?? site.name,
+      host: nodes.get(site.name)?.host ?? site.name,
       interface: device,
       reason: members[0].reason,
       interfaceAt: (index: number) => saved.interfaceAt(capture.file, index) ?? byIndex.get(index),

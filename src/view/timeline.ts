@@ -18,21 +18,21 @@ import {timeOfDay} from './time-of-day.ts';
 
 function forwardSteps({topology, opening}: Connection, changes: readonly Change[]): Placed[] {
   const steps: Placed[] = [];
-  let start = 0;
+  let end = 0;
   for (const visit of opening.visits) {
-    const end = start + visit.hops.length;
+    const at = (index: number): number => opening.hops.indexOf(visit.hops[index]);
+    if (visit.hops.length > 0) end = at(visit.hops.length - 1) + 1;
     const exit = visit.hops.findIndex(hop => hop.direction === 'out');
-    const leaves = exit < 0 ? end : start + exit;
+    const leaves = exit < 0 ? end : at(exit);
     const placed = visit.changes
       .filter(change => changes.includes(change))
       .map((change): Placed => {
         const shown = visit.hops.findIndex(hop => sameEnd(change.side, hop, change.after));
-        return [shown < 0 ? leaves : start + shown, natLine(topology, change, visit)];
+        return [shown < 0 ? leaves : at(shown), natLine(topology, change, visit)];
       });
     const sourceAt = visit.changes.findIndex(change => change.side === 'src');
     placed.splice(sourceAt < 0 ? placed.length : sourceAt, 0, [leaves, exit < 0 ? undefined : routeLine(visit)]);
     steps.push([leaves, dispatchLine(visit)], ...placed);
-    start = end;
   }
   return steps;
 }

@@ -20,8 +20,9 @@ function endpoint(text) {
 }
 
 const TRANSPORTS = {
-  tcp: ({seq, ack, flags, ticks, payload}, ports) => {
-    const options = ticks ? [1, 1, 8, 10, ...ticks.flatMap(u32)] : [];
+  tcp: ({seq, ack, flags, ticks, sack, payload}, ports) => {
+    const option = (kind, words) => (words ? [1, 1, kind, 10, ...words.flatMap(u32)] : []);
+    const options = [...option(8, ticks), ...option(5, sack)];
     return [6, join(ports, u32(seq), u32(ack), [80 + 4 * options.length, flags], u16(502), u32(0), options, payload)];
   },
   udp: ({payload}, ports) => [17, join(ports, u16(8 + payload.length), u16(0), payload)],
@@ -70,6 +71,12 @@ const framed = (ip, [from, to], vlan) =>
   join(mac(to), mac(from), vlan ? u32(0x81000000 + vlan) : [], u16(ip[0] >> 4 === 6 ? 0x86dd : 0x800), ip);
 
 function frameOf(packet, tap) {
+  const frame = ethernetOf(packet, tap);
+  if (!tap.cooked) return frame;
+  return join(u16(tap.cooked === 'in' ? 0 : 4), u16(1), u16(6), frame.subarray(6, 12), u16(0), frame.subarray(12));
+}
+
+function ethernetOf(packet, tap) {
   const frame = framed(datagram(packet, tap, 64 - tap.routers), tap.link, tap.vlan);
   if (!tap.tunnel) return frame;
   const outer = {protocol: 'udp', id: packet.id + 999, payload: join(u32(0x08000000), u32(1 << 8), frame)};
@@ -100,9 +107,20 @@ export function way({client, target, seenAs = client, server = target, nodes = [
   ];
 }
 
+/** The same way in captures of `-i any` that name no interfaces. A pod's veth and its bridge both show a packet. */
+export const cooked = taps =>
+  taps.flatMap((tap, index) => {
+    const arrives = taps.some(
+      (later, at) => at > index && nodeOf(later.at) === nodeOf(tap.at) && later.routers > tap.routers,
+    );
+    const seen = {...tap, at: `${nodeOf(tap.at)}/any`, cooked: arrives ? 'in' : 'out'};
+    return tap.at.includes('veth') ? [seen, seen] : [seen];
+  });
+
 export const back = taps =>
-  taps.toReversed().map(({at, src, dst, routers, link, tunnel}) => ({
+  taps.toReversed().map(({at, src, dst, routers, link, tunnel, cooked}) => ({
     at,
+    cooked: cooked && (cooked === 'in' ? 'out' : 'in'),
     src: dst,
     dst: src,
     routers: taps.at(-1).routers - routers,
@@ -159,7 +177,10 @@ export class Network {
       frame.number = records[frame.at].push(join(...fields.map(field => u32(field).reverse()), frame.bytes));
     }
     return Object.fromEntries(
-      Object.entries(records).map(([at, parts]) => [`${at}.pcap`, Buffer.concat([pcap([]), ...parts])]),
+      Object.entries(records).map(([at, parts]) => [
+        `${at}.pcap`,
+        Buffer.concat([pcap([], at.endsWith('/any') ? {linkType: 113} : {}), ...parts]),
+      ]),
     );
   }
 

@@ -58,7 +58,11 @@ export function assertLoss(connections, fault, {hasInterfaces = true, folder} = 
   for (const loss of connections.flatMap(({losses = []}) => losses)) {
     counts[placeOf(loss)] = (counts[placeOf(loss)] ?? 0) + loss.packets;
   }
-  assert.deepEqual(counts, {[placeOf({by, after, before})]: fault.dropped()});
+  const [place, dropped] = [placeOf({by, after, before}), fault.dropped()];
+  assert.deepEqual(Object.keys(counts), [place]);
+  const isApproximate = connections.some(({losses = []}) => losses.some(loss => loss.approximate));
+  const slack = isApproximate ? Math.max(3, dropped / 2) : 0;
+  assert.ok(Math.abs(counts[place] - dropped) <= slack, `${counts[place]} ± ${slack} found, ${dropped} dropped`);
   assertNoAlarm(connections.filter(({losses}) => !losses));
 
   const isOnNode = host === after.node;

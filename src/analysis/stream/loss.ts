@@ -3,7 +3,7 @@ import {Proto} from '../../base/protocols.ts';
 import type {Watch} from '../../correlate/coverage.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
 import {type Kept, NONE, type Sender, type Summary} from '../../correlate/traffic.ts';
-import type {Connection, Failure} from '../explain/connection.ts';
+import {type Connection, type Failure, JUMBO} from '../explain/connection.ts';
 import {PATIENCE} from '../explain/outcome.ts';
 import {furtherHops, hopsOfLost, isPatchy, longestWay, type Stretch, type Tallied, watchFor} from './ways.ts';
 
@@ -18,6 +18,8 @@ export type Loss = Stretch & {
   /** The capture at `before`. */
   readonly absent?: Watch;
   readonly packets: number;
+  /** Otherwise there may have been more or fewer. */
+  readonly isExact: boolean;
   /** Those of them that were sent again or never answered. The rest are only absent from the captures. */
   readonly proved: number;
   /** Further ones, which are absent from a capture that misses frames. */
@@ -31,7 +33,7 @@ export type Loss = Stretch & {
   readonly sources: readonly Source[];
 };
 
-type TallyLoss = Omit<Loss, 'sources'> & {readonly spared?: number};
+type TallyLoss = Omit<Loss, 'sources' | 'isExact'> & {readonly spared?: number};
 
 /** So many packets in a row that do not get through are no chance. */
 const DEAD = 3;
@@ -73,7 +75,7 @@ const isNumbered = ({protocol}: Sighting): boolean => protocol === Proto.Tcp || 
 function lossOf(connection: Connection, byClient: boolean, tally: Tallied, longest: readonly Sighting[]): TallyLoss {
   const {topology, scene} = connection;
   const {lost: proved, waited, leading, between, trailing} = tally;
-  const hops = hopsOfLost(tally, connection.hops(tally.packet));
+  const hops = hopsOfLost(tally, connection.hops(tally.packet), longest);
   const counts = {byClient, hops, packets: proved, proved, waited, doubtful: 0, isSurelyAbsent: false};
   if (hops.length === 0) return {...counts, before: longest[0]};
   const further = furtherHops(topology, longest, hops);
@@ -90,7 +92,9 @@ function lossOf(connection: Connection, byClient: boolean, tally: Tallied, longe
   const unanswered = Math.max(0, Math.min(proved, client.packets - server.packets));
   if (!before && protocol === Proto.Udp) return {...counts, after, packets: unanswered, proved: unanswered};
   if (!absent || !before) return {...counts, after, before};
-  if (absent.weakness === 'patchy') return {...counts, after, before, absent, doubtful: leading + between + trailing};
+  const mayBeMistaken = after.payload === 0 && (byClient ? client : server).delivery?.hasJoinedAcks;
+  if (absent.weakness === 'patchy' || mayBeMistaken)
+    return {...counts, after, before, absent, doubtful: leading + between + trailing};
 
   // Before the first packet that got further and after the last, the capture may not have been running.
   const latest = connection.hops(tally.latest.packet);
@@ -110,6 +114,10 @@ const asksAgain = ({messages}: Summary): boolean =>
   messages.asks.some(
     ({question, tries}, index, asks) => tries > 1 || asks.findIndex(one => one.question === question) < index,
   );
+
+/** What offload merged or cut out of the captures' sight can be counted only as it is sent again. */
+const isCountable = ({delivery, largest}: Sender, {after, before}: Stretch, {part}: Tallied): boolean =>
+  !delivery?.isBlurred && part !== 'rest' && (!!(after && before) || largest <= JUMBO);
 
 function lossesBy(connection: Connection, byClient: boolean): Loss[] {
   const sender = byClient ? connection.summary.client : connection.summary.server;
@@ -133,7 +141,8 @@ function lossesBy(connection: Connection, byClient: boolean): Loss[] {
     const mayBeGap = !isBorneOut && packets < LONGEST_GAP && alike.every(loss => loss.isOneRun && !loss.isSurelyAbsent);
     const counts = mayBeGap ? {packets: 0, doubtful: doubtful + packets} : {packets, doubtful};
     const sources = alike.map(({tally: {way, part}, packets, spared = 0}) => ({way, part, packets, spared}));
-    return {...example, ...counts, proved, waited: sum('waited'), sources};
+    const isExact = alike.every(loss => isCountable(sender, loss, loss.tally));
+    return {...example, ...counts, isExact, proved, waited: sum('waited'), sources};
   });
 }
 

@@ -33,10 +33,20 @@ export function longestWay(hopsOf: (packet: Kept) => readonly Sighting[], sender
 }
 
 /** The hops of a tally's example that the lost packet itself passed. */
-export function hopsOfLost({part, seq}: Tallied, hops: readonly Sighting[]): readonly Sighting[] {
-  if (part === 'doubled')
-    return withoutRepeats(hops).filter(hop => hops.some(other => other !== hop && isRepeat(other, hop)));
+export function hopsOfLost(
+  {part, seq}: Tallied,
+  hops: readonly Sighting[],
+  longest: readonly Sighting[],
+): readonly Sighting[] {
+  if (part === 'doubled') return withoutRepeats(hops).filter(hop => isPassedTwice(hop, hops, longest));
   return part === 'rest' ? hops.filter(hop => (seq - (hop.seq ?? 0)) >>> 0 < hop.payload) : hops;
+}
+
+function isPassedTwice(hop: Sighting, hops: readonly Sighting[], longest: readonly Sighting[]): boolean {
+  if (!hop.point.mixed) return hops.some(other => other !== hop && isRepeat(other, hop));
+  // A capture of several interfaces shows any packet several times in one state.
+  const [own, usual] = [hops, longest].map(way => way.filter(other => isAlike(hop, other)));
+  return own.indexOf(hop) < Math.min(usual.length, own.length - usual.length);
 }
 
 /** A bridge gets a copy of what it switches only while it floods, so its capture may lack any packet. */

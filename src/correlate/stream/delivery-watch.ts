@@ -3,13 +3,16 @@ import {DNS_PORT, Proto, TcpFlag} from '../../base/protocols.ts';
 import type {Point} from '../../capture/points.ts';
 import {Col, Flag} from '../../packet/row.ts';
 import {type Analyser, Sending, type Settled} from '../connections/settled.ts';
-import {bestSeen, type Sender, type Summary} from '../connections/summary.ts';
-import {Likeness, likeness, samePassage} from '../join/identity.ts';
-import {NONE, type Ring} from '../join/ring.ts';
+import type {Sender, Summary} from '../connections/summary.ts';
+import {NONE} from '../join/ring.ts';
 import {countLost, deliveryOf, tallyFor} from './delivery.ts';
-import {followAcknowledgement, followData} from './flights.ts';
+import {isMerged, land} from './flights.ts';
 import {charge, entriesBefore} from './ledger.ts';
 import {followAnswer, followQuestion} from './questions.ts';
+import {passesOf, startsInTwoSizes} from './repeats.ts';
+import {followsStray, reviewResends} from './resends.ts';
+import {followData} from './sendings.ts';
+import {followUnconfirmed, outdo} from './unconfirmed.ts';
 
 /** Keeps each sender's `delivery`, and tells the analysers after it whether a packet was sent again. */
 export class DeliveryWatch implements Analyser {
@@ -28,7 +31,7 @@ export class DeliveryWatch implements Analyser {
     if (!hasCopies && sightings > sender.mostSightings) keepLongest(sender, packet);
 
     packet.waited = Math.max(0, packet.time - summary.moved) || 0;
-    if (protocol === Proto.Tcp) followSegment(sender, peer, packet);
+    if (protocol === Proto.Tcp) followSegment(sender, peer, packet, summary.strays);
     else if (protocol === Proto.Sctp) followChunks(sender, peer, packet);
     else if (!isQuestionOrAnswer(packet, byClient)) followUnconfirmed(sender, packet);
     else if (protocol !== Proto.Udp && repeatsEcho(sender, packet)) packet.sending = Sending.Repeat;
@@ -46,32 +49,29 @@ export class DeliveryWatch implements Analyser {
     if (moves) summary.moved = packet.time;
   }
 
-  /** Whether some point saw the packet twice in the same state. */
+  /** Whether a point saw the packet several times, which is counted as a copy or a loss. */
   private countCopies(sender: Sender, packet: Settled): boolean {
-    const {ring, slot, kept, flags} = packet;
-    let doubled = false;
-    let isFirstDoubled = false;
-    let isLastDoubled = false;
-    for (let seen = slot; seen !== NONE; seen = ring.next(seen)) {
-      const point = ring.column(seen, Col.Point);
-      isLastDoubled = false;
-      for (let other = slot; other !== NONE && !this.points[point].mixed; other = ring.next(other))
-        isLastDoubled ||= other !== seen && ring.column(other, Col.Point) === point && isSameState(ring, seen, other);
-      isFirstDoubled ||= isLastDoubled && seen === slot;
-      doubled ||= isLastDoubled;
-    }
+    const {first, last, most} = passesOf(packet, sender, this.points);
+    if (most === 1) return false;
+    const {ring, slot, kept, flags, span, seq} = packet;
+    const delivery = deliveryOf(sender);
+    const isMixed = this.points[ring.column(slot, Col.Point)].mixed;
     // Without IP IDs, a segment that is sent again within one tick of the sender's clock is joined with the lost one.
-    const hidesResend = flags & Flag.Ipv6 && packet.span > 0 && isFirstDoubled && !isLastDoubled;
-    if (!hidesResend) {
-      if (doubled) deliveryOf(sender).duplicated++;
-      return doubled;
+    const mayBeResent = (flags & Flag.Ipv6) !== 0 && span > 0;
+    delivery.isBlurred ||= mayBeResent && (last > 1 || (flags & Flag.Resized) !== 0);
+    if (!mayBeResent || first <= last) {
+      if (!isMixed) delivery.duplicated++;
+      else if (packet.protocol === Proto.Tcp && span === 0) delivery.hasJoinedAcks = true;
+      return true;
     }
+    // What was lost is then a larger frame, or the rest of one, and is counted as that.
+    if (isMerged(sender, seq, (seq + span) | 0) || startsInTwoSizes(packet)) return true;
     const example = packet.keep();
     const tally = tallyFor(sender, kept, packet, 'doubled');
-    countLost(tally, kept, example, 1, 0);
-    if (packet.entry) charge(packet.entry, tally);
+    countLost(tally, kept, example, first - last, 0);
+    if (packet.entry) charge(packet.entry, tally, first - last);
     kept.release(example);
-    deliveryOf(sender).resent++;
+    delivery.resent++;
     return true;
   }
 }
@@ -82,10 +82,6 @@ function keepLongest(sender: Sender, packet: Settled): void {
   const {longest} = deliveryOf(sender);
   longest.packet = packet.keep(longest.packet);
 }
-
-const isSameState = ({words}: Ring, a: number, b: number): boolean =>
-  samePassage(words, a * Col.Stride, words, b * Col.Stride) &&
-  likeness(words, a * Col.Stride, b * Col.Stride) === Likeness.Same;
 
 function isQuestionOrAnswer({protocol, kind, flags, ring, slot}: Settled, byClient: boolean): boolean {
   if (!(flags & Flag.HasSeq)) return false;
@@ -103,16 +99,20 @@ function repeatsEcho(sender: Sender, {seq}: Settled): boolean {
   return isSame;
 }
 
-function followSegment(sender: Sender, peer: Sender, packet: Settled): void {
+function followSegment(sender: Sender, peer: Sender, packet: Settled, strays: number): void {
   const {kind, seq, span, flags} = packet;
   if (kind & TcpFlag.Rst) return;
   if (flags & Flag.HasTimestamps) {
     const tick = packet.ring.column(packet.slot, Col.TsVal);
     if (sender.packets === 1 || ((tick - sender.tick) | 0) > 0) sender.tick = tick;
   }
-  if (kind & TcpFlag.Ack && (packet.acknowledges || peer.relativeAt !== NONE))
-    followAcknowledgement(peer, packet, packet.acknowledges ? packet.ack : peer.acknowledged);
-  if (span > 0) followData(sender, packet, seq, (seq + span) | 0, packet.expected);
+  if (peer.delivery && kind & TcpFlag.Ack && (packet.acknowledges || peer.relativeAt !== NONE)) {
+    const ack = packet.acknowledges ? packet.ack : peer.acknowledged;
+    reviewResends(peer.delivery, packet, ack);
+    land(peer, packet, ack);
+  }
+  if (strays > 0 && packet.isSyn && followsStray(sender, packet, strays)) packet.sending = Sending.Resent;
+  else if (span > 0) followData(sender, packet, seq, (seq + span) | 0, packet.expected);
   if (packet.sending === Sending.Needless) blameAcknowledgement(sender, peer, packet);
   if (packet.payload === 0 && !(kind & (TcpFlag.Syn | TcpFlag.Fin))) followUnconfirmed(sender, packet);
   else outdo(sender, packet);
@@ -147,7 +147,7 @@ function followChunks(sender: Sender, peer: Sender, packet: Settled): void {
   if (packet.flags & Flag.HasSack && peer.counting) {
     const ack = ring.column(slot, Col.Sack);
     if (((ack - peer.acknowledged) | 0) > 0) peer.acknowledged = ack;
-    followAcknowledgement(peer, packet, ack);
+    land(peer, packet, ack);
   }
   const from = ring.column(slot, Col.TsVal);
   const to = (from + ring.column(slot, Col.Message)) | 0;
@@ -163,48 +163,4 @@ function followChunks(sender: Sender, peer: Sender, packet: Settled): void {
   followData(sender, packet, from, to, sender.next);
   if (((to - sender.next) | 0) > 0) sender.next = to;
   outdo(sender, packet);
-}
-
-/** A packet that nothing will acknowledge. Only its being seen less often than others can tell that it was lost. */
-function followUnconfirmed(sender: Sender, packet: Settled): void {
-  const {kept, way, sightings} = packet;
-  const isCounting = !!sender.delivery?.tallies.length || way !== sender.firstWay;
-  const isAcknowledgement = packet.protocol === Proto.Tcp;
-  if (!isCounting) return;
-  if (!isAcknowledgement && !sender.delivery?.tallies.length && sender.packets > 1) {
-    const first = tallyFor(sender, kept, {way: sender.firstWay, sightings: sender.firstSightings});
-    first.packet = kept.copy(kept, sender.first);
-    first.trailing = sender.packets - 1;
-    for (const entry of entriesBefore(packet, true, Number.POSITIVE_INFINITY)) entry.isOpen = true;
-  }
-  outdo(sender, packet);
-  const isShort = sightings < sender.mostSightings;
-  if (isAcknowledgement && (!isShort || endsLikeFirst(sender, packet))) return;
-  const tally = tallyFor(sender, kept, packet);
-  if (tally.packet === NONE) tally.packet = packet.keep();
-  if (isShort) tally.latest.packet = packet.keep(tally.latest.packet);
-  tally.wasOutdone ||= isShort;
-  tally.trailing++;
-  if (packet.entry) packet.entry.isOpen = true;
-}
-
-/** Spares the many connections whose later packets bypass a point that the SYN passed, as on a bridge. */
-function endsLikeFirst({first, widest}: Sender, packet: Settled): boolean {
-  const {kept} = packet;
-  let last = bestSeen({first, widest});
-  for (let row = last; row !== NONE; row = kept.next(row))
-    if (kept.column(row, Col.Ttl) <= kept.column(last, Col.Ttl)) last = row;
-  return packet.passes(last);
-}
-
-/** The packet shows that the captures were still running, further on than the latest of some other ways got. */
-function outdo({delivery}: Sender, {sightings}: Settled): void {
-  if (!delivery) return;
-  for (const tally of delivery.tallies) {
-    if (tally.sightings >= sightings) continue;
-    tally[tally.wasOutdone ? 'between' : 'leading'] += tally.trailing;
-    if (tally.wasOutdone) tally.longestRun = Math.max(tally.longestRun, tally.trailing);
-    tally.trailing = 0;
-    tally.wasOutdone = true;
-  }
 }

@@ -61,8 +61,24 @@ export type Question = Holder & {
   readonly entry?: Entry;
 };
 
-type Resend = Readonly<Record<'serial' | 'from' | 'to' | 'way' | 'count' | 'waited', number>> & {
+/** One packet that was sent again. */
+export type Resend = {
+  readonly from: number;
+  readonly to: number;
+  /** Its TCP timestamp. */
+  readonly tick?: number;
   readonly entry?: Entry;
+  /** The losses that it stands for; none once they are withdrawn. */
+  blames: readonly Blame[];
+  /** No point saw what it replaces stop short, so that it alone speaks for a loss. */
+  readonly isOnlySign: boolean;
+  isNeedless: boolean;
+};
+
+export type Blame = {
+  readonly tally: Tally;
+  readonly count: number;
+  readonly waited: number;
   readonly charges: readonly Charge[];
 };
 
@@ -74,6 +90,15 @@ export type Delivery = {
   readonly resends: Resend[];
   /** The packet that was seen most often, unless that is the first. */
   readonly longest: Holder;
+  /** How far the peer had acknowledged before its present packet, and the number after all that was sent again. */
+  acknowledged: number;
+  resentTo: number;
+  /** The connection's `strays` at the latest SYN. */
+  strays: number;
+  /** Some transmissions could not be told apart, so its losses may be more or fewer. */
+  isBlurred: boolean;
+  /** The same of its bare ACKs, one of which may have taken the sightings of another. */
+  hasJoinedAcks: boolean;
   resent: number;
   needless: number;
   reordered: number;
@@ -93,6 +118,11 @@ export function deliveryOf(sender: Sender): Delivery {
     flights: [],
     resends: [],
     longest: {packet: NONE},
+    acknowledged: sender.acknowledged,
+    resentTo: sender.acknowledged,
+    strays: 0,
+    isBlurred: false,
+    hasJoinedAcks: false,
     resent: 0,
     needless: 0,
     reordered: 0,

@@ -5,6 +5,8 @@ import {NONE} from '../join/ring.ts';
 /** The payloads of a segment that offload has resized on its way. */
 export type Sizes = {
   readonly largest: number;
+  /** Where it began, which on rough clocks need not be its first sighting. */
+  readonly sent: number;
   /** Where it was last seen. */
   readonly furthest: number;
   /** It was sent small, and last seen in a frame with the packets that follow it. */
@@ -27,6 +29,7 @@ export function sizesOf({ring, slot, payload}: Settled): Sizes {
   const isMerged = hasGrown && ring.column(widest, Col.Ttl) === ring.column(last, Col.Ttl);
   return {
     largest,
+    sent: ring.column(origin, Col.Payload),
     furthest: isMerged ? largest : ring.column(last, Col.Payload),
     isMerged,
     isSplitAgain: hasGrown && !isMerged && payload < largest,

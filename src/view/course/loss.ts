@@ -34,6 +34,8 @@ export type LossAnswer = {
   losses?: (LossPlace & {
     by: 'client' | 'server';
     packets: number;
+    /** The captures do not give the exact number. */
+    approximate?: true;
     /** How long the connection stood still until they were sent again. */
     waitedMs: number;
   })[];
@@ -66,6 +68,7 @@ export function lossAnswer(connection: Connection): LossAnswer {
     .map(loss => ({
       by: loss.byClient ? ('client' as const) : ('server' as const),
       packets: loss.packets,
+      ...(!loss.isExact && {approximate: true as const}),
       ...placeOfLoss(loss),
       waitedMs: inMs(loss.waited),
     }));
@@ -89,8 +92,9 @@ export function lossLines(connection: Connection): CourseLine[] {
     const [lost, doubtful] = (['packets', 'doubtful'] as const).map(key =>
       losses.reduce((sum, loss) => sum + loss[key], 0),
     );
+    const about = losses.some(({packets, isExact}) => packets > 0 && !isExact) ? 'about ' : '';
     const parts = [
-      ...(lost > 0 ? [`${grouped(lost)} lost`] : []),
+      ...(lost > 0 ? [`${about}${grouped(lost)} lost`] : []),
       ...(doubtful > 0 ? [`${grouped(doubtful)} either lost or missed by a capture`] : []),
       ...Object.entries(WORDS).flatMap(([key, words]) => {
         const count = counts?.[key as keyof typeof WORDS];

@@ -1,0 +1,29 @@
+// Whether a packet came from where another began, or is first seen further on.
+
+import {Col} from '../../packet/row.ts';
+import type {Kept, KeptPackets} from '../connections/kept.ts';
+import type {Settled} from '../connections/settled.ts';
+import {samePassage} from '../join/identity.ts';
+import {NONE} from '../join/ring.ts';
+
+function originOf(packet: Kept, kept: KeptPackets): number {
+  let origin = packet;
+  for (let row = packet; row !== NONE; row = kept.next(row))
+    if (kept.column(row, Col.Ttl) > kept.column(origin, Col.Ttl)) origin = row;
+  return origin;
+}
+
+/** The packet was seen where the other began, and in the same state. */
+export const passesOrigin = (other: Kept, packet: Settled): boolean => packet.passes(originOf(other, packet.kept));
+
+/** It begins as a piece of the other. It passes that one's origin only later, as its own repeat, which is joined with it. */
+export function isJoinedPiece(whole: Kept, {ring, slot, kept}: Settled): boolean {
+  const origin = originOf(whole, kept);
+  const isAt = (seen: number, words: Int32Array, at: number): boolean =>
+    ring.column(seen, Col.Point) === words[at + Col.Point] && samePassage(ring.words, seen * Col.Stride, words, at);
+  let seen = slot;
+  while (seen !== NONE && !isAt(seen, kept.rowsOf(origin).words, kept.offsetOf(origin))) seen = ring.next(seen);
+  if (seen === slot) return false;
+  while (seen !== NONE && !isAt(seen, ring.words, slot * Col.Stride)) seen = ring.next(seen);
+  return seen !== NONE;
+}

@@ -21,6 +21,7 @@ const {metafile} = await build({
     cli: 'src/cli.ts',
     index: 'src/index.ts',
     'cap-child': 'src/acquire/live/cap-child.ts',
+    host: 'src/acquire/state/host.sh',
     'node-script': 'src/acquire/collect/node-script.sh',
   },
   outdir: 'dist',

@@ -23,11 +23,26 @@ export const wholeNumber =
 export const durationOption = (description: string): Option =>
   new Option('-d, --duration <time>', description).argParser(parseDuration);
 
+export const repeated = (name: string, earlier: string[] = []): string[] => [...new Set([...earlier, name])];
+
 export const interfaceOption = (): Option =>
   new Option('-i, --interface <name>', 'capture only here; may be repeated').argParser((name, earlier?: string[]) => {
     if (!/^[^\s/]{1,15}$/.test(name)) throw new InvalidArgumentError('No interface can have that name.');
-    return [...new Set([...(earlier ?? []), name])];
+    return repeated(name, earlier);
   });
+
+export const containerOption = (): Option =>
+  new Option('--container <name>', 'also capture inside this container or named namespace; may be repeated').argParser(
+    (name, earlier?: string[]) => {
+      if (!/^\w[\w.-]*$/.test(name)) throw new InvalidArgumentError('No container can have that name.');
+      return repeated(name, earlier);
+    },
+  );
+
+export const maxNetnsOption = (): Option =>
+  new Option('--max-netns <n>', "of a host's other network namespaces to read unasked")
+    .default(20)
+    .argParser(wholeNumber(0, 1000));
 
 export const snapLengthOption = (): Option =>
   new Option('--snap-length <n>', 'bytes kept of each frame').default(SNAP_LENGTH).argParser(wholeNumber(96, 65535));

@@ -9,9 +9,10 @@ import {catchSignals} from './signals.ts';
 import {say} from './terminal.ts';
 
 export async function collect(options: CollectRequest): Promise<void> {
-  if (!options.ssh && !options.kube && !options.script) {
-    throw new UserError('say how to reach the nodes: --ssh HOST..., --kube, or --script for one to run there yourself');
+  if (!options.ssh && !options.kube && !options.local && !options.script) {
+    throw new UserError('say where to collect: --local, --ssh HOST..., --kube, or --script for one to run on a node yourself');
   }
+  if (options.local && process.getuid?.() !== 0) throw new UserError('--local needs root: run it with sudo');
   if (options.bpf) say(`${BPF_WARNING}; --service and --pod keep them`);
   if (options.script) return void process.stdout.write(await scriptFor(options));
 

@@ -15,7 +15,7 @@ import {BPF_WARNING} from './capture-options.ts';
 import {catchSignals, dieOf} from './signals.ts';
 import {outputEnded, say, textWidth} from './terminal.ts';
 
-type Options = Pick<LiveSettings, keyof CaptureSettings | 'objects'> & {
+type Options = Pick<LiveSettings, keyof CaptureSettings | 'objects' | 'container' | 'pod' | 'maxNetns'> & {
   readonly capture?: LiveSettings['capture'];
   readonly json?: boolean;
   readonly plain?: boolean;

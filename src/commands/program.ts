@@ -1,7 +1,16 @@
 // Each command's arguments and help. Its work is imported only when it is run, so that start-up stays short.
 import {Command, Option} from 'commander';
 import manifest from '../../package.json' with {type: 'json'};
-import {durationOption, interfaceOption, maxSizeOption, snapLengthOption, wholeNumber} from './capture-options.ts';
+import {
+  containerOption,
+  durationOption,
+  interfaceOption,
+  maxNetnsOption,
+  maxSizeOption,
+  repeated,
+  snapLengthOption,
+  wholeNumber,
+} from './capture-options.ts';
 import {addStateCommands} from './state-commands.ts';
 
 const FILTER_HELP = `Filters choose connections in explain, live, the terminal UI and the library.
@@ -72,6 +81,9 @@ program
   .summary('capture on this node and explain connections as they happen')
   .argument('[filter...]', FILTER)
   .addOption(interfaceOption())
+  .addOption(containerOption())
+  .addOption(new Option('--pod <name>', 'the same for a pod of this node').argParser(repeated))
+  .addOption(maxNetnsOption())
   .option('--bpf <filter>', 'a plain tcpdump filter, applied in the kernel')
   .option('--json', 'one connection per line')
   .option('--plain', 'print timelines even on a terminal')
@@ -86,15 +98,24 @@ program
 
 program
   .command('collect')
-  .summary('capture and save state on several nodes at once')
-  .usage('(--ssh HOST... | --kube [NODE...] | --script) [options]')
+  .summary('capture and save state on this host, or on several nodes at once')
+  .usage('(--local | --ssh HOST... | --kube [NODE...] | --script) [options]')
+  .option('--local', 'on this host, as root')
   .option('--ssh <host...>', 'through your ssh, as root or with sudo')
   .option('--kube [node...]', 'through your kubectl, with a short-lived pod per node')
   .addOption(
-    new Option('--script', 'print a script to run on a node yourself').conflicts(['ssh', 'kube', 'run', 'output']),
+    new Option('--script', 'print a script to run on a node yourself').conflicts([
+      'local',
+      'ssh',
+      'kube',
+      'run',
+      'output',
+    ]),
   )
   .option('--service <name...>', "only this Service's traffic, and with --kube its nodes")
-  .option('--pod <name...>', 'the same for a pod; both take NAME or NAMESPACE/NAME')
+  .option('--pod <name...>', 'the same for a pod, and also inside it; both take NAME or NAMESPACE/NAME')
+  .addOption(containerOption())
+  .addOption(maxNetnsOption())
   .addOption(new Option('--bpf <filter>', 'a plain tcpdump filter instead').conflicts(['service', 'pod']))
   .addOption(interfaceOption())
   .option('--run <command>', 'run this here once all capture, and stop when it ends')
@@ -106,7 +127,10 @@ program
   .option('--namespace <name>', 'for the pods')
   .option('--context <name>', "kubectl's context")
   .option('--parallel <n>', 'nodes to set up at a time', wholeNumber(1, 256), 8)
-  .addHelpText('after', "\nExample:\n  hopline collect --kube --service web --run 'kubectl exec shell -- curl web'")
+  .addHelpText(
+    'after',
+    "\nExamples:\n  sudo hopline collect --local --container web\n  hopline collect --kube --service web --run 'kubectl exec shell -- curl web'",
+  )
   .action(async options => (await import('./collect.ts')).collect(options));
 
 program

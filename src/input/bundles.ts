@@ -1,16 +1,14 @@
 // What other tools collect from one host. A Retina capture is named CAPTURE-NODE-TIME, and holds a capture of that name
-// and the output of commands. An sos report has sos_commands/TOPIC/COMMAND. Both hold copies of /proc/net and /proc/sys/net.
+// and the output of commands. An sos report is described in sos.ts. Both hold copies of /proc/net and /proc/sys/net.
 import {existsSync} from 'node:fs';
+import {sosFile} from './sos.ts';
 
 const RETINA = /(?:^|\/)([^/]+)-\d{14}UTC(?:\.tar\.gz)?\//;
-const SOS_COMMAND = /(?:^|\/)sos_commands\/(?:.*\/)?([^/]+)$/;
-const PROC_COPY = /(?:^|\/)proc[-/](net|sys[-/]net)\/(.+)/;
+/** /proc/net is a link into the folder of the process that reads it, and sos copies it there. */
+const PROC_COPY = /(?:^|\/)proc[-/](?:\d+\/)?(net|sys[-/]net)\/(.+)/;
 const USED_OF_PROC_NET = /^(?:nf_conntrack|ip_vs|ip_vs_conn|snmp|stat\/nf_conntrack)$/;
 const USED_OF_PROC_SYS =
   /^(?:bridge\/.*|netfilter\/nf_conntrack_\w+|ipv[46]\/(?:ip_forward|vs\/.*|conf\/[^/]+\/(?:rp_filter|forwarding|route_localnet|accept_local|src_valid_mark|proxy_arp)))$/;
-/** Not `ip netns exec`, which shows other namespaces, nor what only repeats another dump with counters. */
-const USED_OF_SOS =
-  /^(?:ip_(?:-[^_]+_)*(?:a|addr|address|l|link|r|route|rule|n|neigh)(?:[_.]|$)|ip6?tables|nft_|ipset|ipvsadm(?!.*--(?:per|rate|stats|thr))|conntrack_|bridge_.*(?:link|fdb)|sysctl|dmesg$|nstat|ifconfig|route|arp|netstat_-\w*r|tcpdump|kubectl_.*get_.*(?:nodes|pods|services|endpoint))/;
 const HOST_TREE =
   /(?<![^/])(?:etc|proc|sys|usr|var|lib|run|boot|sos_logs|sos_reports|sos_strings)\/|(?<![^/])(?:version\.txt|environment)$/g;
 
@@ -21,8 +19,8 @@ const isSosTop = (folder: string): boolean =>
 /** Bundles hold thousands of files that say nothing of a packet's path, and saved rules that may not be the running ones. */
 export function isUnusedInBundle(file: string, isLink: boolean): boolean {
   if (file.includes('.pcap')) return false;
-  const command = SOS_COMMAND.exec(file)?.[1];
-  if (command) return isLink || !USED_OF_SOS.test(command);
+  const command = sosFile(file);
+  if (command) return isLink || !command.isUsed;
   if (isLink && isSosTop(file.slice(0, file.lastIndexOf('/') + 1))) return true;
   const isCopy =
     /(?<![^/])proc-(?:sys-)?net\//.test(file) ||
@@ -36,8 +34,7 @@ export function isUnusedInBundle(file: string, isLink: boolean): boolean {
 export function commandOfFile(file: string): string[] | undefined {
   const [, tree, rest] = PROC_COPY.exec(file) ?? [];
   if (tree) return ['cat', `/proc/${tree.replace('-', '/')}/${rest}`];
-  const command = SOS_COMMAND.exec(file)?.[1];
-  return command?.replace(/\.txt$/, '').split('_');
+  return sosFile(file)?.words;
 }
 
 /** CAPTURE-NODE, of which only the other folders or the cluster's node names can tell where the node begins. */

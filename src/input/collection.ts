@@ -5,50 +5,68 @@ import type {ReportProblem} from '../base/problem.ts';
 import type {Cluster} from '../model/cluster.ts';
 import type {InputFile} from './files.ts';
 import {type Failure, factsOf, type Manifest, type ManifestCapture} from './manifest.ts';
+import {type Origin, withOrigins} from './namespaces.ts';
 import type {Piece} from './pieces.ts';
-import {markUnread} from './unread.ts';
+import {sosOrigins} from './sos.ts';
+import {markUnread, newsAmong} from './unread.ts';
+
+/** `node` is the manifest's word for it. */
+type Folder = Origin & {readonly node: string};
 
 export class Collections {
   private readonly entries = new Map<string, ManifestCapture>();
-  private readonly nodeFolders = new Map<string, string>();
+  private readonly folders = new Map<string, Folder>();
   private readonly failures: Failure[] = [];
+  private placed: Piece[] = [];
 
   add({file}: InputFile, manifest: Manifest, report: ReportProblem): void {
     for (const entry of manifest.captures) {
       const path = join(dirname(file), entry.file);
       this.entries.set(path, entry);
-      if (dirname(entry.file) !== '.') this.nodeFolders.set(dirname(path), entry.node);
+      // The archive of one node has its manifest among the dumps.
+      const isOwnFolder = dirname(entry.file) !== '.' || manifest.namespaces.length > 0;
+      if (isOwnFolder) this.folders.set(dirname(path), {node: entry.node, host: entry.node});
       if (entry.endedEarly) report({file: path, message: `ended early: ${entry.endedEarly}`});
     }
-    for (const {node, command, message} of manifest.failures) {
-      this.failures.push({node, command, message});
-      const what = `${command.replace(/ 2?[>|].*/, '')} failed${node ? ` on ${node}` : ''}`;
+    for (const {node, host, name, folder} of manifest.namespaces)
+      this.folders.set(join(dirname(file), folder), {node, host, namespace: name});
+    this.failures.push(...manifest.failures);
+    for (const {node, command, message} of newsAmong(manifest.failures, manifest.namespaces)) {
+      const what = `${command.replace(/ 2?[>|].*| --format .*/, '')} failed${node ? ` on ${node}` : ''}`;
       report({file, message: `${what} when this was collected, so what it would show is unknown: ${message}`});
     }
   }
 
-  /** Gives the pieces their nodes, unless an argument has, and the captures their facts. */
-  apply(pieces: readonly Piece[]): Piece[] {
-    const placed = new Map<InputFile, InputFile>();
-    return pieces.map(piece => {
-      const entry = this.entries.get(piece.input.file);
-      if (entry && piece.capture) Object.assign(piece.capture.facts, factsOf(entry));
-      const node = entry?.node ?? this.nodeFolders.get(dirname(piece.input.file));
-      if (!node || piece.input.given) return piece;
-      const given = {node, interface: entry?.interface, byManifest: true};
-      const input = placed.get(piece.input) ?? {...piece.input, given};
-      placed.set(piece.input, input);
-      return {...piece, input};
-    });
+  private originOf(file: string): Folder | undefined {
+    const entry = this.entries.get(file);
+    const folder = this.folders.get(dirname(file));
+    if (!entry) return folder;
+    return {...(folder?.namespace ? folder : {node: entry.node, host: entry.node}), interface: entry.interface};
   }
 
-  /** What a node failed to print is unknown. */
+  /** Gives the captures their facts, and the pieces the nodes that a manifest or an sos report's layout tells. */
+  apply(pieces: readonly Piece[]): Piece[] {
+    for (const {input, capture} of pieces) {
+      const entry = this.entries.get(input.file);
+      if (entry && capture) Object.assign(capture.facts, factsOf(entry));
+    }
+    const inSos = sosOrigins(pieces.map(({input}) => input.file));
+    this.placed = withOrigins(pieces, file => this.originOf(file) ?? inSos(file));
+    return this.placed;
+  }
+
+  /** What a node failed to print is unknown, whatever an argument has called it. */
   markUnread({nodes}: Cluster): void {
-    const byNode = groupBy(this.failures, ({node}) => node);
-    const collected = new Set(this.nodeFolders.values());
+    const failuresOf = groupBy(this.failures, ({node}) => node);
+    const filesOf = groupBy(this.placed, ({input}) => input.given?.node);
     for (const node of nodes.values()) {
-      markUnread(node, byNode.get(node.name) ?? []);
-      if (collected.has(node.name)) node.collected = true;
+      const files = filesOf.get(node.name)?.map(({input}) => input.file) ?? [];
+      const names = new Set([node.name, ...files.flatMap(file => this.originOf(file)?.node ?? [])]);
+      markUnread(
+        node,
+        [...names].flatMap(name => failuresOf.get(name) ?? []),
+      );
+      if (files.some(file => this.folders.has(dirname(file)))) node.collected = true;
     }
   }
 

@@ -6,8 +6,13 @@ import {type Allowance, type Body, readPart, Spool} from './body.ts';
 import {isUnusedInBundle} from './bundles.ts';
 import {gunzip, isGzip, isTar, isZip, peekGzip, toUtf8, untar, unzip, utf16Of} from './unpack.ts';
 
-/** Where an argument says that its files were taken. */
-export type Given = {readonly node: string; readonly interface?: string; readonly byManifest?: boolean};
+/** Where an argument, a manifest or a bundle's layout says that files were taken. `host` is for a namespace other than its first. */
+export type Given = {
+  readonly node: string;
+  readonly host?: string;
+  readonly interface?: string;
+  readonly byManifest?: boolean;
+};
 
 export type InputFile = {
   /** The path as reached from the arguments. */
@@ -99,7 +104,8 @@ export async function listFiles(paths: readonly string[], wantsCaptures: boolean
       if (stats.isFile()) onDisk.push(file);
       if (stats.isDirectory()) {
         const entries = readdirSync(file, {withFileTypes: true}).filter(({name}) => !IGNORED.test(name));
-        if (entries.length === 0) report({file, message: 'is an empty folder'});
+        if (entries.length === 0 && !isUnusedInBundle(join(file, '_'), false))
+          report({file, message: 'is an empty folder'});
         // Links come last, so that a file is known by its own name.
         entries.sort((a, b) => Number(a.isSymbolicLink()) - Number(b.isSymbolicLink()) || (a.name < b.name ? -1 : 1));
         for (const entry of entries) {

@@ -45,6 +45,17 @@ const CAPTURE = v.object({
   interfaceNames: v.optional(v.record(v.string(), v.string())),
 });
 
+/** A network namespace other than its host's first. */
+const NAMESPACE = v.object({
+  /** As captures and failures call it. */
+  node: v.string(),
+  host: v.string(),
+  /** Of its pod or container, or its own. No other on its host has it. */
+  name: v.string(),
+  /** From the manifest's own folder. */
+  folder: v.string(),
+});
+
 /** A command that failed. Without `node`, it ran where hopline did. */
 const FAILURE = v.object({node: v.optional(v.string()), command: v.string(), message: v.string()});
 
@@ -55,13 +66,26 @@ const MANIFEST = v.object({
   started: v.string(),
   ended: v.string(),
   captures: v.array(CAPTURE),
+  namespaces: v.optional(v.array(NAMESPACE), []),
   failures: v.pipe(v.array(FAILURE), v.readonly()),
 });
 
 export type CaptureFilter = v.InferOutput<typeof FILTER>;
 export type ManifestCapture = v.InferOutput<typeof CAPTURE>;
+export type ManifestNamespace = v.InferOutput<typeof NAMESPACE>;
 export type Failure = v.InferOutput<typeof FAILURE>;
 export type Manifest = v.InferOutput<typeof MANIFEST>;
+
+/** Where a namespace's files lie within its host's folder. */
+export const namespaceFolder = (name: string): string => `namespaces/${name}`;
+
+/** The entry for a namespace whose host's folder lies beside the manifest. */
+export const namespaceEntry = (host: string, name: string): ManifestNamespace => ({
+  node: `${host}:${name}`,
+  host,
+  name,
+  folder: `${host}/${namespaceFolder(name)}`,
+});
 
 /** Undefined for any other text. Throws a UserError for a manifest that is damaged or of a later version. */
 export function readManifest(text: string): Manifest | undefined {

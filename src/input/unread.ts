@@ -1,7 +1,8 @@
 import {FAMILIES} from '../base/address.ts';
+import {groupBy} from '../base/maps.ts';
 import type {NodeState} from '../model/node.ts';
 import type {Ruleset} from '../model/rule.ts';
-import type {Failure} from './manifest.ts';
+import type {Failure, ManifestNamespace} from './manifest.ts';
 
 type Unread = NonNullable<Ruleset['unread']>[number];
 
@@ -26,6 +27,13 @@ export function markUnread(node: NodeState, failures: readonly Failure[]): void 
   const completeFamilies = node.rules.completeFamilies.filter(family => unread.every(rules => rules.family !== family));
   if (unread.length > 0) node.rules = {...node.rules, unread, completeFamilies};
   if (!node.ipvs && failures.some(({command}) => command.startsWith('ipvsadm'))) node.ipvsPartial = true;
+}
+
+/** Without those that only repeat one of the same host, as a missing tool does in each of its namespaces. */
+export function newsAmong(failures: readonly Failure[], namespaces: readonly ManifestNamespace[]): Failure[] {
+  const hosts = new Map<string | undefined, string>(namespaces.map(({node, host}) => [node, host]));
+  const alike = groupBy(failures, ({node, command, message}) => `${hosts.get(node) ?? node}\n${command}\n${message}`);
+  return [...alike.values()].map(([first]) => first);
 }
 
 /** The user has added the dump since. */

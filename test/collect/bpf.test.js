@@ -37,6 +37,11 @@ const OPENED = {
 };
 const KEPT_WHOLE = {
   'Geneve with options': packet => ip(...V4, 17, udp(6081, `02006558000001000102800100000007${ethernet(packet)}`)),
+  ESP: packet => ip(...V4, 50, `0000010000000001${packet}`),
+  'ESP over IPv6': packet => ip(...V6, 50, `0000010000000001${packet}`),
+  'ESP in UDP': packet => ip(...V4, 17, udp(4500, `0000010000000001${packet}`)),
+  WireGuard: packet => ip(...V4, 17, udp(41641, `04000000${'11'.repeat(12)}${packet}`)),
+  'WireGuard over IPv6': packet => ip(...V6, 17, udp(51820, `04000000${'11'.repeat(12)}${packet}`)),
   GRE: packet => ip(...V4, 47, `00006558${ethernet(packet)}`),
 };
 
@@ -76,6 +81,11 @@ for (const [name, wrap] of Object.entries({...OPENED, ...KEPT_WHOLE})) {
     ]);
   });
 }
+
+test("a selection's filter keeps a wanted datagram however short, and no other for being UDP", {skip}, () => {
+  const packets = [ip('10.244.1.2', '10.96.0.10', 17, udp(53, '')), ip(...V4, 17, udp(53, '0400'.repeat(40)))];
+  assert.deepEqual(passes(FILTER, packets), [true, false]);
+});
 
 test("a selection's filter looks into IPIP", {skip}, () => {
   const packets = [WANTED[0], WANTED[1], OTHERS[0]].map(packet => ip(...V4, 4, packet));

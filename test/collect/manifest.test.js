@@ -6,6 +6,7 @@ import fc from 'fast-check';
 import {UserError} from '../../src/base/problem.ts';
 import {gatherEvidence} from '../../src/input/gather.ts';
 import {factsOf, readManifest} from '../../src/input/manifest.ts';
+import {runHopline} from '../support/hopline.js';
 
 // Written by `hopline collect --ssh`. Never record it again: it stands for the collections that people have kept.
 const VERSION_1 = fileURLToPath(new URL('../fixtures/collection-v1', import.meta.url));
@@ -31,6 +32,48 @@ test('a collection of version 1 opens whole', async () => {
     );
     assert.equal(node.sysctls.get('net.ipv4.ip_forward').value, '1');
   }
+});
+
+// Written by the first release with `collect --ssh`, its printed script and `live --save`. Never record them again either.
+const RELEASED = fileURLToPath(new URL('../fixtures/collections-released', import.meta.url));
+
+for (const [archives, nodes] of [
+  [['ssh'], ['node1', 'node2']],
+  [
+    ['script-node1', 'script-node2'],
+    ['node1', 'node2'],
+  ],
+  [['live'], ['node2']],
+]) {
+  test(`what the first release saved opens whole: ${archives.join(', ')}`, async () => {
+    const paths = archives.map(name => `${RELEASED}/${name}.tar.gz`);
+    const {captures, cluster, problems} = await gatherEvidence(paths);
+    assert.deepEqual([problems, [...cluster.nodes.keys()]], [[], nodes]);
+    assert.deepEqual(
+      captures.map(({node, host, capture}) => [node, host, capture.facts.droppedByKernel]),
+      nodes.map(node => [node, node, 0]),
+    );
+    const {connections} = JSON.parse(runHopline(['explain', '--json', '--filter', 'not port 22', ...paths]).stdout);
+    assert.deepEqual(
+      connections.map(({outcome, findings}) => [outcome, findings[0]?.code, findings[0]?.certainty]),
+      [
+        ['answered', undefined, undefined],
+        ['lost', 'rule-drop', 'shown'],
+      ],
+    );
+  });
+}
+
+test('a manifest with only the fields that version 1 began with opens', () => {
+  const [{file, node, started, ended, snapLength}] = JSON.parse(text).captures;
+  const filter = {expression: 'host 10.96.0.10', keeps: 'selection', addresses: ['10.96.0.10']};
+  const manifest = readManifest(
+    changed({captures: [{file, node, interface: 'any', started, ended, snapLength, filter}]}),
+  );
+  assert.deepEqual(
+    [manifest.namespaces, factsOf(manifest.captures[0]).filterKeeps],
+    [[], {addresses: ['10.96.0.10'], ports: []}],
+  );
 });
 
 test('other text is no manifest, and fields from later releases are ignored', () => {

@@ -39,7 +39,7 @@ describe('collect over ssh', {skip: lacking('sshd', 'ssh', 'tcpdump', 'iptables'
     ]);
     assert.equal(await run.ended, 0, run.err);
     await assertBothStories(lab, 'first');
-    assert.match(run.out, /DNAT.*first\/node1\/iptables/);
+    assert.match(run.out, /DNAT.* node1\/iptables/);
 
     const {captures, failures} = manifestOf('first');
     assert.deepEqual(
@@ -60,7 +60,11 @@ describe('collect over ssh', {skip: lacking('sshd', 'ssh', 'tcpdump', 'iptables'
     const run = collect(['--ssh', 'node1', 'node2', '-d', '5m', '-o', 'kept.tar.gz'], {detached: true});
     await run.says(/capturing on/);
     addPod(lab, 'brief', 'node1', '10.244.1.9');
-    await lab.run('desk', ['sh', '-c', `${request(lab, 'brief', WEB)}; sleep 1.5`]);
+    await lab.run('desk', ['sh', '-c', request(lab, 'brief', WEB)]);
+    const [work] = readdirSync(at('node1-tmp'));
+    await until('the name to be noted', () =>
+      readFileSync(at(`node1-tmp/${work}/names`), 'utf8').includes('veth-brief'),
+    );
     assert.doesNotMatch(lab.sh('node1', 'ip -d link show cni0'), /promiscuity [1-9]/);
     lab.sh('node1', 'ip link delete veth-brief');
     process.kill(-run.child.pid, 'SIGINT');

@@ -32,10 +32,15 @@ test("a node's archive writes only plain, private files into its own folder", as
     {path: 'link/through.txt', size: 600},
     {path: 'node/..', size: 1},
     {path: 'node/empty.txt'},
+    {path: 'node/namespaces/web/empty.txt'},
+    {path: 'node/namespaces/../up.txt'},
   );
   await unpack([bytes], folder, 1e6);
   assert.deepEqual(readdirSync(outer), ['node']);
-  assert.deepEqual(readdirSync(folder).sort(), ['_.', 'above.txt', 'absolute.txt', 'empty.txt', 'through.txt']);
+  assert.deepEqual(readdirSync(folder, {recursive: true}).sort(), [
+    ...['_.', 'above.txt', 'absolute.txt', 'empty.txt'],
+    ...['namespaces', 'namespaces/web', 'namespaces/web/empty.txt', 'through.txt', 'up.txt'],
+  ]);
   const {size, mode} = statSync(join(folder, 'through.txt'));
   assert.deepEqual([size, mode], [600, 0o100600]);
 });

@@ -78,7 +78,7 @@ test('folders that hold different kinds are still nodes if they are only two, or
   });
 });
 
-test('of an sos report, the running state of the host itself is read, and nothing is said of the rest', async () => {
+test('of an sos report, the running state of the host and its namespaces is read, and nothing is said of the rest', async () => {
   const top = 'sosreport-atlas-2025-06-01-qwertyu';
   enter(
     within(top, {
@@ -98,7 +98,7 @@ test('of an sos report, the running state of the host itself is read, and nothin
   await create({file: 'report.tgz', gzip: true}, [top]);
   for (const path of [top, 'report.tgz']) {
     const evidence = await gatherEvidence([path]);
-    assert.deepEqual([holdings(evidence), problemsOf(evidence)], [{atlas: '11 routes raw'}, []]);
+    assert.deepEqual([holdings(evidence), problemsOf(evidence)], [{atlas: '11 routes raw', blue: '99'}, []]);
     assert.equal(evidence.cluster.nodes.get('atlas').sysctls.get('net.ipv4.ip_forward').value, '1');
   }
 });

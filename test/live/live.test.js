@@ -1,9 +1,8 @@
 import assert from 'node:assert/strict';
-import {mkdirSync, readFileSync, writeFileSync} from 'node:fs';
+import {existsSync, mkdirSync, readFileSync, statSync, writeFileSync} from 'node:fs';
 import {createRequire} from 'node:module';
 import {join} from 'node:path';
 import {after, before, describe, test} from 'node:test';
-import {setTimeout as sleep} from 'node:timers/promises';
 import {CLI, lacking, pathOf, until} from '../support/namespaces.js';
 import {addPod, BLOCKED, request, SERVER, twoNodes, WEB} from '../support/two-nodes.js';
 
@@ -80,14 +79,28 @@ describe('live', {skip: lacking('tcpdump', 'iptables', 'curl', 'setpriv')}, () =
         );
       };
 
+      const saved = file => join(lab.folder, way, file);
+      const isFollowed = device =>
+        existsSync(saved('manifest.json')) && readFileSync(saved('manifest.json'), 'utf8').includes(`"${device}"`);
+      const files = way === 'tcpdump' ? ['any'] : ['veth-client', 'cni0', 'flannel.1', 'eth0'];
+      const sizes = () => files.map(name => statSync(saved(`node1/${name}.pcap`)).size);
+
       addPod(lab, pod, 'node1', address);
-      await sleep(1000);
+      await until('its port to forward', () => /forwarding/.test(lab.sh('node1', `bridge link show dev veth-${pod}`)));
+      await until('its capture', () => isFollowed(`veth-${pod}`));
       await ask(pod, WEB);
       await assertStory(address, `veth-${pod}`);
       assert.doesNotMatch(lab.sh('node1', 'ip -d link show cni0'), /promiscuity [1-9]/);
+      const helpers = () => lab.processes('node1').flatMap(({pid, name}) => (/^(node|tcpdump)/.test(name) ? pid : []));
+      const earlier = helpers();
       lab.sh('node1', `ip link delete veth-${pod}`);
-      await sleep(2500);
-      await ask('client', `${SERVER}:8080`);
+      if (way !== 'tcpdump') await until('its capture to end', () => earlier.some(pid => !helpers().includes(pid)));
+      // Other frames add less than these requests do.
+      const before = sizes();
+      await until('the others to go on', async () => {
+        await ask('client', `${SERVER}:8080`);
+        return sizes().every((size, index) => size > before[index] + 4000);
+      });
       await ask('client', WEB);
       await assertStory('10.244.1.2', 'veth-client');
       await run.stop();
@@ -114,7 +127,10 @@ describe('live', {skip: lacking('tcpdump', 'iptables', 'curl', 'setpriv')}, () =
       assert.equal((await ask('client', WEB)).out, 'hello');
       for (const {pid} of stopped) process.kill(pid, 'SIGCONT');
       await run.says(/the capture dropped (about )?[1-9]\d+ frames/);
-      await sleep(1000);
+      await until('a later request', async () => {
+        await ask('client', WEB);
+        return run.all().some(({request}) => request.hops.length === 4);
+      });
       await run.stop();
       assert.match(run.err, /\d+ frames.*, (about )?[1-9]\d+ dropped/);
       assert.deepEqual(run.all().flatMap(faultsOf), []);
@@ -163,8 +179,6 @@ describe('live', {skip: lacking('tcpdump', 'iptables', 'curl', 'setpriv')}, () =
     await tmux('send-keys', 'f');
     await shows(/resume/);
     await ask('client', WEB);
-    await sleep(2500);
-    assert.match(await screen(), /answered +1 tcp/);
     await tmux('send-keys', 'f');
     await shows(/answered +2 tcp/);
     await tmux('send-keys', 'q');

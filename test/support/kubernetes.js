@@ -36,12 +36,26 @@ const cgroups = () =>
     path,
   }));
 
-export const lackingKubernetes = () =>
-  lacking(...TOOLS) || (cgroups().length === 0 && 'needs version 1 cgroups, to nest containers in');
+export const lackingContainers = (...tools) =>
+  lacking(...tools) || (cgroups().length === 0 && 'needs version 1 cgroups, to nest containers in');
+
+export const lackingKubernetes = () => lackingContainers(...TOOLS);
+
+/** A shell script for new mount and cgroup namespaces, after which a container runtime changes nothing outside them. */
+export const roomForContainers = () => `
+  for folder in /run /var/lib /var/log /opt; do mount -t tmpfs none $folder; done
+  ${Object.entries(KUBELET_WANTS)
+    .map(([name, value], i) => `echo ${value} >/run/${i}; mount --bind /run/${i} /proc/sys/${name}`)
+    .join('\n')}
+  mount -t tmpfs none /sys/fs/cgroup
+  ${cgroups()
+    .map(({folder, options}) => `mkdir ${folder}; mount -t cgroup -o ${options} none ${folder}`)
+    .join('\n')}
+  mount --make-rshared /`;
 
 /** For after `lab.destroy`, which kills containerd before it can remove these. */
-export async function removeCgroups() {
-  const folders = cgroups().map(({folder, path}) => join(folder, path, 'k8s.io'));
+export async function removeCgroups(name = 'k8s.io') {
+  const folders = cgroups().map(({folder, path}) => join(folder, path, name));
   await until('the containers to end', () => {
     spawnSync('find', [...folders, '-depth', '-type', 'd', '-exec', 'rmdir', '{}', ';']);
     return !folders.some(existsSync);
@@ -77,15 +91,7 @@ export async function startKubernetes(lab) {
       makeIPTablesUtilChains: false,
     });
     const boot = `
-      for folder in /run /var/lib /var/log /opt; do mount -t tmpfs none $folder; done
-      ${Object.entries(KUBELET_WANTS)
-        .map(([name, value], i) => `echo ${value} >/run/${i}; mount --bind /run/${i} /proc/sys/${name}`)
-        .join('\n')}
-      mount -t tmpfs none /sys/fs/cgroup
-      ${cgroups()
-        .map(({folder, options}) => `mkdir ${folder}; mount -t cgroup -o ${options} none ${folder}`)
-        .join('\n')}
-      mount --make-rshared /
+      ${roomForContainers()}
       containerd --config ${node}.toml &
       for image in tools proxy; do ctr --timeout 30s -n k8s.io images import $image/image.tar; done
       kubelet --config ${node}.json --kubeconfig kubeconfig --node-ip ${address}`;

@@ -1,11 +1,7 @@
-// The pods' image may lack a tool, or have one too old for the node's rules. Those who wrote the rules have the right one.
+// A node, or the image of hopline's pod, may lack a tool that one of the node's own pods has.
 import type {Failure} from '../../input/manifest.ts';
+import {type Family, type StateCommand, toolOf} from '../state/command.ts';
 import type {Kubectl} from './kubectl.ts';
-import {STATE_COMMANDS, type StateCommand, toolOf} from './state-commands.ts';
-
-/** Containers that program a node's rules, the best first. Installers label their pods in many ways, but keep these names. */
-const LENDERS = ['kube-proxy', 'kube-router', 'calico-node', 'cilium-agent'];
-const LENT_TOOL = /^(?:ip6?tables.*-save|nft|ipset|conntrack|ipvsadm)$/;
 
 type Lender = {readonly namespace: string; readonly pod: string; readonly container: string};
 type PodItem = {
@@ -15,49 +11,59 @@ type PodItem = {
 
 type Dump = {readonly file: string; readonly text: string; readonly from: string};
 
+/** `node` is its name in the cluster. `cure` is added to the message of a failure that no pod could mend. */
+type Loan = {readonly node: string; readonly families: readonly Family[]; readonly cure?: string};
+
 /** What became of a node's failures. */
 export type Borrowed = {readonly dumps: readonly Dump[]; readonly failures: readonly Failure[]};
 
-/** Runs again, in the node's kube-proxy or CNI pod, the commands that failed in hopline's own. */
+/** Runs again, in the pods that their families name, the commands that failed in the node's first namespace. */
 export async function borrow(
   kubectl: Kubectl,
-  node: string,
+  {node, families, cure}: Loan,
   failures: readonly Failure[],
   signal: AbortSignal,
 ): Promise<Borrowed> {
   const dumps: Dump[] = [];
   const left: Failure[] = [];
-  let lenders: Promise<Lender[]> | undefined;
+  let pods: Promise<PodItem[]> | undefined;
   for (const failure of failures) {
+    const behind = commandsBehind(failure, families);
     try {
-      for (const command of commandsBehind(failure)) {
-        lenders ??= lendersOn(kubectl, node, signal);
-        dumps.push(await runInFirst(kubectl, await lenders, command, signal));
+      for (const {command, lenders} of behind) {
+        pods ??= podsOn(kubectl, node, signal);
+        const found = lendersAmong(await pods, lenders);
+        if (found.length === 0) throw new Error(`the node has no ${lenders[0]} pod to run it in`);
+        dumps.push(await runInFirst(kubectl, found, command, signal));
       }
-      if (commandsBehind(failure).length === 0) left.push(failure);
+      if (behind.length === 0) left.push(failure);
     } catch (error) {
-      const cure = 'use --ssh, or an --image that can run it';
-      left.push({...failure, message: `${failure.message}; ${(error as Error).message}; ${cure}`});
+      left.push({...failure, message: [failure.message, (error as Error).message].concat(cure ?? []).join('; ')});
     }
   }
   return {dumps, failures: left};
 }
 
 /** A failure names one command, or the tool if that is not installed. */
-const commandsBehind = ({command: failed}: Failure): StateCommand[] =>
-  STATE_COMMANDS.filter(({command}) => LENT_TOOL.test(toolOf(command)) && [command, toolOf(command)].includes(failed));
+const commandsBehind = ({command: failed}: Failure, families: readonly Family[]) =>
+  families.flatMap(({commands, lenders}) =>
+    lenders
+      ? commands.filter(({command}) => [command, toolOf(command)].includes(failed)).map(command => ({command, lenders}))
+      : [],
+  );
 
-async function lendersOn(kubectl: Kubectl, node: string, signal: AbortSignal): Promise<Lender[]> {
+async function podsOn(kubectl: Kubectl, node: string, signal: AbortSignal): Promise<PodItem[]> {
   const selector = `--field-selector=spec.nodeName=${node},status.phase=Running`;
-  const pods = await kubectl.run(['get', 'pods', '--all-namespaces', selector, '--output=json'], signal);
-  const items: PodItem[] = JSON.parse(pods).items;
-  // In a network namespace of its own, a container would print rules that are not the node's.
-  return LENDERS.flatMap(container =>
-    items
+  return JSON.parse(await kubectl.run(['get', 'pods', '--all-namespaces', selector, '--output=json'], signal)).items;
+}
+
+/** In a network namespace of its own, a container would print rules that are not the node's. */
+const lendersAmong = (pods: readonly PodItem[], containers: readonly string[]): Lender[] =>
+  containers.flatMap(container =>
+    pods
       .filter(({spec}) => spec.hostNetwork && spec.containers.some(({name}) => name === container))
       .map(({metadata}) => ({namespace: metadata.namespace, pod: metadata.name, container})),
   );
-}
 
 /** With no shell, which kube-proxy's image lacks. */
 async function runInFirst(
@@ -77,5 +83,5 @@ async function runInFirst(
       why ??= `in ${from}: ${(error as Error).message}`;
     }
   }
-  throw new Error(why ?? 'the node has no kube-proxy pod to run it in');
+  throw new Error(why);
 }

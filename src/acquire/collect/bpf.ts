@@ -26,6 +26,9 @@ const MOST_STREAMS = 24;
 
 const UDP_TO_INNER_IP = 8 + 8 + 14;
 const IPV6_HEADER = 40;
+const IPSEC_PORT = 4500;
+/** With its UDP header. */
+const SHORTEST_WIREGUARD = 40;
 
 const any = (terms: readonly string[]): string => `(${terms.join(' or ')})`;
 const all = (...terms: string[]): string => `(${terms.join(' and ')})`;
@@ -82,12 +85,20 @@ export function passing({addresses, ports, tunnelPorts}: Wanted): string {
     all('icmp', 'icmp[0] != 0', 'icmp[0] != 8'),
     all('icmp6', 'ip6[40] != 128', 'ip6[40] != 129'),
     all('ip', 'ip[6:2] & 0x1fff != 0'),
-    ...['proto 47', 'proto 41', 'ip6 proto 4', 'ip6 proto 44'],
+    ...['proto 47', 'proto 41', 'proto 50', 'proto 51', `udp port ${IPSEC_PORT}`, 'ip6 proto 4', 'ip6 proto 44'],
+    wireGuard('ip', (offset, size) => `udp[${offset}:${size}]`),
+    wireGuard('ip6', (offset, size) => `ip6[${IPV6_HEADER + offset}:${size}]`),
     all(`not ${udpTunnel}`, `not ${ipip}`, bare),
     all(ipip, any(['ip[0] != 0x45', 'ip[20] != 0x45', inner(4, (offset, size) => `ip[${20 + offset}:${size}]`)])),
     all('ip', udpTunnel, overUdp('udp', UDP_TO_INNER_IP)),
     all('ip6', udpTunnel, overUdp('ip6', IPV6_HEADER + UDP_TO_INNER_IP)),
   ]);
+}
+
+/** On any port: a message type from 1 to 4, and three zero bytes. */
+function wireGuard(family: string, read: (offset: number, size: number) => string): string {
+  const isLongEnough = `${read(4, 2)} >= ${SHORTEST_WIREGUARD}`;
+  return all(family, 'udp', isLongEnough, `${read(8, 1)} >= 1`, `${read(8, 1)} <= 4`, `${read(8, 4)} & 0xffffff = 0`);
 }
 
 /** Compares only the last 32-bit word that the prefix reaches into, which is what tells a cluster's addresses apart. */

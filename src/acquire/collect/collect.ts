@@ -4,22 +4,27 @@ import {join} from 'node:path';
 import {setTimeout as sleep} from 'node:timers/promises';
 import pLimit from 'p-limit';
 import {UserError} from '../../base/problem.ts';
-import {type Failure, MANIFEST_FILE, type ManifestCapture, readManifest} from '../../input/manifest.ts';
+import {type Failure, MANIFEST_FILE, type Manifest, type ManifestCapture, type ManifestNamespace, namespaceEntry, readManifest} from '../../input/manifest.ts';
 import type {NodeState} from '../../model/node.ts';
+import {FAMILIES} from '../state/families.ts';
+import {absentEverywhere, type Listed, leftOutNotes} from '../state/host.ts';
+import {borrow} from './borrow.ts';
 import type {Stream} from './bpf.ts';
 import {fetchObjects, OBJECTS_FILE, objectsText} from './kube-objects.ts';
 import {kubeNodeOf, nameNode, stateOf} from './node-names.ts';
 import {type CollectRequest, type Plan, provoke} from './plan.ts';
 import {captureFilter} from './selection.ts';
 import {Session} from './session.ts';
-import type {Store} from './store.ts';
+import {folderName, type Store} from './store.ts';
 import {Refusal} from './transport.ts';
 
 type Node = {
   readonly session: Session;
   readonly state: NodeState;
   readonly streams: readonly Stream[];
-  readonly inCluster: boolean;
+  readonly namespaces: readonly Listed[];
+  /** Its name in the cluster, if it is of that. */
+  readonly kubeName?: string;
 };
 
 /** One run of `hopline collect`, from connecting to the nodes to the manifest. */
@@ -28,6 +33,7 @@ export class Collector {
   interrupt: (signal: NodeJS.Signals) => void = () => this.patience.abort();
   private readonly failures: Failure[] = [];
   private readonly captures: ManifestCapture[] = [];
+  private readonly namespaces: ManifestNamespace[] = [];
   private readonly names = new Set([OBJECTS_FILE, MANIFEST_FILE]);
   private readonly cures = new Set<string>();
   private readonly patience = new AbortController();
@@ -44,9 +50,12 @@ export class Collector {
     // Each node listens.
     setMaxListeners(0, this.patience.signal);
     for (const node of this.plan.windowsNodes) this.leaveOut(node, 'kubectl run', 'it runs Windows');
-    const sessions = this.plan.transports.map(transport => new Session(transport, this.request, this.abandoned));
+    const settings = {...this.request, pods: this.plan.selection?.pods};
+    const sessions = this.plan.transports.map(transport => new Session(transport, settings, this.abandoned));
     try {
-      const nodes = await this.start(await this.connect(sessions));
+      const reached = await this.connect(sessions);
+      this.checkNamespaces(reached);
+      const nodes = await this.start(reached);
       if (this.patience.signal.aborted) throw new UserError('interrupted before the capture began');
       if (nodes.length === 0) throw new UserError(['no node could capture', ...this.cures].join('\n'));
       for (const line of [...this.cures].flatMap(cure => cure.split('\n'))) this.say(line);
@@ -60,7 +69,7 @@ export class Collector {
       await Promise.allSettled(sessions.map(session => session.close()));
     }
     this.captures.sort((a, b) => a.file.localeCompare(b.file));
-    this.store.writeManifest({captures: this.captures, failures: this.failures});
+    this.store.writeManifest({captures: this.captures, namespaces: this.namespaces, failures: this.failures});
   }
 
   private async connect(sessions: readonly Session[]): Promise<Node[]> {
@@ -73,12 +82,21 @@ export class Collector {
 
   private async survey(session: Session): Promise<Node | undefined> {
     if (this.patience.signal.aborted) return undefined;
-    const {hostName, streams, addresses} = await session.connect();
+    const {hostName, streams, addresses, namespaces} = await session.connect();
     const state = stateOf(addresses);
     const kubeNodes = this.plan.cluster?.objects.nodes ?? [];
     const known = kubeNodeOf(state, kubeNodes) ?? kubeNodes.find(node => node.name === session.transport.target);
     const name = nameNode(known?.name ?? session.transport.target, hostName, this.names);
-    return {session, state: {...state, name}, streams, inCluster: known !== undefined};
+    return {session, state: {...state, name}, streams, namespaces, kubeName: known?.name ?? session.transport.kubeNode};
+  }
+
+  private checkNamespaces(nodes: readonly Node[]): void {
+    for (const {state, namespaces} of nodes) for (const note of leftOutNotes(namespaces)) this.say(`${state.name}: ${note}`);
+    for (const name of absentEverywhere(nodes.map(node => node.namespaces))) {
+      if (this.request.container?.includes(name))
+        throw new UserError(`no node has a running container or a network namespace ${name}`);
+      this.say(`no node has the network namespace of the pod ${name}, so it is seen only from outside`);
+    }
   }
 
   private async start(nodes: readonly Node[]): Promise<Node[]> {
@@ -105,16 +123,15 @@ export class Collector {
     if (trouble) this.say(`--run: ${trouble}`);
   }
 
-  private async saveNode({session, state: {name}}: Node): Promise<boolean> {
+  private async saveNode(node: Node): Promise<boolean> {
+    const {session, state: {name}} = node;
     const folder = this.store.folderOf(name);
     const isSaved = await this.attempt(session, name, async () => {
       await session.collect(folder);
       const manifest = readManifest(readFileSync(join(folder, MANIFEST_FILE), 'utf8'));
       if (!manifest) throw new Error('the node sent no manifest');
       rmSync(join(folder, MANIFEST_FILE));
-      const failures = await this.borrow(session, name, manifest.failures);
-      this.failures.push(...failures.map(failure => ({...failure, node: name})));
-      this.captures.push(...manifest.captures.map(each => ({...each, node: name, file: `${name}/${each.file}`})));
+      await this.adopt(node, manifest);
       return true;
     });
     // Half a capture or rule set, with no manifest to say so, would be taken for a whole one.
@@ -122,20 +139,34 @@ export class Collector {
     return isSaved === true;
   }
 
+  /** Takes over a node's own manifest, under the name that the node has here. */
+  private async adopt(host: Node, {captures, namespaces, failures}: Manifest): Promise<void> {
+    const {name} = host.state;
+    const entries = new Map(namespaces.map(each => [each.node, namespaceEntry(name, folderName(each.name))]));
+    const renamed = <T extends {node?: string}>(each: T) => ({...each, node: entries.get(each.node ?? '')?.node ?? name});
+    const all = failures.map(renamed);
+    const own = await this.borrow(host, all.filter(({node}) => node === name));
+    this.failures.push(...own, ...all.filter(({node}) => node !== name));
+    this.captures.push(...captures.map(each => ({...renamed(each), file: `${name}/${each.file}`})));
+    this.namespaces.push(...entries.values());
+  }
+
   /** Resolves to the failures that remain. */
-  private async borrow({transport}: Session, node: string, failures: readonly Failure[]): Promise<readonly Failure[]> {
-    const borrowed = await transport.borrow?.(failures, this.patience.signal);
-    for (const {file, text, from} of borrowed?.dumps.filter(({text}) => text !== '') ?? []) {
+  private async borrow({session, kubeName, state: {name: node}}: Node, failures: readonly Failure[]): Promise<readonly Failure[]> {
+    if (kubeName === undefined) return failures;
+    const loan = {node: kubeName, families: FAMILIES, cure: session.transport.toolCure};
+    const borrowed = await borrow(this.plan.kubectl, loan, failures, this.patience.signal);
+    for (const {file, text, from} of borrowed.dumps.filter(({text}) => text !== '')) {
       this.store.write(join(node, file), text);
       this.say(`${node}/${file} was read in the pod ${from}`);
     }
-    return borrowed?.failures ?? failures;
+    return borrowed.failures;
   }
 
   private async saveObjects(nodes: readonly Node[]): Promise<void> {
     const {cluster, kubectl, selection} = this.plan;
     if (!cluster) return;
-    if (!selection && cluster.objects.nodes.length > 0 && !nodes.some(node => node.inCluster)) {
+    if (!selection && cluster.objects.nodes.length > 0 && !nodes.some(node => cluster.objects.nodes.some(({name}) => name === node.kubeName))) {
       return this.say("kubectl's cluster has none of these nodes, so its objects are left out");
     }
     // Again, for the pods that have started since.

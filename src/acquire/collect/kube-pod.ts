@@ -1,9 +1,7 @@
 import type {ChildProcessWithoutNullStreams} from 'node:child_process';
 import {randomBytes} from 'node:crypto';
 import {setTimeout as sleep} from 'node:timers/promises';
-import type {Failure} from '../../input/manifest.ts';
 import {type Ending, ending} from '../child.ts';
-import {type Borrowed, borrow} from './borrow.ts';
 import type {Kubectl} from './kubectl.ts';
 import {Refusal, type Transport} from './transport.ts';
 
@@ -31,6 +29,7 @@ type PodStatus = Trouble & {
  */
 export class KubePod implements Transport {
   readonly command = 'kubectl run';
+  readonly toolCure = 'use --ssh, or an --image that can run it';
   readonly streamPort = KUBELET_PORT;
   private readonly name = `hopline-${randomBytes(4).toString('hex')}`;
   private holder?: {readonly process: ChildProcessWithoutNullStreams; readonly ended: Promise<Ending>};
@@ -40,7 +39,13 @@ export class KubePod implements Transport {
     readonly target: string,
     private readonly image: string,
     private readonly seconds: number,
+    /** A pod's namespace is found through the node's processes, which takes more rights. */
+    private readonly entersPods: boolean,
   ) {}
+
+  get kubeNode(): string {
+    return this.target;
+  }
 
   async open(signal: AbortSignal): Promise<ChildProcessWithoutNullStreams> {
     const process = this.kubectl.start([
@@ -58,10 +63,6 @@ export class KubePod implements Transport {
       if (await this.isRunning(signal))
         return this.kubectl.start(['exec', '-i', this.name, '-c', this.name, '--', 'sh', '-s']);
     }
-  }
-
-  borrow(failures: readonly Failure[], signal: AbortSignal): Promise<Borrowed> {
-    return borrow(this.kubectl, this.target, failures, signal);
   }
 
   async close(): Promise<void> {
@@ -87,9 +88,11 @@ export class KubePod implements Transport {
   }
 
   private spec(): object {
+    const add = ['NET_ADMIN', 'NET_RAW', 'SYSLOG', ...(this.entersPods ? ['SYS_ADMIN', 'SYS_PTRACE'] : [])];
     return {
       nodeName: this.target,
       hostNetwork: true,
+      hostPID: this.entersPods,
       tolerations: [{operator: 'Exists'}],
       automountServiceAccountToken: false,
       enableServiceLinks: false,
@@ -97,7 +100,7 @@ export class KubePod implements Transport {
       activeDeadlineSeconds: Math.ceil(this.seconds) + SPARE_SECONDS,
       terminationGracePeriodSeconds: 1,
       containers: [
-        {name: this.name, securityContext: {runAsUser: 0, capabilities: {add: ['NET_ADMIN', 'NET_RAW', 'SYSLOG']}}},
+        {name: this.name, securityContext: {runAsUser: 0, capabilities: {add}}},
       ],
     };
   }

@@ -19,59 +19,115 @@ installed() (
   command -v "$1"
 )
 
-failed() {
-  failures="$failures${failures:+,}
-    {\"node\": $(json "$node"), \"command\": $(json "$1"), \"message\": $(json "$2")}"
+# Turns to the namespace of that name and path, or with neither to the host's own.
+enter() {
+  space=${1:-} netns=${2:-}
+  node=$host${space:+:$space} within=${space:+namespaces/$space/}
+  names=$work/names${space:+-$space}
 }
 
-# save FILE TEST COMMAND [HEADING]
+# each_namespace ROLES COMMAND: runs the command, with the role, for those of list_namespaces that still exist.
+each_namespace() {
+  while read -r role number name path <&4; do
+    case " $1 " in *" $role "*) [ "$(inode "$path")" = "$number" ] || continue ;; *) continue ;; esac
+    enter "$name" "$path"
+    "$2" "$role"
+  done 4<"$work/namespaces"
+  enter
+}
+
+failed() {
+  failure="{\"node\": $(json "$node"), \"command\": $(json "$1"), \"message\": $(json "$2")}"
+  case $failures in *"$failure"*) return ;; esac
+  failures="$failures${failures:+,}
+    $failure"
+}
+
+# save FILE TEST COMMAND KERNEL_FUNCTION HEADING
 save() {
-  eval "$2" >/dev/null 2>&1 || return 0
-  tool=${3%% *}
-  if ! program=$(installed "$tool"); then
-    case $failures in *"\"$tool\", "*) ;; *) failed "$tool" 'not installed' ;; esac
-  elif ! { [ $# = 3 ] || printf '%s\n' "$4"; $patience sh -c "\"\$0\" ${3#* }" "$program"; } </dev/null >"$out/$1" 2>"$work/error"; then
+  eval "$2" </dev/null >/dev/null 2>&1 || return 0
+  tool=${3%% *} file=$out/$within$1
+  printf %s "${5:+$5$newline}" >"$file"
+  if ! loaded "$4"; then :
+  elif ! program=$(installed "$tool"); then
+    failed "$tool" 'not installed'
+    rm -f "$file"
+  elif ! inside $patience sh -c "\"\$0\" ${3#* }" "$program" </dev/null >>"$file" 2>"$work/error"; then
     failed "$3" "$(grep -v '^# Warning' "$work/error" | head -n 1 | grep . || echo 'it printed nothing, or took too long')"
-    rm -f "$out/$1" # half a rule set would be taken for a whole one
-  else
-    grep -E "$legacy_warning" "$work/error" >>"$out/$1"
+    rm -f "$file" # half a rule set would be taken for a whole one
+  elif [ -s "$work/error" ]; then
+    grep -E "$legacy_warning" "$work/error" >>"$file"
   fi
-  [ -s "$out/$1" ] || rm -f "$out/$1"
+  [ -s "$file" ] || rm -f "$file"
   [ ! -e "$work/abandoned" ] || exit 1
+}
+
+save_other() {
+  mkdir -p "$out/$within" && save_namespace
+}
+
+save_state() {
+  kernel_functions=$(list_functions "$functions_asked")
+  save_namespace
+  each_namespace 'named passage home' save_other
+  save_host
+}
+
+tell_of_namespaces() {
+  sed -n 's/^absent 0 \(.*\)/hopline: \1 does not run on this node/p' "$work/namespaces"
+  for role in surplus closed; do
+    many=$(grep -c "^$role " "$work/namespaces") && eval "echo \"hopline: network namespaces left out: $many; \$why_$role\""
+  done
 }
 
 # The connections that carry hopline's own stream, each as: address port address port.
 own_streams() {
   [ -z "${SSH_CONNECTION:-}" ] || echo "$SSH_CONNECTION"
-  [ -z "$stream_port" ] || ss -tn state established "sport = :$stream_port" 2>/dev/null |
+  [ -z "$stream_port" ] || PROC_ROOT=/proc ss -tn state established "sport = :$stream_port" 2>/dev/null |
     sed -n 's/::ffff://g; s/[][]//g; s/.* \([^ ]*\):\([0-9]*\)  *\([^ ]*\):\([0-9][0-9]*\) *$/\3 \4 \1 \2/p'
 }
 
 # Pods come and go, so the names behind a capture's interface numbers are noted all along.
+note_names() {
+  inside ip -o link 2>/dev/null | sed -n 's/^\([0-9]*\): \([^:@]*\)[:@].*/\1 \2/p' | sort -u - "$names" >"$work/new-names"
+  mv "$work/new-names" "$names"
+}
+
 note_interfaces() {
-  ip -o link 2>/dev/null | sed -n 's/^\([0-9]*\): \([^:@]*\)[:@].*/\1 \2/p' | sort -u - "$work/names" >"$work/names.new"
-  mv "$work/names.new" "$work/names"
+  note_names
+  each_namespace "$captured_roles" note_names
+}
+
+# capture [ROLE]: starts tcpdump in the namespace at hand. All of a named one's traffic is wanted, that on lo too.
+capture() {
+  mkdir -p "$out/$within" && : >"$names"
+  devices= link_type= buffer_kib=2048 its_filter=$filter its_keeps=$filter_keeps
+  [ "${1:-}" != named ] || its_filter=$own_filter its_keeps='"keeps": "unknown"'
+  if [ -z "$space" ] && [ -n "$interfaces" ]; then devices=$interfaces
+  elif [ -n "$has_cooked_v2" ]; then
+    devices=any link_type='-y LINUX_SLL2' buffer_kib=4096
+    [ -n "$space" ] || buffer_kib=32768
+  else # an older `any` does not say which interface a frame crossed
+    devices=$(inside ip -o link show up | sed -n 's/^[0-9]*: \([^:@]*\)[:@].*/\1/p')
+  fi
+  for device in $devices; do
+    count=$((count + 1))
+    printf '%s\n' "$space" "$device" "$its_filter" "$its_keeps" >"$work/$count.about"
+    # -p, because a bridge in promiscuous mode forwards differently.
+    ${netns:+nsenter "-n$netns"} tcpdump -n -p -i "$device" $link_type $immediate -B $buffer_kib -s "$snap_length" \
+      -c $most_frames -w - -- "$its_filter" </dev/null >"$out/$within$device.pcap" 2>"$work/$count.log" 4<&- &
+    echo $! >"$work/$count.pid"
+  done
 }
 
 start_captures() {
-  link_type= immediate= buffer_kib=2048
+  has_cooked_v2= immediate= count=0 most_frames=$((most_kib * 1024 / (snap_length + 16)))
   # Without this the kernel holds frames back for up to a second, and the last ones would be lost.
   if tcpdump -h 2>&1 | grep -q immediate-mode; then immediate=--immediate-mode; fi
-  if [ -n "$interfaces" ]; then :
-  elif tcpdump -i any -L 2>&1 | grep -q LINUX_SLL2; then
-    interfaces=any link_type='-y LINUX_SLL2' buffer_kib=32768
-  else # an older `any` does not say which interface a frame crossed
-    interfaces=$(ip -o link show up | sed -n 's/^[0-9]*: \([^:@]*\)[:@].*/\1/p')
-  fi
-  most_frames=$((most_kib * 1024 / (snap_length + 16)))
-  count=0
-  for name in $interfaces; do
-    count=$((count + 1))
-    # -p, because a bridge in promiscuous mode forwards differently.
-    tcpdump -n -p -i "$name" $link_type $immediate -B $buffer_kib -s "$snap_length" -c $most_frames -w - -- "$filter" \
-      </dev/null >"$out/$name.pcap" 2>"$work/$count.log" &
-    echo $! >"$work/$count.pid"
-  done
+  if tcpdump -i any -L 2>&1 | grep -q LINUX_SLL2; then has_cooked_v2=yes; fi
+  capture
+  each_namespace "$captured_roles" capture
+  note_interfaces
   listening=
   for number in $(numbers); do
     until grep -qs 'listening on' "$work/$number.log"; do
@@ -122,34 +178,50 @@ stop_captures() {
 }
 
 describe_captures() {
-  number=0 separator=
-  for name in $interfaces; do
-    number=$((number + 1))
+  separator=
+  for number in $(numbers); do
+    { read -r space; read -r name; read -r its_filter; read -r its_keeps; } <"$work/$number.about"
+    enter "$space"
     log=$work/$number.log
     if ! grep -q 'listening on' "$log"; then
       failed "tcpdump -i $name" "$(complaint $number)"
-      rm -f "$out/$name.pcap"
+      rm -f "$out/$within$name.pcap"
       continue
     fi
     early=
     if grep -Eqv "$tcpdump_routine" "$log" || ! grep -Eq 'packets? captured' "$log"; then early=$(complaint $number); fi
     if grep -q "^$most_frames packets captured" "$log"; then early='it reached the size limit'; fi
     dropped=$(sed -n 's/^\([0-9]*\) packets* dropped by kernel/\1/p' "$log")
-    printf '%s\n    {"file": %s, "node": %s, "interface": %s,\n' "$separator" "$(json "$name.pcap")" "$(json "$node")" "$(json "$name")"
-    [ -z "$filter" ] || printf '     "filter": {"expression": %s, %s},\n' "$(json "$filter")" "$filter_keeps"
+    printf '%s\n    {"file": %s, "node": %s, "interface": %s,\n' "$separator" "$(json "$within$name.pcap")" "$(json "$node")" "$(json "$name")"
+    [ -z "$its_filter" ] || printf '     "filter": {"expression": %s, %s},\n' "$(json "$its_filter")" "$its_keeps"
     [ -z "$dropped" ] || printf '     "droppedByKernel": %s,\n' "$dropped"
     [ -z "$early$cut_short" ] || printf '     "endedEarly": %s,\n' "$(json "${early:-$cut_short}")"
     [ "$name" != any ] || printf '     "interfaceNames": {%s},\n' \
-      "$(sed 's/[\\"]/\\&/g; s/\(.*\) \(.*\)/"\1": "\2"/' "$work/names" | tr '\n' , | sed 's/,$//')"
+      "$(sed 's/[\\"]/\\&/g; s/\(.*\) \(.*\)/"\1": "\2"/' "$names" | tr '\n' , | sed 's/,$//')"
     printf '     "started": "%s", "ended": "%s", "snapLength": %s}' "$started" "$ended" "$snap_length"
     separator=,
   done
+}
+
+describe_namespaces() {
+  separator=
+  while read -r _ number name path; do
+    enter "$name"
+    [ -d "$out/$within" ] || continue
+    [ "$(inode "$path")" = "$number" ] || failed nsenter 'the namespace ended before its state was saved'
+    printf '%s\n    {"node": %s, "host": %s, "name": %s, "folder": %s}' "$separator" "$(json "$node")" "$(json "$host")" \
+      "$(json "$name")" "$(json "${within%/}")"
+    separator=,
+  done <"$work/namespaces"
+  enter
 }
 
 write_manifest() {
   printf '{\n  "format": "hopline-collection", "version": 1, "started": "%s", "ended": "%s",\n' "$started" "$ended"
   printf '  "captures": ['
   describe_captures
+  printf '\n  ],\n  "namespaces": ['
+  describe_namespaces
   printf '\n  ],\n  "failures": [%s\n  ]\n}\n' "$failures"
 }
 
@@ -163,20 +235,25 @@ main() {
   umask 077
   export LC_ALL=C PATH="$PATH:/usr/local/sbin:/usr/sbin:/sbin"
   command -v tcpdump >/dev/null || die 'tcpdump is not installed'
-  node=$(uname -n) failures= cut_short= patience=
+  newline='
+'
+  host=$(uname -n) failures= cut_short= patience=
   if timeout 1 true 2>/dev/null; then patience='timeout 60'; fi
   work=$(mktemp -d "${TMPDIR:-/tmp}/hopline.XXXXXX") || exit 2
-  out=$work/node/$node
+  out=$work/node/$host
+  enter
   draft=.${work##*/}.tar.gz
   trap clean_up EXIT
   trap ': >"$work/stop"' INT HUP TERM PIPE
   [ -z "$driven" ] || trap 'exit 1' HUP TERM PIPE
-  mkdir -p "$out" && : >"$work/names" || exit 2
+  mkdir -p "$out" || exit 2
   # No trap runs after SIGKILL.
   (trap '' HUP; while kill -0 $$; do sleep 1; done; rm -f "$work/guard.pid"; clean_up) </dev/null >/dev/null 2>&1 &
   echo $! >"$work/guard.pid"
 
+  list_namespaces </dev/null >"$work/namespaces"
   if [ -n "$driven" ]; then
+    sed 's/^/hopline: namespace /' "$work/namespaces"
     echo "hopline: name $node"
     own_streams | sed 's/^/hopline: stream /'
     "$(installed ip)" -d addr | sed 's/^/hopline: address /'
@@ -186,11 +263,11 @@ main() {
     (while read -r _; do : >"$work/stop"; done; rm "$work/reader.pid"; : >"$work/abandoned") <&3 >/dev/null 2>&1 &
     echo $! >"$work/reader.pid"
   else
+    tell_of_namespaces
     set -- $(own_streams)
     [ $# != 4 ] || filter="not (tcp and host $1 and port $2 and port $4)${filter:+ and ($filter)}"
   fi
 
-  note_interfaces
   start_captures
   started=$(now)
   echo "hopline: capturing for up to $seconds s"

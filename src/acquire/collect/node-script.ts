@@ -3,10 +3,19 @@ import {quote} from 'shell-quote';
 import type {CaptureFilter} from '../../input/manifest.ts';
 import type {CaptureSettings} from '../capture-settings.ts';
 import {TCPDUMP_ROUTINE} from '../child.ts';
-import {LEGACY_WARNING, STATE_COMMANDS} from './state-commands.ts';
+import type {Family} from '../state/command.ts';
+import {commandsOf, KERNEL_FUNCTIONS, LEGACY_WARNING} from '../state/families.ts';
+import {
+  assignments,
+  capturedRoles,
+  hostShell,
+  LEFT_OUT,
+  type NamespaceChoice,
+  namespaceVariables,
+} from '../state/host.ts';
 
 /** `duration` is in seconds. */
-export type ScriptSettings = CaptureSettings & {readonly duration: number};
+export type ScriptSettings = CaptureSettings & NamespaceChoice & {readonly duration: number};
 
 /** The values of the script's `filter` and `filter_keeps`, each one line. */
 export function filterLines({expression, ...rest}: CaptureFilter): [string, string] {
@@ -31,17 +40,25 @@ function script(settings: ScriptSettings, more: Record<string, string>): string 
     interfaces: settings.interface?.join(' ') ?? '',
     legacy_warning: LEGACY_WARNING,
     tcpdump_routine: TCPDUMP_ROUTINE,
+    functions_asked: KERNEL_FUNCTIONS,
+    own_filter: settings.bpf?.replace(/\s+/g, ' ') ?? '',
+    ...namespaceVariables(settings),
+    captured_roles: capturedRoles(settings).join(' '),
+    why_surplus: LEFT_OUT.surplus,
+    why_closed: LEFT_OUT.closed,
     ...more,
   };
-  const lines = [
-    ...Object.entries(variables).map(([name, value]) => `${name}=${quote([value])}`),
-    '',
-    'save_state() {',
-    ...STATE_COMMANDS.map(
-      ({file, when = 'true', command, heading = []}) => `  save ${quote([file, when, command].concat(heading))}`,
-    ),
-    '}',
-  ];
+  const lines = [...assignments(variables), '', ...saving('namespace'), ...saving('host'), hostShell().trimEnd()];
   const template = readFileSync(new URL('./node-script.sh', import.meta.url), 'utf8');
   return template.replace('#SETTINGS#', () => lines.join('\n'));
 }
+
+const saving = (scope: Family['scope']): string[] => [
+  `save_${scope}() {`,
+  ...commandsOf(scope).map(
+    ({file, when = 'true', command, needs = '', heading = ''}) =>
+      `  save ${quote([file, when, command, needs, heading])}`,
+  ),
+  '}',
+  '',
+];

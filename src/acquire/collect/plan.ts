@@ -3,18 +3,20 @@ import {setTimeout as sleep} from 'node:timers/promises';
 import {UserError} from '../../base/problem.ts';
 import type {KubeObjects} from '../../model/cluster.ts';
 import {ending} from '../child.ts';
+import {hasOwnNetwork} from '../state/host.ts';
 import {type Fetched, fetchObjects, objectsOf} from './kube-objects.ts';
 import {KubePod} from './kube-pod.ts';
 import {Kubectl} from './kubectl.ts';
 import {type ScriptSettings, standaloneScript} from './node-script.ts';
 import {captureFilter, type Selection, select} from './selection.ts';
-import {overSsh, type Transport} from './transport.ts';
+import {onThisHost, overSsh, type Transport} from './transport.ts';
 
 /** The options of `collect`. */
 export type CollectRequest = ScriptSettings & {
   readonly ssh?: readonly string[];
   /** `true` for all nodes, or for all that the Services and pods involve. */
   readonly kube?: readonly string[] | true;
+  readonly local?: boolean;
   readonly script?: boolean;
   readonly service?: readonly string[];
   readonly pod?: readonly string[];
@@ -45,9 +47,9 @@ export async function plan(request: CollectRequest): Promise<Plan> {
   const kubeNodes = request.kube === true ? [] : request.kube;
   const selecting = service.length + pod.length > 0;
   const needed = selecting || kubeNodes !== undefined || request.context !== undefined;
-  const overSshAlone = [...new Set(ssh)].map(overSsh);
-  if (!needed && (overSshAlone.length === 0 || !(await kubectl.hasCluster())))
-    return {transports: overSshAlone, windowsNodes: [], kubectl};
+  const shells = [...(request.local ? [onThisHost()] : []), ...[...new Set(ssh)].map(overSsh)];
+  if (!needed && (shells.length === 0 || !(await kubectl.hasCluster())))
+    return {transports: shells, windowsNodes: [], kubectl};
 
   const fetched = await fetchObjects(kubectl);
   const [failure] = fetched.failures;
@@ -59,10 +61,11 @@ export async function plan(request: CollectRequest): Promise<Plan> {
   const selection = selecting ? select(objects, service, pod) : undefined;
   const nodes = kubeNodes ? chooseNodes(kubeNodes, objects, selection) : [];
   const windowsNodes = nodes.filter(name => objects.nodes.find(node => node.name === name)?.os === 'windows');
+  const entered = new Set(selection?.pods.filter(hasOwnNetwork).map(({node}) => node));
   const pods = nodes
     .filter(name => !windowsNodes.includes(name))
-    .map(node => new KubePod(kubectl, node, request.image, request.duration));
-  return {transports: [...overSshAlone, ...pods], windowsNodes, selection, kubectl, cluster: {...fetched, objects}};
+    .map(node => new KubePod(kubectl, node, request.image, request.duration, entered.has(node)));
+  return {transports: [...shells, ...pods], windowsNodes, selection, kubectl, cluster: {...fetched, objects}};
 }
 
 function chooseNodes(named: readonly string[], objects: KubeObjects, selection: Selection | undefined): string[] {
@@ -77,7 +80,7 @@ function chooseNodes(named: readonly string[], objects: KubeObjects, selection: 
 
 export async function scriptFor(request: CollectRequest): Promise<string> {
   const {selection} = await plan(request);
-  return standaloneScript(request, captureFilter({selection, bpf: request.bpf}, [], []));
+  return standaloneScript({...request, pods: selection?.pods}, captureFilter({selection, bpf: request.bpf}, [], []));
 }
 
 /** For the last packets of the command's connections to arrive. */

@@ -18,10 +18,8 @@ export type Selection = {
 const USUAL_TUNNEL_PORTS = [8472, 4789, 6081];
 
 export function select(objects: KubeObjects, serviceNames: readonly string[], podNames: readonly string[]): Selection {
-  const pods = podNames.map(name => find('pod', objects.pods, name));
+  const pods = findPods(objects, podNames);
   const named = serviceNames.map(name => find('Service', objects.services, name));
-  const waiting = pods.find(pod => pod.addresses.length === 0);
-  if (waiting) throw new UserError(`pod ${waiting.namespace}/${waiting.name} has no address yet`);
   const podAddresses = new Set(pods.flatMap(pod => pod.addresses));
   const leading = objects.services.filter(service => service.backends?.some(({address}) => podAddresses.has(address)));
   const podNodes = objects.nodes.filter(node => pods.some(pod => pod.node === node.name));
@@ -32,6 +30,13 @@ export function select(objects: KubeObjects, serviceNames: readonly string[], po
     nodes: [...new Set(nodes)],
     nodeAddresses: podNodes.flatMap(node => node.addresses),
   };
+}
+
+export function findPods(objects: KubeObjects, names: readonly string[]): Pod[] {
+  const pods = names.map(name => find('pod', objects.pods, name));
+  const waiting = pods.find(pod => pod.addresses.length === 0);
+  if (waiting) throw new UserError(`pod ${waiting.namespace}/${waiting.name} has no address yet`);
+  return pods;
 }
 
 function find<T extends Pod | Service>(kind: string, objects: readonly T[], wanted: string): T {

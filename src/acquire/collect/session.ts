@@ -4,6 +4,7 @@ import {parseAddress} from '../../base/address.ts';
 import {LIMITS} from '../../base/problem.ts';
 import type {CaptureFilter} from '../../input/manifest.ts';
 import {type Ending, ending} from '../child.ts';
+import {type Listed, parseListed} from '../state/host.ts';
 import type {Stream} from './bpf.ts';
 import {drivenScript, filterLines, type ScriptSettings} from './node-script.ts';
 import type {Transport} from './transport.ts';
@@ -15,10 +16,11 @@ export type Survey = {
   readonly streams: readonly Stream[];
   /** The output of `ip -d addr`. */
   readonly addresses: readonly string[];
+  readonly namespaces: readonly Listed[];
 };
 
 // How long a node may keep hopline waiting at each step, in seconds.
-const PATIENCE = {open: 240, survey: 60, start: 60, collect: 900} as const;
+const PATIENCE = {open: 240, survey: 120, start: 60, collect: 900} as const;
 const NEWLINE = 10;
 
 /** hopline's side of the talk with node-script.sh on one node. */
@@ -43,7 +45,7 @@ export class Session {
     const lines = await this.within(PATIENCE.survey, () => this.readUntil('ready'));
     const told = (word: string): string[] =>
       lines.filter(line => line.startsWith(`${word} `)).map(line => line.slice(word.length + 1));
-    return {hostName: told('name')[0] ?? '', streams: told('stream').flatMap(parseStream), addresses: told('address')};
+    return {hostName: told('name')[0] ?? '', streams: told('stream').flatMap(parseStream), addresses: told('address'), namespaces: parseListed(told('namespace'))};
   }
 
   /** Resolves once the node's captures are running. */

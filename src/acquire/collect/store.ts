@@ -48,7 +48,7 @@ export class Store {
     }
   }
 
-  writeManifest(contents: Pick<Manifest, 'captures' | 'failures'>): void {
+  writeManifest(contents: Pick<Manifest, 'captures' | 'namespaces' | 'failures'>): void {
     const manifest = {...MANIFEST_HEAD, started: this.started, ended: new Date().toISOString(), ...contents};
     this.write(MANIFEST_FILE, `${printableJson(manifest, 2)}\n`);
   }

@@ -48,7 +48,11 @@ class CapSource implements Source {
 
   private spawn(): void {
     // An abort is routine here, and must not leave a core file each time.
-    this.child = spawn('sh', ['-c', 'ulimit -c 0; exec "$@"', 'sh', process.execPath, CHILD], {detached: true});
+    this.child = spawn(
+      'sh',
+      ['-c', 'ulimit -c 0; exec "$@"', 'sh', ...this.setup.links.enter, process.execPath, CHILD],
+      {detached: true},
+    );
     pcap
       .parse(this.child.stdout)
       .on('error', this.setup.fail)

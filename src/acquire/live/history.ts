@@ -25,7 +25,7 @@ export class History {
       if (connections > MOST.connections || characters > MOST.dumpCharacters || parts.length - index > MOST.reports)
         return true;
       connections += part.report.ids.length;
-      if (!readings.has(part.reading)) for (const text of part.reading.dumps.values()) characters += text.length;
+      if (!readings.has(part.reading)) characters += sizeOf(part.reading);
       readings.add(part.reading);
       return false;
     });
@@ -116,3 +116,6 @@ function joinedStory(pieces: readonly {story: Story; base: number}[]): Story {
     },
   };
 }
+
+const sizeOf = ({spaces}: Reading): number =>
+  spaces.flatMap(({dumps}) => [...dumps.values()]).reduce((sum, text) => sum + text.length, 0);

@@ -10,19 +10,28 @@ export type Link = {readonly index: number; readonly name: string; readonly brid
 /** Of interfaces that are gone, whose frames may still be on their way. */
 const MOST_NAMES = 4096;
 
-/** This node's interfaces as they come and go. Emits `change`. */
+/** A namespace's interfaces as they come and go. Emits `change`. */
 export class Links extends EventEmitter {
   /** Those that are up. */
   readonly up = new Map<string, Link>();
   readonly names = new Map<number, string>();
-  private readonly monitor = tethered('ip', '-o', '-d', 'monitor', 'link');
-  private readonly ended = ending(this.monitor);
+  private readonly monitor;
+  private readonly ended;
 
-  static async watch(): Promise<Links> {
-    const links = new Links();
+  /** `enter` goes before a command, to run it in the same namespace. */
+  private constructor(readonly enter: readonly string[]) {
+    super();
+    this.monitor = tethered(...enter, 'ip', '-o', '-d', 'monitor', 'link');
+    this.ended = ending(this.monitor);
+  }
+
+  /** In the namespace at that path, or else in hopline's own. */
+  static async watch(path?: string): Promise<Links> {
+    const links = new Links(path ? ['nsenter', `-n${path}`] : []);
     try {
       const options = {env: TOOL_ENVIRONMENT, maxBuffer: 2 ** 28};
-      const {stdout} = await promisify(execFile)('ip', ['-o', '-d', 'link'], options);
+      const [program, ...words] = [...links.enter, 'ip', '-o', '-d', 'link'];
+      const {stdout} = await promisify(execFile)(program, words, options);
       for (const line of stdout.split('\n')) links.read(line);
     } catch (error) {
       await links.stop();

@@ -7,8 +7,7 @@ import {tunnelPortsOf} from '../../input/gather.ts';
 import {AddressBook} from '../../packet/address-book.ts';
 import {startCap} from './cap-source.ts';
 import {Intake} from './intake.ts';
-import type {Links} from './links.ts';
-import type {Reading} from './node-watch.ts';
+import type {Reading, Watched} from './node-watch.ts';
 import {Saver} from './saver.ts';
 import {type LiveSettings, now, type Source, type Tap} from './source.ts';
 import {startTcpdump} from './tcpdump-source.ts';
@@ -29,17 +28,16 @@ export class Recording {
   /** The end of the latest time in which frames may have been missed. */
   blindUntil = 0;
   private readonly taps = new Map<string, Tap>();
-  private readonly node: string;
-  private source?: Source;
+  private sources: Source[] = [];
   private failure?: Error;
 
   constructor(
     private readonly settings: LiveSettings,
-    private readonly links: Links,
-    {node, cluster}: Reading,
+    /** The host's first namespace comes first. */
+    private readonly watched: readonly Watched[],
+    {cluster}: Reading,
   ) {
     const {bpf, capture, store, warn} = settings;
-    this.node = node;
     const points = new Points({
       addresses: new AddressBook(),
       tunnelPorts: tunnelPortsOf(cluster),
@@ -50,33 +48,47 @@ export class Recording {
     const options = {capacity: WINDOW_ROWS, loose: false, severalClocks: false, keepsAll: () => settings.interactive};
     this.correlator = new Correlator(points, options);
     this.intake = new Intake(this.correlator, {filter: bpf, approximateTimes: capture === 'cap' || undefined});
-    this.saver = store && new Saver(store, node, settings, links);
+    this.saver = store && new Saver(store, settings);
+  }
+
+  private get completeUntil(): number {
+    return Math.min(...this.sources.map(source => source.completeUntil));
   }
 
   async start(): Promise<void> {
-    const {links, settings} = this;
-    const absent = settings.interface?.find(name => !links.up.has(name));
+    const [{links}] = this.watched;
+    const absent = this.settings.interface?.find(name => !links.up.has(name));
     if (absent) throw new UserError(`no interface ${absent} is up; these are: ${[...links.up.keys()].join(', ')}`);
-    this.source = await SOURCES[settings.capture]({
+    for (const watched of this.watched) {
+      this.sources.push(await this.startIn(watched));
+      if (this.failure) throw this.failure;
+    }
+  }
+
+  private startIn(watched: Watched): Promise<Source> {
+    const {settings} = this;
+    const {space, links} = watched;
+    const fileOf = (name: string): string => `${space.entry.folder}/${name}.pcap`;
+    return SOURCES[settings.capture]({
       ...settings,
+      interface: space.namespace ? undefined : settings.interface,
       links,
-      tap: (name, linkType) => this.taps.get(name) ?? this.newTap(name, linkType),
+      tap: (name, linkType) => this.taps.get(fileOf(name)) ?? this.newTap(watched, fileOf(name), name, linkType),
       missed: (name, to, dropped) => {
         this.blindUntil = Math.max(this.blindUntil, to);
         this.dropped += dropped;
-        this.saver?.dropped(name, dropped);
+        this.saver?.dropped(fileOf(name), dropped);
       },
       fail: error => {
         this.failure ??= error;
       },
     });
-    if (this.failure) throw this.failure;
   }
 
   /** Correlates what has come. Returns the time before which all packets are settled. */
   advance(): number {
     if (this.failure) throw this.failure;
-    const until = this.source?.completeUntil ?? 0;
+    const until = this.completeUntil;
     this.intake.feed(until);
     this.correlator.advance(until - PASSAGE);
     return until - PASSAGE;
@@ -84,27 +96,27 @@ export class Recording {
 
   /** Waits briefly for the frames that are on their way, and settles everything. */
   async stop(): Promise<void> {
-    const {source} = this;
-    if (!source) return;
+    if (this.sources.length === 0) return;
     const asked = now();
-    while (!this.failure && source.completeUntil < asked && now() - asked < MOST_DRAIN_MS * 1000) await sleep(20);
-    if (source.completeUntil < asked) this.blindUntil = asked;
-    await source.stop();
-    this.source = undefined;
+    while (!this.failure && this.completeUntil < asked && now() - asked < MOST_DRAIN_MS * 1000) await sleep(20);
+    if (this.completeUntil < asked) this.blindUntil = asked;
+    await Promise.all(this.sources.map(source => source.stop()));
+    this.sources = [];
     this.intake.feed(Number.POSITIVE_INFINITY);
     this.correlator.advance(Number.POSITIVE_INFINITY);
   }
 
-  private newTap(name: string, linkType: number): Tap {
-    const {node, links, settings} = this;
-    const where = {node, host: node, interface: name, interfaceAt: (index: number) => links.names.get(index)};
-    const take = this.intake.tap(join(settings.store?.path ?? '', node, `${name}.pcap`), linkType, where);
-    const save = this.saver?.tap(name, linkType);
+  private newTap(watched: Watched, file: string, name: string, linkType: number): Tap {
+    const {space, links} = watched;
+    const interfaceAt = (index: number) => links.names.get(index);
+    const where = {node: space.node, host: space.entry.host, interface: name, interfaceAt};
+    const take = this.intake.tap(join(this.settings.store?.path ?? '', file), linkType, where);
+    const save = this.saver?.tap(watched, file, name, linkType);
     const tap: Tap = (time, bytes, wireLength) => {
       take(time, bytes, wireLength);
       save?.(time, bytes, wireLength);
     };
-    this.taps.set(name, tap);
+    this.taps.set(file, tap);
     return tap;
   }
 }

@@ -1,23 +1,29 @@
-import {closeSync, openSync, rmSync} from 'node:fs';
-import {join} from 'node:path';
+import {closeSync, openSync, readdirSync, rmdirSync, rmSync} from 'node:fs';
+import {basename, dirname, join} from 'node:path';
 import {OWNER_ONLY, writeError} from '../../base/draft.ts';
-import type {Failure, ManifestCapture} from '../../input/manifest.ts';
+import type {ManifestCapture} from '../../input/manifest.ts';
 import {OBJECTS_FILE} from '../collect/kube-objects.ts';
 import type {Store} from '../collect/store.ts';
-import type {Links} from './links.ts';
-import type {Reading} from './node-watch.ts';
+import {entriesOf, failuresOf, type Reading, type Space, type Watched} from './node-watch.ts';
 import {PcapWriter, RECORD_HEADER} from './pcap-writer.ts';
 import type {LiveSettings, Tap} from './source.ts';
 
-type Saved = {readonly writer: PcapWriter; readonly file: number; readonly started: string; dropped: number};
+type Saved = Watched & {
+  readonly name: string;
+  readonly writer: PcapWriter;
+  readonly file: number;
+  readonly started: string;
+  dropped: number;
+};
 
 const timestamp = (): string => new Date().toISOString().replace(/\.\d+/, '');
 
 /** Writes what `live` captures and reads as a collection. When the disk is full, the saving ends and `live` goes on. */
 export class Saver {
+  /** By file, from the collection's folder. */
   private readonly captures = new Map<string, Saved>();
   private stateFiles: string[] = [];
-  private failures: readonly Failure[] = [];
+  private spaces: readonly Space[] = [];
   private bytes = 0;
   /** Set once no more frames are saved. */
   private end?: {readonly at: string; readonly why?: string};
@@ -26,18 +32,18 @@ export class Saver {
 
   constructor(
     private readonly store: Store,
-    private readonly node: string,
     private readonly settings: LiveSettings,
-    private readonly links: Links,
   ) {}
 
-  tap(name: string, linkType: number): Tap | undefined {
-    const {node, settings} = this;
+  tap(watched: Watched, path: string, name: string, linkType: number): Tap | undefined {
+    const {settings} = this;
     if (this.end) return undefined;
-    const file = this.attempt(() => openSync(join(this.store.folderOf(node), `${name}.pcap`), 'wx', OWNER_ONLY.file));
+    const file = this.attempt(() =>
+      openSync(join(this.store.folderOf(dirname(path)), basename(path)), 'wx', OWNER_ONLY.file),
+    );
     if (file === undefined) return undefined;
     const writer = new PcapWriter(file, linkType, settings.snapLength);
-    this.captures.set(name, {writer, file, started: timestamp(), dropped: 0});
+    this.captures.set(path, {...watched, name, writer, file, started: timestamp(), dropped: 0});
     return (time, bytes, wireLength) => {
       if (this.end) return;
       try {
@@ -52,8 +58,8 @@ export class Saver {
     };
   }
 
-  dropped(name: string, count: number): void {
-    const saved = this.captures.get(name);
+  dropped(path: string, count: number): void {
+    const saved = this.captures.get(path);
     if (saved && !this.end) saved.dropped += count;
   }
 
@@ -63,15 +69,21 @@ export class Saver {
   }
 
   /** Replaces the earlier state, unless the frames that are saved all came before this one. */
-  state({dumps, failures, objectsText}: Reading): void {
+  state({spaces, objectsText}: Reading): void {
     if (this.end && this.stateFiles.length > 0) return;
-    const {node} = this;
+    const files = new Map(
+      spaces.flatMap(({entry, dumps}) => [...dumps].map(([name, text]) => [join(entry.folder, name), text] as const)),
+    );
     this.attempt(() => {
-      const folder = this.store.folderOf(node);
-      for (const [file, text] of dumps) this.store.write(join(node, file), text);
-      for (const file of this.stateFiles) if (!dumps.has(file)) rmSync(join(folder, file), {force: true});
-      this.stateFiles = [...dumps.keys()];
-      this.failures = failures.map(failure => ({...failure, node}));
+      for (const {entry} of spaces) this.store.folderOf(entry.folder);
+      for (const [file, text] of files) this.store.write(file, text);
+      for (const file of this.stateFiles) if (!files.has(file)) rmSync(join(this.store.folder, file), {force: true});
+      for (const {entry} of this.spaces) {
+        const folder = join(this.store.folder, entry.folder);
+        if (readdirSync(folder).length === 0) rmdirSync(folder);
+      }
+      this.stateFiles = [...files.keys()];
+      this.spaces = spaces;
       if (objectsText) this.store.write(OBJECTS_FILE, objectsText);
     });
   }
@@ -79,13 +91,12 @@ export class Saver {
   /** Leaves a collection that can be opened, should hopline be killed. */
   flush(): void {
     if (this.finished) return;
-    const {node} = this;
     const {snapLength, bpf, capture} = this.settings;
     for (const {writer} of this.captures.values()) this.attempt(() => writer.flush());
     const captures = [...this.captures].map(
-      ([name, {started, dropped}]): ManifestCapture => ({
-        file: `${node}/${name}.pcap`,
-        node,
+      ([file, {space, links, name, started, dropped}]): ManifestCapture => ({
+        file,
+        node: space.entry.node,
         interface: name,
         started,
         ended: this.end?.at ?? timestamp(),
@@ -94,10 +105,12 @@ export class Saver {
         approximateTimes: capture === 'cap' || undefined,
         droppedByKernel: dropped,
         endedEarly: this.end?.why,
-        interfaceNames: name === 'any' ? Object.fromEntries(this.links.names) : undefined,
+        interfaceNames: name === 'any' ? Object.fromEntries(links.names) : undefined,
       }),
     );
-    this.attempt(() => this.store.writeManifest({captures, failures: this.failures}));
+    const entries = entriesOf([...[...this.captures.values()].map(({space}) => space), ...this.spaces]);
+    const namespaces = [...new Map(entries.map(entry => [entry.node, entry])).values()];
+    this.attempt(() => this.store.writeManifest({captures, namespaces, failures: failuresOf(this.spaces)}));
   }
 
   /** May be called again. Rejects if anything could not be written. */

@@ -2,8 +2,9 @@ import {setImmediate, setTimeout as sleep} from 'node:timers/promises';
 import {UserError} from '../../base/problem.ts';
 import type {Summary} from '../../correlate/connections/summary.ts';
 import type {Report} from '../../view/report.ts';
+import {isCaptured} from '../state/host.ts';
 import {Links} from './links.ts';
-import {NodeWatch, type Reading} from './node-watch.ts';
+import {NodeWatch, type Reading, type Watched} from './node-watch.ts';
 import {Recording} from './recording.ts';
 import {Schedule} from './schedule.ts';
 import {Shelf} from './shelf.ts';
@@ -35,12 +36,18 @@ export class LiveSession {
 
   static async run(settings: LiveSettings, listener: LiveListener, signal: AbortSignal): Promise<void> {
     const links = await Links.watch();
+    const watched: Watched[] = [];
     try {
       const watch = new NodeWatch(settings);
-      const session = new LiveSession(settings, listener, watch, await watch.read(), links);
-      await session.run(signal);
+      const reading = await watch.read();
+      for (const space of reading.spaces) {
+        const {namespace} = space;
+        if (!namespace) watched.push({space, links});
+        else if (isCaptured(namespace, settings)) watched.push({space, links: await Links.watch(namespace.path)});
+      }
+      await new LiveSession(settings, listener, watch, reading, watched).run(signal);
     } finally {
-      await links.stop();
+      await Promise.all([links, ...watched.slice(1).map(each => each.links)].map(each => each.stop()));
     }
   }
 
@@ -49,9 +56,9 @@ export class LiveSession {
     private readonly listener: LiveListener,
     private readonly watch: NodeWatch,
     public reading: Reading,
-    links: Links,
+    watched: readonly Watched[],
   ) {
-    this.recording = new Recording(settings, links, reading);
+    this.recording = new Recording(settings, watched, reading);
     this.schedule = new Schedule(this.recording.correlator.tracker);
   }
 

@@ -1,6 +1,7 @@
 import {UserError} from '../../base/problem.ts';
 import type {CaptureSettings} from '../capture-settings.ts';
 import type {Store} from '../collect/store.ts';
+import type {NamespaceChoice} from '../state/host.ts';
 import type {Links} from './links.ts';
 
 // Times are microseconds since 1970, as in rows.
@@ -13,18 +14,21 @@ export const preciseNow = (): number => Math.round((performance.timeOrigin + per
 /** Where the frames of one interface, or of `any`, go. */
 export type Tap = (time: number, bytes: Buffer, wireLength: number) => void;
 
-export type LiveSettings = CaptureSettings & {
-  readonly capture: 'tcpdump' | 'cap';
-  readonly filter: string;
-  /** A file with kubectl's output. */
-  readonly objects?: string;
-  readonly store?: Store;
-  /** Someone may ask for a connection's packets, and for the lines of an earlier reading. */
-  readonly interactive: boolean;
-  readonly warn: (message: string) => void;
-};
+export type LiveSettings = CaptureSettings &
+  NamespaceChoice & {
+    readonly pod?: readonly string[];
+    readonly capture: 'tcpdump' | 'cap';
+    readonly filter: string;
+    /** A file with kubectl's output. */
+    readonly objects?: string;
+    readonly store?: Store;
+    /** Someone may ask for a connection's packets, and for the lines of an earlier reading. */
+    readonly interactive: boolean;
+    readonly warn: (message: string) => void;
+  };
 
 export type SourceSetup = LiveSettings & {
+  /** Those of the namespace to capture in. */
   readonly links: Links;
   /** Gives the same tap for the same arguments. */
   readonly tap: (name: string, linkType: number) => Tap;

@@ -3,7 +3,7 @@ import pcap from 'pcap-parser';
 import {ending, TCPDUMP_ROUTINE, tethered} from '../child.ts';
 import {HEARTBEAT_MS, now, type SourceSetup, type Tap} from './source.ts';
 
-const BUFFER_KIB = {any: 65536, one: 4096} as const;
+const BUFFER_KIB = {wholeHost: 65536, part: 4096} as const;
 /** Frames of different processors reach the capture this far out of order, at most. */
 const DISORDER = 10_000;
 
@@ -26,10 +26,12 @@ export class TcpdumpProcess {
     private readonly setup: SourceSetup,
   ) {
     const {bpf = '', snapLength, tap, fail} = setup;
+    const buffer = name === 'any' && setup.links.enter.length === 0 ? BUFFER_KIB.wholeHost : BUFFER_KIB.part;
     this.child = tethered(
+      ...setup.links.enter,
       ...['tcpdump', '-n', '-p', '-i', name, '-s', String(snapLength), '--immediate-mode', '-U', '-w', '-'],
-      ...(name === 'any' ? ['-y', 'LINUX_SLL2', '-B', String(BUFFER_KIB.any)] : ['-B', String(BUFFER_KIB.one)]),
-      ...['--', bpf],
+      ...(name === 'any' ? ['-y', 'LINUX_SLL2'] : []),
+      ...['-B', String(buffer), '--', bpf],
     );
     pcap
       .parse(this.child.stdout)

@@ -90,7 +90,7 @@ export function placeByName(pieces: readonly Piece[], objects: KubeObjects, inte
     const {piece} = member;
     const {stem, label, host} = member.name;
     const {file, given} = piece.input;
-    if (given) return named(given.node);
+    if (given) return {...named(given.node), host: given.host};
     const targeted = byTarget(member);
     if (targeted) return targeted;
     const retina = retinaLabel(file);

@@ -10,7 +10,9 @@ import {say} from './terminal.ts';
 
 export async function collect(options: CollectRequest): Promise<void> {
   if (!options.ssh && !options.kube && !options.local && !options.script) {
-    throw new UserError('say where to collect: --local, --ssh HOST..., --kube, or --script for one to run on a node yourself');
+    throw new UserError(
+      'say where to collect: --local, --ssh HOST..., --kube, or --script for one to run on a node yourself',
+    );
   }
   if (options.local && process.getuid?.() !== 0) throw new UserError('--local needs root: run it with sudo');
   if (options.bpf) say(`${BPF_WARNING}; --service and --pod keep them`);
@@ -42,5 +44,7 @@ export async function collect(options: CollectRequest): Promise<void> {
   // The nodes' filter lets through more than was asked for.
   const {service = [], pod = []} = options;
   const terms = [...service.map(name => `service ${name}`), ...pod.map(name => `pod ${name}`)];
+  // What a pod says to itself has none of its addresses.
+  if (terms.length > 0) terms.push(...collector.namedNodes().map(name => `node ${name}`));
   await explainPaths([store.path], {filter: terms.join(' or ')});
 }

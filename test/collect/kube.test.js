@@ -3,7 +3,7 @@ import {execFileSync} from 'node:child_process';
 import {existsSync, readdirSync, readFileSync, writeFileSync} from 'node:fs';
 import {join} from 'node:path';
 import {after, before, describe, test} from 'node:test';
-import {IMAGE, lackingKubernetes, PROXY_IMAGE, removeCgroups, startKubernetes} from '../support/kubernetes.js';
+import {IMAGE, lackingKubernetes, POD, PROXY_IMAGE, removeCgroups, startKubernetes} from '../support/kubernetes.js';
 import {CLI, lacking, until} from '../support/namespaces.js';
 import {
   assertBothStories,
@@ -117,6 +117,45 @@ describe('collect through Kubernetes', {skip: lackingKubernetes() || lacking('ip
     await assertBothStories(lab, 'chosen');
     for (const node of ['node1', 'node2']) assert.doesNotMatch(printed(`chosen/${node}/any.pcap`), /\.81\b[: ]|\.6443/);
     await nothingLeft();
+  });
+
+  test('--pod captures inside the pod too, and only its node gets the rights for that', async t => {
+    const container = {name: 'main', image: IMAGE, command: ['httpd', '-f', '-h', '/etc']};
+    const spec = {
+      nodeName: 'node1',
+      automountServiceAccountToken: false,
+      terminationGracePeriodSeconds: 0,
+      containers: [container],
+    };
+    await apply({apiVersion: 'v1', kind: 'Pod', metadata: {name: 'shop'}, spec});
+    t.after(() => kubectl('delete', 'pod', 'shop'));
+    await until('its address', async () =>
+      (await kubectl('get', 'pod', 'shop', '-o', 'wide')).out.match(`Running.*${POD}`),
+    );
+    const inPod = 'kubectl exec shop -- wget -qO /dev/null http://127.0.0.1/protocols';
+    const rights = `kubectl get pods -l app.kubernetes.io/name=hopline -o json >rights.json`;
+    const run = collect([
+      '--kube',
+      'node2',
+      '--pod',
+      'shop',
+      '-o',
+      'pod',
+      '--run',
+      `${request(lab, 'client', POD)}; ${inPod}; ${rights}`,
+    ]);
+    assert.equal(await run.ended, 0, run.err);
+    assert.match(run.out, /node1 +veth-pod +out.*shop +eth0 +in/s);
+    assert.match(run.out, /shop +lo +in +127\.0\.0\.1/);
+    assert.match(readFileSync(at('pod/node1/namespaces/shop/ss.txt'), 'utf8'), /LISTEN.*:80 .*httpd/);
+    const {items} = JSON.parse(readFileSync(at('rights.json'), 'utf8'));
+    assert.deepEqual(
+      items.map(({spec}) => [spec.nodeName, spec.hostPID === true, JSON.stringify(spec).includes('SYS_ADMIN')]).sort(),
+      [
+        ['node1', true, true],
+        ['node2', false, false],
+      ],
+    );
   });
 
   test('a killed hopline leaves no pod', async () => {
@@ -236,7 +275,7 @@ describe('collect through Kubernetes', {skip: lackingKubernetes() || lacking('ip
     await apply(KUBE_PROXY);
     await kubectl('wait', '--for=condition=Ready', '--namespace=kube-system', 'pod/kube-proxy-x7k2p');
     const lent = await traced('lent');
-    assert.match(lent.out, /DROP.*lent\/node2\/iptables-legacy-save.txt:\d+/s);
+    assert.match(lent.out, /DROP.*node2\/iptables-legacy-save.txt:\d+/s);
     assert.doesNotMatch(lent.out + lent.err, /could not be read|legacy-save failed/);
   });
 });

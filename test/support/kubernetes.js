@@ -68,13 +68,15 @@ export async function startKubernetes(lab) {
     writeFileSync(join(lab.folder, name), typeof value === 'string' ? value : JSON.stringify(value));
   buildImage(join(lab.folder, 'tools'), IMAGE, IMAGE_TOOLS);
   buildImage(join(lab.folder, 'proxy'), PROXY_IMAGE, PROXY_TOOLS);
+  const cni = writeCni(join(lab.folder, 'cni'));
   const kubectl = await startApiServer(lab, DESK);
 
   const kubelets = Object.entries(NODES).map(([node, address]) => {
     write(
       `${node}.toml`,
       `version = 2\nroot = "/run/containerd-root"\n[plugins."io.containerd.grpc.v1.cri"]\nsandbox_image = "${IMAGE}"
-      restrict_oom_score_adj = true\ndisable_apparmor = true\n`,
+      restrict_oom_score_adj = true\ndisable_apparmor = true
+      [plugins."io.containerd.grpc.v1.cri".cni]\nbin_dir = "${cni}"\nconf_dir = "${cni}"\n`,
     );
     write(`${node}.json`, {
       apiVersion: 'kubelet.config.k8s.io/v1beta1',
@@ -99,6 +101,24 @@ export async function startKubernetes(lab) {
   });
   for (const kubelet of kubelets) await kubelet.says(/Successfully registered node/, 60);
   return kubectl;
+}
+
+/** The address of the one pod that may have a network of its own, on node1. */
+export const POD = '10.244.1.50';
+
+function writeCni(folder) {
+  const plugin = add => `#!/bin/sh -e\ncat >/dev/null\n[ "$CNI_COMMAND" = ADD ] || exit 0\n${add}\n`;
+  const result = fields => `echo '${JSON.stringify({cniVersion: '0.3.1', ...fields})}'`;
+  const files = {
+    'pods.conf': JSON.stringify({cniVersion: '0.3.1', name: 'pods', type: 'on-bridge'}),
+    loopback: plugin(`nsenter -n"$CNI_NETNS" ip link set lo up; ${result({})}`),
+    'on-bridge': plugin(`ip link add veth-pod up master cni0 type veth peer name eth0 netns "$CNI_NETNS"
+      nsenter -n"$CNI_NETNS" sh -ec 'ip link set eth0 up; ip addr add ${POD}/24 dev eth0; ip route add default via 10.244.1.1'
+      ${result({interfaces: [{name: 'eth0', sandbox: 'pod'}], ips: [{version: '4', address: `${POD}/24`, interface: 0}]})}`),
+  };
+  mkdirSync(folder);
+  for (const [name, text] of Object.entries(files)) writeFileSync(join(folder, name), text, {mode: 0o755});
+  return folder;
 }
 
 /** Some of this machine's programs, as `docker save` would write them. */

@@ -4,7 +4,16 @@ import {join} from 'node:path';
 import {setTimeout as sleep} from 'node:timers/promises';
 import pLimit from 'p-limit';
 import {UserError} from '../../base/problem.ts';
-import {type Failure, MANIFEST_FILE, type Manifest, type ManifestCapture, type ManifestNamespace, namespaceEntry, readManifest} from '../../input/manifest.ts';
+import {
+  type Failure,
+  MANIFEST_FILE,
+  type Manifest,
+  type ManifestCapture,
+  type ManifestNamespace,
+  namespaceEntry,
+  readManifest,
+} from '../../input/manifest.ts';
+import {nodeNamer} from '../../input/namespaces.ts';
 import type {NodeState} from '../../model/node.ts';
 import {FAMILIES} from '../state/families.ts';
 import {absentEverywhere, type Listed, leftOutNotes} from '../state/host.ts';
@@ -34,6 +43,7 @@ export class Collector {
   private readonly failures: Failure[] = [];
   private readonly captures: ManifestCapture[] = [];
   private readonly namespaces: ManifestNamespace[] = [];
+  private readonly named = new Set<string>();
   private readonly names = new Set([OBJECTS_FILE, MANIFEST_FILE]);
   private readonly cures = new Set<string>();
   private readonly patience = new AbortController();
@@ -72,6 +82,13 @@ export class Collector {
     this.store.writeManifest({captures: this.captures, namespaces: this.namespaces, failures: this.failures});
   }
 
+  /** The nodes of the collection that are the namespaces of named pods and containers. */
+  namedNodes(): string[] {
+    const origins = this.namespaces.map(({node, host, name}) => ({node, host, namespace: name}));
+    const nameOf = nodeNamer([...origins, ...[...this.names].map(host => ({host}))]);
+    return origins.filter(({node}) => this.named.has(node)).map(nameOf);
+  }
+
   private async connect(sessions: readonly Session[]): Promise<Node[]> {
     const limit = pLimit(this.request.parallel);
     const nodes = sessions.map(session =>
@@ -91,7 +108,8 @@ export class Collector {
   }
 
   private checkNamespaces(nodes: readonly Node[]): void {
-    for (const {state, namespaces} of nodes) for (const note of leftOutNotes(namespaces)) this.say(`${state.name}: ${note}`);
+    for (const {state, namespaces} of nodes)
+      for (const note of leftOutNotes(namespaces)) this.say(`${state.name}: ${note}`);
     for (const name of absentEverywhere(nodes.map(node => node.namespaces))) {
       if (this.request.container?.includes(name))
         throw new UserError(`no node has a running container or a network namespace ${name}`);
@@ -124,7 +142,10 @@ export class Collector {
   }
 
   private async saveNode(node: Node): Promise<boolean> {
-    const {session, state: {name}} = node;
+    const {
+      session,
+      state: {name},
+    } = node;
     const folder = this.store.folderOf(name);
     const isSaved = await this.attempt(session, name, async () => {
       await session.collect(folder);
@@ -143,16 +164,26 @@ export class Collector {
   private async adopt(host: Node, {captures, namespaces, failures}: Manifest): Promise<void> {
     const {name} = host.state;
     const entries = new Map(namespaces.map(each => [each.node, namespaceEntry(name, folderName(each.name))]));
-    const renamed = <T extends {node?: string}>(each: T) => ({...each, node: entries.get(each.node ?? '')?.node ?? name});
+    const renamed = <T extends {node?: string}>(each: T) => ({
+      ...each,
+      node: entries.get(each.node ?? '')?.node ?? name,
+    });
     const all = failures.map(renamed);
-    const own = await this.borrow(host, all.filter(({node}) => node === name));
+    const own = await this.borrow(
+      host,
+      all.filter(({node}) => node === name),
+    );
     this.failures.push(...own, ...all.filter(({node}) => node !== name));
     this.captures.push(...captures.map(each => ({...renamed(each), file: `${name}/${each.file}`})));
     this.namespaces.push(...entries.values());
+    for (const each of host.namespaces) if (each.role === 'named') this.named.add(namespaceEntry(name, each.name).node);
   }
 
   /** Resolves to the failures that remain. */
-  private async borrow({session, kubeName, state: {name: node}}: Node, failures: readonly Failure[]): Promise<readonly Failure[]> {
+  private async borrow(
+    {session, kubeName, state: {name: node}}: Node,
+    failures: readonly Failure[],
+  ): Promise<readonly Failure[]> {
     if (kubeName === undefined) return failures;
     const loan = {node: kubeName, families: FAMILIES, cure: session.transport.toolCure};
     const borrowed = await borrow(this.plan.kubectl, loan, failures, this.patience.signal);
@@ -166,7 +197,11 @@ export class Collector {
   private async saveObjects(nodes: readonly Node[]): Promise<void> {
     const {cluster, kubectl, selection} = this.plan;
     if (!cluster) return;
-    if (!selection && cluster.objects.nodes.length > 0 && !nodes.some(node => cluster.objects.nodes.some(({name}) => name === node.kubeName))) {
+    if (
+      !selection &&
+      cluster.objects.nodes.length > 0 &&
+      !nodes.some(node => cluster.objects.nodes.some(({name}) => name === node.kubeName))
+    ) {
       return this.say("kubectl's cluster has none of these nodes, so its objects are left out");
     }
     // Again, for the pods that have started since.

@@ -41,7 +41,9 @@ of_containers() {
 mounted() (
   set +f
   for path in /var/run/docker/netns/* /var/run/netns/*; do
-    [ ! -e "$path" ] || printf '%s %s\n' "$(printf %s "${path##*/}" | tr -c 'A-Za-z0-9_.-' _)" "$path"
+    name=${path##*/}
+    case $name in *[!A-Za-z0-9_.-]*) name=$(printf %s "$name" | tr -c 'A-Za-z0-9_.-' _) ;; esac
+    [ ! -e "$path" ] || printf '%s %s\n' "$name" "$path"
   done
 )
 
@@ -61,35 +63,39 @@ find_namespace() {
   esac
 }
 
-# Prints ROLE NAME PATH. Where no process lives, packets only pass through: such a namespace is a `passage`.
+# Prints ROLE INODE NAME PATH. Where no process lives, packets only pass through: such a namespace is a `passage`.
 candidates() {
   for word in $wanted; do
     found=$(find_namespace "$word")
-    if [ -n "$found" ]; then echo "named $found"; else echo "absent ${word%=*}"; fi
+    if number=$(inode "${found#* }"); then echo "named $number $found"; else echo "absent 0 ${word%=*}"; fi
   done
   # Whoever starts hopline inside a namespace has chosen that one.
   [ /proc/1/ns/net -ef /proc/self/ns/net ] && [ "$most_namespaces" -gt 0 ] || return 0
   lived_in=" $(of_processes | cut -d ' ' -f 1 | tr '\n' ' ')"
   { of_containers; mounted; } | while read -r name path; do
-    case $lived_in in *" $(inode "$path") "*) echo "home $name $path" ;; *) echo "passage $name $path" ;; esac
+    number=$(inode "$path") || continue
+    case $lived_in in *" $number "*) role=home ;; *) role=passage ;; esac
+    printf '%s\n' "$role $number $name $path"
   done
 }
 
-# Prints ROLE INODE NAME PATH, each namespace once and each name once. Leaves out those that no packet can reach.
+# Keeps each namespace once and each name once, and leaves out those that no packet can reach.
 distinct() {
-  seen=" $(inode /proc/self/ns/net) " names=' ' nsfs=$(stat -L -c %d /proc/self/ns/net)
-  while read -r role name netns; do
+  seen=" $(inode /proc/self/ns/net) " names=' '
+  while read -r role number name netns; do
     [ "$role" != absent ] || { echo "absent 0 $name"; continue; }
-    # A plain file is left where a namespace was once mounted.
-    number=$(inode "$netns") && [ "$(stat -L -c %d "$netns")" = "$nsfs" ] || continue
     case $seen in *" $number "*) continue ;; esac
     seen="$seen$number "
-    if ! links=$(inside ip -o link show up 2>/dev/null); then role=closed
-    elif [ "$role" != named ] && ! echo "$links" | grep -qv LOOPBACK; then continue
+    if links=$(inside ip -o link show up 2>/dev/null); then
+      case $role$links in named* | *' mtu '*' mtu '*) ;; *LOOPBACK* | "$role") continue ;; esac
+    else
+      # A plain file is left where a namespace was once mounted.
+      [ "$(stat -L -c %d "$netns" 2>/dev/null)" = "$(stat -L -c %d /proc/self/ns/net)" ] || continue
+      role=closed
     fi
     case $names in *" $name "*) name=$name-$number ;; esac
     names="$names$name "
-    echo "$role $number $name $netns"
+    printf '%s\n' "$role $number $name $netns"
   done
 }
 

@@ -34,14 +34,14 @@ const DUMPS = {
 };
 const STATISTICS = /(\d+) packets? captured, (\d+) packets? received by filter, (\d+) packets? dropped by kernel/g;
 
-async function startTcpdump(lab, node, words) {
+export async function startTcpdump(lab, node, words) {
   const run = lab.start(node, ['tcpdump', '-Z', 'root', '-p', '--immediate-mode', '-s', '320', '-B', '8192', ...words]);
   await run.says(/listening on/);
   return run;
 }
 
 /** Ends tcpdump once it has written all that the kernel gave it. Resolves to the number of frames. */
-async function stopTcpdump(run) {
+export async function stopTcpdump(run) {
   const frames = await until('tcpdump to catch up', () => {
     const [, captured, received, dropped = '0'] = [...run.err.matchAll(STATISTICS)].at(-1) ?? [];
     assert.equal(dropped, '0', 'tcpdump dropped frames');

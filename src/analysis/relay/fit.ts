@@ -1,9 +1,12 @@
 // One pair of connections. `mayRelay` is lenient, since a true partner must never be missed as a rival; `groundsOf` is strict.
 
 import {Gap} from '../../correlate/stream/timing-exchanges.ts';
+import {isLoopback} from '../../model/addresses.ts';
 import type {Leg} from './leg.ts';
 import {isProxy} from './programs.ts';
 import type {RelayGround} from './relay.ts';
+
+export type Link = {readonly front: Leg; readonly back: Leg; readonly grounds: readonly RelayGround[]};
 
 /** Who has the front leg's listening socket, and the back leg's own. */
 export type Programs = {readonly acceptor: string | undefined; readonly opener: string | undefined};
@@ -28,27 +31,34 @@ function mayBeSameRequest(one: string, other: string): boolean {
   return short === '' || short === long || (long.startsWith(short.slice(0, path)) && long.endsWith(short.slice(path)));
 }
 
-/** No proxy calls its own socket. Under TPROXY it calls the same address, in the name of a client from outside. */
-const callsItself = (front: Leg, back: Leg): boolean =>
-  front.batch.acceptedAt === back.batch.acceptedAt &&
-  front.listener === back.listener &&
-  (front.batch.openedAt === front.batch.acceptedAt ||
-    front.batch.outline.final.src !== back.batch.outline.original.src);
+/** No proxy calls its own socket. A sidecar calls the address that it was called at, but in the client's name or from loopback. */
+function callsItself(front: Leg, back: Leg): boolean {
+  if (front.listener !== back.listener) return false;
+  const [client, source] = [front.batch.outline.final.src, back.batch.outline.original.src];
+  const isFromOutside = front.batch.openedAt !== front.batch.acceptedAt;
+  return !(isFromOutside && (source === client || isLoopback(source)));
+}
 
 export const mayRelay = (front: Leg, back: Leg): boolean =>
   front.summary.protocol === back.summary.protocol &&
+  !front.hasFailed &&
   isInOrder(front, back) &&
   mayBeSameRequest(front.request, back.request) &&
   !callsItself(front, back);
 
+export const isOverdue = (front: Leg, back: Leg): boolean =>
+  back.summary.start - (front.asked || front.accepted) > REACTION;
+
 export const haveSameBytes = (front: Leg, back: Leg): boolean =>
+  !front.hasGaps &&
+  !back.hasGaps &&
   front.summary.server.bytes === back.summary.server.bytes &&
   front.sent === back.sent &&
   front.sent + front.summary.server.bytes > 0;
 
-/** It was closed in good order, so its counts of bytes are final. */
-export const isComplete = ({summary: {client, server, reset}}: Leg): boolean =>
-  (client.finished || server.finished) && (!reset || (client.finished && server.finished));
+/** It was seen from its start to an orderly end, so its counts of bytes are final. */
+export const isComplete = ({isWhole, hasGaps, summary: {client, server, reset}}: Leg): boolean =>
+  isWhole && !hasGaps && (client.finished || server.finished) && (!reset || (client.finished && server.finished));
 
 function haveSameRequest(front: Leg, back: Leg): boolean {
   if (front.request === '' || front.request !== back.request) return false;
@@ -61,7 +71,7 @@ function failsWith(front: Leg, back: Leg, relays: boolean, {acceptor}: Programs)
   if (!back.hasFailed || back.summary.start - (front.asked || front.accepted) > PROMPT_REACTION) return false;
   // Any application may say 503, or hang up, for want of its database.
   if (front.isGatewayError) return front.status !== 503 || relays || !acceptor;
-  if (front.summary.server.bytes > 0) return false;
+  if (front.summary.server.bytes > 0 || front.hasGaps) return false;
   return relays || (!acceptor && front.isHungUp && front.summary.last - back.summary.last < PROMPT_REACTION);
 }
 
@@ -76,8 +86,8 @@ const isNested = (front: Leg, back: Leg): boolean =>
 /** What speaks for the link. Empty if that is too little, even with no rival. */
 export function groundsOf(front: Leg, back: Leg, programs: Programs): RelayGround[] {
   const {acceptor, opener} = programs;
-  if (acceptor && opener && acceptor !== opener) return [];
-  if (back.summary.start - (front.asked || front.accepted) > REACTION) return [];
+  if (!front.isWhole || !back.isWhole || (acceptor && opener && acceptor !== opener)) return [];
+  if (isOverdue(front, back)) return [];
   const {isRedirected} = front.batch;
   const relays = isProxy(acceptor) || (isRedirected && !acceptor);
   const request = haveSameRequest(front, back);

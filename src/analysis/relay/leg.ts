@@ -1,18 +1,23 @@
-import {formatEnd} from '../../base/address.ts';
 import {Proto} from '../../base/protocols.ts';
 import {NEVER} from '../../correlate/stream/messages-first.ts';
 import {Gap} from '../../correlate/stream/timing-exchanges.ts';
-import type {Summary, Traffic} from '../../correlate/traffic.ts';
+import type {Sender, Summary, Traffic} from '../../correlate/traffic.ts';
 import type {ProxyHeader} from '../../packet/application/proxy-header.ts';
 import {asksOf, detailAt, firstStatusOf, gatewayErrorOf, questionOf} from '../stream/said.ts';
 import {exchangesOf} from '../stream/time.ts';
 import type {Batch} from './sites.ts';
+
+/** A SYN and a FIN take up a number each. */
+const lacksData = ({counting, start, next, acknowledged, bytes}: Sender): boolean =>
+  counting && (((next - start) | 0) > bytes + 1 || ((acknowledged - start) | 0) > bytes + 2);
 
 /** A connection at a site, as a possible leg. Times are in microseconds, and NaN for what never happened. */
 export class Leg {
   readonly accepted: number;
   readonly asked: number;
   readonly answered: number;
+  /** The captures missed some of its data, so its counts of bytes are too low. */
+  readonly hasGaps: boolean;
   private read?: string;
   private parsed?: ProxyHeader | null;
 
@@ -22,8 +27,9 @@ export class Leg {
     readonly batch: Batch,
   ) {
     const {start, first} = summary;
-    const timeOf = (after: number): number => (after === NEVER ? Number.NaN : start + after);
-    this.accepted = summary.protocol === Proto.Tcp ? timeOf(first.accepted) : start;
+    const timeOf = (after: number): number => (after === NEVER || first.isLate ? Number.NaN : start + after);
+    this.hasGaps = lacksData(summary.client) || lacksData(summary.server);
+    this.accepted = start + Math.max(0, first.accepted);
     this.asked = timeOf(first.asked);
     this.answered = timeOf(first.answered);
   }
@@ -89,6 +95,7 @@ export class Leg {
   /** The first request line or DNS question; empty if the captures lack it. */
   get request(): string {
     const {messages} = this.summary;
+    if (this.summary.first.isLate) return '';
     if (this.read === undefined) {
       const [ask] = asksOf(this.summary);
       const {name, type} = ask ? questionOf(this.traffic, ask) : {name: '', type: ''};
@@ -108,12 +115,11 @@ export class Leg {
     return this.summary.client.bytes - (this.header?.size ?? 0);
   }
 
-  /** The socket that accepted it. */
   get listener(): string {
-    return formatEnd(this.batch.outline.final, 'dst');
+    return this.batch.listener;
   }
 
   get target(): string {
-    return formatEnd(this.batch.outline.original, 'dst');
+    return this.batch.target;
   }
 }

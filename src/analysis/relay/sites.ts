@@ -1,9 +1,10 @@
 // Where connections end and begin. A site is a node, or an address whose node is not known, as a pod's that is seen from outside.
 
-import type {Address} from '../../base/address.ts';
+import {type Address, formatEnd} from '../../base/address.ts';
 import {Proto} from '../../base/protocols.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
 import {isLoopback} from '../../model/addresses.ts';
+import {Facing} from '../../model/topology/topology.ts';
 import type {Connection} from '../explain/connection.ts';
 import type {Outline} from '../explain/outline.ts';
 
@@ -11,6 +12,9 @@ import type {Outline} from '../explain/outline.ts';
 export type Batch = {
   readonly outline: Outline;
   readonly ids: number[];
+  /** The socket that accepted them, and what their clients called. */
+  readonly listener: string;
+  readonly target: string;
   /** The nodes whose own sockets are seen to accept and to open them. */
   readonly acceptedAt: string | undefined;
   readonly openedAt: string | undefined;
@@ -27,6 +31,12 @@ function nodeWith({topology}: Connection, address: Address, hop: Sighting, way: 
   return topology.ownerOf(address) ?? (hop.direction === way && !topology.homeOf(address) ? node : undefined);
 }
 
+/** What is first seen on a bridge, and leaves by a port, came down from the node. */
+function nodeAbove({topology, request: [first, second], outline}: Connection): string | undefined {
+  const descends = second?.direction === 'out' && topology.facing(first.point) === Facing.Bridge;
+  return descends && !topology.homeOf(outline.original.src) ? first.point.node : undefined;
+}
+
 function batchOf(connection: Connection): Batch {
   const {outline, request, reply} = connection;
   const {original, final} = outline;
@@ -41,8 +51,10 @@ function batchOf(connection: Connection): Batch {
   return {
     outline,
     ids: [],
+    listener: formatEnd(final, 'dst'),
+    target: formatEnd(original, 'dst'),
     acceptedAt,
-    openedAt: first && nodeWith(connection, original.src, first, out),
+    openedAt: first && (nodeWith(connection, original.src, first, out) ?? nodeAbove(connection)),
     isRedirected: !!acceptedAt && isMoved && isMovedThere(),
   };
 }
@@ -64,7 +76,9 @@ export class Sites {
   /** Those that both accept and open connections. */
   relaying(): Site[] {
     const sites = new Map<string, Site>();
-    const at = (node: string | undefined, address: Address): Site => {
+    const nodes = this.nodesByAddress();
+    const at = (seenAt: string | undefined, address: Address): Site => {
+      const node = seenAt ?? nodes.get(address);
       const site = sites.get(node ?? address) ?? {node, fronts: [], backs: []};
       sites.set(node ?? address, site);
       return site;
@@ -74,5 +88,19 @@ export class Sites {
       at(batch.openedAt, batch.outline.original.src).backs.push(batch);
     }
     return [...sites.values()].filter(({fronts, backs}) => fronts.length > 0 && backs.length > 0);
+  }
+
+  /** Without dumps, one connection may show whose an address is, and the next not. */
+  private nodesByAddress(): Map<Address, string | undefined> {
+    const nodes = new Map<Address, string | undefined>();
+    const claim = (address: Address, node: string | undefined): void => {
+      if (node) nodes.set(address, !nodes.has(address) || nodes.get(address) === node ? node : undefined);
+    };
+    for (const {outline, acceptedAt, openedAt} of this.batches.values()) {
+      if (acceptedAt === openedAt) continue;
+      claim(outline.final.dst, acceptedAt);
+      claim(outline.original.src, openedAt);
+    }
+    return nodes;
   }
 }

@@ -6,13 +6,15 @@ export const NEVER = -1;
 
 /** Times are whole microseconds after the connection's start, at a packet's first sighting. */
 export class FirstWords {
-  /** The server's first packet. */
+  /** The server's SYN-ACK. */
   accepted = NEVER;
   /** The client's first data, or its first HTTP request, and the server's first data. */
   asked = NEVER;
   answered = NEVER;
   /** The longest that one of these or the opening took from its first sighting to its last. */
   transit = 0;
+  /** The captures missed the first data of an end, so these are the times of later data. */
+  isLate = false;
   /** The frame that starts with a PROXY header. */
   header: FramePlace | null = null;
 }

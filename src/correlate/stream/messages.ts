@@ -1,5 +1,5 @@
 // What the ends said to each other, as far as Col.Message tells. Names and paths stay in the frames.
-import {Proto} from '../../base/protocols.ts';
+import {Proto, TcpFlag} from '../../base/protocols.ts';
 import {codeIn, Said, saidIn, Wanted, wantedIn} from '../../packet/application/message.ts';
 import {CLOSE_NOTIFY} from '../../packet/application/tls.ts';
 import {Col, Flag} from '../../packet/row.ts';
@@ -71,11 +71,14 @@ export class MessageReader implements Analyser {
   }
 }
 
-function followOpening({first, start, client}: Summary, byClient: boolean, packet: Settled): void {
+function followOpening({first, start, client, server}: Summary, byClient: boolean, packet: Settled): void {
   if (byClient && client.packets === 1) noteTransit(first, packet);
-  if (!byClient && first.accepted === NEVER) noteTime(first, 'accepted', start, packet);
+  if (!byClient && first.accepted === NEVER && packet.kind & TcpFlag.Syn) noteTime(first, 'accepted', start, packet);
   const what = byClient ? 'asked' : 'answered';
-  if (packet.payload > 0 && first[what] === NEVER) noteTime(first, what, start, packet);
+  if (packet.payload === 0 || first[what] !== NEVER) return;
+  noteTime(first, what, start, packet);
+  const sender = byClient ? client : server;
+  if (packet.flags & Flag.HasSeq && sender.counting && ((packet.seq - sender.start) | 0) > 1) first.isLate = true;
 }
 
 const newHttpLog = (): HttpLog => ({

@@ -61,7 +61,6 @@ describe('collect on a Docker machine', {skip: lackingContainers(...TOOLS)}, () 
     assert.equal(host.lab.sh('outside', `curl -s --noproxy '*' -m 5 ${HOST}:8080`), 'hello\n');
     await host.sh('docker exec client busybox nslookup -type=a web.; touch done');
     assert.equal(await run.ended, 0, run.err);
-    if (process.env.KEEP) await host.sh(`cp -r saved ${process.env.KEEP}`);
 
     const {cluster, captures, problems} = await gatherEvidence([host.at('saved')]);
     assert.deepEqual(problems, []);
@@ -89,5 +88,17 @@ describe('collect on a Docker machine', {skip: lackingContainers(...TOOLS)}, () 
       question.request.hops.map(hop => `${hop.node} ${hop.interface}`),
       ['client lo'],
     );
+  });
+
+  test('live names the containers too, and takes one by the start of its ID', async () => {
+    const id = (await host.sh('docker ps -qf name=web')).trim();
+    const words = [process.execPath, CLI, 'live', '--plain', '--container', id];
+    const run = host.start(['sh', '-c', 'echo $$ >live.pid; exec "$@"', 'sh', ...words]);
+    await run.says(/capturing/);
+    host.lab.sh('outside', `curl -s --noproxy '*' -m 5 ${HOST}:8080`);
+    await run.says(/to container web.*DNAT.* web +eth0 +in/s);
+    await host.sh('kill $(cat live.pid)');
+    assert.equal(await run.ended, 0, run.err);
+    assert.doesNotMatch(run.err, /unknown|\.txt/);
   });
 });

@@ -3,7 +3,7 @@ import {existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync} from 'n
 import {after, before, describe, test} from 'node:test';
 import {gatherEvidence} from '../../src/input/gather.ts';
 import {machine} from '../support/machine.js';
-import {CLI, lacking, pathOf, until} from '../support/namespaces.js';
+import {CLI, lacking, lackingCap, pathOf, until} from '../support/namespaces.js';
 
 const KEY = 'c0ffee00'.repeat(4);
 const SERVE = `require('http').createServer((_, reply) => reply.end('hello')).listen(8080, '127.0.0.1', () => console.log('up'))`;
@@ -154,6 +154,21 @@ describe("a host's other namespaces", {skip: lacking('tcpdump', 'iptables', 'cur
     assert.match(evidence.problems[0].message, /on oak:brief .*the namespace ended/);
     assert.deepEqual(capturedIn(evidence), ['oak brief', 'oak oak']);
   });
+
+  for (const [way, skip] of [['tcpdump'], ['cap', lackingCap()]]) {
+    test(`live with ${way} outlasts a named namespace, and keeps its state`, {skip}, async () => {
+      await host.sh(`ip netns add ${way}; ip -n ${way} link set lo up`);
+      const words = ['live', '--capture', way, '--json', '--max-netns', '0', '--container', way, '--save', way];
+      const run = host.start(['sh', '-c', 'echo $$ >live.pid; exec "$@"', 'sh', process.execPath, CLI, ...words]);
+      await run.says(/capturing/);
+      await host.sh(`! ip netns exec ${way} ${CURL} 127.0.0.1:9; ip netns delete ${way}`);
+      await run.says(new RegExp(`"refused".*"node":"${way}","interface":"lo"`));
+      await host.sh('kill $(cat live.pid)');
+      assert.equal(await run.ended, 0, run.err);
+      const {cluster, problems} = await opened(way);
+      assert.deepEqual([problems, cluster.nodes.get(way).interfaces.has('lo')], [[], true]);
+    });
+  }
 
   const filesOf = folder => readdirSync(host.at(`${folder}/oak`));
   const bothWays = async (folder, before, env) => {

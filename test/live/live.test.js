@@ -1,18 +1,9 @@
 import assert from 'node:assert/strict';
 import {existsSync, mkdirSync, readFileSync, statSync, writeFileSync} from 'node:fs';
-import {createRequire} from 'node:module';
 import {join} from 'node:path';
 import {after, before, describe, test} from 'node:test';
-import {CLI, lacking, pathOf, until} from '../support/namespaces.js';
+import {CLI, lacking, lackingCap, pathOf, until} from '../support/namespaces.js';
 import {addPod, BLOCKED, request, SERVER, twoNodes, WEB} from '../support/two-nodes.js';
-
-function lackingCap() {
-  try {
-    return !createRequire(import.meta.url)('cap');
-  } catch {
-    return 'needs the optional module cap';
-  }
-}
 
 describe('live', {skip: lacking('tcpdump', 'iptables', 'curl', 'setpriv')}, () => {
   let lab;

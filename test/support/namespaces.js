@@ -1,6 +1,7 @@
 import {execFileSync, spawn, spawnSync} from 'node:child_process';
 import {randomBytes} from 'node:crypto';
 import {mkdtempSync, readFileSync, rmSync} from 'node:fs';
+import {createRequire} from 'node:module';
 import {tmpdir} from 'node:os';
 import {join} from 'node:path';
 import {setTimeout as sleep} from 'node:timers/promises';
@@ -17,6 +18,14 @@ export function lacking(...tools) {
   }
   const missing = ['ip', 'sysctl', ...tools].filter(tool => !pathOf(tool));
   return missing.length > 0 && `needs ${missing.join(', ')}`;
+}
+
+export function lackingCap() {
+  try {
+    return !createRequire(import.meta.url)('cap');
+  } catch {
+    return 'needs the optional module cap';
+  }
 }
 
 export async function until(what, test, seconds = 30) {

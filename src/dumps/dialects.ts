@@ -3,6 +3,7 @@ import type {Dialect} from './dialect.ts';
 import {bridgeFdb} from './linux/bridge-fdb.ts';
 import {conntrack} from './linux/conntrack.ts';
 import {conntrackStats, nstat} from './linux/counters.ts';
+import {firewalldZones, ufwStatus} from './linux/firewalls.ts';
 import {ifconfig} from './linux/ifconfig.ts';
 import {ipAddr} from './linux/ip-addr.ts';
 import {ipBrief} from './linux/ip-brief.ts';
@@ -39,5 +40,7 @@ export const DIALECTS: readonly Dialect[] = [
   qdisc,
   sockets,
   containers,
+  ufwStatus,
+  firewalldZones,
   kernelLog,
 ];

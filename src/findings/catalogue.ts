@@ -11,6 +11,7 @@ import {dnsSearchPath} from './codes/dns-search-path.ts';
 import {dnsTwinLost} from './codes/dns-twin-lost.ts';
 import {drift} from './codes/drift.ts';
 import {duplicateAddress} from './codes/duplicate-address.ts';
+import {firewallBypassed} from './codes/firewall-bypassed.ts';
 import {forwardingOff} from './codes/forwarding-off.ts';
 import {fragmentationNeeded} from './codes/fragmentation-needed.ts';
 import {hairpinOff} from './codes/hairpin-off.ts';
@@ -73,7 +74,7 @@ import type {Definition} from './definition.ts';
 /** Every finding. The order decides nothing but that of `check`'s list, where what breaks most comes first. */
 export const CATALOGUE: readonly Definition[] = [
   ...[forwardingOff, wrongMac, conntrackFull, bridgeNetfilterOff, mtuTooLarge],
-  ...[twoBackends, unenforcedSourceRanges, shadowedDnat, drift],
+  ...[twoBackends, unenforcedSourceRanges, shadowedDnat, drift, firewallBypassed],
   ...[asymmetricRoute, badChecksum, bridgePort, chainLoop, dnsTwinLost, fragmentationNeeded],
   ...[hairpinOff, invalidReset, ipvsIdleTimeout, ipvsPortReuse, linkDown, lostBetweenNodes],
   ...[lostInNode, martian, masqueradeMoved, missingRoute, mtuBlackHole, noEndpoints],

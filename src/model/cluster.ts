@@ -1,5 +1,6 @@
 import type {Address, Family, Prefix} from '../base/address.ts';
 import {type Place, UserError} from '../base/problem.ts';
+import type {KubeNamespace, Labels, NetworkPolicy} from './network-policy.ts';
 import type {NodeState} from './node.ts';
 
 export type Pod = {
@@ -12,6 +13,9 @@ export type Pod = {
   readonly terminating?: boolean;
   /** A kube-proxy that has not ended and is not being deleted. */
   readonly kubeProxy?: boolean;
+  /** Undefined if the input does not show them. */
+  readonly labels?: Labels;
+  readonly namedPorts?: readonly Pick<ServicePort, 'name' | 'protocol' | 'port'>[];
   readonly place: Place;
 };
 
@@ -114,6 +118,9 @@ export type KubeObjects = {
   readonly pods: Pod[];
   readonly services: Service[];
   readonly nodes: KubeNode[];
+  /** Undefined if the input has none, which does not say that the cluster has none. */
+  readonly policies?: readonly NetworkPolicy[];
+  readonly namespaces?: readonly KubeNamespace[];
   /** From ServiceCIDR objects, if the input has any. */
   readonly serviceRanges?: readonly {readonly range: Prefix; readonly place: Place}[];
 };

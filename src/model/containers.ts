@@ -47,6 +47,8 @@ export type ContainerNetwork = {
   bridge?: string;
   subnets: readonly Prefix[];
   internal?: boolean;
+  /** The engine masquerades what leaves it. */
+  masquerades?: boolean;
   readonly place: Place;
 };
 

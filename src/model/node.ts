@@ -1,6 +1,7 @@
 import type {Address, Family, Prefix} from '../base/address.ts';
 import type {Place} from '../base/problem.ts';
 import type {Containers} from './containers.ts';
+import type {FirewalldZone, UfwRule} from './firewall.ts';
 import type {Ruleset} from './rule.ts';
 
 // Whatever is optional here is undefined when no dump shows it: unknown, which is not the same as empty or off.
@@ -299,6 +300,8 @@ export type NodeState = {
   conntrack?: ConntrackEntry[];
   sockets?: Socket[];
   containers?: Containers;
+  ufwRules?: UfwRule[];
+  firewalldZones?: FirewalldZone[];
   readonly programs: Program[];
   readonly kernelLog: KernelMessage[];
 };

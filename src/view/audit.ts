@@ -1,5 +1,6 @@
 import type {Gap, Inspection, Particulars} from '../analysis/check/inspection.ts';
 import {listOf} from '../base/words.ts';
+import {isWithoutKubernetes} from '../findings/advice/owners.ts';
 import {diagnoseState} from '../findings/diagnose-state.ts';
 import type {AppliedChange} from '../input/evidence.ts';
 import {type Cluster, objectName, requireState} from '../model/cluster.ts';
@@ -67,6 +68,7 @@ export function auditOf(cluster: Cluster): Audit {
   requireState(cluster);
   const gaps = new Map<string, {words: [string, string]; nodes: Set<string>; services: Set<string>}>();
   const skip: Inspection['skip'] = (kind, node, {service, family, name} = {}) => {
+    if ((kind === 'services' || kind === 'pods') && isWithoutKubernetes(cluster)) return;
     const key = `${kind} ${family} ${name}`;
     const gap = gaps.get(key) ?? {words: gapWords({family, name})[kind], nodes: new Set(), services: new Set()};
     gaps.set(key, gap);

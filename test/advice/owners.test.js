@@ -28,7 +28,6 @@ const OWNED = [
     saved('filter', ['FORWARD -j FORWARD_IN_ZONES', 'FORWARD -j REJECT --reject-with icmp-host-prohibited']),
     /firewall-cmd/,
   ],
-  ['ufw', within('ufw-user-forward'), /with ufw/],
   ['ufw', saved('filter', ['FORWARD -j ufw-before-forward'], 'FORWARD'), /with ufw/],
   ['Docker', saved('raw', ['PREROUTING -d 10.7.2.2/32 ! -i docker0 -j DROP']), /publish/],
   ['Docker', nftTable('docker-bridges', 'drop'), /publish/],

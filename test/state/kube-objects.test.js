@@ -224,7 +224,9 @@ test('every field that is read is among those that collect keeps', () => {
     );
   const samples = [
     {kind: 'Node', status: {addresses: [{}], nodeInfo: {}}},
-    {kind: 'Pod', status: {podIPs: [{}]}},
+    {kind: 'Pod', spec: {containers: [{ports: [{name: 'smtp'}]}]}, status: {podIPs: [{}]}},
+    {kind: 'Namespace'},
+    {kind: 'NetworkPolicy', apiVersion: 'networking.k8s.io/v1'},
     {
       kind: 'Service',
       spec: {clusterIP: '10.32.0.5', sessionAffinity: 'ClientIP', ports: [{port: 25}]},

@@ -104,3 +104,11 @@ export const entrancesOf = memo((node: NodeState): Entrance[][] =>
     ),
   ),
 );
+
+/** The translation that an action makes, itself or in the chain that it jumps to. */
+export function translationBy(table: Table, action: Action): (Action & {kind: 'DNAT' | 'REDIRECT'}) | undefined {
+  const actions = 'chain' in action ? (table.chains.get(action.chain)?.rules.map(lastAction) ?? []) : [action];
+  return actions.find(
+    (one): one is Action & {kind: 'DNAT' | 'REDIRECT'} => one?.kind === 'DNAT' || one?.kind === 'REDIRECT',
+  );
+}

@@ -6,9 +6,9 @@ import {destinationsOf} from '../../dataplane/walk-node.ts';
 import type {Cluster} from '../../model/cluster.ts';
 import {frontendsAt} from '../../model/frontends.ts';
 import type {NodeState} from '../../model/node.ts';
-import type {Action, Chain, Match, Rule, Table} from '../../model/rule.ts';
+import type {Chain, Match, Rule, Table} from '../../model/rule.ts';
 import {lastAction, valuesOf} from '../../model/rule-parts.ts';
-import {type Entrance, entrancesOf} from './entrances.ts';
+import {type Entrance, entrancesOf, translationBy} from './entrances.ts';
 import {arrivalBy, uplinkOf} from './probes.ts';
 
 /** A rule would send the port to `wanted`, but the `winner` comes first and sends it to `taken`. */
@@ -22,14 +22,6 @@ export type Shadow = {
   /** Undefined where the two were compared in a quoted chain, to which no walk may lead. */
   readonly entrance?: Entrance;
 };
-
-/** The translation that an action makes, itself or in the chain that it jumps to. */
-function translationBy(table: Table, action: Action): (Action & {kind: 'DNAT' | 'REDIRECT'}) | undefined {
-  const actions = 'chain' in action ? (table.chains.get(action.chain)?.rules.map(lastAction) ?? []) : [action];
-  return actions.find(
-    (one): one is Action & {kind: 'DNAT' | 'REDIRECT'} => one?.kind === 'DNAT' || one?.kind === 'REDIRECT',
-  );
-}
 
 function shadowOver(cluster: Cluster, node: NodeState, entrance: Entrance): Shadow | undefined {
   const {table, family, protocol, address, ports, rule, action, place} = entrance;

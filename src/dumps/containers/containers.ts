@@ -53,7 +53,7 @@ function usualBridge({network, id, driver}: NetworkEntry, engine: Engine): strin
 }
 
 function addNetwork({networks}: Containers, entry: NetworkEntry, engine: Engine, place: Place): void {
-  const {network: name, id, driver, internal} = entry;
+  const {network: name, id, driver, internal, masquerades} = entry;
   const subnets = (entry.subnets ?? []).flatMap(text => parsePrefix(text) ?? []);
   const network = {
     name,
@@ -63,6 +63,7 @@ function addNetwork({networks}: Containers, entry: NetworkEntry, engine: Engine,
     bridge: entry.bridge ?? usualBridge(entry, engine),
     subnets,
     internal,
+    masquerades,
     place,
   };
   const at = networks.findIndex(

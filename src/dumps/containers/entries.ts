@@ -24,6 +24,7 @@ export type NetworkEntry = Identity & {
   bridge?: string;
   subnets?: string[];
   internal?: boolean;
+  masquerades?: boolean;
 };
 
 export type Entry = ContainerEntry | NetworkEntry | (Identity & {service: string; ports?: string});

@@ -64,6 +64,10 @@ function ofInspect(item: Json): Entry[] {
   ];
 }
 
+const turnsOffNat = (options: Json): boolean =>
+  /^(?:f|0)/i.test(`${options['com.docker.network.bridge.enable_ip_masquerade']}`) ||
+  options['com.docker.network.bridge.gateway_mode_ipv4'] === 'routed';
+
 function ofDockerNetwork(item: Json): Entry[] {
   const network = `${item.Name}`;
   const members = membersOf(item.Containers).flatMap(([key, each]): Entry[] => {
@@ -84,6 +88,7 @@ function ofDockerNetwork(item: Json): Entry[] {
     bridge: filled(objectOf(item.Options)['com.docker.network.bridge.name']),
     subnets: filledOf(objectsOf(objectOf(item.IPAM).Config).map(({Subnet}) => Subnet)),
     internal: item.Internal === true,
+    masquerades: item.Driver === 'bridge' && item.Internal !== true && !turnsOffNat(objectOf(item.Options)),
   };
   return [own, ...members];
 }
@@ -108,6 +113,7 @@ function ofPodmanNetwork(item: Json): Entry[] {
     bridge: item.driver === 'bridge' ? filled(item.network_interface) : undefined,
     subnets: filledOf(objectsOf(item.subnets).map(({subnet}) => subnet)),
     internal: item.internal === true,
+    masquerades: item.driver === 'bridge' && item.internal !== true && objectOf(item.options).mode !== 'unmanaged',
   };
   return [own, ...members];
 }

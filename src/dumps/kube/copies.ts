@@ -28,6 +28,8 @@ function outlineOfEndpoints(item: KubeItem): Outline {
 const OUTLINES: Readonly<Record<Kind, (item: KubeItem) => Outline>> = {
   ServiceCIDR: () => [],
   Node: () => [],
+  NetworkPolicy: () => [],
+  Namespace: () => [],
   Pod: item => [readPod(item)].flatMap(({addresses, node}) => [addresses[0], node]),
   Service(item) {
     const {clusterIps, ports} = readService(item);
@@ -58,10 +60,11 @@ const fullestAndNewestLast = (a: KubeItem, b: KubeItem): number => lackOf(b) - l
 
 /** A table printed without -A names no namespace. Its object gets that of the one namesake that it can be, or belong to. */
 export function withNamespaces(items: readonly KubeItem[]): readonly KubeItem[] {
-  const lacksOne = ({value}: KubeItem): boolean => value.kind !== 'Node' && namespaceOf(value) === undefined;
+  const lacksOne = ({value}: KubeItem): boolean =>
+    !['Node', 'Namespace', 'NetworkPolicy'].includes(`${value.kind}`) && namespaceOf(value) === undefined;
   if (!items.some(lacksOne)) return items;
   const keyOf = ({value}: KubeItem): string => `${value.kind === 'Pod'} ${ownerOf(value)}`;
-  const withOne = items.filter(({value}) => namespaceOf(value) !== undefined);
+  const withOne = items.filter(({value}) => value.kind !== 'NetworkPolicy' && namespaceOf(value) !== undefined);
   const qualified = groupBy(withOne, keyOf);
   const soleNamespace = (among: readonly KubeItem[]): string | undefined => {
     const [first, ...others] = new Set(among.map(({value}) => namespaceOf(value)));

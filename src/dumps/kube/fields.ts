@@ -40,10 +40,12 @@ export const FIELDS = {
     subsets: {addresses: ADDRESS, notReadyAddresses: ADDRESS, ports: true},
   },
   Pod: {
-    metadata: {...IDENTITY, deletionTimestamp: true},
-    spec: whole('nodeName', 'hostNetwork'),
+    metadata: {...IDENTITY, deletionTimestamp: true, labels: true},
+    spec: {...whole('nodeName', 'hostNetwork'), containers: {ports: whole('name', 'containerPort', 'protocol')}},
     status: whole('phase', 'podIP', 'podIPs'),
   },
+  NetworkPolicy: {metadata: IDENTITY, spec: whole('podSelector', 'policyTypes', 'ingress', 'egress')},
+  Namespace: {metadata: {...IDENTITY, labels: true}},
   ServiceCIDR: {metadata: IDENTITY, spec: whole('cidrs')},
 } as const satisfies Record<string, Fields>;
 

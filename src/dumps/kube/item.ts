@@ -24,6 +24,9 @@ export const isKubeObject = (item: Json): boolean => 'kind' in item && 'metadata
 export const nameOf = (value: Json): string | undefined => textOf(objectOf(value.metadata).name);
 export const namespaceOf = (value: Json): string | undefined => textOf(objectOf(value.metadata).namespace);
 export const labelsOf = (value: Json): Json => objectOf(objectOf(value.metadata).labels);
+/** Undefined for none: collections of old have left them out, and so does a table. */
+export const shownLabelsOf = ({value}: KubeItem): Json | undefined =>
+  Object.keys(labelsOf(value)).length > 0 ? labelsOf(value) : undefined;
 export const annotationsOf = (value: Json): Json => objectOf(objectOf(value.metadata).annotations);
 
 /** Of a slice, the name of the Service that it is for, if any. Of any other object, its own. */

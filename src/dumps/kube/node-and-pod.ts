@@ -1,7 +1,7 @@
 import type {KubeNode, Pod} from '../../model/cluster.ts';
 import {objectOf, objectsOf, textOf} from '../json.ts';
-import {annotationsOf, type KubeItem, labelsOf, nameOf, namespaceOf} from './item.ts';
-import {addressesOf, prefixesOf} from './values.ts';
+import {annotationsOf, type KubeItem, labelsOf, nameOf, namespaceOf, shownLabelsOf} from './item.ts';
+import {addressesOf, prefixesOf, protocolOf} from './values.ts';
 
 export const ZONE = 'topology.kubernetes.io/zone';
 export const OS = 'kubernetes.io/os';
@@ -25,7 +25,8 @@ export function readNode({value, place}: KubeItem): KubeNode {
   };
 }
 
-export function readPod({value, place}: KubeItem): Pod {
+export function readPod(item: KubeItem): Pod {
+  const {value, place} = item;
   const spec = objectOf(value.spec);
   const status = objectOf(value.status);
   const [namespace, name = ''] = [namespaceOf(value), nameOf(value)];
@@ -34,6 +35,12 @@ export function readPod({value, place}: KubeItem): Pod {
   const listed = status.podIPs ? objectsOf(status.podIPs).map(each => each.ip) : status.podIP;
   const terminating = Boolean(objectOf(value.metadata).deletionTimestamp);
   const isProxy = namespace === 'kube-system' && name.startsWith('kube-proxy-');
+  const labels = shownLabelsOf(item);
+  const namedPorts = objectsOf(spec.containers)
+    .flatMap(({ports}) => objectsOf(ports))
+    .flatMap(each =>
+      each.name ? {name: `${each.name}`, protocol: protocolOf(each), port: Number(each.containerPort)} : [],
+    );
   return {
     namespace,
     name,
@@ -42,6 +49,8 @@ export function readPod({value, place}: KubeItem): Pod {
     hostNetwork: spec.hostNetwork === true,
     terminating: terminating || undefined,
     kubeProxy: (isProxy && !finished && !terminating) || undefined,
+    ...(labels && {labels}),
+    ...(namedPorts.length > 0 && {namedPorts}),
     place,
   };
 }

@@ -6,13 +6,16 @@ import {withBackends} from './backends.ts';
 import {oneOfEach, withNamespaces} from './copies.ts';
 import {isKind, type Kind} from './fields.ts';
 import {type KubeItem, nameOf, namespaceOf, ownerOf} from './item.ts';
+import {isKubernetesPolicy, readNamespace, readNetworkPolicy} from './network-policy.ts';
 import {readNode, readPod} from './node-and-pod.ts';
 import {readService} from './service.ts';
 import {prefixesOf} from './values.ts';
 
 /** Joins the objects of all dumps. */
 export function readKubeObjects(items: readonly KubeItem[], report: ReportProblem = () => {}): KubeObjects {
-  const usable = items.filter(({value}) => isKind(value.kind) && nameOf(value) !== undefined);
+  const usable = items
+    .filter(({value}) => isKind(value.kind) && nameOf(value) !== undefined)
+    .filter(item => item.value.kind !== 'NetworkPolicy' || isKubernetesPolicy(item));
   const byKind = groupBy(withNamespaces(usable), ({value}) => value.kind);
   const all = (kind: Kind): KubeItem[] => oneOfEach(kind, byKind.get(kind) ?? [], report);
   const byOwner = (some: KubeItem[]) => groupBy(some, ({value}) => `${namespaceOf(value)}/${ownerOf(value)}`);
@@ -35,7 +38,15 @@ export function readKubeObjects(items: readonly KubeItem[], report: ReportProble
   const serviceRanges = all('ServiceCIDR').flatMap(({value, place}) =>
     prefixesOf(objectOf(value.spec).cidrs).map(range => ({range, place})),
   );
-  return {pods, services: withNodesOfPods(services, pods), nodes, ...(serviceRanges.length > 0 && {serviceRanges})};
+  const [policies, namespaces] = [all('NetworkPolicy').map(readNetworkPolicy), all('Namespace').map(readNamespace)];
+  return {
+    pods,
+    services: withNodesOfPods(services, pods),
+    nodes,
+    ...(serviceRanges.length > 0 && {serviceRanges}),
+    ...(policies.length > 0 && {policies}),
+    ...(namespaces.length > 0 && {namespaces}),
+  };
 }
 
 /** A table does not say hostNetwork, but shows the node's address, which all such pods of the node share. */

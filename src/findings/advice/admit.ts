@@ -28,7 +28,7 @@ const NFT_NAME = /^[A-Za-z_.][\w./-]*$/;
 const IPTABLES_TABLES = ['filter', 'mangle', 'raw', 'security'];
 
 /** As the rule saw it. Undefined unless the dumps give its addresses and port. */
-function directionOf(walk: Walk, drop: Drop, isAnswer: boolean): Direction | undefined {
+export function directionOf(walk: Walk, drop: Drop, isAnswer: boolean): Direction | undefined {
   const envelope = walk.steps.flatMap(step => ('envelope' in step && step.envelope) || []).at(-1);
   const header = drop.outer ? envelope?.outer : walk.header;
   if (!header || (drop.outer && envelope?.portAssumed)) return undefined;
@@ -41,14 +41,20 @@ function directionOf(walk: Walk, drop: Drop, isAnswer: boolean): Direction | und
   return {protocol, src: parseAddress(src) ?? '', dst, isAnswer: answers, port};
 }
 
+const baseOf = ({table, chain, via}: Drop<'rule' | 'policy'>): Chain | undefined =>
+  table.chains.get(via.at(-1)?.chains[0] ?? chain);
+
+export function ownerOfRules(drop: Drop<'rule' | 'policy'>): Owner | undefined {
+  const [base, last] = [baseOf(drop), drop.via.at(-1)];
+  return base ? ownerOfDrop(drop.table, base, last) : last && ownerOfRule(last);
+}
+
 /** Where a rule of the operator's may go; or the program that would not let it stay. */
 function spotOf(drop: Drop): Spot | Owner | undefined {
   if (!isByRules(drop)) return undefined;
-  const {table, chain, via} = drop;
-  const last = via.at(-1);
-  const base = table.chains.get(last?.chains[0] ?? chain);
-  if (!base) return last && ownerOfRule(last);
-  const owner = ownerOfDrop(table, base, last);
+  const {table, chain} = drop;
+  const [base, owner] = [baseOf(drop), ownerOfRules(drop)];
+  if (!base) return owner;
   // A part of a chain shows neither its owner nor, for certain, its name and table.
   if (!owner) return table.chains.get(chain)?.partial ? undefined : {table, base, chain};
   const passesUsersChain = owner === DOCKER && base.name === 'FORWARD' && table.chains.has('DOCKER-USER');
@@ -103,15 +109,23 @@ function answerTo(opening: Walk, state: NodeState): Walk | undefined {
   return walkNode(state, {header, flow: {state: 'established', direction: 'reply', opening}})[0];
 }
 
-/** How to let through what a rule or a chain's policy drops, with no rule taken away. */
-export function admit(walk: Walk, state: NodeState, isAnswer: boolean): string {
+/** Undefined where no rule of the operator's would stay, or the dumps do not tell enough for one. */
+export function acceptFirst(walk: Walk, state: NodeState, isAnswer: boolean): string | undefined {
   const drop = walk.ending as Drop;
-  const spot = spotOf(drop);
-  if (spot && 'admit' in spot)
-    return `These rules belong to ${spot.name}, so leave them be. If this traffic should pass, ${spot.admit}.`;
   const cure = cureOf(walk, isAnswer);
-  if (!cure) return 'If this traffic should pass, accept it ahead of that line, in whatever loads these rules.';
+  if (!cure) return undefined;
   const back = isAnswer || drop.outer || !walk.header.src ? undefined : cureOf(answerTo(walk, state), true);
   const admitted = drop.outer ? 'the tunnel between these two nodes' : 'this source to this destination';
   return `If this traffic should pass, accept it first. ${on(walk.node, cure, ...(back ? [back] : []))} That admits only ${admitted}, past the rules that follow. To keep it, add it to whatever loads these rules.`;
+}
+
+/** How to let through what a rule or a chain's policy drops, with no rule taken away. */
+export function admit(walk: Walk, state: NodeState, isAnswer: boolean): string {
+  const spot = spotOf(walk.ending as Drop);
+  if (spot && 'admit' in spot)
+    return `These rules belong to ${spot.name}, so leave them be. If this traffic should pass, ${spot.admit}.`;
+  return (
+    acceptFirst(walk, state, isAnswer) ??
+    'If this traffic should pass, accept it ahead of that line, in whatever loads these rules.'
+  );
 }

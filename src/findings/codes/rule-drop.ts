@@ -6,6 +6,7 @@ import {testsMark} from '../../dataplane/steps.ts';
 import {objectName} from '../../model/cluster.ts';
 import type {Table} from '../../model/rule.ts';
 import {admit} from '../advice/admit.ts';
+import {inOwnersTerms} from '../advice/terms/by-owner.ts';
 import {byIcmpError, dropClaim, droppedPacket, isOutsideRanges, packetName, serviceDropped} from '../claims.ts';
 import type {Definition, Dropped} from '../definition.ts';
 import {entryOfFailure, inQuotes, loggedClaim} from '../logged-drops.ts';
@@ -47,7 +48,10 @@ export const ruleDrop: Definition = {
     const split = drop.acceptedBy
       ? ' Keep all programs on one back end; `hopline check` tells whose rules are where.'
       : '';
-    return dropClaim(dropped, message, () => admit(walk, state, isAnswer) + split);
+    const terms = inOwnersTerms({...dropped, drop});
+    const fix = (): string => (terms?.fix?.() ?? admit(walk, state, isAnswer)) + split;
+    const claim = dropClaim(dropped, terms ? `${terms.told} ${message}` : message, fix);
+    return terms?.evidence ? {...claim, evidence: [...(claim.evidence ?? []), ...terms.evidence]} : claim;
   },
 
   ofFailure(failure, connection) {

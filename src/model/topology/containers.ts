@@ -49,10 +49,11 @@ export function containerAt(cluster: Cluster, address: Address, at?: string): Te
   const all = tenantsIn(cluster).get(address);
   if (!all) return undefined;
   const hosts = [...cluster.nodes.values()].filter(({name, host}) => name === host);
-  const isMeant = ({home}: Tenant): boolean =>
+  const isMeant = ({home, container}: Tenant): boolean =>
     at === undefined
       ? hosts.every(({host}, index) => host === home.host || !mayHouse(hosts[index], address))
-      : home.host === hostOf(cluster, at);
+      : // A container's own dumps may not show which host it is on.
+        home.host === hostOf(cluster, at) || (container.name === at && hostOf(cluster, at) === at);
   const near = all.filter(isMeant);
   const [first, ...rivals] = near.length > 0 ? near : all.filter(({spansHosts}) => spansHosts);
   return rivals.every(({container}) => container === first.container) ? first : undefined;

@@ -1,4 +1,5 @@
 // `check` on the saved state of a healthy cluster, with one thing changed.
+import {admitsAll, dockerHost} from '../../containers/host.js';
 import {saved} from '../../kernel/router.js';
 import {recorded, swap, without} from '../../kernel/saved-state.js';
 import {checked, varied} from '../twins.js';
@@ -20,6 +21,10 @@ export const ROWS = {
   ),
 
   drift: edited('shown fault on node1', {'node1/iptables-save.txt': without('-A KUBE-SERVICES -d 10.96.0.47/')}),
+
+  'firewall-bypassed': varied('shown note on dock1', [{}, {'iptables-save.txt': admitsAll}], edits =>
+    checked(dockerHost(edits)),
+  ),
 
   'mtu-too-large': edited('shown fault on node1', {'node1/ip-addr.txt': swap(/mtu 1440/g, 'mtu 1500')}),
 

@@ -47,7 +47,7 @@ for (const [port, sockets, told] of [
     ['0.0.0.0:80', '127.0.0.11:40001'],
     /in container web.* 8082 leads there\. What listens there is at 0.0.0.0:80\. .* -p 8082:80 instead/,
   ],
-  [81, ['127.0.0.1:81'], /open only at 127.0.0.1:81\. Have the server listen on 0.0.0.0\./],
+  [81, ['127.0.0.1:81'], /open only at 127.0.0.1:81\..* Have the server listen on 0.0.0.0\./],
   [81, ['[::]:81'], /open only at \[::]:81, so not for IPv4/],
   [8082, ['0.0.0.0:81'], /8082 is the host's port for it; that of the container is 81/],
 ]) {

@@ -94,7 +94,7 @@ function whatListens(connection: Connection, {listeners, others, published, hint
       : isOtherFamily
         ? `, so not for IPv${familyOf(final.dst)}`
         : '';
-    return `${how} That port is open only at ${listOf(listeners.map(socketName))}${why}.`;
+    return ` That port is open only at ${listOf(listeners.map(socketName))}${why}.`;
   }
   if (!others) return how;
   return `${how} ${others.length > 0 ? `What listens there is at ${listOf(others.map(socketName))}` : `No ${protocolName(summary.protocol)} port is open there`}.`;

@@ -54,6 +54,7 @@ function valueText({field, actual, header, match: {values}}: Reason & {kind: 'va
   if (typeof actual !== 'string' && typeof actual !== 'number') return undefined;
   if (field === 'ctState')
     return `the connection is ${STATES.flatMap(([bit, name]) => (Number(actual) & bit ? name : [])).join(', ')}`;
+  if (field === 'ctDirection') return `it goes ${actual === 0 ? 'to the server' : 'back to the client'}`;
   if (field === 'saddrType' || field === 'daddrType')
     return `${field === 'saddrType' ? `source ${header.src}` : `destination ${header.dst}`} is ${actual === 'unicast' ? 'not local' : actual}`;
   const [name, shown, hit] = [NAMES[field], show(field, actual), values.find(value => covers(value, actual))];
@@ -65,7 +66,7 @@ function valueText({field, actual, header, match: {values}}: Reason & {kind: 'va
       .slice(0, 4)
       .map(value => show(field, value))
       .join(', ') + (values.length > 4 ? ', …' : '');
-  return `${name} ${shown} is ${values.some(value => typeof value === 'object') ? 'outside' : 'not'} ${list}`;
+  return `${name} ${shown} is ${values.some(value => typeof value === 'object' && !('startsWith' in value)) ? 'outside' : 'not'} ${list}`;
 }
 
 function lookupText({table, name, key, values, isIn, entry}: Reason & {kind: 'lookup'}): string {

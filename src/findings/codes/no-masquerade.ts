@@ -19,7 +19,7 @@ import {pointName, silenceAfter} from '../claims.ts';
 import type {Claim, Definition} from '../definition.ts';
 
 const goesOutside = (topology: Topology, protocol: number, ends: Ends): boolean =>
-  !topology.homeOf(ends.dst) && !topology.ownerOf(ends.src) && !topology.serviceAt(protocol, ends);
+  !topology.homeOf(ends.dst) && !topology.machineAt(ends.src) && !topology.serviceAt(protocol, ends);
 
 const endsChain = ({hook, verdict}: RuleStep): boolean =>
   hook === 'POSTROUTING' && (verdict?.kind === 'accept' || verdict?.kind === 'return');

@@ -114,6 +114,10 @@ function adviceFor(connection: Connection, sight: Sight, {blamed}: Comparison): 
   // A container's address changes when it is made anew.
   if (listeners?.length)
     return `Have the server listen on ${container ? ANY[familyOf(final.dst)] : `${final.dst} too`}. Others who can reach that address can then connect as well.`;
+  const changes = connection.opening.visits.flatMap(visit => visit.changes);
+  if (changes.some(({step}) => step?.type === 'REDIRECT'))
+    return `A rule redirects it to port ${final.dport}, so see whether the proxy that belongs there runs${look}.`;
+  if (isLoopback(final.dst)) return `Start the server, and see that it listens on this port${look}.`;
   if (blamed)
     return `The port is right, so look at ${blamed}: whether its program runs and listens${look}. A readiness probe on that port keeps clients from it meanwhile.`;
   if (service)

@@ -61,7 +61,11 @@ const json: Form = {
     try {
       return jsonDump(lines.slice(start, to).join('\n'), {...excerpt, firstLine});
     } catch (error) {
-      if (!lines.some(line => /"(?:apiVersion|ifname|dst|NetworkSettings|IPAM|Names|HostConfig)"/.test(line)))
+      if (
+        !lines.some(line =>
+          /"(?:apiVersion|ifname|dst|NetworkSettings|IPAM|Names|HostConfig|network_interface)"/.test(line),
+        )
+      )
         return undefined;
       // The parser quotes the text around the damage, which may be a secret.
       const why = (error as Error).message.replace(/, (?:\.\.\.)?".*/s, '');

@@ -63,3 +63,13 @@ for (const [port, sockets, told] of [
     assert.match(await closed(t, {inside}), told);
   });
 }
+
+test('a refused REDIRECT points at the proxy', async t => {
+  const redirect = rules =>
+    open(rules).replace(
+      '-A PREROUTING ',
+      '-A PREROUTING -p tcp -m tcp --dport 25 -j REDIRECT --to-ports 2525\n-A PREROUTING ',
+    );
+  const host = {'iptables-save.txt': redirect, 'tcpdump.txt': refusal('192.168.40.200', '192.168.40.21.25')};
+  assert.match(await closed(t, {host}), /A rule redirects it to port 2525/);
+});

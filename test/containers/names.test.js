@@ -90,6 +90,12 @@ test('fragments of inspect and typed commands beside a cited dump are not shown'
   assert.doesNotMatch(shown, new RegExp(SECRET));
 });
 
+test('a row that was cut names nothing, and is reported', async () => {
+  const {cluster, problems} = await dockerHost({'docker-ps.txt': text => text.slice(0, text.lastIndexOf('minutes'))});
+  assert.equal(cluster.nodes.get('dock1').containers.containers.find(({id}) => ID.startsWith(id)).name, 'web');
+  assert.match(problems[0].message, /not understood as a row/);
+});
+
 test('damaged inspect output is reported without its text', async () => {
   const damaged = FORMS['docker inspect'][0].replace(`"PASSWORD=${SECRET}"`, SECRET);
   const {problems} = await dockerHost({'docker-inspect.txt': damaged});

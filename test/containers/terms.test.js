@@ -218,3 +218,13 @@ test("ufw's own row is cited", async () => {
   const {connections} = await explain([docker()], {filter: 'port 8091'});
   assert.ok(connections[0].findings[0].evidence.some(({file, line}) => file.endsWith('ufw-status.txt') && line === 10));
 });
+
+test('a host without Kubernetes is not told of pods', async () => {
+  const folder = docker(rules => rules.replace(/^-A POSTROUTING -s 172.17.0.0\/16 .*\n/m, ''));
+  const [{message}] = (await trace([folder], {from: 'tool', to: `${STRANGER}:80`})).branches[0].findings;
+  assert.match(message, /with the container's address/);
+  assert.deepEqual(
+    (await check([fixture('firewalld.reject')])).unchecked.filter(({needs}) => /kubectl/.test(needs)),
+    [],
+  );
+});

@@ -27,6 +27,8 @@ function rowOf(header: string, line: string): Json | undefined {
   }
   const columns = header.replace(/(CONTAINER|POD) ID/g, '$1').split(/\s+/);
   const at = columns.indexOf('NAMES');
+  // The last word of a row that was cut or wrapped is no name.
+  if (/ {2}/.test(header) && line.trimEnd().length <= header.indexOf('NAMES')) return undefined;
   const ID = columns[0] === 'CONTAINER' ? words[0] : undefined;
   const cell = at === columns.length - 1 ? words.at(-1) : at < 2 ? words[at] : cellAt(line, header.indexOf('NAMES'));
   if (!cell || !NAME.test(cell) || (ID && (!/^[\da-f]{12,64}$/.test(ID) || words.length < 2))) return undefined;

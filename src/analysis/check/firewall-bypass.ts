@@ -1,6 +1,5 @@
 // A published port is translated before routing and then forwarded, so the rules for the host's own ports never see it.
 
-import {type Address, inRange} from '../../base/address.ts';
 import {isByRules} from '../../dataplane/drops.ts';
 import {dropOf, natOf, stepsOf} from '../../dataplane/steps.ts';
 import type {Arrival, NatStep, RuleStep, Walk} from '../../dataplane/walk.ts';
@@ -10,7 +9,7 @@ import type {Cluster} from '../../model/cluster.ts';
 import {frontendsAt} from '../../model/frontends.ts';
 import type {NodeState} from '../../model/node.ts';
 import type {Chain, Table} from '../../model/rule.ts';
-import {localLinksOf} from '../../model/topology/owners.ts';
+import {isOnOwnLink} from '../../model/topology/owners.ts';
 import {type Entrance, entrancesOf, translationBy} from './entrances.ts';
 import {arrivalBy, hasAddressIn, uplinkOf} from './probes.ts';
 
@@ -41,9 +40,6 @@ function isAdmittedTwice(node: NodeState, arrival: Arrival, passed: Walk): boole
   return stepsOf(walkNode(without, arrival)[0], 'rule').some(acceptsPort);
 }
 
-const isBehind = (node: NodeState, address: Address): boolean =>
-  [...localLinksOf(node).values()].flat().some(({prefix}) => inRange(prefix, address));
-
 export function bypassesOf(cluster: Cluster, node: NodeState): Bypass[] {
   const isPublished = ({table, action, family, protocol, address, ports}: Entrance): boolean =>
     hasAddressIn(node, family) &&
@@ -66,7 +62,7 @@ export function bypassesOf(cluster: Cluster, node: NodeState): Bypass[] {
     if (
       nat &&
       passed.ending.kind === 'sent' &&
-      isBehind(node, nat.after.dst) &&
+      isOnOwnLink(node, nat.after.dst) &&
       !isAdmittedTwice(node, arrival, passed)
     )
       found.set(`${protocol} ${arrival.header.dst} ${ports[0]}`, {device: uplink.device, nat, passed, stopped});

@@ -188,7 +188,7 @@ export class Traffic {
   }
 
   private inOrder(sightings: readonly Sighting[]): Sighting[] {
-    return inOrderOfTravel(sightings, this.topology, this.clocks.timeOf);
+    return inOrderOfTravel(sightings, this.topology, this.clocks);
   }
 
   private arranged(all: Sighting[]): Sighting[] {

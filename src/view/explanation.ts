@@ -14,10 +14,19 @@ import type {Explanation, Rewrite} from './report.ts';
 import {translationOf} from './rule-words.ts';
 import {timelineOf} from './timeline.ts';
 
-function rewriteOf({kind, node, side, before, after, step, isSeen}: Change): Rewrite {
+function rewriteOf({kind, node, side, before, after, step, isSeen, hidden}: Change): Rewrite {
   const {rule = null, path = []} = step ? translationOf(node, step) : {};
   const [from, to] = [formatEnd(before, side), formatEnd(after, side)];
-  return {kind, node, from, to, rule, path, certainty: isSeen ? 'shown' : 'inferred'};
+  return {
+    kind,
+    node,
+    from,
+    to,
+    rule,
+    path,
+    certainty: isSeen ? 'shown' : 'inferred',
+    ...(hidden && {inUnseenNamespace: true}),
+  };
 }
 
 function relayOf(survey: Survey, id: number): Explanation['relay'] {

@@ -1,6 +1,6 @@
 import type {Address} from '../base/address.ts';
 import type {Packet} from '../correlate/traffic.ts';
-import {objectName} from '../model/cluster.ts';
+import {nodeLabel, objectName} from '../model/cluster.ts';
 import {containerAt, publicationAt} from '../model/topology/containers.ts';
 import type {Topology} from '../model/topology/topology.ts';
 
@@ -33,7 +33,7 @@ export function nameOf(
   // The nodes of kind and k3d are containers, and go by the name of their dumps.
   if (tenant && !topology.cluster.objects.nodes.some(({name}) => name === node))
     return `${short ? '' : 'container '}${withoutTaskId(tenant.container.name)}`;
-  return node && (short ? node : `node ${node}`);
+  return node && (short ? node : nodeLabel(topology.cluster, node));
 }
 
 /** The nodes at which a connection's client and server were seen. */

@@ -14,7 +14,11 @@ import type {Section} from './section.ts';
 // What every output draws. Its text may come from captures and dumps, and is not yet printable.
 
 /** `shown`: a capture or conntrack shows the result. `inferred`: only the rules say so. */
-export type Rewrite = Translation & {readonly certainty: 'shown' | 'inferred'};
+export type Rewrite = Translation & {
+  readonly certainty: 'shown' | 'inferred';
+  /** It was not `node` that did it, but another namespace of its host, of which there is no dump. */
+  readonly inUnseenNamespace?: true;
+};
 
 export type Explanation = {
   readonly id: number;

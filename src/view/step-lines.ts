@@ -11,6 +11,7 @@ import type {RuleStep} from '../dataplane/walk.ts';
 import {clauseOf} from '../findings/diagnose.ts';
 import type {Topology} from '../model/topology/topology.ts';
 import type {Finding} from './finding.ts';
+import {unseenLine} from './namespace-lines.ts';
 import {becauseOf, hex, natDetail} from './rule-words.ts';
 import type {StepLine} from './section.ts';
 
@@ -56,7 +57,7 @@ export function natLine(
   if (hidden)
     return {
       ...line,
-      text: `to ${to}, in a namespace ${hidden.behind ? `behind ${hidden.behind} ` : ''}on ${node} that has no dump`,
+      text: `to ${to}, in that namespace`,
     };
   if (!step) {
     const hasRules = topology.stateOf(node).rules.tables.length > 0;
@@ -79,8 +80,8 @@ export function natLine(
   return {...line, text: `to ${to}${detail}`, reasons: [...reasons, ...inferred], walk: visit.inFull};
 }
 
-export function undoLine({node, kind, step, moved}: Change, early: boolean): StepLine {
-  const by = step ? ` by ${step.by === 'ipvs' ? 'IPVS' : 'conntrack'}` : '';
+export function undoLine({node, kind, step, moved, hidden}: Change, early: boolean): StepLine {
+  const by = step ? ` by ${step.by === 'ipvs' ? 'IPVS' : 'conntrack'}` : hidden ? ' in that namespace' : '';
   const text = `undone${by}${early ? ", before the bridge's capture point" : ''}`;
   return {kind: 'undo', node, label: moved ? 'port' : kind, text};
 }
@@ -125,7 +126,8 @@ export function endLine({fate}: Failure, findings: readonly Finding[]): StepLine
   }
   if (fate.kind === 'logged') return loggedEndLine(fate.entry);
   const drop = walk.ending;
-  if (fate.kind === 'left') return {kind: 'left', node, label: 'gone', text: 'beyond the captured network'};
+  if (fate.kind === 'left')
+    return unseenLine(fate.visit) ?? {kind: 'left', node, label: 'gone', text: 'beyond the captured network'};
   if (fate.kind !== 'dropped' || drop.kind !== 'dropped') return undefined;
   const what = !isByRules(drop)
     ? `: ${clauseOf(drop, node)}`

@@ -10,16 +10,17 @@ import {Facing} from '../model/topology/topology.ts';
 import {courseLines} from './course/course.ts';
 import {dispatchLine} from './dispatch.ts';
 import {lookupLine} from './lookup.ts';
+import {unseenLine} from './namespace-lines.ts';
 import {nameOf} from './naming.ts';
 import type {Explanation, Timeline} from './report.ts';
 import {type Placed, type Section, sectionOf} from './section.ts';
 import {endLine, natLine, routeLine, undoLine} from './step-lines.ts';
 import {timeOfDay} from './time-of-day.ts';
 
-function forwardSteps({topology, opening}: Connection, changes: readonly Change[]): Placed[] {
+function forwardSteps({topology, opening, failure}: Connection, changes: readonly Change[]): Placed[] {
   const steps: Placed[] = [];
   let end = 0;
-  for (const visit of opening.visits) {
+  for (const [index, visit] of opening.visits.entries()) {
     const at = (index: number): number => opening.hops.indexOf(visit.hops[index]);
     if (visit.hops.length > 0) end = at(visit.hops.length - 1) + 1;
     const exit = visit.hops.findIndex(hop => hop.direction === 'out');
@@ -33,6 +34,9 @@ function forwardSteps({topology, opening}: Connection, changes: readonly Change[
     const sourceAt = visit.changes.findIndex(change => change.side === 'src');
     placed.splice(sourceAt < 0 ? placed.length : sourceAt, 0, [leaves, exit < 0 ? undefined : routeLine(visit)]);
     steps.push([leaves, dispatchLine(visit)], ...placed);
+    const next = opening.visits.at(index + 1);
+    // A failure's own line tells where it ends.
+    if (next || failure?.replay !== opening) steps.push([end, unseenLine(visit, next)]);
   }
   return steps;
 }

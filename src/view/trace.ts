@@ -14,6 +14,7 @@ import {type Cluster, objectName} from '../model/cluster.ts';
 import {Topology} from '../model/topology/topology.ts';
 import {assumptionTexts} from './assumptions.ts';
 import {type Finding, findingOf, type Translation} from './finding.ts';
+import {unseenReceiver} from './namespace-lines.ts';
 import {nameOf} from './naming.ts';
 import {translationOf} from './rule-words.ts';
 import {type TraceStep, traceStepsOf} from './walk-lines.ts';
@@ -92,7 +93,10 @@ function branchOf(topology: Topology, request: Journey, share: number, explainMi
     findings: findings.map(finding =>
       reply && dropOf(lastWalkOf(reply)) ? {...finding, message: `The answer is lost. ${finding.message}`} : finding,
     ),
-    assumptions: assumptionTexts([...assumptions, ...(reply || there ? [] : walks.flatMap(sameZoneBack))]),
+    assumptions: [
+      ...assumptionTexts([...assumptions, ...(reply || there ? [] : walks.flatMap(sameZoneBack))]),
+      ...unseenReceiver(topology, last),
+    ],
     doubts: assumptionTexts(walks.flatMap(walk => walk.assumptions.filter(({unusual}) => unusual))),
     request: walks.flatMap(walk => traceStepsOf(walk, true, explainMisses)),
     reply: walksIn(reply).flatMap(walk => traceStepsOf(walk, false, explainMisses)),

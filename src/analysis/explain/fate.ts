@@ -1,5 +1,6 @@
 import {inRange} from '../../base/address.ts';
 import type {Watch} from '../../correlate/coverage.ts';
+import {wentAway} from '../../correlate/hops/stays.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
 import {type Assumption, isOpaque} from '../../dataplane/premises.ts';
 import {dropOf, stepsOf} from '../../dataplane/steps.ts';
@@ -79,9 +80,18 @@ function* prospectsOf(topology: Topology, replay: Replay, usualWay: readonly Sig
     visit = next;
     if (next.rivals.every(dropOf)) return {kind: 'dropped', visit};
   }
+  const {ending} = visit.walk;
+  if (
+    visit.agrees &&
+    ending.kind === 'sent' &&
+    ending.handover &&
+    !ending.handover.to &&
+    ending.handover.as !== 'socket'
+  )
+    return {kind: 'left', visit};
   // Routes may send a bare packet another way than its like went.
   const isRoutedOn = isModelled(topology, lastSeen) && visit.walk.ending.kind === 'sent' && !last.tunnel;
-  for (const port of [...tunnelPeerOf(topology, last), ...furtherOn(usualWay, replay.hops)]) {
+  for (const port of [...tunnelPeerOf(topology, last), ...furtherOn(topology, usualWay, replay.hops)]) {
     const isElsewhere = port.node !== last.point.node;
     const outer = isElsewhere ? envelopeOf(last)?.outer : undefined;
     if (topology.facing(port) !== Facing.Bridge && !(isRoutedOn && isElsewhere))
@@ -101,11 +111,18 @@ function tunnelPeerOf({tunnels}: Topology, last: Sighting): Port[] {
   return peer && peer.node !== last.point.node ? [peer] : [];
 }
 
-/** The points that the usual way passes after the last of these hops. */
-function furtherOn(usualWay: readonly Sighting[], hops: readonly Sighting[]): Port[] {
+/** The points that the usual way passes after the last of these hops, up to a namespace that nothing is known of. */
+function furtherOn(topology: Topology, usualWay: readonly Sighting[], hops: readonly Sighting[]): Port[] {
   const alike = (a: Sighting, b: Sighting): boolean => a.point === b.point && !a.tunnel === !b.tunnel;
   const at = usualWay.findLastIndex(hop => alike(hop, hops[hops.length - 1]));
-  return at < 0 ? [] : usualWay.slice(at + 1).flatMap(hop => (hops.some(seen => alike(seen, hop)) ? [] : hop.point));
+  if (at < 0) return [];
+  // The usual way of an answer may be that of its request, turned round.
+  const gap = usualWay.findIndex(
+    (hop, index) =>
+      index > at && (wentAway(topology, usualWay[index - 1], hop) || wentAway(topology, hop, usualWay[index - 1])),
+  );
+  const onward = usualWay.slice(at + 1, gap < 0 ? undefined : gap);
+  return onward.flatMap(hop => (hop.flooded || hops.some(seen => alike(seen, hop)) ? [] : hop.point));
 }
 
 /** Between two nodes' addresses on one subnet no route is needed to tell where a packet comes in. */

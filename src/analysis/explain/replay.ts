@@ -103,19 +103,10 @@ function passesUnseen(
   return isTracked && (isNew || isWired) && (isWired || seenLeaving(previous) || !previous.walk.blind);
 }
 
-/** The device by which the packet left a node for another namespace, or came back from it. */
-const wayIn = (previous: Visit, back: Sighting): string | undefined =>
-  (seenLeaving(previous) && !previous.hops[previous.hops.length - 1].tunnel
-    ? previous.hops.at(-1)
-    : back.direction === 'in'
-      ? back
-      : undefined
-  )?.point.interface;
-
 /** How the packet that `arrived` at a node differs from the one that the `previous` node is thought to have sent. */
 function changesBetween(topology: Topology, previous: Visit, arrived: Sighting): Change[] {
   const upTo = seenLeaving(previous) ? arrived.point.node : undefined;
-  const hidden = arrived.point.node === previous.node ? {behind: wayIn(previous, arrived)} : undefined;
+  const hidden = arrived.point.node === previous.node;
   const changes: Change[] = [];
   for (const side of SIDES) {
     const now = changes.at(-1)?.after ?? previous.after;

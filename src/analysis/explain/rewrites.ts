@@ -18,8 +18,8 @@ export type Change = {
   readonly moved?: boolean;
   /** It happened somewhere after `node`'s last capture point and before this node's first. */
   readonly upTo?: string;
-  /** It happened in a namespace of `node`'s host that has no dump, behind this device if a capture names one. */
-  readonly hidden?: {readonly behind?: string};
+  /** It happened in a namespace of `node`'s host that has no dump. */
+  readonly hidden?: boolean;
 };
 
 /** A change that the captures show and no rule explains. */

@@ -3,7 +3,7 @@ import {UserError} from '../../base/problem.ts';
 import {hasPorts, Proto, protocolName} from '../../base/protocols.ts';
 import {suggest} from '../../base/suggest.ts';
 import {addressOfNode} from '../../dataplane/next-stop.ts';
-import {type Cluster, objectName, type Pod, type Service, type ServicePort} from '../../model/cluster.ts';
+import {type Cluster, nodeLabel, objectName, type Pod, type Service, type ServicePort} from '../../model/cluster.ts';
 import {addressesOfContainer} from '../../model/containers.ts';
 import {containersCalled, containersIn, networkAt} from '../../model/topology/containers.ts';
 
@@ -79,7 +79,7 @@ function nodeEnd(cluster: Cluster, name: string): End | undefined {
   const addresses = node
     ? ['0.0.0.0', '::'].map(like => addressOfNode(cluster, node, like)).filter(Boolean)
     : cluster.objects.nodes.find(object => object.name === name)?.addresses;
-  return addresses && {label: `node ${name}`, addresses, node: name};
+  return addresses && {label: nodeLabel(cluster, name), addresses, node: name};
 }
 
 /** Where a pod and a Service share a name, `--from` means the pod and `--to` the Service. */

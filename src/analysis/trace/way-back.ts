@@ -13,6 +13,7 @@ import {
 import {assumptionOf} from '../../dataplane/premises.ts';
 import {headerAfter, headerOnArrival, natOf, stepsOf} from '../../dataplane/steps.ts';
 import type {Arrival, Header, Sent, Walk, WalkOptions} from '../../dataplane/walk.ts';
+import {isOnOwnLink} from '../../model/topology/owners.ts';
 import type {Topology} from '../../model/topology/topology.ts';
 
 function answerTo(header: Header): Header {
@@ -50,7 +51,10 @@ function firstStopBack(topology: Topology, last: Walk, retraces: boolean): Stop 
   if (ending.handover) return undefined;
   if (retraces) return {node, arrival: retraced(last, ending, header)};
   const comesBack =
-    topology.podHomeOf(header.src) === node.name || topology.ownerOf(header.dst) === node.name || mustUndoNat(last);
+    topology.podHomeOf(header.src) === node.name ||
+    isOnOwnLink(node, header.src) ||
+    topology.ownerOf(header.dst) === node.name ||
+    mustUndoNat(last);
   return comesBack && !ending.envelope ? {node, arrival: {header, interface: ending.interface}} : undefined;
 }
 

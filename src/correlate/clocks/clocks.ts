@@ -6,9 +6,10 @@ import type {Kept} from '../connections/kept.ts';
 import type {Summary} from '../connections/summary.ts';
 import {causalOrder, likelyOrder, type Passage} from '../hops/order.ts';
 import {NONE} from '../join/ring.ts';
-import type {Recorded} from '../recorded.ts';
+import {earlyPackets, type Recorded} from '../recorded.ts';
 import {type Sighting, sightingsOf} from '../sighting.ts';
 import {type Bound, fitOffset, type Offset} from './offset.ts';
+import {sameClocks} from './one-host.ts';
 import type {Step} from './steps.ts';
 import {clockName} from './timebases.ts';
 
@@ -38,7 +39,9 @@ export class Clocks {
     topology: Topology,
   ) {
     const {points, timebases} = recorded;
-    this.names = points.all.map(point => clockName(point, timebases?.of(point.placed)?.kind));
+    const own = points.all.map(point => clockName(point, timebases?.of(point.placed)?.kind));
+    const same = new Set(own).size > 1 ? sameClocks(earlyPackets(recorded), ({index}) => own[index]) : undefined;
+    this.names = own.map(name => same?.get(name) ?? name);
     this.measure(topology);
     this.byPoint = this.names.map(name => this.byName.get(name));
     this.all = [...groupBy(this.byName.values(), ({nodes}) => nodes[0]).values()].map(([first]) => first);
@@ -47,6 +50,9 @@ export class Clocks {
   of(point: Point): Clock | undefined {
     return this.byPoint[point.index];
   }
+
+  /** Equal for points whose times can be compared as they stand. */
+  readonly nameOf = ({index}: Point): string => this.names[index];
 
   areTied(one: string, other: string): boolean {
     const referenceOf = (node: string): string => this.all.find(({nodes}) => nodes.includes(node))?.reference ?? node;

@@ -1,6 +1,7 @@
 import type {Address} from '../../base/address.ts';
 import {groupBy} from '../../base/maps.ts';
 import {Proto} from '../../base/protocols.ts';
+import type {Point} from '../../capture/points.ts';
 import type {Topology} from '../../model/topology/topology.ts';
 import {Flag} from '../../packet/row.ts';
 import type {Sighting} from '../sighting.ts';
@@ -12,7 +13,9 @@ export type Passage = readonly Sighting[];
 
 type TimeOf = (sighting: Sighting) => number | null;
 
-function passagesOf(sightings: readonly Sighting[], topology: Topology, timeOf: TimeOf): Passage[] {
+type Times = {readonly timeOf: TimeOf; readonly nameOf: (point: Point) => string};
+
+function passagesOf(sightings: readonly Sighting[], topology: Topology, {timeOf, nameOf}: Times): Passage[] {
   const passages: Sighting[][] = [];
   for (const sighting of sightings) {
     const passage = passages.find(([first]) => first.point.node === sighting.point.node);
@@ -23,10 +26,10 @@ function passagesOf(sightings: readonly Sighting[], topology: Topology, timeOf: 
     const {approximateTimes} = passage[0].point.placed.capture.facts;
     if (passage.length > 1) sortPassage(passage, topology, approximateTimes ? () => null : timeOf);
   }
-  if (passages.every(([{point}]) => point.host === point.node)) return passages;
+  if (new Set(passages.map(([{point}]) => nameOf(point))).size === passages.length) return passages;
   const isExact = ({point, time}: Sighting): boolean =>
     time !== null && !point.placed.capture.facts.approximateTimes && !point.placed.capture.facts.timeBase;
-  const byClock = groupBy(passages, passage => (passage.every(isExact) ? passage[0].point.host : passage));
+  const byClock = groupBy(passages, passage => (passage.every(isExact) ? nameOf(passage[0].point) : passage));
   return [...byClock.values()].map(ofHost => interleaved(ofHost, topology));
 }
 
@@ -142,8 +145,9 @@ export function likelyOrder([a]: Passage, [b]: Passage, topology: Topology): num
 }
 
 /** Order is causal first; corrected time decides only what is left. */
-export function inOrderOfTravel(sightings: readonly Sighting[], topology: Topology, timeOf: TimeOf): Sighting[] {
-  const passages = passagesOf(sightings, topology, timeOf);
+export function inOrderOfTravel(sightings: readonly Sighting[], topology: Topology, times: Times): Sighting[] {
+  const {timeOf} = times;
+  const passages = passagesOf(sightings, topology, times);
   const byTime = (a: Passage, b: Passage): number => (timeOf(a[0]) ?? Number.NaN) - (timeOf(b[0]) ?? Number.NaN);
   passages.sort((a, b) => causalOrder(a, b, topology) || byTime(a, b) || likelyOrder(a, b, topology));
   const hops = ([] as Sighting[]).concat(...passages);

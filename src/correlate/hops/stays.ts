@@ -52,14 +52,17 @@ export function lengthOfStay(topology: Topology, hops: readonly Sighting[]): num
 /** The hop is at either end of a veth that leads from a bridge to a namespace that the frame is not for. */
 function isFlooded(topology: Topology, hop: Sighting, hops: readonly Sighting[]): boolean {
   const device = deviceAt(topology, hop);
-  if (!device?.peer) return false;
-  const other = topology.stateOf(device.peer.node).interfaces.get(device.peer.interface);
-  const [port, end, name] = device.master ? [device, other, device.peer.node] : [other, device, hop.point.node];
-  const state = topology.stateOf(name);
-  if (!port?.master || !end || end.master || hasAddress(state, hop.dst) || groupType(state, hop.dst)) return false;
-  const mac = shortMac(end.mac);
+  if (device?.kind !== 'veth') return false;
+  const {name = '', end = ''} = device.master
+    ? {name: device.peer?.node, end: device.peer?.interface}
+    : {name: hop.point.node, end: device.name};
+  const state = topology.cluster.nodes.get(name);
+  const inner = state?.interfaces.get(end);
+  if (!state || !inner || inner.master || !topology.isInner(name)) return false;
+  if (hasAddress(state, hop.dst) || groupType(state, hop.dst)) return false;
+  const mac = shortMac(inner.mac);
   if (hop.srcMac === mac || hop.dstMac === mac || hasAddress(state, hop.src)) return false;
-  if (hops.some(each => each.point.node === name && each.point.interface !== end.name)) return false;
+  if (hops.some(each => each.point.node === name && each.point.interface !== end)) return false;
   const isTaker = (each: Sighting): boolean => {
     const at = deviceAt(topology, each);
     const addresses = at?.master ? at.peer?.addresses : at?.addresses.map(({prefix}) => prefix.address);

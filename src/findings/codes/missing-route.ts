@@ -67,7 +67,7 @@ function overridden(topology: Topology, failure: Failure, dst: Address, home: st
 function toPodElsewhere(failure: Failure, {topology, refusal}: Connection): Claim | undefined {
   const {node, walk, after} = failure.replay.visits.findLast(({hops}) => hops.length > 0) ?? failure.fate.visit;
   const {dst} = after;
-  const home = topology.ownerOf(dst) ? undefined : topology.podHomeOf(dst);
+  const home = topology.machineAt(dst) ? undefined : topology.podHomeOf(dst);
   const isOnItsWay = failure.last.tunnel || refusal?.[0].protocol === Proto.Tcp;
   if (!home || home === node || isOnItsWay) return undefined;
   const state = topology.stateOf(node);

@@ -10,6 +10,7 @@ import {holds, lacking} from '../advice/dumps.ts';
 import {isOutsideRanges, orOffload, packetName, pointName, silenceAfter} from '../claims.ts';
 import type {Claim, Definition} from '../definition.ts';
 import {entryOfFailure} from '../logged-drops.ts';
+import {ADD_NAMESPACES, unseenEnd} from '../unseen-namespace.ts';
 import {SOURCE_RANGES_FIX} from './rule-drop.ts';
 
 function whereToLook(topology: Topology, failure: Failure, {blamed}: Comparison): string {
@@ -85,6 +86,13 @@ function lastSeen(failure: Failure, connection: Connection): Claim {
       : `is last seen at ${pointName(last)}`;
   const where = fate.kind === 'arrived' ? `${arrives} ${target} on ${fate.visit.node}` : leaves;
   const silence = what === 'request' ? 'nothing comes back' : 'it is never acknowledged';
+  const unseen = fate.kind === 'left' && unseenEnd(fate.visit.walk);
+  if (unseen)
+    return {
+      node: null,
+      message: `The ${packetName(failure)} is last seen at ${pointName(last)}, and ${silence}. It is taken to go on to ${unseen}, of which there is no dump. No cause is known.${comparison.told}`,
+      fix: `Find the namespace that takes it, and ${ADD_NAMESPACES}.`,
+    };
   return {
     node: null,
     message: `The ${packetName(failure)} ${where}, and ${silence}. No cause is known.${comparison.told}`,

@@ -1,6 +1,6 @@
 // The indexes behind the topology, each built on first use.
 
-import {type Address, familyOf, type Prefix, parsePrefix} from '../../base/address.ts';
+import {type Address, familyOf, inRange, type Prefix, parsePrefix} from '../../base/address.ts';
 import {groupBy, memo} from '../../base/maps.ts';
 import type {Cluster, Pod} from '../cluster.ts';
 import type {NodeState} from '../node.ts';
@@ -71,6 +71,10 @@ export const localLinksOf = memo(({routes = [], interfaces}: NodeState): Map<str
     }),
   );
 });
+
+/** The address lies behind one of the node's own bridges or veths, although other hosts may have the same range. */
+export const isOnOwnLink = (node: NodeState, address: Address): boolean =>
+  [...localLinksOf(node).values()].some(ranges => ranges.some(({prefix}) => inRange(prefix, address)));
 
 /** It routes for pods of its own, as a node that runs in a container does. */
 const isNested = ({routes = [], interfaces}: NodeState): boolean =>

@@ -75,7 +75,7 @@ function isForAnother(topology: Topology, {tunnel, point}: Sighting): boolean {
 }
 
 /** A capture of all interfaces need not name them, but only on lo does a node's packet to itself come in. */
-function isLoopedBack(topology: Topology, {point, direction, src, dst}: Sighting): boolean {
+export function isLoopedBack(topology: Topology, {point, direction, src, dst}: Sighting): boolean {
   const isOwn = (address: string): boolean => hasAddress(topology.stateOf(point.node), address);
   return point.mixed ? direction === 'in' && isOwn(src) && isOwn(dst) : point.interface === 'lo';
 }

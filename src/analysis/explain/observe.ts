@@ -4,6 +4,7 @@ import type {Sighting} from '../../correlate/sighting.ts';
 import {tunnelOf} from '../../model/devices.ts';
 import {type Entry, entryByDeparture} from '../../model/entries.ts';
 import {Facing, type Topology} from '../../model/topology/topology.ts';
+import {isLoopedBack} from './arrival.ts';
 import {wentTo} from './dispatch.ts';
 import {type Observed, unchanged} from './fit.ts';
 
@@ -23,7 +24,12 @@ export function observe(
   const port = leaving.findLast(hop => !onBridge(hop));
   const routed = leaving.findLast(hop => hop.src !== before.src);
   const isEntry = (hop: Sighting): boolean =>
-    hop.point.node === node && hop.direction === 'in' && !onBridge(hop) && !isMidway(hop) && !hop.flooded;
+    hop.point.node === node &&
+    hop.direction === 'in' &&
+    !onBridge(hop) &&
+    !isMidway(hop) &&
+    !hop.flooded &&
+    !isLoopedBack(topology, hop);
   // Of a node that the packet passes twice, the answer's first stay goes with the request's last.
   const returning = rest.some(hop => hop.point.node === node) ? undefined : answer.find(isEntry);
   const known = port ?? (returning && reversed(returning));

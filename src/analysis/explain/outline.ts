@@ -28,8 +28,7 @@ export type Outline = {
   readonly replyUntranslated: boolean;
   /** Some capture may have missed the request, or the dumps drop it. */
   readonly mayBeLost: boolean;
-  /** The node that translated it to one of its own sockets, and the one whose own socket opened it. */
-  readonly acceptedAt?: string;
+  /** The node whose own socket opened it. */
   readonly openedAt?: string;
 };
 
@@ -64,7 +63,6 @@ function drawn(connection: Connection, mayShare: boolean): Outline {
     replyUntranslated:
       !sameEnds(original, final) && reply.length > 0 && !reply.some(hop => sameEnds(hop, reversed(original))),
     mayBeLost: summary.server.packets === 0 && mayBeLost(connection.scene, connection.opening),
-    acceptedAt: needsWalk ? acceptingNode(connection) : undefined,
     openedAt: request.length > 0 ? openingNode(connection.topology, request[0]) : undefined,
   };
 }
@@ -94,14 +92,6 @@ function portsAlike({opening: {visits}, original, topology, summary}: Connection
     [ports.from, ports.to] = [Math.max(ports.from, from), Math.min(ports.to, to)];
   }
   return ports;
-}
-
-function acceptingNode({topology, opening, final: {dst}}: Connection): string | undefined {
-  const last = opening.visits.at(-1);
-  if (!last?.changes.some(change => change.side === 'dst')) return undefined;
-  const stayed = last.hops.every(hop => hop.direction !== 'out');
-  const mayBeOwnAddress = (topology.ownerOf(dst) ?? last.node) === last.node && !topology.podAt(dst);
-  return stayed && mayBeOwnAddress ? last.node : undefined;
 }
 
 const openingNode = (topology: Topology, {direction, src, point: {node}}: Sighting): string | undefined =>

@@ -11,7 +11,7 @@ import {type Sighting, sightingsOf} from '../sighting.ts';
 import {type Bound, fitOffset, type Offset} from './offset.ts';
 import {sameClocks} from './one-host.ts';
 import type {Step} from './steps.ts';
-import {clockName} from './timebases.ts';
+import {clockNames} from './timebases.ts';
 
 /** One host's clock against its reference's, in microseconds. */
 export type Clock = Offset & {
@@ -39,8 +39,9 @@ export class Clocks {
     topology: Topology,
   ) {
     const {points, timebases} = recorded;
-    const own = points.all.map(point => clockName(point, timebases?.of(point.placed)?.kind));
-    const same = new Set(own).size > 1 ? sameClocks(earlyPackets(recorded), ({index}) => own[index]) : undefined;
+    const own = clockNames(points.all, timebases);
+    const same =
+      new Set(own).size > 1 ? sameClocks(topology, earlyPackets(recorded), ({index}) => own[index]) : undefined;
     this.names = own.map(name => same?.get(name) ?? name);
     this.measure(topology);
     this.byPoint = this.names.map(name => this.byName.get(name));

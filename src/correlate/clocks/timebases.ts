@@ -1,5 +1,5 @@
 import type {RowReader} from '../../capture/capture.ts';
-import type {PlacedCapture, Points} from '../../capture/points.ts';
+import type {PlacedCapture, Point, Points} from '../../capture/points.ts';
 import {Col, Flag} from '../../packet/row.ts';
 import {type Step, withoutStep} from './steps.ts';
 
@@ -14,9 +14,19 @@ export type Timebase = {
   readonly steps: Step[];
 };
 
-/** A host's namespaces share its clock, but each may print the time of day in a zone of its own. */
-export const clockName = ({host, node}: {host: string; node: string}, kind: string | undefined): string =>
-  `${kind === 'epoch' ? host : node} ${kind}`;
+/** Microseconds. Time zones lie further apart. */
+const LESS_THAN_A_ZONE = 60e6;
+
+/** For each point. A host's namespaces have one clock, unless they print its time in different zones. */
+export function clockNames(points: readonly Point[], timebases: Timebases | undefined): string[] {
+  const firstOffsets = new Map<string, number>();
+  return points.map(({host, node, placed}) => {
+    const {kind, offset = 0} = timebases?.of(placed) ?? {};
+    const name = `${host} ${kind}`;
+    if (!firstOffsets.has(name)) firstOffsets.set(name, offset);
+    return Math.abs(offset - (firstOffsets.get(name) as number)) < LESS_THAN_A_ZONE ? name : `${name} ${node}`;
+  });
+}
 
 export class Timebases {
   readonly all: Timebase[] = [];
@@ -36,7 +46,8 @@ export class Timebases {
       this.hasText ||= !frame;
       if (!(reader.rows.words[Col.Flags] & Flag.HasTime)) continue;
       const kind = facts.timeBase === 'start' ? `start ${index}` : (facts.timeBase ?? 'epoch');
-      const name = clockName(placed, kind);
+      // Each namespace may print the time of day in a zone of its own.
+      const name = `${kind === 'epoch' ? placed.host : placed.node} ${kind}`;
       const timebase = byName.get(name) ?? {index: this.all.length, kind, offset: 0, steps: []};
       this.all[timebase.index] = timebase;
       byName.set(name, timebase);

@@ -85,15 +85,20 @@ function endByEcho(directory: Directory, packet: Settled): End {
   // Two datagrams may begin alike by chance; a DNS ID is the only payload known to come back.
   const mayEcho =
     protocol === Proto.Udp ? ring.column(slot, Col.Ports) >>> 16 === DNS_PORT : !isEchoRequest(protocol, packet.kind);
-  if (!mayEcho || !(packet.flags & Flag.HasSeq)) return NONE;
-  for (const port of [ring.column(slot, Col.Ports) & 0xffff, 0]) {
-    const summary = directory.awaiting(protocol, packet.seq, port);
-    if (summary?.server.packets === 0 && answersOneEnd(summary, packet)) return endOf(summary, false);
-  }
-  return NONE;
+  if (!mayEcho) return NONE;
+  const byPort =
+    protocol === Proto.Udp ? directory.awaiting(protocol, 0, ring.column(slot, Col.Ports) & 0xffff) : undefined;
+  if (byPort?.server.packets === 0 && answersOneEnd(byPort, packet) && packet.meets(byPort.client.first, mayAnswer))
+    return endOf(byPort, false);
+  const summary = packet.flags & Flag.HasSeq ? directory.awaiting(protocol, packet.seq) : undefined;
+  return summary?.server.packets === 0 && answersOneEnd(summary, packet) ? endOf(summary, false) : NONE;
 }
 
-/** A query that NAT has sent to a resolver's own port awaits its answer by the client's port too, as the resolver passes its ID on. */
+/** Text shows no ID in a datagram that is not for port 53, and then the answer must come from the address that was asked. */
+const mayAnswer = (own: (column: Col) => number, asked: (column: Col) => number): boolean =>
+  own(Col.Flags) & asked(Col.Flags) & Flag.HasSeq ? own(Col.Seq) === asked(Col.Seq) : own(Col.Src) === asked(Col.Dst);
+
+/** A query that NAT has sent to a resolver's own port awaits its answer by the client's port, as the resolver passes its ID on. 0 for others. */
 export function portOfQuestion({protocol, ring, slot}: Settled): number {
   if (protocol !== Proto.Udp) return 0;
   for (let seen = slot; seen !== NONE; seen = ring.next(seen))

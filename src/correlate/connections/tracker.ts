@@ -95,12 +95,10 @@ export class Tracker {
     summary.opened = opens;
     if (this.keepsAll(summary.id)) summary.all = [];
     this.summaries[summary.id] = summary;
-    if (byClient && packet.flags & Flag.HasSeq)
-      this.directory.listAwaiting(
-        summary,
-        (packet.seq + (isTcp ? (opens ? 1 : packet.payload) : 0)) | 0,
-        portOfQuestion(packet),
-      );
+    const port = byClient ? portOfQuestion(packet) : 0;
+    if (port !== 0) this.directory.listAwaiting(summary, 0, port);
+    else if (byClient && packet.flags & Flag.HasSeq)
+      this.directory.listAwaiting(summary, (packet.seq + (isTcp ? (opens ? 1 : packet.payload) : 0)) | 0);
     return endOf(summary, byClient);
   }
 }

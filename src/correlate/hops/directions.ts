@@ -2,7 +2,7 @@ import {tunnelOf} from '../../model/devices.ts';
 import {Facing, type Topology} from '../../model/topology/topology.ts';
 import type {Sighting} from '../sighting.ts';
 import {isRepeat} from './order.ts';
-import {deviceAt, directionAtBridge, shortMac} from './stays.ts';
+import {bridgeAt, deviceAt, directionAtBridge, shortMac} from './stays.ts';
 
 type Direction = Sighting['direction'];
 
@@ -28,7 +28,10 @@ export class Directions {
     for (const [index, hop] of hops.entries()) {
       if (this.entersVrf(hop, hops[index - 1])) hop.direction = 'in';
       hop.direction ??=
-        this.byStack(hop, hops[index - 1]) ?? this.byMac(hop) ?? this.byPosition(positionOf(hops, index));
+        this.byStack(hop, hops[index - 1]) ??
+        this.byMac(hop) ??
+        this.byPeer(hops, index) ??
+        this.byPosition(positionOf(hops, index));
     }
     return hops;
   }
@@ -69,6 +72,19 @@ export class Directions {
     ];
   }
 
+  /** What one end of a veth sends, the other takes in. */
+  private byPeer(hops: readonly Sighting[], index: number): Direction {
+    const hop = hops[index];
+    const peer = deviceAt(this.topology, hop)?.peer;
+    if (!peer) return null;
+    const {src, dst} = hop.tunnel ?? hop;
+    const [isFrom, isFor] = [src, dst].map(address => peer.addresses.includes(address));
+    if (isFrom !== isFor) return isFrom ? 'in' : 'out';
+    const isThere = (other?: Sighting): boolean =>
+      other?.point.node === peer.node && other.point.interface === peer.interface;
+    return isThere(hops[index - 1]) ? 'in' : isThere(hops[index + 1]) ? 'out' : null;
+  }
+
   private byPosition(position: Position): Direction {
     const {hop, before} = position;
     const twin = hop.ttl === null ? undefined : before.find(other => isRepeat(other, hop));
@@ -90,6 +106,12 @@ export class Directions {
   private onPodSide({hop, before, after, cameFromAnother, goesToAnother}: Position): Direction {
     const {topology} = this;
     const {node} = hop.point;
+    // A bridge on the way from the network to a port sends the packet, wherever that then goes.
+    if (
+      topology.facing(hop.point) === Facing.Bridge &&
+      before.some(other => isInbound(other) && !this.facesPods(other) && !other.tunnel && !bridgeAt(topology, other))
+    )
+      return 'out';
     const facesNetwork = (other: Sighting): boolean => !this.facesPods(other);
     if (after.some(facesNetwork) || goesToAnother) return 'in';
     const sentByNode = topology.ownerOf((before[0] ?? hop).src) === node && !before.some(isInbound);

@@ -27,8 +27,7 @@ function passagesOf(sightings: readonly Sighting[], topology: Topology, {timeOf,
     if (passage.length > 1) sortPassage(passage, topology, approximateTimes ? () => null : timeOf);
   }
   if (new Set(passages.map(([{point}]) => nameOf(point))).size === passages.length) return passages;
-  const isExact = ({point, time}: Sighting): boolean =>
-    time !== null && !point.placed.capture.facts.approximateTimes && !point.placed.capture.facts.timeBase;
+  const isExact = ({point, time}: Sighting): boolean => time !== null && !point.placed.capture.facts.approximateTimes;
   const byClock = groupBy(passages, passage => (passage.every(isExact) ? nameOf(passage[0].point) : passage));
   return [...byClock.values()].map(ofHost => interleaved(ofHost, topology));
 }
@@ -39,8 +38,8 @@ function interleaved(passages: readonly Passage[], topology: Topology): Passage 
     a.ttl === b.ttl &&
     !a.tunnel === !b.tunnel &&
     a.dstMac === b.dstMac &&
-    !!bridgeAt(topology, a) &&
-    bridgeAt(topology, a) === bridgeAt(topology, b);
+    ((a.srcMac !== 0 && a.srcMac === b.srcMac) ||
+      (!!bridgeAt(topology, a) && bridgeAt(topology, a) === bridgeAt(topology, b)));
   // Two ends of a veth, or a macvlan and its parent, may see a frame in the same microsecond.
   const takesIn = (hop: Sighting): number => {
     const {host} = topology.stateOf(hop.point.node);

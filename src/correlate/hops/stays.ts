@@ -58,11 +58,22 @@ function isFlooded(topology: Topology, hop: Sighting, hops: readonly Sighting[])
     : {name: hop.point.node, end: device.name};
   const state = topology.cluster.nodes.get(name);
   const inner = state?.interfaces.get(end);
-  if (!state || !inner || inner.master || !topology.isInner(name)) return false;
+  if (!state || !inner || inner.master || !inner.mac) return false;
   if (hasAddress(state, hop.dst) || groupType(state, hop.dst)) return false;
   const mac = shortMac(inner.mac);
   if (hop.srcMac === mac || hop.dstMac === mac || hasAddress(state, hop.src)) return false;
   if (hops.some(each => each.point.node === name && each.point.interface !== end)) return false;
+  // Without MACs, only an earlier sighting on that bridge tells the frame from one that the namespace routes.
+  const port = device.master ? hop.point : device.peer;
+  const bridge = port && topology.stateOf(port.node).interfaces.get(port.interface)?.master;
+  const cameBefore = (each: Sighting): boolean =>
+    each.point.node === port?.node &&
+    each.point.interface !== port.interface &&
+    each.ttl === hop.ttl &&
+    !!bridge &&
+    bridgeAt(topology, each) === bridge &&
+    (each.time ?? Number.NaN) < (hop.time ?? Number.NaN);
+  if (hop.dstMac === 0 && !hops.some(cameBefore)) return false;
   const isTaker = (each: Sighting): boolean => {
     const at = deviceAt(topology, each);
     const addresses = at?.master ? at.peer?.addresses : at?.addresses.map(({prefix}) => prefix.address);

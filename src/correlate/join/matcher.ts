@@ -112,7 +112,8 @@ export class Matcher {
     // Only a bridge translates without lowering the TTL, so another packet that needs no such NAT fits better.
     let needsBridgeNat = false;
     if (!isTcp && same !== Sameness.Unique) {
-      if (alike !== Likeness.Same && this.isAnotherHosts(first, slot)) return 0;
+      if (alike !== Likeness.Same && (this.isAnotherHosts(first, slot) || this.isOnLo(first) !== this.isOnLo(slot)))
+        return 0;
       for (let seen = first; seen !== NONE; seen = ring.next(seen)) needsBridgeNat ||= this.differsInPlace(seen, slot);
     }
     const wholeLength = ring.column(first, Col.Payload) === ring.column(slot, Col.Payload);
@@ -197,6 +198,11 @@ export class Matcher {
     return (
       sameTtl(ring.words, latest * Col.Stride, slot * Col.Stride) && (isElsewhere || ring.column(slot, Col.Ttl) === 1)
     );
+  }
+
+  /** What passes lo stays in its node, though a program there may send the like of it on. */
+  private isOnLo(slot: number): boolean {
+    return this.points[this.ring.column(slot, Col.Point)].interface === 'lo';
   }
 
   /** Other addresses, but the same TTL. */

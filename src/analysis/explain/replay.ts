@@ -1,5 +1,5 @@
-import {type Ends, endsOf, SIDES, sameEnd} from '../../base/address.ts';
-import {lengthOfStay} from '../../correlate/hops/stays.ts';
+import {type Ends, endsOf, SIDES, sameEnd, sameEnds} from '../../base/address.ts';
+import {deviceAt, lengthOfStay} from '../../correlate/hops/stays.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
 import {type Guide, journeys} from '../../dataplane/journey.ts';
 import {natOf} from '../../dataplane/steps.ts';
@@ -35,6 +35,8 @@ export type Visit = {
   /** The translations among which nothing shows the one that was chosen. */
   readonly undecided?: readonly NatStep[];
   readonly entry?: Entry;
+  /** Since the visit before, it has passed a namespace of the same host that has no dump. */
+  readonly afterUnseen?: boolean;
   /** The same walk, with the rules that did not match. */
   inFull(): Walk;
 };
@@ -67,14 +69,14 @@ export function replay(scene: Scene, query: Query): Replay {
     if (node === undefined) return [];
     const hops = isDetour ? [] : rest.slice(0, lengthOfStay(scene.topology, rest));
 
-    const isBack = previous?.node === node;
+    const afterUnseen = !!previous && hops.length > 0 && leadsThroughUnseen(scene.topology, previous, hops[0]);
     const between =
-      previous && (isBack || hops[0]?.direction === 'in') ? changesBetween(scene.topology, previous, hops[0]) : [];
+      previous && (afterUnseen || hops[0]?.direction === 'in') ? changesBetween(scene.topology, previous, hops[0]) : [];
     const before = between.at(-1)?.after ?? previous?.after ?? query.origin;
     const arrival = led?.node.name === node ? led.arrival : undefined;
     const visit = visitOf(scene, query, {node, hops, rest: rest.slice(hops.length), before, led: arrival});
     const seenEarlier = past.findLast(one => one.hops.length > 0);
-    return [{...visit, changes: [...between, ...placeChanges(visit, seenEarlier)]}];
+    return [{...visit, afterUnseen, changes: [...between, ...placeChanges(visit, seenEarlier)]}];
   };
   return {hops: query.hops, visits: journeys(scene.topology, undefined, guide)[0].visits};
 }
@@ -103,10 +105,20 @@ function passesUnseen(
   return isTracked && (isNew || isWired) && (isWired || seenLeaving(previous) || !previous.walk.blind);
 }
 
+function leadsThroughUnseen(topology: Topology, {node, hops}: Visit, arrived: Sighting): boolean {
+  if (arrived.point.node === node) return true;
+  const left = hops.at(-1);
+  if (left?.direction !== 'out' || topology.stateOf(node).host !== topology.stateOf(arrived.point.node).host)
+    return false;
+  const isLooseEnd = (hop: Sighting): boolean =>
+    deviceAt(topology, hop)?.kind === 'veth' && !deviceAt(topology, hop)?.peer;
+  return isLooseEnd(left) && isLooseEnd(arrived) && (left.ttl !== arrived.ttl || !sameEnds(left, arrived));
+}
+
 /** How the packet that `arrived` at a node differs from the one that the `previous` node is thought to have sent. */
 function changesBetween(topology: Topology, previous: Visit, arrived: Sighting): Change[] {
   const upTo = seenLeaving(previous) ? arrived.point.node : undefined;
-  const hidden = arrived.point.node === previous.node;
+  const hidden = leadsThroughUnseen(topology, previous, arrived);
   const changes: Change[] = [];
   for (const side of SIDES) {
     const now = changes.at(-1)?.after ?? previous.after;

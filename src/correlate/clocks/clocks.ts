@@ -78,6 +78,8 @@ export class Clocks {
       points.all.filter(({placed}) => timebases?.of(placed)),
       point => this.names[point.index],
     );
+    // A clock goes by the name of its first point's node.
+    for (const own of timed.values()) own.sort((a, b) => Number(a.node !== a.host) - Number(b.node !== b.host));
     const partsOf = (name: string): Pick<Clock, 'nodes' | 'steps'> => {
       const own = timed.get(name) ?? [];
       return {nodes: [...new Set(own.map(({node}) => node))], steps: timebases?.of(own[0].placed)?.steps ?? []};

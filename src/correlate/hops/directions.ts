@@ -1,3 +1,4 @@
+import {sameEnds} from '../../base/address.ts';
 import {tunnelOf} from '../../model/devices.ts';
 import {Facing, type Topology} from '../../model/topology/topology.ts';
 import type {Sighting} from '../sighting.ts';
@@ -42,10 +43,17 @@ export class Directions {
     return follows && this.topology.stateOf(point.node).interfaces.get(point.interface)?.kind === 'vrf';
   }
 
-  /** A frame that climbs from a port to its bond, or to a VLAN, keeps its direction whatever its MACs. */
+  /** A frame that climbs from a port to its bond or bridge, or to a VLAN, keeps its direction whatever its MACs. */
   private byStack(hop: Sighting, previous: Sighting | undefined): Direction {
     if (previous?.direction !== 'in' || previous.point.node !== hop.point.node || previous.ttl !== hop.ttl) return null;
     const device = deviceAt(this.topology, hop);
+    if (device?.kind === 'bridge')
+      return deviceAt(this.topology, previous)?.master === device.name &&
+        !hop.point.mixed &&
+        previous.direction === 'in' &&
+        sameEnds(hop, previous)
+        ? 'in'
+        : null;
     const isBond = device?.kind === 'bond' || device?.kind === 'team';
     const isAbove = isBond
       ? deviceAt(this.topology, previous)?.master === device.name
@@ -72,10 +80,11 @@ export class Directions {
     ];
   }
 
-  /** What one end of a veth sends, the other takes in. */
+  /** What one end of a veth sends, the other takes in; and a tunnel device what its socket's namespace has. */
   private byPeer(hops: readonly Sighting[], index: number): Direction {
     const hop = hops[index];
-    const peer = deviceAt(this.topology, hop)?.peer;
+    const {peer, lower, tunnel} = deviceAt(this.topology, hop) ?? {};
+    if (tunnel && lower && !hop.tunnel && hops[index - 1]?.tunnel) return 'in';
     if (!peer) return null;
     const {src, dst} = hop.tunnel ?? hop;
     const [isFrom, isFor] = [src, dst].map(address => peer.addresses.includes(address));

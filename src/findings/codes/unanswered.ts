@@ -84,13 +84,17 @@ function lastSeen(failure: Failure, connection: Connection): Claim {
     fate.kind === 'left' && isLeaving
       ? `leaves the captured network at ${pointName(last)}, for ${target}`
       : `is last seen at ${pointName(last)}`;
-  const where = fate.kind === 'arrived' ? `${arrives} ${target} on ${fate.visit.node}` : leaves;
+  const isPassedOn = connection.topology.isInner(fate.visit.node) && fate.visit.walk.ending.kind === 'sent';
+  const where =
+    fate.kind === 'arrived'
+      ? `${arrives} ${target} ${isPassedOn ? 'in a namespace behind' : 'on'} ${fate.visit.node}`
+      : leaves;
   const silence = what === 'request' ? 'nothing comes back' : 'it is never acknowledged';
   const unseen = fate.kind === 'left' && unseenEnd(fate.visit.walk);
   if (unseen)
     return {
       node: null,
-      message: `The ${packetName(failure)} is last seen at ${pointName(last)}, and ${silence}. It is taken to go on to ${unseen}, of which there is no dump. No cause is known.${comparison.told}`,
+      message: `The ${packetName(failure)} is last seen at ${pointName(last)}, and ${silence}.${fate.opaque.length > 0 ? '' : ` It is taken to go on to ${unseen}, of which there is no dump.`} No cause is known.${comparison.told}`,
       fix: `Find the namespace that takes it, and ${ADD_NAMESPACES}.`,
     };
   return {

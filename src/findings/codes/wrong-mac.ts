@@ -28,8 +28,10 @@ export const wrongMac: Definition = {
       last.direction !== 'out' && !last.tunnel && !mixed && topology.facing(last.point) === Facing.Network;
     const sender = replay.visits.findLast(visit => visit.node !== node && visit.hops.length > 0)?.node;
     const wrapped = replay.hops.filter(hop => hop.tunnel);
-    // A port takes frames for any MAC, and so does a device that a program steers.
-    const takesAny = device?.master !== undefined || failure.fate.opaque.length > 0;
+    const {ending} = failure.fate.visit.walk;
+    // A port takes frames for any MAC, and so do the parent of a macvlan and a device that a program steers.
+    const isParent = ending.kind === 'sent' && ending.handover?.as === 'child';
+    const takesAny = device?.master !== undefined || isParent || failure.fate.opaque.length > 0;
     if (refusal || !cameFromNetwork || takesAny || (!sender && wrapped.length === 0)) return undefined;
     const addressed = [last, ...wrapped].map(hop => traffic.detail(hop).dstMac).find(Boolean);
     const differs = device?.mac && addressed && addressed !== device.mac && !GROUP_OR_NONE.test(addressed);

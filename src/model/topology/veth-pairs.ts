@@ -1,7 +1,7 @@
 // Which veths are each other's ends. Indexes repeat from host to host, so other dumps must bear a pair out.
 
 import {type Address, inRange} from '../../base/address.ts';
-import {groupBy} from '../../base/maps.ts';
+import {groupBy, memo} from '../../base/maps.ts';
 import type {FdbEntry, Interface, Neighbour, NodeState, Route} from '../node.ts';
 
 export type Device = {readonly node: NodeState; readonly device: Interface};
@@ -15,6 +15,16 @@ type Tables = {
 
 /** A MAC that the kernel drew at random tells more than an address, which Docker gives out alike on every host. */
 const WEIGHT = {mac: 2, address: 1};
+
+/** As Docker makes them, so that they repeat on other hosts too. */
+const isMadeOfAddress = (device: Interface): boolean =>
+  globalAddresses(device).includes(
+    (device.mac ?? '')
+      .split(':')
+      .slice(2)
+      .map(byte => Number.parseInt(byte, 16))
+      .join('.'),
+  );
 
 /** The index that follows `@if`, which `ip` prints only for a device of another namespace. */
 export const linkIndexOf = ({parent}: Interface): number | undefined =>
@@ -37,28 +47,25 @@ function tablesOf({fdb = [], neighbours = [], routes = []}: NodeState): Tables {
 /** The device that has the addresses for this one: its bridge, or itself. */
 const headOf = ({node, device}: Device): Interface => node.interfaces.get(device.master ?? '') ?? device;
 
-/** How far the dumps of one end speak for the other being its peer, or against. */
-function testimony(own: Device, {learned, neighbours, routes}: Tables, other: Device): number {
+/** How far the MACs that one end knows speak for the other being its peer, or against. */
+function byMacs(own: Device, {learned, neighbours}: Tables, other: Device): number {
   const [head, far] = [headOf(own), headOf(other)];
-  const vote = (weight: number, clues: readonly boolean[]): number =>
-    clues.length === 0 ? 0 : clues.includes(true) ? weight : -weight;
-  const addresses = globalAddresses(far);
-  const entries = addresses.flatMap(address => neighbours.get(address) ?? []);
-  const here = entries.filter(({device}) => far.mac && (device === head.name || device === own.device.name));
+  const entries = globalAddresses(far).flatMap(address => neighbours.get(address) ?? []);
   const isAtAnotherPort = ({device = ''}: Neighbour): boolean =>
     device !== own.device.name && own.node.interfaces.get(device)?.master === head.name;
+  if (entries.some(isAtAnotherPort)) return -2 * WEIGHT.mac;
+  const resolved = entries.filter(({device}) => device === head.name || device === own.device.name);
+  const seen = [...resolved, ...(other.device.master ? [] : (learned.get(own.device.name) ?? []))];
+  if (seen.length === 0 || !far.mac) return 0;
+  if (!seen.some(({mac}) => mac === far.mac)) return -WEIGHT.mac;
+  return isMadeOfAddress(far) ? 0 : WEIGHT.mac;
+}
+
+/** An address of the other end lies in a range that this end leads to. */
+function reaches(own: Device, {routes}: Tables, other: Device): boolean {
+  const head = headOf(own);
   const ranges = [...head.addresses.filter(({scope}) => scope === 'global'), ...(routes.get(head.name) ?? [])];
-  const subnets = addresses.length > 0 ? ranges : [];
-  const macs = far.mac && !other.device.master ? (learned.get(own.device.name) ?? []) : [];
-  const isInReach = subnets.some(({prefix}) => addresses.some(address => inRange(prefix, address)));
-  return (
-    vote(
-      WEIGHT.mac,
-      [...here, ...macs].map(({mac}) => mac === far.mac),
-    ) +
-    (isInReach ? WEIGHT.address : 0) -
-    (entries.some(isAtAnotherPort) ? 2 * WEIGHT.mac : 0)
-  );
+  return globalAddresses(headOf(other)).some(address => ranges.some(({prefix}) => inRange(prefix, address)));
 }
 
 /** The pairs in which each end is the other's one best candidate. `mayShareHost` rules out what the input says is apart. */
@@ -72,13 +79,13 @@ export function vethPairs(
     ),
   );
   const byIndexes = groupBy(ends, ({device}) => `${device.index} ${linkIndexOf(device)}`);
-  const tables = new Map<NodeState, Tables>();
-  const says = (own: Device, other: Device): number => {
-    if (!tables.has(own.node)) tables.set(own.node, tablesOf(own.node));
-    return testimony(own, tables.get(own.node) as Tables, other);
-  };
-  // That the input puts both on one host is enough where the dumps say nothing.
-  const support = (a: Device, b: Device): number => says(a, b) + says(b, a) + Number(a.node.host === b.node.host);
+  const tables = memo(tablesOf);
+  const support = (a: Device, b: Device): number =>
+    byMacs(a, tables(a.node), b) +
+    byMacs(b, tables(b.node), a) +
+    (reaches(a, tables(a.node), b) || reaches(b, tables(b.node), a) ? WEIGHT.address : 0) +
+    // That the input puts both on one host outweighs a stale neighbour entry.
+    (a.node.host === b.node.host ? WEIGHT.mac : 0);
   const best = new Map<Device, Device>();
   for (const end of ends) {
     const [first, second] = (byIndexes.get(`${linkIndexOf(end.device)} ${end.device.index}`) ?? [])

@@ -131,11 +131,6 @@ export type Cluster = {readonly nodes: ReadonlyMap<string, NodeState>; readonly 
 export const objectName = ({namespace, name}: {namespace?: string; name: string}): string =>
   namespace ? `${namespace}/${name}` : name;
 
-export function nodeLabel({nodes, objects}: Cluster, name: string): string {
-  const host = nodes.get(name)?.host ?? name;
-  return host === name || objects.nodes.some(node => node.name === name) ? `node ${name}` : `namespace ${name}`;
-}
-
 export function requireState({nodes}: Pick<Cluster, 'nodes'>): void {
   if (nodes.size === 0)
     throw new UserError('found no state of a node; save at least `iptables-save`, `ip -d addr` and `ip route`');

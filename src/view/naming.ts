@@ -1,8 +1,8 @@
 import type {Address} from '../base/address.ts';
 import type {Packet} from '../correlate/traffic.ts';
-import {nodeLabel, objectName} from '../model/cluster.ts';
+import {objectName} from '../model/cluster.ts';
 import {containerAt, publicationAt} from '../model/topology/containers.ts';
-import type {Topology} from '../model/topology/topology.ts';
+import {nodeLabel, type Topology} from '../model/topology/topology.ts';
 
 /** Swarm ends the name of a task's container with the task's ID. */
 const withoutTaskId = (name: string): string => name.replace(/\.[\da-z]{25}$/, '');

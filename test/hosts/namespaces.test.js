@@ -115,7 +115,7 @@ test('trace goes through the mesh, and finds where the answer is dropped', () =>
 test('trace says that it ends at a namespace without a dump', () => {
   const [branch] = traced(without(/^manager-sbox/), ...TO_MESH).branches;
   assert.deepEqual([branch.outcome, branch.server, branch.findings], ['delivered', '172.18.0.2:8080', []]);
-  assert.match(branch.assumptions.join(), /namespace behind veth84f078b of manager/);
+  assert.match(branch.assumptions.join(), /namespace on the bridge docker_gwbridge of manager/);
 });
 
 test("a query to Docker's resolver gets its own answer, although dockerd sends its ID on", () => {

@@ -3,9 +3,10 @@ import {UserError} from '../../base/problem.ts';
 import {hasPorts, Proto, protocolName} from '../../base/protocols.ts';
 import {suggest} from '../../base/suggest.ts';
 import {addressOfNode} from '../../dataplane/next-stop.ts';
-import {type Cluster, nodeLabel, objectName, type Pod, type Service, type ServicePort} from '../../model/cluster.ts';
+import {type Cluster, objectName, type Pod, type Service, type ServicePort} from '../../model/cluster.ts';
 import {addressesOfContainer} from '../../model/containers.ts';
 import {containersCalled, containersIn, networkAt} from '../../model/topology/containers.ts';
+import {nodeLabel} from '../../model/topology/topology.ts';
 
 /** What `--from` or `--to` names. `port` is as it was typed: a number, the name of a Service's port, or nothing. */
 export type End = {

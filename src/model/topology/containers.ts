@@ -13,7 +13,7 @@ import {
   type SwarmService,
 } from '../containers.ts';
 import type {NodeState} from '../node.ts';
-import {isOnOwnLink, ownAddresses} from './owners.ts';
+import {localLinksOf, ownAddresses} from './owners.ts';
 
 /** A container, with the node whose dumps list it. */
 export type Housed = {readonly container: Container; readonly home: NodeState};
@@ -41,7 +41,8 @@ const tenantsIn = memo((cluster: Cluster) => {
 
 const hostOf = ({nodes}: Cluster, node: string): string => nodes.get(node)?.host ?? node;
 
-const mayHouse = (node: NodeState, address: Address): boolean => !node.allAddressesKnown || isOnOwnLink(node, address);
+const mayHouse = (node: NodeState, address: Address): boolean =>
+  !node.allAddressesKnown || [...localLinksOf(node).values()].flat().some(({prefix}) => inRange(prefix, address));
 
 /** `at` is the node where the address was seen. Without it, no other host may be able to have the address. */
 export function containerAt(cluster: Cluster, address: Address, at?: string): Tenant | undefined {

@@ -112,6 +112,11 @@ export class Topology {
   }
 }
 
+export function nodeLabel({nodes, objects}: Cluster, name: string): string {
+  const host = nodes.get(name)?.host ?? name;
+  return host === name || objects.nodes.some(node => node.name === name) ? `node ${name}` : `namespace ${name}`;
+}
+
 export function facingOf(node: NodeState, name: string): Facing {
   if (isBridge(node, name)) return Facing.Bridge;
   const {master, kind, peer, addresses = []} = node.interfaces.get(name) ?? {};

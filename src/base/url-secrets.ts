@@ -1,3 +1,5 @@
+import {withoutKeys} from './keys.ts';
+
 // The parts of a URL are those of RFC 3986, section 3.
 const HIDDEN = '…';
 
@@ -26,8 +28,9 @@ export function publicTarget(target: string, cut = false): string {
   return cut ? shown.replace(UNFINISHED_HOST, `$1${HIDDEN}`) : shown;
 }
 
-/** A line of any text, with each URL in it down to its host and path. */
-export function withoutUrlSecrets(text: string): string {
+/** A line of any text, with each URL in it down to its host and path, and with no key. */
+export function withoutUrlSecrets(line: string): string {
+  const text = withoutKeys(line);
   if (!MAY_HAVE_URL.test(text)) return text;
   return text.replace(/\S+/g, (word, at: number) => {
     const isUrl =

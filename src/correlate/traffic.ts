@@ -12,6 +12,7 @@ import type {
   Summary as MutableSummary,
 } from './connections/summary.ts';
 import {Coverage} from './coverage.ts';
+import {FrameIndex} from './frame-index.ts';
 import {Directions} from './hops/directions.ts';
 import {isLogged, withLogged} from './hops/logged-hops.ts';
 import {inOrderOfTravel, withWholeSegments} from './hops/order.ts';
@@ -54,6 +55,7 @@ export class Traffic {
   readonly topology: Topology;
   readonly clocks: Clocks;
   readonly coverage: Coverage;
+  readonly frameIndex: FrameIndex;
   readonly points: readonly Point[];
   readonly periods: readonly Period[];
   /** By id, in order of time. */
@@ -70,6 +72,7 @@ export class Traffic {
     this.directions = new Directions(this.topology);
     this.clocks = new Clocks(recorded, this.topology);
     this.periods = periodsOf(recorded, this.clocks);
+    this.frameIndex = new FrameIndex(recorded);
     this.coverage = new Coverage(recorded, this.clocks, this.topology);
   }
 

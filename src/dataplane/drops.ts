@@ -1,4 +1,4 @@
-import type {Address} from '../base/address.ts';
+import type {Address, Side} from '../base/address.ts';
 import type {Place} from '../base/problem.ts';
 import type {NamedSetting} from '../model/devices.ts';
 import type {VirtualService} from '../model/node.ts';
@@ -37,6 +37,11 @@ export type Causes = {
   'wrong-mac': {device: string; mac: string; addressed: string};
   'masquerade-moved': {first: string; now: string};
   'tproxy-forwarded': object;
+  /** `peer` is the sender's outer address. */
+  'allowed-ips': {device: string; side: Side; peer?: Address; isAnothers?: boolean};
+  'wireguard-peer': {device: string; lacks: 'endpoint' | 'port' | 'peer' | 'key'};
+  'ipsec-policy': {flaw: 'blocks' | 'clear' | 'unasked' | 'other' | 'none'; device?: string};
+  'ipsec-state': {peer: Address; direction: 'in' | 'out'};
 };
 
 type ByRules = {

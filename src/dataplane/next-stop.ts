@@ -105,7 +105,9 @@ function addressed({cluster}: Topology, sender: NodeState, header: Header, sent:
   const node = nodeBy(cluster, sender.name, isInward ? [listed, ofSameHost] : [onWire(nextHop ?? dst), onWire(dst)]);
   if (!node) return undefined;
   const device = subnetOf(node, nextHop ?? dst)?.device.name ?? interfaceTowards(node, src);
-  return {node, arrival: {header, envelope: envelope && asReceivedBy(node, envelope), interface: device}};
+  // A gateway in between could encrypt what the sender did not.
+  const inClear = !envelope && sender.xfrmPolicies?.whole && hasAddress(node, nextHop ?? dst);
+  return {node, arrival: {header, envelope: envelope && asReceivedBy(node, envelope), interface: device, inClear}};
 }
 
 /** The node whose pod a packet is for, if the walk sends it there by nothing better than the default route. */

@@ -1,13 +1,14 @@
 import type {Family} from '../base/address.ts';
 import {memo} from '../base/maps.ts';
 import type {NodeState} from '../model/node.ts';
+import {xfrm} from './cipher/policies.ts';
 import {arrange, type DataPlane, type Stages} from './engine/stages.ts';
 import {ipvs} from './ipvs/ipvs.ts';
 import {linux} from './linux/links.ts';
 import {netfilter} from './netfilter/plane.ts';
 import {opaque} from './opaque.ts';
 
-const MODELLED: readonly DataPlane[] = [linux, netfilter, ipvs];
+const MODELLED: readonly DataPlane[] = [linux, netfilter, ipvs, xfrm];
 const OPAQUE = opaque(new Set(MODELLED.flatMap(({devices = []}) => devices)));
 const PLANES = [...MODELLED, OPAQUE];
 

@@ -83,6 +83,15 @@ export type Premises = {
   'tunnel-port': {device: string; port: number};
   'tunnel-peer': {device: string; kind: TunnelDevice['kind']};
   'tunnel-not-followed': {device?: string; as: 'port' | 'nested'};
+
+  // WireGuard and IPsec.
+  'carrier-tracked': object;
+  'wireguard-listed': {device: string; extent: 'file' | 'part'};
+  'policies-listed': object;
+  'ipsec-carries': {direction: 'in' | 'out'; isWanted: boolean};
+  'no-xfrm-state': {peer: Address};
+  'bare-esp': object;
+  'esp-nearby': object;
 };
 
 export type LinkState = 'down' | 'no-carrier' | 'dummy' | {readonly port: string};
@@ -123,4 +132,4 @@ export const assumptionOf = (node: string, premise: Premise, holds = true): Assu
 
 /** Something that no plane models has had the packet, and may have done anything with it. */
 export const isOpaque = ({premise}: Assumption): boolean =>
-  ['program', 'unclaimed-device', 'end-of-model', 'unseen-namespace'].includes(premise.about);
+  ['program', 'unclaimed-device', 'end-of-model', 'esp-nearby', 'unseen-namespace'].includes(premise.about);

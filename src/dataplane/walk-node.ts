@@ -4,6 +4,7 @@ import {formatPlace} from '../base/problem.ts';
 import {interfaceTowards} from '../model/addresses.ts';
 import {tunnelOf} from '../model/devices.ts';
 import type {NodeState} from '../model/node.ts';
+import {isSealed, trackCarrier} from './cipher/carrier.ts';
 import {type Drop, isByRules} from './drops.ts';
 import {explore} from './engine/explore.ts';
 import {mergedInto, unusualBehind} from './engine/junctions.ts';
@@ -48,6 +49,7 @@ export function begin(node: NodeState, arrival: Arrival, options: WalkOptions, b
     portOut: '',
     bridged: false,
     handledByIpvs: false,
+    ipsec: {},
     diverted: undefined,
     changedSets: {},
     way: {local: false, via: arrival.gateway},
@@ -69,7 +71,11 @@ export function begin(node: NodeState, arrival: Arrival, options: WalkOptions, b
     forks: undefined,
   };
   if (own) plan(run, next => pass(next, 'socket', undefined, originate));
-  else plan(run, next => receive(next, arrival.interface ?? interfaceTowards(node, src)));
+  else
+    plan(run, next =>
+      receive(next, arrival.interface ?? interfaceTowards(node, src), arrival.inClear ? false : undefined),
+    );
+  if (isSealed(run)) plan(run, trackCarrier);
   return run;
 }
 

@@ -1,5 +1,6 @@
 import type {Address} from '../base/address.ts';
 import type {Place} from '../base/problem.ts';
+import type {Cipher, XfrmPolicy} from '../model/ciphers.ts';
 import type {RealServer, Route, TunnelDevice, VirtualService} from '../model/node.ts';
 import type {Effect, Field, Hook, Match, Operand, Rule, Verdict} from '../model/rule.ts';
 import type {Drop} from './drops.ts';
@@ -27,7 +28,7 @@ export type Header = {
 
 /** The tunnel packet around another. */
 export type Envelope = {
-  readonly kind: TunnelDevice['kind'];
+  readonly kind: TunnelDevice['kind'] | Cipher;
   readonly outer: Header;
   readonly vni?: number;
   /** No dump of the sender shows the port in `outer`. */
@@ -35,6 +36,12 @@ export type Envelope = {
   readonly innerMac?: string;
   /** The sender's neighbour entry that gave `innerMac`. */
   readonly innerMacFrom?: Place;
+  /** Of a cipher: the tunnel packet that it has encrypted, if the packet was in one. */
+  readonly holds?: Envelope;
+  readonly spi?: number;
+  readonly mode?: string;
+  /** WireGuard's public keys as the sender has them, which are never shown. */
+  readonly keys?: {readonly sender?: string; readonly receiver?: string};
 };
 
 /** How a packet comes to a node. */
@@ -47,6 +54,8 @@ export type Arrival = {
   readonly bySocket?: boolean;
   /** The gateway that the frame is addressed to, which a bridge on the way switches by. */
   readonly gateway?: Address;
+  /** The node before is known not to have given it to IPsec. */
+  readonly inClear?: boolean;
   /** Absent for the first packet of a new connection. */
   readonly flow?: {
     readonly state: 'established' | 'related' | 'invalid';
@@ -181,6 +190,15 @@ export type Step = (
       readonly envelope: Envelope;
       readonly evidence: readonly Place[];
     }
+  | {
+      readonly kind: 'encrypt' | 'decrypt';
+      /** None where an IPsec policy does it. */
+      readonly device?: string;
+      readonly envelope: Envelope;
+      readonly evidence: readonly Place[];
+    }
+  /** NAT has changed a packet that this IPsec policy had taken, and no policy takes it now. */
+  | {readonly kind: 'bypass'; readonly policy: XfrmPolicy; readonly before: Header}
 ) & {
   /** The step happened to the tunnel packet, not to the one inside. */
   readonly outer?: boolean;
@@ -259,6 +277,8 @@ export type WalkOptions = {
   readonly vxlanPort?: number;
   /** A capture shows the frame come in and go no further, so it need not have been for the node. */
   readonly mayBeOverheard?: boolean;
+  /** A capture shows ESP leave that may hold the packet. It counts where no dump shows the policies. */
+  readonly leavesInEsp?: boolean;
   /** Leave out every chain but those of NAT, and the check of the source, to see where a packet would be sent. */
   readonly unfiltered?: boolean;
 };

@@ -1,3 +1,5 @@
+import {wgConf, wgDump, wgShow} from './cipher/wireguard.ts';
+import {xfrmPolicy, xfrmState} from './cipher/xfrm.ts';
 import {containers} from './containers/containers.ts';
 import type {Dialect} from './dialect.ts';
 import {bridgeFdb} from './linux/bridge-fdb.ts';
@@ -31,6 +33,11 @@ export const DIALECTS: readonly Dialect[] = [
   arp,
   bridgeFdb,
   sysctl,
+  wgDump,
+  wgShow,
+  wgConf,
+  xfrmPolicy,
+  xfrmState,
   ipvsadm,
   ipvsConnections,
   conntrack,

@@ -1,7 +1,10 @@
 // What two dumps of one node can differ in, and what becomes of it then. Counters, states and order are no facts.
+
 import {familyOf, formatPrefix, type Prefix, parseAddress} from '../base/address.ts';
 import type {Place} from '../base/problem.ts';
 import type {FdbEntry, Interface, Neighbour, NodeState, Route, RoutingRule, VirtualService} from '../model/node.ts';
+import {wgConf, wgDump, wgShow} from './cipher/wireguard.ts';
+import {xfrmPolicy} from './cipher/xfrm.ts';
 import type {Dialect} from './dialect.ts';
 import {ADDRESS_DIALECTS} from './dialects.ts';
 import type {StateDump} from './dump.ts';
@@ -204,4 +207,46 @@ const forwardingEntries: Subject = {
   },
 };
 
-export const SUBJECTS = [addresses, routes, routingRules, settings, virtualServices, neighbours, forwardingEntries];
+/** Endpoints move by themselves, and a file need not name its port. */
+const allowedIps: Subject = {
+  name: "WireGuard's list of AllowedIPs",
+  dialects: [wgDump, wgShow, wgConf],
+  outcome: 'used',
+  facts: ({wireguard = []}) =>
+    wireguard.flatMap(({name, peers}) =>
+      peers.flatMap(({allowed}) =>
+        allowed.map(({prefix, place}) => ({...present(`${name} ${formatPrefix(prefix)}`, name, place), thing: name})),
+      ),
+    ),
+  showsAll: ({wireguard = []}) => wireguard.every(({extent}) => extent !== 'part'),
+  settle({wireguard = []}, disputed) {
+    for (const device of wireguard) if (disputed.has(device.name)) device.extent = 'part';
+  },
+};
+
+const ipsecPolicies: Subject = {
+  name: 'the list of IPsec policies',
+  dialects: [xfrmPolicy],
+  outcome: 'used',
+  facts: ({xfrmPolicies}) =>
+    (xfrmPolicies?.all ?? []).map(({direction, src, dst, blocks, place}) =>
+      present(`${direction} ${formatPrefix(src)} ${formatPrefix(dst)} ${blocks}`, 'all', place),
+    ),
+  scope: 'all',
+  showsAll: ({xfrmPolicies}) => !!xfrmPolicies?.whole,
+  settle({xfrmPolicies}, disputed) {
+    if (xfrmPolicies && disputed.size > 0) xfrmPolicies.whole = false;
+  },
+};
+
+export const SUBJECTS = [
+  allowedIps,
+  ipsecPolicies,
+  addresses,
+  routes,
+  routingRules,
+  settings,
+  virtualServices,
+  neighbours,
+  forwardingEntries,
+];

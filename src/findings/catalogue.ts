@@ -17,6 +17,8 @@ import {fragmentationNeeded} from './codes/fragmentation-needed.ts';
 import {hairpinOff} from './codes/hairpin-off.ts';
 import {httpError} from './codes/http-error.ts';
 import {invalidReset} from './codes/invalid-reset.ts';
+import {ipsecBypassed} from './codes/ipsec-bypassed.ts';
+import {ipsecPolicy} from './codes/ipsec-policy.ts';
 import {ipvsIdleTimeout} from './codes/ipvs-idle-timeout.ts';
 import {ipvsPortReuse} from './codes/ipvs-port-reuse.ts';
 import {linkDown} from './codes/link-down.ts';
@@ -63,6 +65,8 @@ import {unenforcedSourceRanges} from './codes/unenforced-source-ranges.ts';
 import {unwantedMasquerade} from './codes/unwanted-masquerade.ts';
 import {upstreamFailed} from './codes/upstream-failed.ts';
 import {vipMissing} from './codes/vip-missing.ts';
+import {wireGuardAllowedIps} from './codes/wireguard-allowed-ips.ts';
+import {wireGuardHandshake} from './codes/wireguard-handshake.ts';
 import {wrongMac} from './codes/wrong-mac.ts';
 import {wrongNodeName} from './codes/wrong-node-name.ts';
 import {wrongSource} from './codes/wrong-source.ts';
@@ -83,6 +87,7 @@ export const CATALOGUE: readonly Definition[] = [
   ...[slow, snatPortRefused, staleConntrack, switchedOff, synLost, timeWaitClash],
   ...[tooBig, tproxyForwarded, ttlExceeded, tunnelMasqueraded, unanswered, unwantedMasquerade],
   ...[wrongNodeName, wrongSource, wrongTunnelEndpoint, wrongVlan, bondStandby, vipMissing],
+  ...[wireGuardAllowedIps, wireGuardHandshake, ipsecPolicy, ipsecBypassed],
   ...[packetLoss, resetByPeer, resetInPath, conntrackExpired, slowServer, zeroWindow],
   upstreamFailed,
   ...[queueing, httpError, dnsFailed, dnsSearchPath, duplicateAddress, noSuchService],

@@ -46,9 +46,17 @@ export const droppedIn = (topology: Topology, walk: Walk, isAnswer: boolean): Dr
   isAnswer,
 });
 
-export function droppedPacket({walk: {header, node}, drop}: Dropped): string {
+/** Of a walk that drops a packet's outer one. */
+export function outerName({steps}: Walk): string {
+  const last = steps.findLast(step => step.kind === 'encrypt' || step.kind === 'tap');
+  const cipher = last && 'envelope' in last ? last.envelope?.kind : undefined;
+  return `the ${cipher === 'wireguard' ? 'WireGuard' : cipher === 'esp' ? 'ESP' : 'tunnel'} packet`;
+}
+
+export function droppedPacket({walk, drop}: Dropped): string {
+  const {header, node} = walk;
   const inner = `${protocolName(header.protocol)} from ${header.src || node} to ${formatEnd(header, 'dst')}`;
-  return drop.outer ? `the tunnel packet that carries ${inner}` : inner;
+  return drop.outer ? `${outerName(walk)} that carries ${inner}` : inner;
 }
 
 export function dropClaim({walk, drop}: Dropped, message: string, fix: Claim['fix']): Claim {

@@ -76,6 +76,8 @@ export type Definition = {
   readonly isAboutTarget?: boolean;
   /** What it cost the connections that have it, beyond their number: "2% of their packets". */
   readonly harm?: (toll: Toll) => string;
+  /** The packet gets where it should all the same. */
+  readonly letsPass?: boolean;
   /** The packet had been through all the node's rules when this stopped it. */
   readonly isPastRules?: boolean;
 };

@@ -109,7 +109,8 @@ function causeOfFailure(failure: Failure, connection: Connection): Diagnosis | u
   const byWalk = (definition: Definition): Claim | false | undefined => {
     const claim = dropped && claimOfDrop(definition, dropped);
     if (!claim) return undefined;
-    const restsOn = [...(claim.restsOn ?? []), {reached: fate.visit}];
+    const cameEncrypted = fate.encryption?.frames.some(({point}) => point.node === fate.visit.node);
+    const restsOn = [...(claim.restsOn ?? []), !cameEncrypted && {reached: fate.visit}];
     return withLog({...claim, restsOn}, failure, topology, definition.code);
   };
   const found = causeAmong(

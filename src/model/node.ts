@@ -1,5 +1,6 @@
 import type {Address, Family, Prefix} from '../base/address.ts';
 import type {Place} from '../base/problem.ts';
+import type {Listing, WireGuardDevice, XfrmPolicy, XfrmState} from './ciphers.ts';
 import type {Containers} from './containers.ts';
 import type {FirewalldZone, UfwRule} from './firewall.ts';
 import type {Ruleset} from './rule.ts';
@@ -91,6 +92,8 @@ export type Interface = {
   hairpin?: Switch;
   bridgePort?: BridgePort;
   filtersVlans?: boolean;
+  /** The `if_id` of an xfrm interface. */
+  interfaceId?: number;
   /** The tag of a VLAN's frames. */
   vlan?: number;
   /** The line which shows that this port of a bond only stands by. */
@@ -297,6 +300,9 @@ export type NodeState = {
   ipvsPartial?: boolean;
   ipvsConnections?: IpvsConnection[];
   ipvsTimeouts?: {readonly tcp: number; readonly tcpFin: number; readonly udp: number; readonly place: Place};
+  wireguard?: WireGuardDevice[];
+  xfrmPolicies?: Listing<XfrmPolicy>;
+  xfrmStates?: Listing<XfrmState>;
   conntrack?: ConntrackEntry[];
   sockets?: Socket[];
   containers?: Containers;

@@ -41,6 +41,8 @@ export type Field =
   | 'bridged'
   | 'ipvs' // IPVS has handled the packet
   | 'laterFragment'
+  // Whether IPsec carries it, 1 or 0; and of the state that does, its numbers, 1 for tunnel mode, and its ends.
+  | `ipsec${'In' | 'Out'}${'' | 'Reqid' | 'Spi' | 'Protocol' | 'Tunnel' | 'Saddr' | 'Daddr'}`
   // The route back to the source leaves by iif or, if loose, exists. nftables has a lookup of its own.
   | `reversePath${'' | 'Loose'}${'' | 'ByMark'}${'' | 'OfNft'}`;
 

@@ -1,5 +1,8 @@
+import {type Encryption, encryptionsOf} from '../analysis/cipher/encryptions.ts';
 import type {Outcome} from '../analysis/explain/outcome.ts';
 import {type Ends, formatEnd} from '../base/address.ts';
+import type {Place} from '../base/problem.ts';
+import {protocolName} from '../base/protocols.ts';
 import {printableJson} from '../base/words.ts';
 import type {Clocks} from '../correlate/clocks/clocks.ts';
 import type {Sighting} from '../correlate/sighting.ts';
@@ -30,8 +33,30 @@ export type HopAnswer = {
   tunnel: {kind: string; src: string; dst: string; vni: number} | null;
 };
 
+/** A stretch of a packet's way on which it was encrypted. */
+export type EncryptionAnswer = {
+  kind: 'wireguard' | 'esp';
+  /** The index in `hops` of the hop that comes next. */
+  before: number;
+  /** The nodes that encrypted and decrypted it; null for one where no capture shows the packet itself. */
+  from: string | null;
+  to: string | null;
+  /** Of the outer packet. `?` stands for an address that nothing shows. */
+  protocol: string;
+  src: string;
+  dst: string;
+  /** The lines of the peers or policies. */
+  evidence: Place[];
+  /** The encrypted frames that hold it, by size and time. Empty if none fits, or several do. */
+  frames: EncryptedFrameAnswer[];
+  /** It waits for a WireGuard handshake, and `frames` are those of that handshake. */
+  awaitsHandshake?: boolean;
+};
+
+export type EncryptedFrameAnswer = Pick<HopAnswer, 'node' | 'interface' | 'direction' | 'file' | 'frame' | 'time'>;
+
 /** One transmission at every point that saw it, in the order of travel. */
-export type PacketAnswer = {hops: HopAnswer[]};
+export type PacketAnswer = {hops: HopAnswer[]; encrypted?: EncryptionAnswer[]};
 
 export type ListedPacketAnswer = PacketAnswer &
   Numbers & {
@@ -133,13 +158,35 @@ function hopAnswer({traffic}: Report, hop: Sighting): HopAnswer {
   };
 }
 
+function encryptionAnswer({traffic}: Report, encryption: Encryption): EncryptionAnswer {
+  const {cipher, before, sender, receiver, outer, frames, awaitsHandshake} = encryption;
+  return {
+    kind: cipher,
+    before,
+    from: sender?.node ?? null,
+    to: receiver?.node ?? null,
+    protocol: protocolName(outer.protocol),
+    ...srcAndDst(outer),
+    evidence: [sender, receiver].flatMap(end => end?.place ?? []),
+    frames: frames.map(seen => {
+      const {point, direction, file, frame} = seen;
+      const time = Math.round(traffic.clocks.commonTime(seen)) / 1e6;
+      return {node: point.node, interface: point.interface, direction, file, frame, time};
+    }),
+    ...(awaitsHandshake && {awaitsHandshake}),
+  };
+}
+
 export function connectionAnswer(
   report: Report,
   connection: Explanation,
   packets?: readonly ListedPacket[],
 ): ConnectionAnswer {
   const {protocol, original, final, request, reply, relay, latency} = connection;
-  const packetAnswer = ({hops}: Packet): PacketAnswer => ({hops: hops.map(hop => hopAnswer(report, hop))});
+  const packetAnswer = ({hops}: Packet): PacketAnswer => {
+    const encrypted = encryptionsOf(report.traffic, hops).map(each => encryptionAnswer(report, each));
+    return {hops: hops.map(hop => hopAnswer(report, hop)), ...(encrypted.length > 0 && {encrypted})};
+  };
   const listedAnswer = (packet: ListedPacket): ListedPacketAnswer => ({
     by: packet.byClient ? 'client' : 'server',
     ...Object.fromEntries(Object.entries(packet.numbers).filter(([, number]) => number !== undefined)),

@@ -19,6 +19,7 @@ const STEP_COLOURS: Record<StepLine['kind'], (text: string) => string> = {
   route: chalk.dim,
   lookup: chalk.cyan,
   relay: chalk.cyan,
+  cipher: chalk.cyan,
   drop: chalk.red.bold,
   lost: chalk.red.bold,
   left: chalk.yellow,

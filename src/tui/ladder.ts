@@ -136,6 +136,7 @@ const STYLES: Readonly<Record<StepLine['kind'], Style>> = {
   route: 'dim',
   lookup: 'dim',
   relay: 'nat',
+  cipher: 'tunnel',
   drop: 'fault',
   lost: 'fault',
   left: 'note',

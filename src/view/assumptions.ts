@@ -36,7 +36,9 @@ const SETTINGS: Readonly<Record<UnmodelledSetting, string>> = {
 };
 
 const BEYOND: Readonly<Record<string, string>> = {
-  wireguard: 'encrypts the packet; a peer is taken to admit it, and the outer packet is not followed',
+  wireguard:
+    'encrypts the packet; a peer is taken to admit it, and the outer packet is not followed; `wg show` would tell',
+  'wireguard-in': 'is taken to decrypt the packet and to admit its source; `wg show` would tell',
   erspan: 'is a tunnel whose outer packet is not followed',
 };
 
@@ -153,7 +155,7 @@ const SENTENCES: {readonly [About in keyof Premises]: Sentence<About>} = {
   'comes-in-anyway': ({device, state}) =>
     `By the dumps ${device} ${linkStateWords(state)}; the packet is taken to come in by it all the same.`,
   'end-of-model': ({device, kind}) =>
-    `${device} ${BEYOND[kind] ?? 'hands the packet to IPsec, which is not followed'}.`,
+    `${device} ${BEYOND[kind] ?? `hands the packet to IPsec, which is not followed${kind === 'xfrm' ? `; ${tell('ip -d addr', 'ip xfrm policy')}` : ''}`}.`,
   qdisc: ({device, qdisc, options}) =>
     `The ${qdisc} qdisc of ${device} is taken to let the packet pass${options === undefined ? `; ${tell('tc qdisc')}` : options && ` (${options})`}.`,
   'for-this-mac': ({address, device}) =>
@@ -187,7 +189,21 @@ const SENTENCES: {readonly [About in keyof Premises]: Sentence<About>} = {
   'tunnel-not-followed': ({device, as}) =>
     as === 'port'
       ? `The port ${device} is a tunnel, whose outer packet is not followed.`
-      : `The tunnel packet is itself routed into ${device}, and is not followed there.`,
+      : `The tunnel packet is itself routed into ${device ?? 'IPsec'}, and is not followed there.`,
+
+  'carrier-tracked': (_, node, not) =>
+    `conntrack on ${node} is taken ${not}to know the encrypted packets' flow already, as it does while ${node} keeps the tunnel up.`,
+  'wireguard-listed': ({device, extent}) =>
+    `${device} is taken to have no other peers and AllowedIPs than ${extent === 'file' ? 'its file has' : 'are shown'}; ${tell('wg show')}.`,
+  'policies-listed': (_, node) => `${node} is taken to have no other IPsec policies; ${tell('ip xfrm policy')}.`,
+  'ipsec-carries': ({direction, isWanted}, node, not) =>
+    `The packet is taken ${not}to ${direction === 'in' ? 'have come' : 'leave'} through IPsec${isWanted ? `, which a policy of ${node} asks for` : `; ${tell('ip xfrm policy')}`}.`,
+  'no-xfrm-state': ({peer}, node, not) =>
+    `${node} has no IPsec state with ${peer}, and IKE is taken ${not ? '' : 'not '}to make one in time.`,
+  'bare-esp': () =>
+    `IPsec is taken to have a state for it, and to send ESP without UDP around it; ${tell('ip xfrm state list nokeys')}.`,
+  'esp-nearby': (_, node) =>
+    `ESP of a fitting size leaves ${node} just then, and may hold it; ${tell('ip xfrm policy')}.`,
 };
 
 function sentenceOf({premise, node, holds, repeats}: Assumption): string {

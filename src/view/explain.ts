@@ -1,3 +1,4 @@
+import {missingCipherDumps} from '../analysis/cipher/carriers.ts';
 import {Scene} from '../analysis/explain/scene.ts';
 import type {Relay} from '../analysis/relay/relay.ts';
 import {protocolNumber} from '../base/protocols.ts';
@@ -5,6 +6,7 @@ import {type CorrelateOptions, correlate} from '../correlate/correlate.ts';
 import type {Traffic} from '../correlate/traffic.ts';
 import type {Evidence} from '../input/evidence.ts';
 import type {NodeState} from '../model/node.ts';
+import {withoutCarriers} from '../survey/carriers.ts';
 import {parseFilter} from '../survey/filter.ts';
 import {filterOf, type Selection} from '../survey/selection.ts';
 import {Survey} from '../survey/survey.ts';
@@ -42,7 +44,7 @@ export function reportOf(
     stories: storiesOf(ids, {survey, connection}),
     ids,
     missing: nodes
-      .map(node => ({node, commands: missingDumps(topology.stateOf(node))}))
+      .map(node => ({node, commands: [...missingDumps(topology.stateOf(node)), ...missingCipherDumps(traffic, node)]}))
       .filter(({commands}) => commands.length > 0),
     connection,
     only: chosen => view(chosen, filter, whole),
@@ -58,7 +60,7 @@ export function reportOf(
     nameOf: (protocol, address, port, short, at) =>
       nameOf(topology, protocolNumber(protocol) ?? 0, address, port, short, at),
   });
-  return view(all);
+  return view(withoutCarriers(survey, all));
 }
 
 function missingDumps({rules, allAddressesKnown, routes, ipvs, interfaces}: NodeState): string[] {

@@ -38,6 +38,7 @@ const SIGNS: Readonly<Record<StepLine['kind'], string>> = {
   route: '',
   lookup: '',
   relay: '◆',
+  cipher: '▣',
   drop: '✕',
   lost: '✕',
   left: '?',
@@ -77,12 +78,14 @@ function stepGlyph(
 export function rungsOf(section: Section, lanes: readonly Port[]): Rung[] {
   const firstHop = section.lines.find(line => line.kind === 'hop');
   let last: HopLine | undefined;
+  let isSealed = false;
   return section.lines.map((line, index) => {
-    const previous = last;
+    const [previous, wasSealed] = [last, isSealed];
     if (line.kind === 'hop') last = line;
+    isSealed = line.kind === 'cipher' || (isSealed && line.kind !== 'hop');
     const glyph =
       line.kind === 'hop'
-        ? hopGlyph(line, previous, lanes)
+        ? {...hopGlyph(line, previous, lanes), ...(wasSealed && {stroke: 'tunnel' as const})}
         : stepGlyph(line, previous ?? firstHop, lanes, section.byClient);
     return {line, glyph, previous, opens: index === 0 ? section : undefined};
   });

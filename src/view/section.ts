@@ -1,3 +1,4 @@
+import {encryptionsOf} from '../analysis/cipher/encryptions.ts';
 import {formatEnd, formatEndpoint} from '../base/address.ts';
 import {icmpError, isEchoReply, isEchoRequest} from '../base/icmp.ts';
 import type {Place} from '../base/problem.ts';
@@ -7,6 +8,7 @@ import type {Packet, Traffic} from '../correlate/traffic.ts';
 import type {Walk} from '../dataplane/walk.ts';
 import {Facing} from '../model/topology/topology.ts';
 import {Flag} from '../packet/row.ts';
+import {cipherLines} from './cipher-lines.ts';
 
 export type HopLine = {
   readonly kind: 'hop';
@@ -26,7 +28,7 @@ export type HopLine = {
 /** Something that happened between two hops. */
 export type StepLine = {
   /** `left`: it went on to where nothing was captured, which is no loss. */
-  readonly kind: 'nat' | 'undo' | 'route' | 'lookup' | 'relay' | 'drop' | 'lost' | 'left';
+  readonly kind: 'nat' | 'undo' | 'route' | 'lookup' | 'relay' | 'cipher' | 'drop' | 'lost' | 'left';
   readonly node: string | null;
   /** "DNAT", "route", "DROP", "LOST" */
   readonly label: string;
@@ -105,8 +107,14 @@ export function sectionOf(
   const {topology, clocks} = traffic;
   const {timeOf} = clocks;
   const lines: (HopLine | StepLine)[] = [];
+  const encryptions = encryptionsOf(traffic, hops);
   const place = (index: number): void => {
-    for (const [before, step] of steps) if (step && Math.min(before, hops.length) === index) lines.push(step);
+    const here = steps.flatMap(([before, step]) => (step && Math.min(before, hops.length) === index ? step : []));
+    const sealing = encryptions.filter(({before}) => before === index).flatMap(cipherLines);
+    // A cipher has the packet after the sender's NAT, and before the receiver's or any end of the way.
+    const isLater = ({kind, node}: StepLine): boolean =>
+      ['drop', 'lost', 'left'].includes(kind) || (node !== null && node !== hops[index - 1]?.point.node);
+    lines.push(...here.toSpliced(here.some(isLater) ? here.findIndex(isLater) : here.length, 0, ...sealing));
   };
   let previous: Sighting | undefined;
   for (const [index, hop] of hops.entries()) {

@@ -1,10 +1,12 @@
-import {formatEndpoint, formatEnds, formatPrefix} from '../base/address.ts';
+import {formatEnd, formatEndpoint, formatEnds, formatPrefix} from '../base/address.ts';
 import {distinctPlaces, type Place} from '../base/problem.ts';
 import {type Drop, isByRules} from '../dataplane/drops.ts';
 import {sideOf} from '../dataplane/steps.ts';
 import type {Envelope, RuleStep, Step, Walk} from '../dataplane/walk.ts';
+import {cipherName} from '../findings/advice/ciphers.ts';
 import {serviceLabel} from '../findings/claims.ts';
 import {clauseOf} from '../findings/diagnose.ts';
+import {isCipher} from '../model/ciphers.ts';
 import {methodOf} from './dispatch.ts';
 import {actionsOf, becauseOf, natDetail, translationOf} from './rule-words.ts';
 
@@ -26,8 +28,10 @@ export type TraceStep = {
 type Line = Pick<TraceStep, 'kind' | 'stage' | 'text'> &
   Partial<Pick<TraceStep, 'because' | 'depth'>> & {place?: Place};
 
-const tunnelName = ({kind, vni}: Envelope): string =>
-  (kind === 'geneve' ? 'Geneve' : kind.toUpperCase()) + (vni ? ` ${vni}` : '');
+const tunnelName = ({kind, vni, outer}: Envelope): string =>
+  isCipher(kind)
+    ? cipherName(kind, outer.protocol)
+    : (kind === 'geneve' ? 'Geneve' : kind.toUpperCase()) + (vni ? ` ${vni}` : '');
 
 function doesSomething(
   {verdict, effects, chains, leadsToUnseen}: RuleStep,
@@ -100,6 +104,18 @@ function lineOf(node: string, step: Exclude<Step, {kind: 'tap' | 'hook'}>): Line
       return routeLine(step);
     case 'bridge':
       return {kind: 'route', stage: 'bridge', text: `across ${step.bridge}${step.port ? ` to ${step.port}` : ''}`};
+    case 'bypass': {
+      const because = [
+        `NAT has taken it out of the policy for ${formatPrefix(step.policy.src)} → ${formatPrefix(step.policy.dst)}`,
+      ];
+      return {kind: 'tunnel', stage: 'IPsec', text: 'not encrypted', because, place: step.policy.place};
+    }
+    case 'encrypt':
+    case 'decrypt': {
+      const [word, side] = step.kind === 'encrypt' ? (['to', 'dst'] as const) : (['from', 'src'] as const);
+      const text = `${tunnelName(step.envelope)} ${word} ${formatEnd(step.envelope.outer, side)}`;
+      return {kind: 'tunnel', stage: step.kind, text, place: step.evidence.at(-1)};
+    }
     default: {
       const {dst, dport} = step.envelope.outer;
       const name = tunnelName(step.envelope);

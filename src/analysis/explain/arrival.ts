@@ -51,6 +51,7 @@ export function arrivalOf(
         interface: named ? first.point.interface : undefined,
         envelope: envelopeOf(first),
         gateway: led?.gateway,
+        inClear: led?.inClear,
         ...tracking,
       };
   }

@@ -2,11 +2,14 @@ import {inRange} from '../../base/address.ts';
 import type {Watch} from '../../correlate/coverage.ts';
 import {wentAway} from '../../correlate/hops/stays.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
-import {type Assumption, isOpaque} from '../../dataplane/premises.ts';
+import {type Assumption, assumptionOf, isOpaque} from '../../dataplane/premises.ts';
 import {dropOf, stepsOf} from '../../dataplane/steps.ts';
-import type {Header, TapStep} from '../../dataplane/walk.ts';
+import type {Envelope, Header, TapStep} from '../../dataplane/walk.ts';
 import {devicesWith} from '../../model/addresses.ts';
+import {isCipher} from '../../model/ciphers.ts';
 import {Facing, facingOf, type Port, type Topology} from '../../model/topology/topology.ts';
+import type {Encryption} from '../cipher/encryptions.ts';
+import {encryptionAfter, mayHavePassed, unexplainedEsp} from '../cipher/onward.ts';
 import {doubted} from '../stream/ways.ts';
 import {envelopeOf, headerOf} from './arrival.ts';
 import type {LogEntry} from './logged.ts';
@@ -18,7 +21,12 @@ type End =
   /** A log tells of a drop that the dumps do not lead to. */
   | {readonly kind: 'logged'; readonly entry: LogEntry}
   /** A capture of the same node, or with `lost` of the next, should have seen it next and did not. */
-  | {readonly kind: 'vanished' | 'lost'; readonly absent: Watch}
+  | {
+      readonly kind: 'vanished' | 'lost';
+      readonly absent: Watch;
+      /** It would have been encrypted there. */
+      readonly isSealed?: boolean;
+    }
   /** It was handed to a socket of the node or to one of its pods. */
   | {readonly kind: 'arrived'}
   /** It went on to where nothing was captured. */
@@ -31,10 +39,19 @@ export type Fate = End & {
   readonly visit: Visit;
   /** What no plane models and had the packet, from the node that last saw it on. */
   readonly opaque: readonly Assumption[];
+  /** What followed its last sighting, if that was a cipher. */
+  readonly encryption?: Encryption;
 };
 
 /** A place that the packet should pass next, and the last node that it is known to have reached if it does not. */
-type Expected = {readonly port: Port; readonly header: Header; readonly isWrapped: boolean; readonly visit: Visit};
+type Expected = {
+  readonly port: Port;
+  readonly header: Header;
+  readonly isWrapped: boolean;
+  readonly visit: Visit;
+  /** Where it is encrypted: its envelope, and the visit that the frame would prove. */
+  readonly sealed?: {readonly envelope: Envelope; readonly visit: Visit};
+};
 
 type Ended = {readonly kind: 'dropped' | 'arrived' | 'left' | 'unknown'; readonly visit: Visit};
 
@@ -49,12 +66,29 @@ export function fateOf(scene: Scene, replay: Replay, usualWay: readonly Sighting
   const last = replay.hops[replay.hops.length - 1];
   const opaque = replay.visits.slice(seenAt(replay)).flatMap(({walk}) => walk.assumptions.filter(isOpaque));
   const prospects = prospectsOf(scene.topology, replay, usualWay);
+  const {traffic} = scene;
+  const encryption = encryptionAfter(traffic, replay.hops);
+  const mayBeInEsp =
+    !encryption && !dropOf(replay.visits[seenAt(replay)].walk) && unexplainedEsp(traffic, replay.hops).length > 0;
+  if (mayBeInEsp) opaque.push(assumptionOf(last.point.node, {about: 'esp-nearby'}));
+  let proved: Visit | undefined;
   for (;;) {
     const {done, value} = prospects.next();
-    if (done) return {...value, opaque};
-    const {port, header, isWrapped, visit} = value;
+    if (done) return {...value, opaque, encryption};
+    const {port, header, isWrapped, sealed} = value;
+    // An encrypted frame is none of the packet's hops, so it has to be looked for.
+    if (sealed && encryption?.frames.some(({point}) => point.node === port.node)) proved = sealed.visit;
+    if (
+      sealed &&
+      isCipher(sealed.envelope.kind) &&
+      mayHavePassed(traffic, port, last, sealed.envelope.kind, sealed.envelope)
+    )
+      continue;
+    if (mayBeInEsp && port.node === last.point.node) continue;
+    const visit = proved?.node === port.node ? proved : value.visit;
     const absent = doubted(scene, scene.traffic.coverage.watch(port, last, header, isWrapped));
-    if (absent) return {kind: absent.node === visit.node ? 'vanished' : 'lost', visit, absent, opaque};
+    const kind = absent?.node === visit.node ? 'vanished' : 'lost';
+    if (absent) return {kind, visit, absent, opaque, encryption, isSealed: !!sealed};
   }
 }
 
@@ -75,7 +109,9 @@ function* prospectsOf(topology: Topology, replay: Replay, usualWay: readonly Sig
       const isInside = next === lastSeen || (index > 0 && tap.direction === 'out');
       const port = {node: next.node, interface: tap.interface};
       const header = tap.envelope?.outer ?? tap.header;
-      if (everyChoicePasses(next, tap)) yield {port, header, isWrapped: !!tap.envelope, visit: isInside ? next : visit};
+      const sealed = tap.envelope && isCipher(tap.envelope.kind) ? {envelope: tap.envelope, visit: next} : undefined;
+      if (everyChoicePasses(next, tap))
+        yield {port, header, isWrapped: !!tap.envelope, visit: isInside ? next : visit, sealed};
     }
     visit = next;
     if (next.rivals.every(dropOf)) return {kind: 'dropped', visit};

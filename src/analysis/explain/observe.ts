@@ -1,6 +1,7 @@
 import {type Ends, endsOf, reversed, SIDES, sameEnd, withEnd} from '../../base/address.ts';
 import {isLogged, isMidway} from '../../correlate/hops/logged-hops.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
+import {cipherOfDevice} from '../../model/ciphers.ts';
 import {tunnelOf} from '../../model/devices.ts';
 import {type Entry, entryByDeparture} from '../../model/entries.ts';
 import {Facing, type Topology} from '../../model/topology/topology.ts';
@@ -41,7 +42,10 @@ export function observe(
     .filter(hop => hop.src !== before.dst)
     .slice(0, 1)
     .map(reversed);
-  const mayStillBeDropped = (hop: Sighting): boolean => onBridge(hop) || (!hop.tunnel && isTunnelEntry(topology, hop));
+  const mayStillBeDropped = (hop: Sighting): boolean =>
+    onBridge(hop) ||
+    (!hop.tunnel && isTunnelEntry(topology, hop)) ||
+    !!cipherOfDevice(topology.stateOf(node), hop.point.interface);
   const seenLater = rest.length > 0;
   return {
     before,

@@ -6,6 +6,7 @@ import {natOf} from '../../dataplane/steps.ts';
 import type {Arrival, NatStep, TapStep, Walk} from '../../dataplane/walk.ts';
 import {type Entry, entryByArrival} from '../../model/entries.ts';
 import {Facing, type Topology} from '../../model/topology/topology.ts';
+import {stopByFrames, unexplainedEsp} from '../cipher/onward.ts';
 import {arrivalOf} from './arrival.ts';
 import {dispatchesAmong} from './dispatch.ts';
 import {align, CONTRADICTION, costOf, TIE} from './fit.ts';
@@ -63,8 +64,10 @@ export function replay(scene: Scene, query: Query): Replay {
   const guide: Guide<Visit> = (lead, past) => {
     const previous = past.at(-1);
     const rest = own.slice(past.reduce((seen, {hops}) => seen + hops.length, 0));
-    const led = previous && leadsOn(previous, rest) ? lead : undefined;
-    const isDetour = led && passesUnseen(scene.topology, query, past, led.node.name, rest);
+    const isLastSeen = rest.length === 0 && previous?.agrees && previous.hops.length > 0;
+    const sealed = isLastSeen ? stopByFrames(scene.traffic, query.hops, previous.walk) : undefined;
+    const led = sealed ?? (previous && leadsOn(previous, rest) ? lead : undefined);
+    const isDetour = led && (sealed || passesUnseen(scene.topology, query, past, led.node.name, rest));
     const node = isDetour ? led.node.name : rest[0]?.point.node;
     if (node === undefined) return [];
     const hops = isDetour ? [] : rest.slice(0, lengthOfStay(scene.topology, rest));
@@ -166,6 +169,7 @@ function visitOf(scene: Scene, query: Query, {node, hops, rest, before, led}: Pa
   const arrival = arrivalOf(topology, node, hops[0], model, before, led, flow);
   const local = !flow && isAddressedToNode(topology, hops, before, answer) ? [before.dst] : [];
   const chosen = [observed.exit.dst, ...hops, ...observed.later].find(ends => ends && ends.dst !== before.dst)?.dst;
+  const leavesInEsp = hops.length > 0 && rest.length === 0 && unexplainedEsp(scene.traffic, query.hops).length > 0;
   // A node that sent it here chose this one's MAC.
   const mayBeOverheard =
     !led &&
@@ -179,8 +183,9 @@ function visitOf(scene: Scene, query: Query, {node, hops, rest, before, led}: Pa
     (query.mayShare ? scene.cachedWalks(node, arrival, hints) : scene.walks(node, arrival, hints))
       .map(walk => ({walk, cost: cost(walk)}))
       .sort((a, b) => a.cost - b.cost);
-  let ranked = rank({local, mayBeOverheard, destination: flow ? undefined : chosen});
-  if (ranked.length === 0 || (chosen && ranked[0].cost >= CONTRADICTION)) ranked = rank({local, mayBeOverheard});
+  let ranked = rank({local, mayBeOverheard, leavesInEsp, destination: flow ? undefined : chosen});
+  if (ranked.length === 0 || (chosen && ranked[0].cost >= CONTRADICTION))
+    ranked = rank({local, mayBeOverheard, leavesInEsp});
   const [{walk, cost: least}] = ranked;
   const rivals = ranked.filter(other => other.cost - least < TIE).map(other => other.walk);
   const {changes, undecided} = flow ? {changes: [], undecided: undefined} : changesOf(topology, walk, rivals, observed);
@@ -189,7 +194,7 @@ function visitOf(scene: Scene, query: Query, {node, hops, rest, before, led}: Pa
     : (changes.at(-1)?.after ?? before);
   const inFull = (): Walk =>
     scene
-      .walks(node, arrival, {local, mayBeOverheard, destination: natOf(walk, 'dst')?.after.dst}, true)
+      .walks(node, arrival, {local, mayBeOverheard, leavesInEsp, destination: natOf(walk, 'dst')?.after.dst}, true)
       .sort((a, b) => cost(a) - cost(b))[0] ?? walk;
   const agrees = least < CONTRADICTION;
   const allowed = ranked.filter(other => other.cost < CONTRADICTION).map(other => other.walk);

@@ -11,7 +11,7 @@ import {envelopeOf, headerOf} from './arrival.ts';
 import type {Outline} from './outline.ts';
 
 /** What captures add to a node's state for one walk: addresses that are its own, and the destination that it chose. */
-export type Hints = Pick<WalkOptions, 'mayBeOverheard'> & {
+export type Hints = Pick<WalkOptions, 'mayBeOverheard' | 'leavesInEsp'> & {
   readonly local?: readonly Address[];
   readonly destination?: Address;
 };
@@ -42,7 +42,7 @@ export class Scene {
   walks(
     node: string,
     arrival: Arrival,
-    {local, destination, mayBeOverheard}: Hints = {},
+    {local, destination, mayBeOverheard, leavesInEsp}: Hints = {},
     explainMisses = false,
   ): Walk[] {
     return walkNode(this.topology.stateOf(node), arrival, {
@@ -52,6 +52,7 @@ export class Scene {
       acceptsDestination: destination === undefined ? undefined : address => address === destination,
       explainMisses,
       mayBeOverheard,
+      leavesInEsp,
     });
   }
 
@@ -60,8 +61,8 @@ export class Scene {
     const {protocol, src, sport, dst, dport, tcpFlags, icmpType, icmpCode, ttl, length, dontFragment} = arrival.header;
     const {outer, vni, innerMac} = arrival.envelope ?? {};
     const packet = `${protocol} ${src} ${sport === null} ${dst} ${dport} ${tcpFlags} ${icmpType} ${icmpCode} ${ttl} ${length} ${dontFragment}`;
-    const setting = `${hints.local} ${hints.destination} ${hints.mayBeOverheard} ${this.topology.tunnels.vxlanPort} ${this.capturedBridges.get(node)?.length}`;
-    const key = `${arrival.interface} ${arrival.gateway} ${arrival.bySocket} ${packet} ${outer?.src} ${outer?.dst} ${outer?.dport} ${vni} ${innerMac} ${setting}`;
+    const setting = `${hints.local} ${hints.destination} ${hints.mayBeOverheard} ${hints.leavesInEsp} ${this.topology.tunnels.vxlanPort} ${this.capturedBridges.get(node)?.length}`;
+    const key = `${arrival.interface} ${arrival.gateway} ${arrival.bySocket} ${arrival.inClear} ${packet} ${outer?.src} ${outer?.dst} ${outer?.dport} ${vni} ${innerMac} ${setting}`;
     const cache = walksOf(this.topology.stateOf(node));
     const known = cache.get(key) ?? [];
     const found = known.find(([walk]) => coversPort(walk.clientPorts, sport));

@@ -35,6 +35,9 @@ function mustUndoNat(walk: Walk): boolean {
 /** In a tunnel packet that is turned round, or straight from the tunnel's device if no dump names its ends. */
 function retraced({steps}: Walk, {envelope, interface: device}: Sent, header: Header): Arrival {
   const wrapping = steps.findLast(step => step.kind === 'encapsulate');
+  const sealing = steps.findLast(step => step.kind === 'encrypt');
+  if (sealing?.kind === 'encrypt')
+    return {header, interface: (wrapping?.kind === 'encapsulate' ? wrapping : sealing).device ?? device};
   if (!envelope || wrapping?.kind !== 'encapsulate') return {header, interface: device};
   const {kind, vni, outer} = wrapping.envelope;
   if (!outer.src || !outer.dst) return {header, interface: wrapping.device};

@@ -30,6 +30,7 @@ export const liveMarkBits = memo((node: NodeState): number => {
   return union([
     ...rules.map(rule => union(rule.steps.map(step => usedBy(node, step)))),
     ...(node.routingRules ?? []).map(rule => rule.mark?.mask ?? 0),
+    ...[...(node.xfrmPolicies?.all ?? []), ...(node.xfrmStates?.all ?? [])].map(({mark}) => mark?.mask ?? 0),
     node.ipvs?.some(service => service.firewallMark !== undefined) ? ALL_BITS : 0,
   ]);
 });

@@ -25,7 +25,11 @@ export function milestoneKey(step: Step): string {
       return `bridge ${step.port}`;
     case 'encapsulate':
     case 'decapsulate':
+    case 'encrypt':
+    case 'decrypt':
       return `${step.kind} ${step.device}`;
+    case 'bypass':
+      return step.kind;
   }
 }
 
@@ -45,5 +49,5 @@ export function baggageKey(run: Run, markBits: number): string {
   const marks = [run.mark, connection.mark, inner?.connection.mark, routedBy?.mark].map(mark => (mark ?? 0) & markBits);
   const fields = [header, inner?.header, routedBy?.header].map(each => `${each?.ttl} ${each?.tos}`);
   const tracking = JSON.stringify([connection.tracking, inner?.connection.tracking, run.changedSets]);
-  return `${marks} ${fields} ${tracking} ${run.diverted?.line}`;
+  return `${marks} ${fields} ${tracking} ${run.diverted?.line} ${run.ipsec.bundle?.policy.place.line}`;
 }

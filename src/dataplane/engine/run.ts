@@ -2,6 +2,7 @@ import type {Address, Family} from '../../base/address.ts';
 import type {Place} from '../../base/problem.ts';
 import type {Disputable, NextHop, NodeState, Route} from '../../model/node.ts';
 import type {Hook} from '../../model/rule.ts';
+import type {Ipsec} from '../cipher/policies.ts';
 import type {Cause, Causes, Circumstances, Drop} from '../drops.ts';
 import type {Position} from '../netfilter/chains.ts';
 import type {CtView} from '../netfilter/ct-view.ts';
@@ -70,6 +71,7 @@ export type Run = {
   portOut: string | undefined;
   bridged: boolean;
   handledByIpvs: boolean;
+  ipsec: Ipsec;
   /** The rule that gave the packet to a transparent proxy's socket. */
   diverted: Place | undefined;
   /** The ipsets that it has added to (true) or deleted from. */
@@ -121,6 +123,7 @@ export const copyOf = (run: Run): Run => ({
   portOut: run.portOut,
   bridged: run.bridged,
   handledByIpvs: run.handledByIpvs,
+  ipsec: run.ipsec,
   diverted: run.diverted,
   changedSets: run.changedSets,
   way: run.way,

@@ -5,7 +5,7 @@ import type {DataPlane} from '../engine/stages.ts';
 import type {LinkState} from '../premises.ts';
 
 /** Kinds of device that make another packet of this one, or hand it to a program. The walk ends at them. */
-export const BEYOND_THE_MODEL = ['wireguard', 'xfrm', 'vti', 'vti6', 'erspan'];
+export const BEYOND_THE_MODEL = ['erspan'];
 const LOSSY_QDISCS = ['netem', 'blackhole'];
 
 function outageOf(device: Interface | undefined): LinkState | undefined {
@@ -47,6 +47,7 @@ export const linux: DataPlane = {
   devices: [
     ...['veth', 'bridge', 'dummy', 'vlan', 'bond', 'team', 'vrf', 'macvlan', 'ipvlan', 'tun', 'loopback'],
     ...['vxlan', 'geneve', 'ipip', 'gre', 'gretap', 'sit', 'ip6tnl', 'ip6gre', 'ip6gretap'],
+    ...['wireguard', 'xfrm', 'vti', 'vti6'],
     ...BEYOND_THE_MODEL,
   ],
 };

@@ -2,6 +2,9 @@ import {familyOf} from '../../base/address.ts';
 import {hasPorts} from '../../base/protocols.ts';
 import {forwardingBar, isBridge, portOf} from '../../model/devices.ts';
 import {CtStatus} from '../../model/rule.ts';
+import {receiveByEsp} from '../cipher/esp.ts';
+import {askPolicies, type Ipsec, passesPolicies} from '../cipher/policies.ts';
+import {receiveByWireGuard} from '../cipher/wireguard.ts';
 import {assume, drop, guess, leaveOpen, plan, type Run, tap} from '../engine/run.ts';
 import {pass, passHook} from '../engine/stages.ts';
 import {forgetIfInvalid} from '../netfilter/conntrack.ts';
@@ -18,8 +21,9 @@ import {decapsulate} from './tunnels.ts';
 import {vrfOf} from './vrf.ts';
 
 /** A packet comes in by a device, which may be a bridge or one of its ports. */
-export function receive(run: Run, device: string | undefined): void {
+export function receive(run: Run, device: string | undefined, cameBy?: Ipsec['cameBy']): void {
   const {node} = run;
+  run.ipsec = {received: run.header, cameBy};
   if (device === 'lo') {
     // The packet has been through OUTPUT and POSTROUTING, where NAT had its one turn for each end.
     run.connection = {...run.connection, done: CtStatus.Snat | CtStatus.Dnat};
@@ -112,7 +116,16 @@ function routeInput(run: Run): void {
 
 function input(run: Run): void {
   assumeSettings(run, 'input');
-  passHook(run, 'INPUT', next => (next.inner && !next.diverted ? decapsulate(next, next.inner) : deliver(next)));
+  passHook(run, 'INPUT', handToProtocol);
+}
+
+function handToProtocol(run: Run): void {
+  const inner = run.diverted ? undefined : run.inner;
+  if (inner?.envelope.kind === 'esp') receiveByEsp(run, inner.envelope);
+  else if (!passesPolicies(run, 'in')) return;
+  else if (inner?.envelope.kind === 'wireguard') receiveByWireGuard(run, inner.envelope);
+  else if (inner) decapsulate(run, inner);
+  else deliver(run);
 }
 
 function deliver(run: Run): void {
@@ -129,6 +142,7 @@ function mayBeForAnotherMac({node, way, iif, header, connection}: Run): boolean 
 }
 
 function forward(run: Run): void {
+  if (!passesPolicies(run, 'fwd') || !askPolicies(run)) return;
   run.oif = run.way.device;
   if (mayBeForAnotherMac(run)) leaveOpen(run, {about: 'for-this-mac', address: run.header.dst, device: run.iif});
   if (run.diverted) drop(run, 'tproxy-forwarded', {evidence: [run.diverted]});

@@ -1,7 +1,12 @@
 import {type Address, familyOf} from '../../base/address.ts';
 import {selectAddress} from '../../model/addresses.ts';
+import {cipherOfDevice} from '../../model/ciphers.ts';
 import {failedNeighbour, isBridge, portOf, tunnelOf} from '../../model/devices.ts';
 import {isMovedTunnel} from '../../model/topology/join.ts';
+import {isSealed} from '../cipher/carrier.ts';
+import {sendByEsp, sendByInterface} from '../cipher/esp.ts';
+import {askPolicies} from '../cipher/policies.ts';
+import {sendByWireGuard} from '../cipher/wireguard.ts';
 import {assume, assumeRules, drop, envelopeOf, plan, type Run, record, tap} from '../engine/run.ts';
 import {pass, passHook} from '../engine/stages.ts';
 import {deliversTo} from './bridge-ports.ts';
@@ -38,7 +43,8 @@ function routeWithoutSource(run: Run): boolean {
 /** A packet of the node's own: routed first, and given a source if it has none. */
 export function originate(run: Run): void {
   assumeSettings(run, 'output');
-  if (run.header.src === '' ? routeWithoutSource(run) : routeOutput(run)) plan(run, keepLoopbackIn, output);
+  if (run.header.src === '' ? routeWithoutSource(run) : routeOutput(run))
+    plan(run, askPolicies, keepLoopbackIn, output);
 }
 
 /** The rules of OUTPUT see the interface of the first route, even after one of them has changed it. */
@@ -98,6 +104,12 @@ function transmit(run: Run): void {
     loopBack(run);
     return;
   }
+  const {bundle} = run.ipsec;
+  if (bundle && !isSealed(run)) {
+    sendByEsp(run, bundle.policy);
+    return;
+  }
+  if (bundle) assumeRules(run, {about: 'tunnel-not-followed', as: 'nested'});
   if (!canSendBy(run, way.device)) return;
   assumeNextHop(run);
   pass(run, 'tc-out', way.device, handToDevice);
@@ -107,13 +119,15 @@ function handToDevice(run: Run): void {
   const {node, way, header} = run;
   tap(run, way.device, 'out');
   const tunnel = tunnelOf(node, way.device);
-  if (tunnel && way.device && !run.inner) encapsulate(run, way.device, tunnel);
+  const cipher = cipherOfDevice(node, way.device);
+  if (cipher && way.device && !isSealed(run)) (cipher === 'esp' ? sendByInterface : sendByWireGuard)(run, way.device);
+  else if (tunnel && way.device && !run.inner) encapsulate(run, way.device, tunnel);
   else if (isBridge(node, way.device)) {
     const port = portOf(node, way.device, way.via ?? header.dst);
     record(run, {kind: 'bridge', bridge: way.device, port});
     if (deliversTo(run, way.device, port)) leaveByPort(run, way.device, port);
   } else {
-    if (tunnel) assumeRules(run, {about: 'tunnel-not-followed', device: way.device, as: 'nested'});
+    if (tunnel || cipher) assumeRules(run, {about: 'tunnel-not-followed', device: way.device, as: 'nested'});
     leaveBy(run, way.device);
   }
 }

@@ -2,6 +2,7 @@ import {type Address, familyOf} from '../../base/address.ts';
 import {memo} from '../../base/maps.ts';
 import type {Place} from '../../base/problem.ts';
 import {Proto} from '../../base/protocols.ts';
+import {isCipher} from '../../model/ciphers.ts';
 import {fdbEntriesOf, neighbourOf, tunnelOf} from '../../model/devices.ts';
 import type {Guest, NodeState, TunnelDevice} from '../../model/node.ts';
 import {defaultRoute} from '../../model/route-table.ts';
@@ -32,7 +33,7 @@ export const overheadOf = (kind: Kind, peer: Address): number => KINDS[kind].hea
 /** Both directions of a tunnel without ports are one connection, which the first packet inside has opened. */
 export function outerCtView({kind, outer}: Envelope, inner: CtView): CtView {
   const connection = ctViewOf(outer);
-  if (!inner.flow || KINDS[kind].protocol === Proto.Udp) return connection;
+  if (!inner.flow || isCipher(kind) || KINDS[kind].protocol === Proto.Udp) return connection;
   return {...connection, state: CtState.Established, done: CtStatus.Snat | CtStatus.Dnat};
 }
 
@@ -100,7 +101,14 @@ export function encapsulate(run: Run, device: string, tunnel: TunnelDevice): voi
     return;
   }
   Object.assign(run, {header: outer, connection: outerCtView(envelope, connection), bridged: false});
-  Object.assign(run, {inner: {header, connection, envelope}, iif: '', portIn: '', portOut: '', handledByIpvs: false});
+  Object.assign(run, {
+    inner: {header, connection, envelope},
+    iif: '',
+    portIn: '',
+    portOut: '',
+    handledByIpvs: false,
+    ipsec: {},
+  });
   if (dst) {
     plan(run, originate);
     return;
@@ -169,5 +177,5 @@ export function decapsulate(run: Run, inner: NonNullable<Run['inner']>): void {
       mac: device.mac,
       addressed: innerMac,
     });
-  } else receive(run, name);
+  } else receive(run, name, false);
 }

@@ -1,7 +1,9 @@
 import {type Address, familyOf} from '../../base/address.ts';
 import {hasPorts, Icmp6Type, IcmpType, isIcmp, Proto, TcpFlag} from '../../base/protocols.ts';
 import {devicesWith, groupType} from '../../model/addresses.ts';
+import type {Association} from '../../model/ciphers.ts';
 import {CtState, CtStatus, type Field} from '../../model/rule.ts';
+import {ofCarrier} from '../cipher/policies.ts';
 import {guessOnce, type Run} from '../engine/run.ts';
 import {isLocal, knownLocal} from '../linux/own-address.ts';
 import {isLastResort, type Lookup, leadsBack, lookUpReverse} from '../linux/routing.ts';
@@ -78,6 +80,13 @@ function fib(run: Run, strict: boolean, mark: number): Reading {
   return () => (guessOnce(run, {about: 'fib-stops'}, {key: 'fib', usually: major === 7}) ? stopped : routed);
 }
 
+/** A packet that no state carries has a value that no rule asks for. */
+const ofIpsec =
+  (direction: 'in' | 'out', read: (state: Partial<Association>) => Scalar | undefined) =>
+  (run: Run): Reading =>
+    ofCarrier(run, direction, read, -1);
+const isTunnel = ({mode}: Partial<Association>): number | undefined => (mode ? Number(mode === 'tunnel') : undefined);
+
 export const FIELDS: Readonly<Record<Field, (run: Run) => Reading>> = {
   saddr: run => run.header.src || undefined,
   daddr: run => run.header.dst,
@@ -121,6 +130,20 @@ export const FIELDS: Readonly<Record<Field, (run: Run) => Reading>> = {
   bridged: run => Number(run.bridged),
   ipvs: run => Number(run.handledByIpvs),
   laterFragment: () => 0,
+  ipsecIn: run => ofCarrier(run, 'in', () => 1, 0),
+  ipsecInReqid: ofIpsec('in', ({reqid}) => reqid),
+  ipsecInSpi: ofIpsec('in', ({spi}) => spi),
+  ipsecInProtocol: ofIpsec('in', ({protocol}) => protocol),
+  ipsecInTunnel: ofIpsec('in', isTunnel),
+  ipsecInSaddr: ofIpsec('in', ({src}) => src),
+  ipsecInDaddr: ofIpsec('in', ({dst}) => dst),
+  ipsecOut: run => ofCarrier(run, 'out', () => 1, 0),
+  ipsecOutReqid: ofIpsec('out', ({reqid}) => reqid),
+  ipsecOutSpi: ofIpsec('out', ({spi}) => spi),
+  ipsecOutProtocol: ofIpsec('out', ({protocol}) => protocol),
+  ipsecOutTunnel: ofIpsec('out', isTunnel),
+  ipsecOutSaddr: ofIpsec('out', ({src}) => src),
+  ipsecOutDaddr: ofIpsec('out', ({dst}) => dst),
   reversePath: run => reversePath(run, true, 0),
   reversePathLoose: run => reversePath(run, false, 0),
   reversePathByMark: run => reversePath(run, true, run.mark),

@@ -1,6 +1,7 @@
 import {type Family, familyOf} from '../../base/address.ts';
 import type {NodeState} from '../../model/node.ts';
 import type {Chain, Hook, Table} from '../../model/rule.ts';
+import {askPolicies} from '../cipher/policies.ts';
 import {assumeRules, guessOnce, type Move, plan, type Run} from '../engine/run.ts';
 import type {DataPlane, Stage} from '../engine/stages.ts';
 import {routeOutput} from '../linux/routing.ts';
@@ -76,7 +77,9 @@ function rerouting(run: Run, watched: (packet: NonNullable<Run['routedBy']>) => 
   plan(run, ...moves, next => {
     const {routedBy = next} = next;
     next.routedBy = undefined;
-    if (watched(next) !== watched(routedBy) && routeOutput(next)) keepLoopbackIn(next);
+    if (watched(next) === watched(routedBy) || !routeOutput(next)) return;
+    next.ipsec = {};
+    if (askPolicies(next)) keepLoopbackIn(next);
   });
 }
 

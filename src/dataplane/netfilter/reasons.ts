@@ -21,7 +21,7 @@ type Lookup = Reason & {kind: 'lookup'};
 export function reasonFor(run: Run, match: Match, holds: boolean): Reason {
   if ((match.kind === 'all' || match.kind === 'any') && match.of.length === 1)
     return reasonFor(run, match.of[0], holds !== match.negated);
-  if (match.kind === 'is' && 'field' in match.operand && !match.operand.field.startsWith('reversePath')) {
+  if (match.kind === 'is' && 'field' in match.operand && !/^(?:reversePath|ipsec)/.test(match.operand.field)) {
     const {field} = match.operand;
     const reading = FIELDS[field](run);
     // The match has been settled, so this repeats an assumption and makes none.

@@ -136,6 +136,7 @@ function readLink(device: Interface, words: readonly string[]): void {
 
 function readKind(device: Interface, words: readonly string[]): void {
   device.kind = words[0];
+  if (device.kind === 'xfrm') device.interfaceId = Number(after(words, 'if_id')) || undefined;
   if (device.kind === 'vrf') device.vrfTable = after(words, 'table');
   if (device.kind === 'bond') device.hearsAllPorts = after(words, 'all_slaves_active') === '1';
   if (device.kind === 'vlan') device.vlan = parseCount(after(words, 'id'));
@@ -165,7 +166,7 @@ function printAddress(address: Json): string {
 
 function print(item: Json): string[] {
   const {info_kind: kind, info_data: data, info_slave_kind: role, info_slave_data: port} = objectOf(item.linkinfo);
-  const options = `id local local6:local remote remote6:remote link:dev port:dstport ttl table all_slaves_active ${BRIDGE_FIELDS}`;
+  const options = `id local local6:local remote remote6:remote link:dev port:dstport ttl table if_id all_slaves_active ${BRIDGE_FIELDS}`;
   const peer = item.link_pointtopoint ? ` peer ${item.broadcast}` : '';
   const link = item.link ?? (item.link_index && `if${item.link_index}`);
   const header = `${item.ifindex ?? 0}: ${item.ifname}${link ? `@${link}` : ''}: <${item.flags ? textsOf(item.flags) : item.operstate === 'DOWN' ? '' : 'UP'}>`;

@@ -27,7 +27,6 @@ const ASIDES = new Map<string, Action>([
 ]);
 const HIDDEN_STATE = new Map([
   [/^(meta )?(sk[ug]id|cgroup)|^socket/, 'no dump shows which socket or process the packet belongs to'],
-  [/ipsec|secpath/, 'no dump shows whether IPsec carries the packet'],
 ]);
 
 /** Moves to the next word that is sure to begin a statement. */

@@ -90,6 +90,16 @@ for (const mark of ['', ' . mark']) {
   define(`fib saddr${mark} oif, fib saddr${mark} check`, `reversePathLoose${byMark}OfNft`, presence);
 }
 
+define('meta ipsec, meta secpath', 'ipsecIn', presence);
+define('rt ipsec', 'ipsecOut', presence);
+for (const direction of ['In', 'Out'] as const) {
+  const ipsec = `ipsec ${direction.toLowerCase()}`;
+  define(`${ipsec} reqid`, `ipsec${direction}Reqid`, TYPES.integer);
+  define(`${ipsec} spi`, `ipsec${direction}Spi`, TYPES.integer);
+  define(`${ipsec} ip saddr, ${ipsec} ip6 saddr`, `ipsec${direction}Saddr`, readAddresses);
+  define(`${ipsec} ip daddr, ${ipsec} ip6 daddr`, `ipsec${direction}Daddr`, readAddresses);
+}
+
 const MOST_WORDS = 7;
 
 /** `numgen` counts or draws, and a hash has a secret seed: to a new client, all are a draw. */

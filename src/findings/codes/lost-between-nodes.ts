@@ -2,6 +2,7 @@ import {familyOf} from '../../base/address.ts';
 import {Proto} from '../../base/protocols.ts';
 import {pointLabel} from '../../capture/points.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
+import {lostWhileEncrypted} from '../advice/ciphers.ts';
 import {orOffload, packetName, pointName} from '../claims.ts';
 import type {Definition} from '../definition.ts';
 
@@ -17,6 +18,7 @@ export const lostBetweenNodes: Definition = {
   ofFailure(failure, {topology}) {
     const {fate, last} = failure;
     if (fate.kind !== 'lost') return undefined;
+    if (fate.encryption) return lostWhileEncrypted(failure, fate.encryption, fate.absent);
     const {tunnel} = last;
     const left = last.direction === 'out';
     return {

@@ -1,4 +1,5 @@
 import {formatEnd, sameEnd} from '../../base/address.ts';
+import {lostWhileEncrypted} from '../advice/ciphers.ts';
 import {showLegacyRules, showRules} from '../advice/command.ts';
 import {packetName, pointName} from '../claims.ts';
 import type {Definition} from '../definition.ts';
@@ -11,6 +12,8 @@ export const lostInNode: Definition = {
   ofFailure(failure, {topology, traffic}) {
     const {fate, last} = failure;
     if (fate.kind !== 'vanished') return undefined;
+    if (fate.encryption && fate.visit.node !== last.point.node)
+      return lostWhileEncrypted(failure, fate.encryption, fate.absent);
     const {node, walk, changes} = fate.visit;
     const {rules, sysctls} = topology.stateOf(node);
     const mayBeDamaged = last.tunnel?.dport && !['correct', 'absent'].includes(traffic.detail(last).outerChecksum);

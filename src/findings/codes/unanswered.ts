@@ -6,6 +6,7 @@ import {objectName} from '../../model/cluster.ts';
 import {emptyNode} from '../../model/node.ts';
 import {Facing, type Topology} from '../../model/topology/topology.ts';
 import {type Comparison, comparedWithSiblings} from '../advice/backends.ts';
+import {admitCarrier} from '../advice/ciphers.ts';
 import {holds, lacking} from '../advice/dumps.ts';
 import {isOutsideRanges, orOffload, packetName, pointName, silenceAfter} from '../claims.ts';
 import type {Claim, Definition} from '../definition.ts';
@@ -32,6 +33,7 @@ function whereToLook(topology: Topology, failure: Failure, {blamed}: Comparison)
   const home = topology.homeOf(dst);
   const hasState = !!home && holds(topology.stateOf(home), 'rules', dst);
   const further = `${blamed ? `Look at ${blamed} and its node first. ` : ''}Capture further along the way to ${dst}${hasState ? '' : ', and add the state of the nodes there'}.`;
+  if (fate.encryption) return `${further} ${admitCarrier(fate.encryption)}`;
   const carrier = last.tunnel?.dport
     ? `UDP port ${last.tunnel.dport}`
     : 'its packets (usually UDP 8472, 4789 or 6081, or IP protocol 4)';

@@ -9,6 +9,7 @@ export type Command = {readonly words: readonly string[]; readonly target?: Targ
 /** Strict enough that no line of a dump, such as nft's `ip saddr`, and little prose passes for a command. */
 const KNOWN = startsWithAny(
   /ip (?:-\S+ )*(?:a|addr|address|r|ro|route|ru|rule|l|link|n|neigh|neighbou?r)(?: |$)/,
+  /ip (?:-\S+ )*x(?:frm)? (?:state|s|policy|pol|p)(?: |$)|wg(?:$| show(?:conf)?(?: |$))/,
   /bridge (?:-\S+ )*(?:fdb|link)\b/,
   /(?:kubectl|k|oc) (?:-|get |describe |logs )/,
   /(?:nft|ipset) (?:-|list|save|monitor)/,

@@ -31,6 +31,7 @@ const row = (kind: string, time: string, drawing: Markup | false, text: Markup):
 
 export const LEGEND = html`<p class="legend dim"><span>● seen by a capture</span> <span><b class="nat">◆</b> translated</span>
 <span><b class="nat">◇</b> translation undone</span> <span><b class="tunnel">═</b> in a tunnel</span>
+<span><b class="tunnel">▣</b> encrypted or decrypted</span>
 <span><b class="fault">✕</b> dropped or lost</span> <span>~ a time that rests on an estimated clock</span></p>`;
 
 export function ladderMarkup(sections: readonly Section[], citations: Citations): Markup {

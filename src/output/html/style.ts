@@ -28,7 +28,7 @@ th { color: var(--dim); font-weight: normal; }
 .good { color: var(--good); }
 .fault, .drop, .lost { color: var(--fault); }
 .nat, .undo, .note, .left { color: var(--nat); }
-.tunnel { color: var(--tunnel); }
+.tunnel, .cipher { color: var(--tunnel); }
 .interface, a.place { color: var(--out); }
 .facts { display: grid; grid-template-columns: max-content 1fr; gap: .15rem .9rem; margin: .4rem 0; }
 .facts dt { color: var(--dim); }

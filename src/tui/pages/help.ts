@@ -4,6 +4,7 @@ import {fit, type Line, rule, type Style, span, wrap} from '../line.ts';
 const SIGNS: readonly (readonly [sign: string, style: Style, meaning: string])[] = [
   ['──►●', 'lane', 'a capture saw the packet on this interface'],
   ['══►■', 'tunnel', 'the same, inside a tunnel'],
+  ['▣', 'tunnel', 'WireGuard or IPsec encrypts or decrypts it'],
   ['◆ ◇', 'nat', 'a translation, and one that is undone for a reply'],
   ['✕', 'fault', 'dropped here, or lost on the way from here'],
   ['?', 'note', 'it left the captured network'],

@@ -1,7 +1,8 @@
+import {cipherLines} from './ciphers.ts';
 import {ipvsLines} from './ipvs.ts';
 import type {LineSource} from './line.ts';
 import {linuxLines} from './linux.ts';
 import {ruleLines} from './rules.ts';
 import {socketLines} from './sockets.ts';
 
-export const SOURCES: readonly LineSource[] = [linuxLines, ruleLines, ipvsLines, socketLines];
+export const SOURCES: readonly LineSource[] = [linuxLines, ruleLines, ipvsLines, socketLines, cipherLines];

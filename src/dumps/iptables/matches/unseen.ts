@@ -1,6 +1,8 @@
 // Matches on what the kernel knows about a packet and no dump shows.
+
 import {hidden, toMatch} from '../../rules/steps.ts';
 import type {MatchExtension, OptionReader} from '../extension.ts';
+import {policy} from './policy.ts';
 
 const wasSeen: OptionReader = (_, options) =>
   hidden(false, `no dump shows which addresses are on the recent list ${options.get('name') ?? 'DEFAULT'}`);
@@ -76,17 +78,7 @@ export const UNSEEN_MATCHES: Record<string, MatchExtension> = {
     whole: (_, text) => toMatch(hidden(false, "no dump shows the node's sockets"), text),
     listed: [[/socket((?: --[\w-]+){0,3})/, '-m socket$1']],
   },
-  policy: {
-    options: {'dir pol strict reqid spi proto mode tunnel-src tunnel-dst next': null},
-    whole: (options, text) =>
-      toMatch(hidden(options.get('pol') === 'none', 'no dump shows whether IPsec carries the packet'), text),
-    listed: [
-      [
-        /policy match dir (\w+) pol (\w+)(?: (?:reqid|spi|proto|mode|tunnel-src|tunnel-dst) \S+){0,6}/,
-        '-m policy --dir $1 --pol $2',
-      ],
-    ],
-  },
+  policy,
   mac: {
     options: {'mac-source': () => hidden(false, "the sender's MAC address is not modelled")},
     listed: [[/MAC ?(!?) ?([\dA-Fa-f:]{17})/, '-m mac $1--mac-source $2']],

@@ -69,6 +69,7 @@ export type Premises = {
   qdisc: {device: string; qdisc: string; options?: string};
   'for-this-mac': {address: Address; device?: string};
   'for-another-device': {address: Address; device?: string};
+  'child-and-parent': {address: Address; device: string};
   'unseen-namespace': {as: 'socket' | 'tunnel'; device?: string};
   'vlan-tag': {device: string; vlan: string};
   'bridge-netfilter': {name: string};

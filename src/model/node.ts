@@ -88,7 +88,7 @@ export type Interface = {
   /** The other end of a veth, where the dumps of both namespaces agree on it. */
   peer?: {readonly node: string; readonly interface: string; readonly mac?: string; readonly addresses: Address[]};
   /** The other namespace that has a tunnel's socket, or the parent of a macvlan or ipvlan. */
-  lower?: {readonly node: string; readonly interface?: string};
+  lower?: {readonly node: string; readonly interface?: string; readonly addresses?: readonly Address[]};
   hairpin?: Switch;
   bridgePort?: BridgePort;
   filtersVlans?: boolean;

@@ -162,6 +162,8 @@ const SENTENCES: {readonly [About in keyof Premises]: Sentence<About>} = {
     `The frame for ${address} is taken to be sent to the node, not to a macvlan or ipvlan on ${device}.`,
   'for-another-device': ({address, device}, node, not) =>
     `${address} is on the link of ${device}, so the frame is taken ${not}to be for a macvlan, ipvlan or other host there, which the rules of ${node} do not see.`,
+  'child-and-parent': ({address, device}) =>
+    `A macvlan or ipvlan and its parent cannot reach each other, so ${address} gets this packet from ${device} only if the switch sends the frame back, as most do not.`,
   'unseen-namespace': ({as, device}, node) =>
     as === 'socket'
       ? `The tunnel packets of ${device} on ${node} are sent by another namespace, of which there is no dump; add the state of the host itself.`

@@ -118,6 +118,18 @@ test('trace says that it ends at a namespace without a dump', () => {
   assert.match(branch.assumptions.join(), /namespace on the bridge docker_gwbridge of manager/);
 });
 
+test("check does not look for kube-proxy's rules in a pod", () => {
+  const input = `1: lo: <LOOPBACK,UP,LOWER_UP> mtu 65536 qdisc noqueue state UNKNOWN
+    inet 127.0.0.1/8 scope host lo
+2: eth0@if6: <BROADCAST,MULTICAST,UP,LOWER_UP> mtu 1440 qdisc noqueue state UP
+    link/ether 3a:cf:ca:d6:58:3b brd ff:ff:ff:ff:ff:ff link-netnsid 0
+    inet 172.30.22.4/24 scope global eth0
+`;
+  const {stdout} = hopline(['check', '.', 'inner=-'], {cwd: 'samples/service-tour', input});
+  assert.match(stdout, /3 nodes and 15 Services/);
+  assert.doesNotMatch(stdout, /Services against rules on inner/);
+});
+
 test("a query to Docker's resolver gets its own answer, although dockerd sends its ID on", () => {
   const lookups = explained('test/fixtures/hosts/docker.dns', 'app').connections.filter(({client}) =>
     client.startsWith('127.'),

@@ -123,6 +123,18 @@ describe('namespaces on the kernel', {skip: lacking('tcpdump', 'iptables', 'brid
     });
   }
 
+  test('trace warns that a macvlan and its parent cannot reach each other', () => {
+    for (const [from, target] of [
+      ['child', '192.0.2.2:80'],
+      ['b', '192.0.2.50:80'],
+    ]) {
+      assert.match(
+        json('trace', '.', '--from', from, '--to', target).branches[0].assumptions.join(),
+        /cannot reach each other/,
+      );
+    }
+  });
+
   test("trace starts in a pod's namespace, by its name or its address", () => {
     for (const from of ['pod', '10.9.0.5']) {
       assert.deepEqual(causeOf(json('trace', '.', '--from', from, '--to', '192.0.2.1:82').branches[0]), [

@@ -68,6 +68,8 @@ export function hasUserspaceProxy({cluster, topology}: Inspection, node: NodeSta
 
 /** A node that translates no Service is at fault only if it has the kind of dump in which another node does. */
 export function absenceOn({cluster, skip}: Inspection, node: NodeState, family: Family): Drift[] {
+  // A pod or container leaves Services to its host.
+  if (node.host !== node.name && !kubeNodeNames(cluster).has(node.name)) return [];
   const elsewhere = [...cluster.nodes.values()].map(other => presenceOn(cluster, other, family)).find(Boolean);
   const wouldShow = {
     iptables: node.rules.completeFamilies.includes(family),

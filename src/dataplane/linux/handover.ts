@@ -1,11 +1,12 @@
 // Where a packet passes to another namespace of the host without crossing a veth.
 
+import type {Address} from '../../base/address.ts';
+import {groupBy, memo} from '../../base/maps.ts';
 import {interfaceTowards} from '../../model/addresses.ts';
 import {deviceSetting} from '../../model/devices.ts';
 import type {Guest, NodeState} from '../../model/node.ts';
 import {hasTunnelSocket} from '../../model/topology/join.ts';
 import {globalAddresses} from '../../model/topology/veth-pairs.ts';
-import {groupBy, memo} from '../../base/maps.ts';
 import {assume, guess, type Run} from '../engine/run.ts';
 import type {Envelope, Handover} from '../walk.ts';
 import {devicesOf, type Lookup} from './routing.ts';
@@ -30,6 +31,14 @@ export function handToChild(run: Run, device: string | undefined): boolean {
   const [child] = (run.node.guests && childrenOf(run.node).get(`${device} ${run.header.dst}`)) ?? [];
   if (child && !run.inner) handOver(run, {as: 'child', device, to: portOfGuest(child.guest)});
   return !!child && !run.inner;
+}
+
+/** Frames between a child and its parent go out on the wire. */
+export function assumeReflected(run: Run, device: string, address: Address): void {
+  const {node} = run;
+  const isToParent = node.interfaces.get(device)?.lower?.addresses?.includes(address);
+  if (isToParent || (node.guests && childrenOf(node).has(`${device} ${address}`)))
+    assume(run, {about: 'child-and-parent', address, device});
 }
 
 /** Hosts of one link need no router, so a frame that a capture shows for another of them is hardly for the node. */
@@ -57,7 +66,8 @@ export function handToMovedTunnel(
   const guest = node.guests?.find(takes);
   const back = interfaceTowards(node, inner.header.src);
   // Without `ip -d`, a device whose kind is not known may be the tunnel.
-  const mayHaveOwn = !node.allAddressesKnown || (back !== undefined && back !== iif && !node.interfaces.get(back)?.kind);
+  const mayHaveOwn =
+    !node.allAddressesKnown || (back !== undefined && back !== iif && !node.interfaces.get(back)?.kind);
   const isUnseen =
     header.dport !== null &&
     node.programs.length === 0 &&

@@ -10,6 +10,7 @@ import {sendByWireGuard} from '../cipher/wireguard.ts';
 import {assume, assumeRules, drop, envelopeOf, plan, type Run, record, tap} from '../engine/run.ts';
 import {pass, passHook} from '../engine/stages.ts';
 import {deliversTo} from './bridge-ports.ts';
+import {assumeReflected} from './handover.ts';
 import {canSendBy} from './links.ts';
 import {loopBack} from './receive.ts';
 import {routeOutput, sourceFor} from './routing.ts';
@@ -137,6 +138,7 @@ function assumeNextHop(run: Run): void {
   assumeSettings(run, 'route');
   if (way.hop?.encap) assume(run, {about: 'route-wraps', encap: way.hop.encap});
   const nextHop = way.via ?? header.dst;
+  if (way.device) assumeReflected(run, way.device, nextHop);
   if (way.device && failedNeighbour(node, nextHop, way.device))
     assume(run, {about: 'neighbour-answers', address: nextHop, device: way.device});
 }

@@ -47,7 +47,11 @@ export function joinNamespaces(byName: ReadonlyMap<string, NodeState>): void {
     const parent = parentOf(guest, parents);
     const owner = guest.device.tunnel ? socketOwner(guest, byName, hosts) : parent?.node;
     if (!owner || !mayShareHost(owner, guest.node)) continue;
-    guest.device.lower = {node: owner.name, interface: parent?.device.name};
+    guest.device.lower = {
+      node: owner.name,
+      interface: parent?.device.name,
+      addresses: parent && globalAddresses(parent.device),
+    };
     owner.guests ??= [];
     owner.guests.push({node: guest.node.name, device: guest.device});
     joints.push([guest.node, owner]);

@@ -10,7 +10,13 @@ export const OBJECTS_FILE = 'kubectl.json';
 
 const PAGE = 500;
 
-type Resource = {readonly kind: Kind; readonly apiVersion: string; readonly plural: string};
+type Resource = {
+  readonly kind: Kind;
+  readonly apiVersion: string;
+  readonly plural: string;
+  /** It only puts rules into better words, so a role without it is no failure. */
+  readonly isOptional?: boolean;
+};
 
 const ENDPOINTS: Resource = {kind: 'Endpoints', apiVersion: 'v1', plural: 'endpoints'};
 const RESOURCES: readonly Resource[] = [
@@ -18,6 +24,8 @@ const RESOURCES: readonly Resource[] = [
   {kind: 'Service', apiVersion: 'v1', plural: 'services'},
   {kind: 'EndpointSlice', apiVersion: 'discovery.k8s.io/v1', plural: 'endpointslices'},
   {kind: 'Pod', apiVersion: 'v1', plural: 'pods'},
+  {kind: 'NetworkPolicy', apiVersion: 'networking.k8s.io/v1', plural: 'networkpolicies', isOptional: true},
+  {kind: 'Namespace', apiVersion: 'v1', plural: 'namespaces', isOptional: true},
 ];
 
 export type Fetched = {readonly items: readonly Json[]; readonly failures: readonly Failure[]};
@@ -63,6 +71,7 @@ export async function fetchObjects(kubectl: Kubectl): Promise<Fetched> {
     try {
       lists.push(await list(kubectl, root, resource).catch(orEndpoints));
     } catch (error) {
+      if (resource.isOptional && isRefusal(error as Error)) continue;
       failures.push({command: `kubectl get ${resource.plural}`, message: (error as Error).message});
       if (!isRefusal(error as Error)) break;
     }

@@ -99,9 +99,7 @@ export class KubePod implements Transport {
       // The last resort, for when hopline's machine vanishes without closing its connections.
       activeDeadlineSeconds: Math.ceil(this.seconds) + SPARE_SECONDS,
       terminationGracePeriodSeconds: 1,
-      containers: [
-        {name: this.name, securityContext: {runAsUser: 0, capabilities: {add}}},
-      ],
+      containers: [{name: this.name, securityContext: {runAsUser: 0, capabilities: {add}}}],
     };
   }
 }

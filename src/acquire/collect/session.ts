@@ -45,7 +45,12 @@ export class Session {
     const lines = await this.within(PATIENCE.survey, () => this.readUntil('ready'));
     const told = (word: string): string[] =>
       lines.filter(line => line.startsWith(`${word} `)).map(line => line.slice(word.length + 1));
-    return {hostName: told('name')[0] ?? '', streams: told('stream').flatMap(parseStream), addresses: told('address'), namespaces: parseListed(told('namespace'))};
+    return {
+      hostName: told('name')[0] ?? '',
+      streams: told('stream').flatMap(parseStream),
+      addresses: told('address'),
+      namespaces: parseListed(told('namespace')),
+    };
   }
 
   /** Resolves once the node's captures are running. */

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import {test} from 'node:test';
-import {fetchObjects, objectsText} from '../../src/acquire/collect/kube-objects.ts';
+import {fetchObjects, objectsOf, objectsText} from '../../src/acquire/collect/kube-objects.ts';
+import {selects} from '../../src/model/network-policy.ts';
 
 const SECRET = 'swordfish';
 
@@ -49,6 +50,21 @@ test("does not double the path where kubectl adds it, nor ask the host's own clu
   }
 });
 
+test('takes policies and namespaces too, and misses nothing if the role forbids them', async () => {
+  const optional = ['/apis/networking.k8s.io/v1/networkpolicies', '/api/v1/namespaces'];
+  const allowed = kubectlFor(undefined, listsAt('', ...CORE, SLICES, ...optional));
+  const {items} = await fetchObjects(allowed);
+  assert.deepEqual(
+    items.slice(4).map(({kind}) => kind),
+    ['NetworkPolicy', 'Namespace'],
+  );
+  const refusal = new Error('Error from server (Forbidden): User "ops" cannot list resource at the cluster scope');
+  const run = words =>
+    optional.some(path => words[2].startsWith(path)) ? Promise.reject(refusal) : allowed.run(words);
+  const narrow = await fetchObjects({run});
+  assert.deepEqual([narrow.items.length, narrow.failures], [4, []]);
+});
+
 test('takes Endpoints where there are no slices', async () => {
   const {items, failures} = await fetchObjects(kubectlFor(undefined, listsAt('', ...CORE)));
   assert.deepEqual([items[2].kind, failures], ['Endpoints', []]);
@@ -59,4 +75,26 @@ test('saves no environment, argument, or label or annotation that it does not re
   const lists = {...listsAt('', ...CORE, SLICES), '/api/v1/pods': [{metadata, spec}]};
   const text = objectsText(await fetchObjects(kubectlFor(undefined, lists)));
   assert.ok(text.includes('"oak"') && !text.includes(SECRET));
+});
+
+test('pods and namespaces keep the labels that a policy selects by, and no others', async () => {
+  const labelled = [{metadata: {name: 'mx', labels: {app: 'db', tier: 'back', token: SECRET}}}];
+  const from = [{namespaceSelector: {matchExpressions: [{key: 'tier', operator: 'Exists'}]}}];
+  const spec = {podSelector: {matchLabels: {app: 'web'}}, ingress: [{from}]};
+  const lists = {
+    ...listsAt('', ...CORE, SLICES),
+    '/api/v1/pods': labelled,
+    '/api/v1/namespaces': labelled,
+    '/apis/networking.k8s.io/v1/networkpolicies': [{metadata, spec}],
+  };
+  const {items} = await fetchObjects(kubectlFor(undefined, lists));
+  for (const wanted of ['Pod', 'Namespace'])
+    assert.deepEqual(items.find(({kind}) => kind === wanted).metadata.labels, {
+      app: 'db',
+      tier: 'back',
+      'hopline/labels': 'trimmed',
+    });
+
+  const {pods} = objectsOf(await fetchObjects(kubectlFor(undefined, {...lists, '/api/v1/pods': [{metadata}]})));
+  assert.equal(selects([{key: 'app', operator: 'In', values: ['web']}], pods[0].labels), false);
 });

@@ -41,6 +41,12 @@ const OBJECTS = [
   ...service('web', WEB, 8080),
   ...service('blocked', BLOCKED, 9090),
   {
+    apiVersion: 'networking.k8s.io/v1',
+    kind: 'NetworkPolicy',
+    metadata: {name: 'no-visitors', annotations},
+    spec: {podSelector: {matchLabels: {app: 'vault'}}},
+  },
+  {
     apiVersion: 'v1',
     kind: 'Pod',
     metadata: {name: 'unscheduled', annotations},
@@ -95,6 +101,7 @@ describe('collect through Kubernetes', {skip: lackingKubernetes() || lacking('ip
     await assertBothStories(lab, 'all');
     assert.match(run.out, /service (default\/)?web/);
     const objects = readFileSync(at('all/kubectl.json'), 'utf8');
+    assert.ok(objects.includes('"no-visitors"') && objects.includes('"vault"'));
     assert.ok(objects.includes('"unscheduled"') && !objects.includes(SECRET));
     assert.doesNotMatch(printed('all/node1/any.pcap'), /\.10250\b/);
     await nothingLeft();

@@ -5,6 +5,7 @@ import {readKubeObjects} from '../../dumps/kube/objects.ts';
 import type {Failure} from '../../input/manifest.ts';
 import type {KubeObjects} from '../../model/cluster.ts';
 import type {Kubectl} from './kubectl.ts';
+import {withSelectedLabels} from './labels.ts';
 
 export const OBJECTS_FILE = 'kubectl.json';
 
@@ -76,7 +77,7 @@ export async function fetchObjects(kubectl: Kubectl): Promise<Fetched> {
       if (!isRefusal(error as Error)) break;
     }
   }
-  return {items: lists.flat(), failures};
+  return {items: withSelectedLabels(lists.flat()), failures};
 }
 
 export const objectsOf = ({items}: Fetched): KubeObjects =>

@@ -34,9 +34,10 @@ const COLUMNS = [
   Col.Seq,
   Col.Ack,
 ];
+const OFFSETS = Array.from({length: Col.Stride}, (_, column) => COLUMNS.indexOf(column));
 /** At 56 bytes each. */
 const MOST_FRAMES = 4_000_000;
-const MOST_AT_ONCE = 4096;
+const MOST_AT_ONCE = 1024;
 
 /** One point's frames. `moments` holds the time and the position of each. */
 class Frames {
@@ -55,6 +56,10 @@ class Frames {
     for (let column = 0; column < COLUMNS.length; column++)
       this.words[this.count * COLUMNS.length + column] = words[at + COLUMNS[column]];
     this.count++;
+  }
+
+  word(index: number, column: Col): number {
+    return this.words[index * COLUMNS.length + OFFSETS[column]];
   }
 
   firstFrom(time: number): number {
@@ -84,14 +89,20 @@ export class FrameIndex {
 
   constructor(private readonly recorded: Recorded) {}
 
-  /** Undefined if the capture is live, has no times, or has too many frames, in all or in that span. */
-  between(point: Point, from: number, to: number): Glimpse[] | undefined {
+  /** Undefined if the capture is live, has no times, or has too many frames, in all or in that span. `hash` leaves out those with another. */
+  between(point: Point, from: number, to: number, hash: number | null = null): Glimpse[] | undefined {
     if (!this.isWhole.has(point.placed)) this.isWhole.set(point.placed, this.read(point.placed));
     const frames = this.byPoint.get(point.index) ?? new Frames();
     if (!this.isWhole.get(point.placed) || !frames.isInOrder || Number.isNaN(from + to)) return undefined;
     const [first, end] = [frames.firstFrom(from), frames.firstFrom(to)];
-    if (end - first > MOST_AT_ONCE) return undefined;
-    return Array.from({length: end - first}, (_, index) => this.glimpse(point, frames, first + index));
+    if (end - first > MOST_AT_ONCE && hash === null) return undefined;
+    const found: Glimpse[] = [];
+    for (let index = first; index < end; index++) {
+      const isOther =
+        hash !== null && frames.word(index, Col.Flags) & Flag.HasAck && frames.word(index, Col.Ack) !== hash;
+      if (!isOther && found.push(this.glimpse(point, frames, index)) > MOST_AT_ONCE) return undefined;
+    }
+    return found;
   }
 
   private read(placed: PlacedCapture): boolean {
@@ -111,30 +122,28 @@ export class FrameIndex {
     return isTimed && this.total <= MOST_FRAMES;
   }
 
-  private glimpse(point: Point, {words, moments}: Frames, index: number): Glimpse {
-    const at = index * COLUMNS.length;
-    const [frame, flags, src, dst, ports, protocol, length, payload, start, hash] = words.subarray(
-      at,
-      at + COLUMNS.length,
-    );
+  private glimpse(point: Point, frames: Frames, index: number): Glimpse {
+    const {moments} = frames;
+    const word = (column: Col): number => frames.word(index, column);
+    const [flags, ports, protocol] = [word(Col.Flags), word(Col.Ports), word(Col.Proto)];
     const [{addresses}, {capture}, position] = [this.recorded.points.shared, point.placed, moments[2 * index + 1]];
     const ported = hasPorts(protocol) && flags & Flag.HasPorts;
     return {
       point,
       file: capture.fileAt?.(position) ?? capture.file,
-      frame,
+      frame: word(Col.Frame),
       position,
       time: moments[2 * index],
       protocol,
       direction: flags & Flag.In ? 'in' : flags & Flag.Out ? 'out' : null,
-      src: addresses.address(src),
+      src: addresses.address(word(Col.Src)),
       sport: ported ? ports >>> 16 : null,
-      dst: addresses.address(dst),
+      dst: addresses.address(word(Col.Dst)),
       dport: ported ? ports & 0xffff : null,
-      length: flags & Flag.HasLength ? length : null,
-      payload: flags & Flag.HasPayload ? payload : null,
-      start: flags & Flag.HasSeq ? start : null,
-      hash: flags & Flag.HasAck ? hash : null,
+      length: flags & Flag.HasLength ? word(Col.Length) : null,
+      payload: flags & Flag.HasPayload ? word(Col.Payload) : null,
+      start: flags & Flag.HasSeq ? word(Col.Seq) : null,
+      hash: flags & Flag.HasAck ? word(Col.Ack) : null,
     };
   }
 }

@@ -8,6 +8,7 @@ import {pointLabel} from '../capture/points.ts';
 import {isByRules} from '../dataplane/drops.ts';
 import {entryOf, routingOf, testsMark} from '../dataplane/steps.ts';
 import type {RuleStep} from '../dataplane/walk.ts';
+import {outerName} from '../findings/claims.ts';
 import {clauseOf} from '../findings/diagnose.ts';
 import type {Topology} from '../model/topology/topology.ts';
 import type {Finding} from './finding.ts';
@@ -132,7 +133,7 @@ export function endLine({fate}: Failure, findings: readonly Finding[]): StepLine
   const what = !isByRules(drop)
     ? `: ${clauseOf(drop, node)}`
     : ` by ${drop.cause === 'rule' ? `a rule in ${drop.table.name} ${drop.hook}` : `the policy of ${drop.table.name} ${drop.chain}`}`;
-  const text = `${drop.outer ? 'the tunnel packet, ' : ''}on ${node}${what}${drop.answer ? `, with ${drop.answer}` : ''}`;
+  const text = `${drop.outer ? `${outerName(walk)}, ` : ''}on ${node}${what}${drop.answer ? `, with ${drop.answer}` : ''}`;
   const label = drop.answer ? 'REJECT' : 'DROP';
   return {kind: 'drop', node, label, text, place: drop.evidence[0], reasons: whyOf(drop), walk: inFull};
 }

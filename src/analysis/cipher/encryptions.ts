@@ -164,7 +164,7 @@ function encryptionBefore(traffic: Traffic, hops: readonly Sighting[], before: n
   if (!cipher) return undefined;
   const sent = sender && last ? pairedWith(traffic, sender, last, hops, lengthOf(last)) : [];
   const received = receiver && next ? pairedWith(traffic, receiver, next, hops, lengthOf(next)) : [];
-  const onward = sent.length > 0 ? arrivalsOf(traffic, cipher, 'data', sent[0]) : [];
+  const onward = sent.length > 0 && received.length === 0 ? arrivalsOf(traffic, cipher, 'data', sent[0]) : [];
   const agree =
     sent.length === 0 ||
     received.length === 0 ||

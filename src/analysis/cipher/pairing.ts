@@ -3,11 +3,13 @@
 import type {Address} from '../../base/address.ts';
 import {groupBy, memo} from '../../base/maps.ts';
 import {Proto} from '../../base/protocols.ts';
+import type {Point} from '../../capture/points.ts';
 import type {Glimpse} from '../../correlate/frame-index.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
 import type {Traffic} from '../../correlate/traffic.ts';
 import {hasAddress} from '../../model/addresses.ts';
-import {type Cipher, sealedSize, type XfrmState} from '../../model/ciphers.ts';
+import {type Cipher, cipherOfDevice, sealedSize, type XfrmState} from '../../model/ciphers.ts';
+import {Facing} from '../../model/topology/topology.ts';
 import {carriersIn, type Message, messageOf} from './carriers.ts';
 
 /** The frames of one cipher that leave a node or come to it, to or from `peer` if that is known. */
@@ -44,10 +46,18 @@ export function framesOn(
   type: Message['type'],
   from: number,
   to: number,
+  hash: number | null = null,
 ): Glimpse[] | undefined {
   const {node, cipher, direction, peer} = lane;
   if (carriersIn(traffic).size === 0) return [];
-  const found = (pointsByNode(traffic).get(node) ?? []).map(point => traffic.frameIndex.between(point, from, to));
+  const {topology, frameIndex} = traffic;
+  const state = topology.stateOf(node);
+  const isInside = (point: Point): boolean =>
+    !!cipherOfDevice(state, point.interface) ||
+    (state.interfaces.get(point.interface)?.kind === 'veth' && topology.facing(point) === Facing.Pod);
+  const found = (pointsByNode(traffic).get(node) ?? []).map(point =>
+    isInside(point) ? [] : frameIndex.between(point, from, to, hash),
+  );
   if (found.includes(undefined)) return undefined;
   const isOnLane = (frame: Glimpse): boolean => {
     const message = messageOf(traffic, frame);
@@ -82,7 +92,7 @@ function ofOne(frames: readonly Glimpse[] | undefined = []): Glimpse[] {
 
 /**
  * `hop` is the packet's last sighting before it is encrypted, or its first afterwards. Packets of its size and frames
- * must take turns there: the packet before it has its own frame, and just one frame comes before the next such packet.
+ * must take turns there: each packet before it has had a frame, and just one frame comes before the next such packet.
  */
 export function pairedWith(
   traffic: Traffic,
@@ -99,20 +109,24 @@ export function pairedWith(
   if (!frames || !nearby) return [];
   const [near, far] = lane.direction === 'out' ? (['src', 'dst'] as const) : (['dst', 'src'] as const);
   const wrapping = (length ?? 0) - (hop.length ?? 0);
+  const sizes = [...new Map(frames.map(frame => [frame.payload, frame])).values()];
   const isRival = (other: Glimpse): boolean =>
     other.protocol !== Proto.Arp &&
+    other[far] !== hop[near] &&
+    sizes.some(frame => fits(lane, other.length && other.length + wrapping, frame)) &&
     !messageOf(traffic, other) &&
     !hops.some(own => own.point === other.point && own.position === other.position) &&
-    other[far] !== hop[near] &&
-    traffic.topology.homeOf(other[far]) !== lane.node &&
-    frames.some(frame => fits(lane, other.length && other.length + wrapping, frame));
+    traffic.topology.homeOf(other[far]) !== lane.node;
   // Positive on the side of the packet where its frame lies.
   const distance = (other: Glimpse): number => sign * (other.time - time);
   const rivals = nearby.filter(isRival).map(distance);
-  const [behind, ahead] = [Math.max(...rivals.filter(each => each <= 0)), Math.min(...rivals.filter(each => each > 0))];
-  const [waiting, served] = [rivals, frames.map(distance)].map(all => all.filter(each => each < 0 && each >= behind));
-  const backlog = rivals.filter(each => each <= 0).length - frames.filter(frame => distance(frame) < 0).length;
-  if (backlog > 0 || (waiting.length > 0 && served.length === 0)) return [];
+  const waiting = rivals.filter(each => each <= 0).sort((a, b) => b - a);
+  // A bond and its port both see a frame, which has served only one packet.
+  const served = frames
+    .flatMap(frame => (distance(frame) < 0 && frame.point === frames[0].point ? distance(frame) : []))
+    .sort((a, b) => b - a);
+  if (waiting.some((rival, index) => !(served[index] >= rival))) return [];
+  const ahead = Math.min(...rivals.filter(each => each > 0));
   return ofOne(frames.filter(frame => distance(frame) >= 0 && distance(frame) < ahead));
 }
 
@@ -130,8 +144,14 @@ export function arrivalsOf(traffic: Traffic, cipher: Cipher, type: Message['type
   return [...nodes].flatMap(node => {
     if (node === sent.point.node) return [];
     const time = timeOn(traffic, node, sent);
-    const span = sent.hash === null ? PROMPT : ONE_WAY;
-    const frames = framesOn(traffic, {node, cipher, direction: 'in'}, type, time - PROMPT, time + span);
+    const frames = framesOn(
+      traffic,
+      {node, cipher, direction: 'in'},
+      type,
+      time - PROMPT,
+      time + 2 * PROMPT,
+      sent.hash,
+    );
     const isSame = ({hash, src, payload}: Glimpse): boolean =>
       hash !== null && sent.hash !== null ? hash === sent.hash : src === sent.src && payload === sent.payload;
     return ofOne(frames?.filter(isSame));

@@ -75,7 +75,8 @@ function usualProbesAt({when, topology, node}: Site): Probe[] {
 
 export const usualProbes = (sides: Sides): Iterable<Probe> => inTurns(sitesOf(sides).map(usualProbesAt));
 
-const anyAim = ({node}: Site, dice: Dice): Aim => dice.pick(SOURCES).anyAim(node, dice);
+const anyAim = ({node}: Site, dice: Dice): Aim =>
+  dice.pick(SOURCES.filter(source => source.isOn?.(node) ?? true)).anyAim(node, dice);
 
 /**
  * A changed line matters to a packet that meets it, or whose answer does. It may only set a mark, or let the packet on to

@@ -75,6 +75,7 @@ export const cipherLines: LineSource = {
         ),
       ),
     ),
+  isOn: ({wireguard, xfrmPolicies}) => !!wireguard || !!xfrmPolicies?.all.length,
   anyAim(node, dice) {
     const aims = LISTS.flatMap(linesOf => linesOf(node) ?? []).flatMap(({aim}) => aim ?? []);
     return aims.length > 0 ? dice.pick(aims)(dice) : [];

@@ -35,6 +35,8 @@ export type Reword = (key: string) => string;
 export type LineSource = {
   /** The lines that only one of the two has. */
   changes(pair: Both<NodeState>, reword?: Reword): Both<Line[]>;
+  /** For a kind that few nodes have, so that no probe is spent on it elsewhere. */
+  isOn?(node: NodeState): boolean;
   /** For any one of the node's lines. */
   anyAim(node: NodeState, dice: Dice): Aim;
   doors?(node: NodeState): Door[];

@@ -7,7 +7,7 @@ import type {Claim, Definition} from '../definition.ts';
 /** It takes two connections, so `relayed.ts` asks for its claim. */
 export const upstreamFailed: Definition = {
   code: 'upstream-failed',
-  supersedes: ['http-error', 'slow-server', 'reset-by-peer', 'unanswered', 'dns-failed'],
+  supersedes: ['http-error', 'slow-server', 'reset-by-peer'],
   isAboutTarget: true,
 };
 

@@ -68,7 +68,7 @@ export function explanationOf(survey: Survey, id: number, zero?: Sighting): Expl
         return {relay, explanation: leg, timeline: leg.timeline()};
       });
       const front = survey.relaysTo.get(id);
-      return withLegs(own, legs, front && {relay: front, ends: survey.endsOf(front.front)});
+      return withLegs(explanation, own, legs, front && {relay: front, ends: survey.endsOf(front.front)});
     },
   };
   return explanation;

@@ -67,7 +67,7 @@ test('a filter that leaves only the clients still shows the cause', async () => 
 test('the UI and the page tell the same story', async () => {
   const report = await reportOn('proxy.backend-down');
   const driver = new Driver(report, {width: 200, height: 60});
-  const screens = driver.screen + driver.filter('port 36352').press('enter').screen;
+  const screens = driver.screen + driver.press('tab').press('tab').screen;
   const page = readFileSync(new URL(saved(report)), 'utf8');
   for (const told of [
     /Through a proxy, it likely fails/,

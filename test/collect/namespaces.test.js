@@ -202,6 +202,7 @@ describe("a host's other namespaces", {skip: lacking('tcpdump', 'iptables', 'cur
     );
     for (const folder of await bothWays('keys', 'true', {WG_HIDE_KEYS: 'never'})) {
       const text = file => readFileSync(host.at(`${folder}/oak/${file}`), 'latin1');
+      assert.deepEqual((await opened(folder)).problems, []);
       assert.match(text('wg-show.txt'), /private key: \(hidden\)/);
       assert.match(text('xfrm-state.txt'), /dst 192\.0\.2\.7/);
       assert.match(text('xfrm-policy.txt'), /dst 10\.8\.0\.0\/24/);

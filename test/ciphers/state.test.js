@@ -185,3 +185,20 @@ test('two dumps that differ in AllowedIPs are reported, and prove nothing', asyn
   assert.match(warnings.join(), /AllowedIPs differs from/);
   assert.match(findings[0].message, /no other peers and AllowedIPs than are shown/);
 });
+
+test('a VXLAN packet is followed through WireGuard, whose AllowedIPs see its addresses and not those inside', async () => {
+  const overlay = (own, peer) => ({
+    [`node${own}/ip-addr`]: text =>
+      `${text}90: vx0: <BROADCAST,UP,LOWER_UP> mtu 1370 qdisc noqueue\n    link/ether 02:00:00:00:00:0${own} brd ff:ff:ff:ff:ff:ff\n    vxlan id 7 remote 10.99.0.${peer} local 10.99.0.${own} dstport 4789\n`,
+    [`node${own}/ip-route`]: text => text.replace(`10.244.${peer}.0/24 dev wg0`, `10.244.${peer}.0/24 dev vx0`),
+  });
+  const edits = {...NO_CAPTURES, ...overlay(1, 2), ...overlay(2, 1)};
+  const branch = await traced(edited('wireguard.allowed-ips', edits));
+  assert.deepEqual(told(branch), []);
+  assert.deepEqual(
+    branch.request.flatMap(({kind, stage}) => (kind === 'tunnel' ? stage : [])),
+    ['tunnel', 'encrypt', 'decrypt', 'tunnel'],
+  );
+  const narrowed = {...edits, 'node2/wg-show': text => text.replace('10.99.0.1/32', '10.244.1.0/24')};
+  assert.equal(causeOf(await traced(edited('wireguard.allowed-ips', narrowed))), 'wireguard-allowed-ips node2');
+});

@@ -92,7 +92,10 @@ function cameBy(run: Run): Partial<Association> | false | (() => Partial<Associa
   const wanted = associationOf(policy, ipsec.received);
   if (ipsec.cameBy || cipherOfDevice(node, iif) === 'esp') return wanted ?? {};
   const isFromInside = iif !== undefined && facingOf(node, iif) !== Facing.Network;
-  if (ipsec.cameBy === false || isFromInside || (!wanted && node.xfrmPolicies?.whole)) return false;
+  // Transport mode needs no policy on the way in.
+  const {src} = ipsec.received;
+  const mayCome = wanted || node.xfrmStates?.all.some(state => state.mode === 'transport' && state.src === src);
+  if (ipsec.cameBy === false || isFromInside || (!mayCome && node.xfrmPolicies?.whole)) return false;
   const premise = {about: 'ipsec-carries', direction: 'in', isWanted: !!wanted} as const;
   return () => guessOnce(run, premise, {key: `ipsec in ${!!run.inner}`, usually: !!wanted}) && (wanted ?? {});
 }

@@ -19,10 +19,10 @@ export function historyLines(report: Report, width: number): Line[] {
   const row = (
     label: string,
     style: Style,
-    valueOf: (period: Period) => number,
+    measure: (period: Period) => number,
     named: (most: number) => string,
   ): Line => {
-    const values = periods.map(valueOf);
+    const values = periods.map(measure);
     const most = Math.max(...values);
     const bars = values.map(value =>
       value > 0

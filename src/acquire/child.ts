@@ -1,5 +1,5 @@
 import {type ChildProcess, type ChildProcessWithoutNullStreams, spawn} from 'node:child_process';
-import {withoutUrlSecrets} from '../base/url-secrets.ts';
+import {withoutSecrets} from '../base/url-secrets.ts';
 
 const KEPT_CHARACTERS = 4096;
 
@@ -33,8 +33,7 @@ export function ending(child: ChildProcess, routine?: RegExp): Promise<Ending> {
     });
     child.on('close', (status, signal) => {
       const lines = errors.split(/[\r\n]+/).filter(line => line.trim() && !routine?.test(line));
-      const complaint =
-        withoutUrlSecrets(lines.slice(-3).join('; ')) || `it ended with ${signal ?? `status ${status}`}`;
+      const complaint = withoutSecrets(lines.slice(-3).join('; ')) || `it ended with ${signal ?? `status ${status}`}`;
       resolve({ok: status === 0, errors, complaint});
     });
   });

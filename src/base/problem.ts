@@ -1,4 +1,4 @@
-import {withoutUrlSecrets} from './url-secrets.ts';
+import {withoutSecrets} from './url-secrets.ts';
 
 /** Something wrong with an input that does not stop the rest from being used. */
 export type Problem = {
@@ -15,7 +15,7 @@ export type ReportProblem = (problem: Problem) => void;
 /** A message may quote a line of the input. */
 export function formatProblem({file, line, offset, message}: Problem): string {
   const where = line !== undefined ? `:${line}` : offset !== undefined ? `, byte ${offset}` : '';
-  return `${file}${where}: ${withoutUrlSecrets(message)}`;
+  return `${file}${where}: ${withoutSecrets(message)}`;
 }
 
 /** A wrong call or unusable input. The command prints its message alone and exits with status 2. */

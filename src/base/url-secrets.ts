@@ -29,7 +29,7 @@ export function publicTarget(target: string, cut = false): string {
 }
 
 /** A line of any text, with each URL in it down to its host and path, and with no key. */
-export function withoutUrlSecrets(line: string): string {
+export function withoutSecrets(line: string): string {
   const text = withoutKeys(line);
   if (!MAY_HAVE_URL.test(text)) return text;
   return text.replace(/\S+/g, (word, at: number) => {

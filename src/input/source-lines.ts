@@ -1,5 +1,5 @@
 import {groupBy, memo} from '../base/maps.ts';
-import {withoutUrlSecrets} from '../base/url-secrets.ts';
+import {withoutSecrets} from '../base/url-secrets.ts';
 import type {Dump} from '../dumps/dump.ts';
 import {formOf} from '../dumps/forms.ts';
 import {fieldsRead, isKind} from '../dumps/kube/fields.ts';
@@ -17,12 +17,12 @@ type Line = ReturnType<Evidence['linesAround']>[number];
 const MOST_KEPT_BYTES = 2 ** 26;
 
 const publicText = (_name: string, value: unknown): unknown =>
-  typeof value === 'string' ? withoutUrlSecrets(value) : value;
+  typeof value === 'string' ? withoutSecrets(value) : value;
 
 /** The line on which an object opens says nothing, and those below it may hold secrets. */
 function objectLines(dump: Dump | undefined): Line[] {
   if (dump?.kind === 'state')
-    return (dump.lineNumbers ?? []).map((line, index) => ({line, text: withoutUrlSecrets(dump.excerpt.lines[index])}));
+    return (dump.lineNumbers ?? []).map((line, index) => ({line, text: withoutSecrets(dump.excerpt.lines[index])}));
   // A table's row speaks for itself.
   const items = dump?.kind === 'kube' ? dump.items.filter(({unnamedPorts: isRow}) => !isRow) : [];
   return items.flatMap(({place: {line}, value, value: {kind}}) =>
@@ -92,7 +92,7 @@ export function sourceLines(files: readonly InputFile[], pieces: readonly Piece[
     const isGuarded = hasEngineOutput(lines);
     return lines
       .slice(Math.max(0, from - first), Math.max(0, to - first + 1))
-      .map((text, index) => ({line: from + index, text: withoutUrlSecrets(text)}))
+      .map((text, index) => ({line: from + index, text: withoutSecrets(text)}))
       .filter(
         each =>
           each.line === line || (!isPacketText(file, each.line) && (!isGuarded || isOfSameDump(file, line, each))),

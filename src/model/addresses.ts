@@ -81,6 +81,14 @@ export function selectAddress(
   return other && {address: other.prefix.address, device: other.device.name};
 }
 
-/** The interface that leads to an address, and so the one that its packets should come in by. */
-export const interfaceTowards = (node: NodeState, address: Address): string | undefined =>
-  longestMatch(node, 'main', address)?.nextHops[0]?.device ?? subnetOf(node, address)?.device.name;
+const vrfTablesOf = memo((node: NodeState) => [...node.interfaces.values()].flatMap(({vrfTable}) => vrfTable ?? []));
+
+/** The interface that leads to an address, and so the one that its packets should come in by. A VRF counts where it knows better. */
+export function interfaceTowards(node: NodeState, address: Address): string | undefined {
+  let best = longestMatch(node, 'main', address);
+  for (const table of vrfTablesOf(node)) {
+    const route = longestMatch(node, table, address);
+    if (route?.type === 'unicast' && route.prefix.length > (best?.prefix.length ?? -1)) best = route;
+  }
+  return best?.nextHops[0]?.device ?? subnetOf(node, address)?.device.name;
+}

@@ -9,7 +9,7 @@ import {walksOf} from '../analysis/diff/ways.ts';
 import {groupBy} from '../base/maps.ts';
 import type {Place} from '../base/problem.ts';
 import {protocolName} from '../base/protocols.ts';
-import {withoutUrlSecrets} from '../base/url-secrets.ts';
+import {withoutSecrets} from '../base/url-secrets.ts';
 import {doubtsOf} from '../findings/certainty.ts';
 import type {Evidence} from '../input/evidence.ts';
 import {objectName} from '../model/cluster.ts';
@@ -59,7 +59,7 @@ function changedLineOf({line, when, pair}: Changed, quotes: readonly Quote[]): C
   return {
     side,
     node: pair[when].name,
-    text: withoutUrlSecrets(text.trim().replace(/\s+/g, ' ')),
+    text: withoutSecrets(text.trim().replace(/\s+/g, ' ')),
     place: {file, line: number},
   };
 }

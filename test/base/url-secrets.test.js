@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import {test} from 'node:test';
 import fc from 'fast-check';
-import {publicTarget, withoutUrlSecrets} from '../../src/base/url-secrets.ts';
+import {publicTarget, withoutSecrets} from '../../src/base/url-secrets.ts';
 
 test('a target keeps its host and path, and nothing else', () => {
   for (const [target, shown] of [
@@ -55,6 +55,6 @@ test('in a line of text, only the URLs change', () => {
     ['ticket#12/node1;old/rules.txt is from node1'],
     ['ssh://192.0.2.1:22 is left out'],
   ]) {
-    assert.equal(withoutUrlSecrets(line), shown);
+    assert.equal(withoutSecrets(line), shown);
   }
 });

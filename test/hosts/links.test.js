@@ -23,6 +23,20 @@ test('a recorded route names its VRF', () => {
   assert.match(hopline(['explain', `${HOSTS}/links.vrf`]).stdout, /dev cni1 table 10 .*\n +in the VRF blue /);
 });
 
+test("a macvlan's frame goes out by its VLAN, the bond and the port", () => {
+  const {connections} = JSON.parse(hopline(['explain', `${HOSTS}/links.macvlan`, '--json']).stdout);
+  const {reply} = connections.find(({target}) => target === '10.30.0.50:80');
+  assert.deepEqual(
+    reply.hops.map(hop => `${hop.interface} ${hop.direction}`),
+    ['bond0.100 out', 'bond0 out', 'eth1 out'],
+  );
+});
+
+test('trace starts a client of a VRF in that VRF', () => {
+  const {stdout} = hopline(['trace', `${HOSTS}/links.vrf`, '--from', '10.88.1.2', '--to', '10.32.0.1:80']);
+  assert.match(stdout, /leaves node1 for 10\.32\.0\.1:80, as 10\.32\.0\.2/);
+});
+
 for (const [by, unwanted, server] of [
   ['the MAC that the frame left for', /^real/, '10.0.0.12'],
   ['the node that saw it next', /ip-neigh/, '10.0.0.12'],

@@ -1,5 +1,5 @@
 import {hasPorts, Proto, protocolName} from '../../base/protocols.ts';
-import {withoutUrlSecrets} from '../../base/url-secrets.ts';
+import {withoutSecrets} from '../../base/url-secrets.ts';
 import {dnsLabel} from '../../packet/application/dns.ts';
 import {findHttpLabel} from '../../packet/application/http.ts';
 import {MOST_ROWS_PER_FRAME} from '../../packet/decoder.ts';
@@ -66,7 +66,7 @@ export function listedDetail(
 
 /** What tcpdump prints of a text protocol may be secret. */
 const headerLines = (text: string, lines: readonly string[]): string[] =>
-  (TEXT_PROTOCOL.test(text) ? [text.replace(TEXT_PROTOCOL, '$1')] : lines).map(withoutUrlSecrets);
+  (TEXT_PROTOCOL.test(text) ? [text.replace(TEXT_PROTOCOL, '$1')] : lines).map(withoutSecrets);
 
 function checksums(words: Int32Array, text: string, innerText: string, {addresses}: ReadContext) {
   const ends = (src: Col, dst: Col) => ({src: addresses.address(words[src]), dst: addresses.address(words[dst])});

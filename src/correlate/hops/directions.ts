@@ -30,6 +30,7 @@ export class Directions {
       if (this.entersVrf(hop, hops[index - 1])) hop.direction = 'in';
       hop.direction ??=
         this.byStack(hop, hops[index - 1]) ??
+        (this.liesOn(hop, hops[index + 1]) ? 'out' : null) ??
         this.byMac(hop) ??
         this.byPeer(hops, index) ??
         this.byPosition(positionOf(hops, index));
@@ -54,11 +55,17 @@ export class Directions {
         sameEnds(hop, previous)
         ? 'in'
         : null;
-    const isBond = device?.kind === 'bond' || device?.kind === 'team';
-    const isAbove = isBond
-      ? deviceAt(this.topology, previous)?.master === device.name
-      : device?.parent === previous.point.interface;
-    return isAbove && previous.dstMac === hop.dstMac ? 'in' : null;
+    return this.liesOn(hop, previous) ? 'in' : null;
+  }
+
+  /** The same frame on a bond and its port, or on a VLAN and its parent. */
+  private liesOn(upper: Sighting, lower: Sighting | undefined): boolean {
+    if (lower?.point.node !== upper.point.node || lower.ttl !== upper.ttl || lower.dstMac !== upper.dstMac)
+      return false;
+    const device = deviceAt(this.topology, upper);
+    return device?.kind === 'bond' || device?.kind === 'team'
+      ? deviceAt(this.topology, lower)?.master === device.name
+      : device?.parent === lower.point.interface;
   }
 
   private byMac(hop: Sighting): Direction {

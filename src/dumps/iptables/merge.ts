@@ -1,7 +1,7 @@
 // Makes one table out of all the dumps of it.
 import type {Family} from '../../base/address.ts';
 import {groupBy} from '../../base/maps.ts';
-import {withoutUrlSecrets} from '../../base/url-secrets.ts';
+import {withoutSecrets} from '../../base/url-secrets.ts';
 import {type Chain, HOOKS, type Hook, type Rule, type Table} from '../../model/rule.ts';
 import {placeOf} from '../dump.ts';
 import {PRIORITIES} from '../rules/names.ts';
@@ -108,7 +108,7 @@ export function buildTable(all: readonly Piece[], context: ReadContext): Table {
   const compile = ({text, index, excerpt, dialect, doubt}: DumpedRule): Rule => {
     const saved = dialect.saved(text);
     const {steps, comment: said, packets} = compileOptions(saved.text, saved.from);
-    const comment = said && withoutUrlSecrets(said);
+    const comment = said && withoutSecrets(said);
     const rule = {place: placeOf(excerpt, index), text, comment, packets: saved.packets ?? packets, steps};
     return doubt ? doubted(rule, doubt) : rule;
   };

@@ -1,5 +1,5 @@
 import type {Place} from '../../base/problem.ts';
-import {withoutUrlSecrets} from '../../base/url-secrets.ts';
+import {withoutSecrets} from '../../base/url-secrets.ts';
 import type {Action, Field, Match, Operand, Rule, Test, Value} from '../../model/rule.ts';
 
 // What both compilers build rules from.
@@ -31,8 +31,7 @@ export function toMatch(test: Test, text: string, negated = false): Match {
   // Nearly all matches are of this kind, and a literal is several times as fast as a spread.
   if (test.kind === 'is') return {kind: 'is', operand: test.operand, values: test.values, negated, text};
   // Only a match that is not read can hold free text, such as the string of `-m string`.
-  if (test.kind === 'hidden')
-    return {...test, why: withoutUrlSecrets(test.why), negated, text: withoutUrlSecrets(text)};
+  if (test.kind === 'hidden') return {...test, why: withoutSecrets(test.why), negated, text: withoutSecrets(text)};
   return {...test, negated, text};
 }
 
@@ -40,7 +39,7 @@ export function toMatch(test: Test, text: string, negated = false): Match {
 export const combine = (kind: 'any' | 'all', text: string, ...tests: Test[]): Test =>
   tests.length === 1 ? tests[0] : {kind, of: tests.map(test => toMatch(test, text))};
 
-export const unknownAction = (why: string): Action => ({kind: 'unknown', why: withoutUrlSecrets(why)});
+export const unknownAction = (why: string): Action => ({kind: 'unknown', why: withoutSecrets(why)});
 
 export const COPY: Action = {kind: 'aside', does: 'sends a copy of the packet elsewhere, which is not followed'};
 

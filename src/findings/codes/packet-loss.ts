@@ -1,4 +1,4 @@
-import {type Connection, JUMBO} from '../../analysis/explain/connection.ts';
+import type {Connection} from '../../analysis/explain/connection.ts';
 import {type Loss, lossesOf, nodeOf} from '../../analysis/stream/loss.ts';
 import {isOpening} from '../../analysis/stream/loss-causes.ts';
 import {Proto} from '../../base/protocols.ts';
@@ -22,8 +22,7 @@ function sentenceOf({summary}: Connection, loss: Loss): string {
   const fate = isQuestion
     ? `got no answer: ${packets === 1 ? 'it' : 'they'} or the answer vanished`
     : `${packets === 1 ? 'was' : 'were'} lost`;
-  // Beyond the captures, what offload merged or cut can be counted only as it is sent again.
-  const isRough = !(after && before) && packets > 1 && (byClient ? summary.client : summary.server).largest > JUMBO;
+  const isRough = packets > 1 && !loss.isExact;
   return `${loss.packets === 0 ? 'Up to ' : isRough ? 'About ' : ''}${share} ${fate} ${stretchName(loss)}.`;
 }
 

@@ -1,7 +1,7 @@
 import {existsSync, readFileSync} from 'node:fs';
 import {resolve} from 'node:path';
 import {formatPlace, type Place, UserError} from '../../base/problem.ts';
-import {withoutUrlSecrets} from '../../base/url-secrets.ts';
+import {withoutSecrets} from '../../base/url-secrets.ts';
 import {applyChange, isTool} from '../../dumps/change/apply.ts';
 import {Refusal} from '../../dumps/change/change.ts';
 import {reasonOf} from '../../dumps/rules/steps.ts';
@@ -33,7 +33,7 @@ function attempt<Result>(step: Step, node: NodeState | undefined, work: () => Re
     return work();
   } catch (error) {
     const message = `cannot try \`${textOf(step)}\`${node ? ` on ${node.name}` : ''}: ${reasonOf(error)}`;
-    throw new UserError(`${formatPlace(step.place)}: ${withoutUrlSecrets(message)}`);
+    throw new UserError(`${formatPlace(step.place)}: ${withoutSecrets(message)}`);
   }
 }
 
@@ -82,7 +82,7 @@ export class Proposal {
         attempt(step, node, () => {
           try {
             applyChange({node, words, text, place: {...place}});
-            applied.push({node: node.name, command: withoutUrlSecrets(text), place});
+            applied.push({node: node.name, command: withoutSecrets(text), place});
           } catch (error) {
             if (!(error instanceof Refusal && this.steps[at + 1]?.isFallback)) throw error;
             failed.add(node);
@@ -97,6 +97,6 @@ export class Proposal {
   linesAround({file, line}: Place, before: number, after: number): ReturnType<Evidence['linesAround']> | undefined {
     const from = Math.max(1, line - before);
     const lines = this.linesOf.get(file)?.slice(from - 1, line + after);
-    return lines?.map((text, index) => ({line: from + index, text: withoutUrlSecrets(text)}));
+    return lines?.map((text, index) => ({line: from + index, text: withoutSecrets(text)}));
   }
 }

@@ -1,5 +1,5 @@
 import {Proto} from '../../../base/protocols.ts';
-import {withoutUrlSecrets} from '../../../base/url-secrets.ts';
+import {withoutSecrets} from '../../../base/url-secrets.ts';
 import {counted} from '../../../base/words.ts';
 import {dnsLabel} from '../../../packet/application/dns.ts';
 import {findHttpLabel} from '../../../packet/application/http.ts';
@@ -105,7 +105,7 @@ function detail([[line]]: Iterable<readonly string[]>, context: ReadContext): Fr
   const label = dns ? dnsLabel(dns) : findHttpLabel(info);
   const serverName = /^Client Hello \(SNI=([^)]+)\)/.exec(info)?.[1];
   const mss = / MSS=(\d+)/.exec(info)?.[1];
-  const text = [withoutUrlSecrets(`${src} → ${dst} ${protocol} ${fields ? info : (label ?? '')}`)];
+  const text = [withoutSecrets(`${src} → ${dst} ${protocol} ${fields ? info : (label ?? '')}`)];
   const relative = fields?.protocol === Proto.Tcp ? {...fields, flags: Flag.RelativeSeq} : fields;
   return listedDetail(relative, {text, dns, label, serverName, mss: mss ? Number(mss) : undefined}, context);
 }

@@ -1,4 +1,4 @@
-import {withoutUrlSecrets} from '../../../base/url-secrets.ts';
+import {withoutSecrets} from '../../../base/url-secrets.ts';
 import {hidden, Unreadable} from '../../rules/steps.ts';
 import type {Draft, Statement} from '../draft.ts';
 import {readKey} from '../selectors.ts';
@@ -16,7 +16,7 @@ const counter: Statement = draft => {
 };
 
 const comment: Statement = draft => {
-  draft.comment = withoutUrlSecrets(unquote(draft.tokens.option('comment') ?? ''));
+  draft.comment = withoutSecrets(unquote(draft.tokens.option('comment') ?? ''));
 };
 
 const log: Statement = ({tokens}) => {

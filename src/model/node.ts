@@ -3,6 +3,7 @@ import type {Place} from '../base/problem.ts';
 import type {Listing, WireGuardDevice, XfrmPolicy, XfrmState} from './ciphers.ts';
 import type {Containers} from './containers.ts';
 import type {FirewalldZone, UfwRule} from './firewall.ts';
+import type {Ovs} from './ovs.ts';
 import type {Ruleset} from './rule.ts';
 
 // Whatever is optional here is undefined when no dump shows it: unknown, which is not the same as empty or off.
@@ -306,6 +307,7 @@ export type NodeState = {
   conntrack?: ConntrackEntry[];
   sockets?: Socket[];
   containers?: Containers;
+  ovs?: Ovs;
   ufwRules?: UfwRule[];
   firewalldZones?: FirewalldZone[];
   readonly programs: Program[];

@@ -1,5 +1,6 @@
 import type {Address, Family, Prefix} from '../base/address.ts';
 import {type Place, UserError} from '../base/problem.ts';
+import type {CiliumRule} from './cilium-policy.ts';
 import type {KubeNamespace, Labels, NetworkPolicy} from './network-policy.ts';
 import type {NodeState} from './node.ts';
 
@@ -120,6 +121,8 @@ export type KubeObjects = {
   readonly nodes: KubeNode[];
   /** Undefined if the input has none, which does not say that the cluster has none. */
   readonly policies?: readonly NetworkPolicy[];
+  /** Of CiliumNetworkPolicy and CiliumClusterwideNetworkPolicy objects. */
+  readonly ciliumRules?: readonly CiliumRule[];
   readonly namespaces?: readonly KubeNamespace[];
   /** From ServiceCIDR objects, if the input has any. */
   readonly serviceRanges?: readonly {readonly range: Prefix; readonly place: Place}[];

@@ -41,14 +41,14 @@ export type PolicyFlow = {
   readonly server: {readonly address: Address; readonly pod?: Pod};
 };
 
-type Answer = boolean | undefined;
+export type Answer = boolean | undefined;
 
 /** The API server gives every namespace this label. */
 export const NAMESPACE_NAME = 'kubernetes.io/metadata.name';
 
-const every = (answers: readonly Answer[]): Answer =>
+export const every = (answers: readonly Answer[]): Answer =>
   answers.includes(false) ? false : answers.includes(undefined) ? undefined : true;
-const some = (answers: readonly Answer[]): Answer =>
+export const some = (answers: readonly Answer[]): Answer =>
   answers.includes(true) ? true : answers.includes(undefined) ? undefined : false;
 
 export function selects(selector: Selector, labels: Labels | undefined): Answer {
@@ -94,7 +94,7 @@ function isPeer(objects: KubeObjects, home: string, peer: PolicyPeer, {address, 
   return every([isThere, selects(peer.pods, pod.labels)]);
 }
 
-function isPort({protocol, port, lastPort}: PolicyPort, flow: PolicyFlow): Answer {
+export function isPort({protocol, port, lastPort}: PolicyPort, flow: PolicyFlow): Answer {
   if (protocol !== flow.protocol) return false;
   if (port === undefined) return true;
   if (flow.port === null) return undefined;

@@ -29,6 +29,8 @@ const OUTLINES: Readonly<Record<Kind, (item: KubeItem) => Outline>> = {
   ServiceCIDR: () => [],
   Node: () => [],
   NetworkPolicy: () => [],
+  CiliumNetworkPolicy: () => [],
+  CiliumClusterwideNetworkPolicy: () => [],
   Namespace: () => [],
   Pod: item => [readPod(item)].flatMap(({addresses, node}) => [addresses[0], node]),
   Service(item) {
@@ -58,13 +60,15 @@ const lackOf = (item: KubeItem): number => (item.cut || isManifest(item) ? 100 :
 const versionOf = ({value}: KubeItem): number => Number(objectOf(value.metadata).resourceVersion) || 0;
 const fullestAndNewestLast = (a: KubeItem, b: KubeItem): number => lackOf(b) - lackOf(a) || versionOf(a) - versionOf(b);
 
+const isPolicy = ({kind}: KubeItem['value']): boolean => `${kind}`.endsWith('NetworkPolicy');
+
 /** A table printed without -A names no namespace. Its object gets that of the one namesake that it can be, or belong to. */
 export function withNamespaces(items: readonly KubeItem[]): readonly KubeItem[] {
   const lacksOne = ({value}: KubeItem): boolean =>
-    !['Node', 'Namespace', 'NetworkPolicy'].includes(`${value.kind}`) && namespaceOf(value) === undefined;
+    !['Node', 'Namespace'].includes(`${value.kind}`) && !isPolicy(value) && namespaceOf(value) === undefined;
   if (!items.some(lacksOne)) return items;
   const keyOf = ({value}: KubeItem): string => `${value.kind === 'Pod'} ${ownerOf(value)}`;
-  const withOne = items.filter(({value}) => value.kind !== 'NetworkPolicy' && namespaceOf(value) !== undefined);
+  const withOne = items.filter(({value}) => !isPolicy(value) && namespaceOf(value) !== undefined);
   const qualified = groupBy(withOne, keyOf);
   const soleNamespace = (among: readonly KubeItem[]): string | undefined => {
     const [first, ...others] = new Set(among.map(({value}) => namespaceOf(value)));

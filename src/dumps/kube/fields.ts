@@ -15,6 +15,23 @@ const IDENTITY = {...NAME, resourceVersion: true} as const;
 const TARGET = {kind: true, ...NAME} as const;
 const ADDRESS = {...whole('ip', 'nodeName'), targetRef: TARGET};
 
+/** A rule for HTTP may hold a header's secret value, so of `toPorts` only the ports are kept. */
+const CILIUM_RULE = {
+  ...whole(
+    ...['Endpoints', 'Entities', 'CIDR', 'CIDRSet', 'Requires', 'Nodes', 'Groups'].flatMap(peers => [
+      `from${peers}`,
+      `to${peers}`,
+    ]),
+    ...['toFQDNs', 'toServices', 'icmps'],
+  ),
+  toPorts: whole('ports'),
+};
+const CILIUM_SPEC = {
+  ...whole('endpointSelector', 'enableDefaultDeny'),
+  ...Object.fromEntries(['ingress', 'ingressDeny', 'egress', 'egressDeny'].map(list => [list, CILIUM_RULE])),
+};
+const CILIUM_POLICY = {metadata: IDENTITY, spec: CILIUM_SPEC, specs: CILIUM_SPEC};
+
 export const FIELDS = {
   Node: {
     metadata: {...IDENTITY, labels: whole(ZONE, OS), annotations: whole(FLANNEL_DATA)},
@@ -45,6 +62,8 @@ export const FIELDS = {
     status: whole('phase', 'podIP', 'podIPs'),
   },
   NetworkPolicy: {metadata: IDENTITY, spec: whole('podSelector', 'policyTypes', 'ingress', 'egress')},
+  CiliumNetworkPolicy: CILIUM_POLICY,
+  CiliumClusterwideNetworkPolicy: CILIUM_POLICY,
   Namespace: {metadata: {...IDENTITY, labels: true}},
   ServiceCIDR: {metadata: IDENTITY, spec: whole('cidrs')},
 } as const satisfies Record<string, Fields>;

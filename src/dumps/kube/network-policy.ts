@@ -10,7 +10,7 @@ import {type Json, objectOf, objectsOf, portOf, textOf, textsOf} from '../json.t
 import {type KubeItem, nameOf, namespaceOf, shownLabelsOf} from './item.ts';
 import {prefixesOf, protocolOf} from './values.ts';
 
-function selectorOf(value: unknown): Selector {
+export function selectorOf(value: unknown): Selector {
   const {matchLabels, matchExpressions} = objectOf(value);
   return [
     ...Object.entries(objectOf(matchLabels)).map(([key, wanted]) => ({key, operator: 'In', values: [`${wanted}`]})),

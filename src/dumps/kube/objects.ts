@@ -3,6 +3,7 @@ import type {ReportProblem} from '../../base/problem.ts';
 import type {KubeNode, KubeObjects, Pod, Service} from '../../model/cluster.ts';
 import {objectOf} from '../json.ts';
 import {withBackends} from './backends.ts';
+import {readCiliumPolicy} from './cilium-policy.ts';
 import {oneOfEach, withNamespaces} from './copies.ts';
 import {isKind, type Kind} from './fields.ts';
 import {type KubeItem, nameOf, namespaceOf, ownerOf} from './item.ts';
@@ -39,12 +40,16 @@ export function readKubeObjects(items: readonly KubeItem[], report: ReportProble
     prefixesOf(objectOf(value.spec).cidrs).map(range => ({range, place})),
   );
   const [policies, namespaces] = [all('NetworkPolicy').map(readNetworkPolicy), all('Namespace').map(readNamespace)];
+  const ciliumRules = [...all('CiliumNetworkPolicy'), ...all('CiliumClusterwideNetworkPolicy')].flatMap(
+    readCiliumPolicy,
+  );
   return {
     pods,
     services: withNodesOfPods(services, pods),
     nodes,
     ...(serviceRanges.length > 0 && {serviceRanges}),
     ...(policies.length > 0 && {policies}),
+    ...(ciliumRules.length > 0 && {ciliumRules}),
     ...(namespaces.length > 0 && {namespaces}),
   };
 }

@@ -118,9 +118,11 @@ export type AddressChoice =
 
 export type NatStep = {
   readonly kind: 'nat';
-  readonly hook: Hook;
+  /** None outside netfilter. */
+  readonly hook?: Hook;
   readonly type: 'DNAT' | 'SNAT' | 'MASQUERADE' | 'REDIRECT';
-  readonly by: 'rule' | 'ipvs';
+  /** A `map` is an eBPF program's, and a `flow` a switch's. */
+  readonly by: 'rule' | 'ipvs' | 'map' | 'flow';
   readonly before: Header;
   readonly after: Header;
   /** False if the dumps do not tell which address the kernel takes; `after` then still has the old one. */
@@ -128,9 +130,11 @@ export type NatStep = {
   /** The ports or addresses that the kernel draws from, if the rule gives a range. */
   readonly ports?: {readonly from: number; readonly to: number};
   readonly lastAddress?: Address;
-  /** The rule, or the IPVS real server. */
+  /** The rule, the IPVS real server, or the line of a map or flow table. */
   readonly place: Place;
-  /** The jumps that led to the rule, and the rule itself. Empty for IPVS. */
+  /** The lines that led to `place`, where those are no rules. */
+  readonly path?: readonly Place[];
+  /** The jumps that led to the rule, and the rule itself. Empty unless a rule did it. */
   readonly via: readonly RuleStep[];
   /** The jumps that led to each rule that set a mark bit which `via` needed, and that rule itself. */
   readonly markedBy: readonly RuleStep[];
@@ -177,7 +181,7 @@ export type Step = (
   /** A binding of `flow.opening` applied again: to a later request, or backwards to a reply. */
   | {
       readonly kind: 'rebind';
-      readonly hook: Hook;
+      readonly hook?: Hook;
       readonly of: NatStep;
       readonly before: Header;
       readonly after: Header;
@@ -279,6 +283,8 @@ export type WalkOptions = {
   readonly mayBeOverheard?: boolean;
   /** A capture shows ESP leave that may hold the packet. It counts where no dump shows the policies. */
   readonly leavesInEsp?: boolean;
+  /** The packet is one that a capture shows, so whatever acts on a socket's calls has had its turn. */
+  readonly pastSocket?: boolean;
   /** Leave out every chain but those of NAT, and the check of the source, to see where a packet would be sent. */
   readonly unfiltered?: boolean;
 };

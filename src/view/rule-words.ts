@@ -1,6 +1,7 @@
 // What a rule tested and did, in an operator's words.
 
 import {addressAt, formatEnd, formatEndpoint, formatPrefix, type Prefix} from '../base/address.ts';
+import {distinctPlaces} from '../base/problem.ts';
 import {protocolName} from '../base/protocols.ts';
 import {percent} from '../base/words.ts';
 import {placesOf, sideOf} from '../dataplane/steps.ts';
@@ -151,6 +152,6 @@ export function translationOf(node: string, step: NatStep): Translation {
     from: formatEnd(step.before, side),
     to: formatEnd(step.addressKnown ? step.after : {...step.after, [side]: ''}, side),
     rule: {file: step.place.file, line: step.place.line},
-    path: placesOf([step.markedBy, step.via]),
+    path: step.path ? distinctPlaces(step.path) : placesOf([step.markedBy, step.via]),
   };
 }

@@ -51,6 +51,7 @@ export class Scene {
       promiscuous: new Set(this.capturedBridges.get(node)?.map(point => point.interface)),
       acceptsDestination: destination === undefined ? undefined : address => address === destination,
       explainMisses,
+      pastSocket: true,
       mayBeOverheard,
       leavesInEsp,
     });

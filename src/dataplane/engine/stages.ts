@@ -1,6 +1,6 @@
 import {type Family, familyOf} from '../../base/address.ts';
 import {groupBy} from '../../base/maps.ts';
-import type {NodeState} from '../../model/node.ts';
+import type {NodeState, Program} from '../../model/node.ts';
 import type {Hook} from '../../model/rule.ts';
 import {type Move, plan, type Run, record} from './run.ts';
 
@@ -19,6 +19,8 @@ export type DataPlane = {
   stages(node: NodeState, family: Family, unfiltered: boolean): Stage[];
   /** The kinds of device whose frames it knows what to do with. */
   readonly devices?: readonly string[];
+  /** Whether it knows what this program of the node does. */
+  claimsProgram?(node: NodeState, program: Program): boolean;
 };
 
 /** By station, in order. */

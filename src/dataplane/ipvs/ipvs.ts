@@ -5,6 +5,7 @@ import {devicesWith, isLoopback} from '../../model/addresses.ts';
 import type {NodeState, RealServer, VirtualService} from '../../model/node.ts';
 import {assumeRules, draw, drop, guess, plan, type Run, record, relyOn} from '../engine/run.ts';
 import type {DataPlane} from '../engine/stages.ts';
+import {vetDestination} from '../engine/translate.ts';
 import {isLocal, knownLocal} from '../linux/own-address.ts';
 import {routeOutput} from '../linux/routing.ts';
 import {routesBySource} from '../linux/routing-rules.ts';
@@ -13,7 +14,7 @@ import {assumeSettings} from '../linux/settings.ts';
 import {encapsulate} from '../linux/tunnels.ts';
 import {untrack} from '../netfilter/conntrack.ts';
 import {bindingsOf, isReply} from '../netfilter/ct-view.ts';
-import {rebind, vetDestination} from '../netfilter/nat.ts';
+import {rebind} from '../netfilter/nat.ts';
 
 const poolOf = memoIfLarge(
   ({servers}: VirtualService) => servers.length,

@@ -28,7 +28,9 @@ export type CtView = {
 
 export const statusOf = (side: Side): CtStatus => (side === 'dst' ? CtStatus.Dnat : CtStatus.Snat);
 
-export const bindingsOf = (flow: Arrival['flow']): NatStep[] => (flow?.opening ? stepsOf(flow.opening, 'nat') : []);
+/** The translations that were made at netfilter's hooks. Other planes keep their own. */
+export const bindingsOf = (flow: Arrival['flow']): NatStep[] =>
+  flow?.opening ? stepsOf(flow.opening, 'nat').filter(({hook}) => hook) : [];
 
 export function ctViewOf(header: Header, flow?: Arrival['flow']): CtView {
   const bindings = bindingsOf(flow);

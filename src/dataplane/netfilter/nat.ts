@@ -3,17 +3,15 @@ import {hasPorts, isIcmp} from '../../base/protocols.ts';
 import {selectAddress} from '../../model/addresses.ts';
 import type {NatAction, NatTo} from '../../model/rule.ts';
 import {assume, drop, type Run, record, testsClientPort} from '../engine/run.ts';
+import {translateAgain, vetDestination, withAddress} from '../engine/translate.ts';
 import {findService} from '../ipvs/ipvs.ts';
 import {sideOf} from '../steps.ts';
-import type {AddressChoice, Header, NatStep, RuleStep} from '../walk.ts';
+import type {AddressChoice, NatStep, RuleStep} from '../walk.ts';
 import {bindingsOf, isReply, statusOf} from './ct-view.ts';
 
 type Choice = {readonly address: Address | undefined; readonly choice?: AddressChoice};
 
 export const sideAt = ({hook}: Run): Side => (hook === 'PREROUTING' || hook === 'OUTPUT' ? 'dst' : 'src');
-
-const withAddress = (header: Header, side: Side, address: Address, port: number | null): Header =>
-  side === 'src' ? {...header, src: address, sport: port} : {...header, dst: address, dport: port};
 
 function masqueradeAddress({node, way, header, oif}: Run): Choice {
   const chosen = selectAddress(node, oif, header.dst, way.via);
@@ -52,13 +50,6 @@ function choosePort({port, lastPort = port}: NatTo, random: boolean, now: number
   if (port === undefined || lastPort === undefined) return random ? null : now;
   if (port === lastPort) return port;
   return !random && now !== null && port <= now && now <= lastPort ? now : null;
-}
-
-/** Ends a run whose new destination is not the one that captures show. IPVS may still take it further. */
-export function vetDestination(run: Run): void {
-  const {header, options, inner} = run;
-  if (run.brief) run.ending = 'settled';
-  else if (!inner && options.acceptsDestination?.(header.dst, header.dport) === false) run.ending = 'unwanted';
 }
 
 /** Makes the connection's binding for one end. A binding that changes nothing leaves no step. */
@@ -100,6 +91,7 @@ export function bind(run: Run, action: NatAction, via: readonly RuleStep[], mark
     markedBy,
     choice,
   });
+  // IPVS may still take it further.
   if (side === 'dst' && addressKnown && !lastAddress && !findService(run)) vetDestination(run);
 }
 
@@ -116,15 +108,7 @@ function leavesMasquerade(run: Run, of: NatStep): boolean {
 
 /** Applies a binding of the first packet to a later one, or backwards to a reply. */
 export function rebind(run: Run, of: NatStep): void {
-  if (leavesMasquerade(run, of)) return;
-  const bound = sideOf(of);
-  const reply = isReply(run.connection);
-  const side = reply === (bound === 'src') ? 'dst' : 'src';
-  const model: Header = reply ? of.before : of.after;
-  const before = run.header;
-  const keepsPort = !hasPorts(before.protocol) || of.before[PORT_OF[bound]] === of.after[PORT_OF[bound]];
-  run.header = withAddress(before, side, model[bound], keepsPort ? before[PORT_OF[side]] : model[PORT_OF[bound]]);
-  record(run, {kind: 'rebind', hook: run.hook, of, before, after: run.header});
+  if (!leavesMasquerade(run, of)) translateAgain(run, of);
 }
 
 /** The rule's binding that conntrack applies to a later packet at this hook. */

@@ -1,5 +1,6 @@
 import type {Address, Family, Prefix} from '../base/address.ts';
 import {type Place, UserError} from '../base/problem.ts';
+import type {CiliumObjects} from './cilium/objects.ts';
 import type {CiliumRule} from './cilium-policy.ts';
 import type {KubeNamespace, Labels, NetworkPolicy} from './network-policy.ts';
 import type {NodeState} from './node.ts';
@@ -124,6 +125,7 @@ export type KubeObjects = {
   /** Of CiliumNetworkPolicy and CiliumClusterwideNetworkPolicy objects. */
   readonly ciliumRules?: readonly CiliumRule[];
   readonly namespaces?: readonly KubeNamespace[];
+  readonly cilium?: CiliumObjects;
   /** From ServiceCIDR objects, if the input has any. */
   readonly serviceRanges?: readonly {readonly range: Prefix; readonly place: Place}[];
 };

@@ -1,5 +1,6 @@
 import type {Address, Family, Prefix} from '../base/address.ts';
 import type {Place} from '../base/problem.ts';
+import type {CiliumState} from './cilium/state.ts';
 import type {Listing, WireGuardDevice, XfrmPolicy, XfrmState} from './ciphers.ts';
 import type {Containers} from './containers.ts';
 import type {FirewalldZone, UfwRule} from './firewall.ts';
@@ -304,6 +305,7 @@ export type NodeState = {
   wireguard?: WireGuardDevice[];
   xfrmPolicies?: Listing<XfrmPolicy>;
   xfrmStates?: Listing<XfrmState>;
+  cilium?: CiliumState;
   conntrack?: ConntrackEntry[];
   sockets?: Socket[];
   containers?: Containers;

@@ -1,0 +1,47 @@
+// What the dumps show of eBPF features that no data plane here follows.
+
+import {memo} from '../../base/maps.ts';
+import type {Place} from '../../base/problem.ts';
+import type {NodeState} from '../node.ts';
+import {isOn, settingOf} from './mode.ts';
+import type {CiliumState} from './state.ts';
+
+export type Feature =
+  'l7-proxy' | 'egress-gateway' | 'cluster-mesh' | 'host-firewall' | 'encryption' | 'cni-chaining' | 'calico-ebpf';
+
+function featuresOf(cilium: CiliumState): Partial<Record<Feature, Place>> {
+  const status = (label: string, pattern: RegExp): Place | undefined => {
+    const setting = cilium.status.get(label);
+    return setting && pattern.test(setting.value) ? setting.place : undefined;
+  };
+  const enabled = (name: string, key: string): Place | undefined => {
+    const setting = settingOf(cilium, name, key);
+    return isOn(setting) ? setting?.place : undefined;
+  };
+  const rows = [...cilium.policies.values()].flatMap(({all}) => all);
+  return {
+    // The proxy is on by default, and sees no packet until something redirects to it.
+    'l7-proxy':
+      rows.find(({proxyPort}) => proxyPort > 0)?.place ??
+      cilium.lb?.all.find(({flags}) => flags.includes('l7-load-balancer'))?.place ??
+      status('Proxy Status', /\b[1-9]\d* redirects active/),
+    'egress-gateway':
+      enabled('EnableIPv4EgressGateway', 'enable-ipv4-egress-gateway') ??
+      enabled('EnableEgressGateway', 'enable-egress-gateway'),
+    'cluster-mesh': status('ClusterMesh', /^\d+\/[1-9]/),
+    'host-firewall': status('Host firewall', /^Enabled/) ?? enabled('EnableHostFirewall', 'enable-host-firewall'),
+    encryption:
+      status('Encryption', /^(?:IPsec|Wireguard)/i) ??
+      enabled('EnableIPSec', 'enable-ipsec') ??
+      enabled('EnableWireguard', 'enable-wireguard') ??
+      cilium.ipcache?.all.find(({encryptKey}) => encryptKey > 0)?.place,
+    'cni-chaining': status('CNI Chaining', /^(?!none|portmap)\w/),
+  };
+}
+
+/** Each with the line that shows it. */
+export const unmodelledOf = memo(({cilium, interfaces}: NodeState): ReadonlyMap<Feature, Place> => {
+  const calico = interfaces.get('bpfin.cali') ?? interfaces.get('bpfout.cali');
+  const found = Object.entries({...(cilium && featuresOf(cilium)), 'calico-ebpf': calico?.place});
+  return new Map(found.flatMap(([feature, place]) => (place ? [[feature as Feature, place] as const] : [])));
+});

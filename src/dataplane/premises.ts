@@ -3,10 +3,11 @@ import type {Place} from '../base/problem.ts';
 import type {TunnelDevice} from '../model/node.ts';
 import type {Effect, Hook, NatAction, Table, Verdict} from '../model/rule.ts';
 import type {UNMODELLED} from './linux/settings.ts';
+import type {SwitchPremises} from './ovs/facts.ts';
 import type {AddressChoice} from './walk.ts';
 
 /** What the dumps can leave open, each with the particulars that its sentence needs. */
-export type Premises = {
+export type Premises = SwitchPremises & {
   // The walk as a whole.
   'too-many-outcomes': object;
   disputed: {place: Place; by: Place};
@@ -133,4 +134,6 @@ export const assumptionOf = (node: string, premise: Premise, holds = true): Assu
 
 /** Something that no plane models has had the packet, and may have done anything with it. */
 export const isOpaque = ({premise}: Assumption): boolean =>
-  ['program', 'unclaimed-device', 'end-of-model', 'esp-nearby', 'unseen-namespace'].includes(premise.about);
+  ['program', 'unclaimed-device', 'end-of-model', 'esp-nearby', 'unseen-namespace', 'switch-lacks'].includes(
+    premise.about,
+  );

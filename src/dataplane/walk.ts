@@ -5,6 +5,8 @@ import type {RealServer, Route, TunnelDevice, VirtualService} from '../model/nod
 import type {Effect, Field, Hook, Match, Operand, Rule, Verdict} from '../model/rule.ts';
 import type {Drop} from './drops.ts';
 import type {Scalar} from './netfilter/fields.ts';
+import type {SwitchStep} from './ovs/facts.ts';
+import type {Lookup} from './ovs/openflow/passage.ts';
 import type {Assumption} from './premises.ts';
 
 /** A packet, as far as rules and routes can tell one from another. */
@@ -134,6 +136,8 @@ export type NatStep = {
   readonly place: Place;
   /** The lines that led to `place`, where those are no rules. */
   readonly path?: readonly Place[];
+  /** Of a switch: the lookups behind `path`, and last the one behind `place`. */
+  readonly lookups?: readonly Lookup[];
   /** The jumps that led to the rule, and the rule itself. Empty unless a rule did it. */
   readonly via: readonly RuleStep[];
   /** The jumps that led to each rule that set a mark bit which `via` needed, and that rule itself. */
@@ -187,6 +191,7 @@ export type Step = (
       readonly after: Header;
     }
   | DispatchStep
+  | SwitchStep
   | {readonly kind: 'bridge'; readonly bridge: string; readonly port?: string}
   | {
       readonly kind: 'encapsulate' | 'decapsulate';

@@ -2,9 +2,7 @@ import type {Address} from '../base/address.ts';
 import {memo} from '../base/maps.ts';
 import type {Place} from '../base/problem.ts';
 import type {NodeState} from './node.ts';
-
-/** The number of a bridge's own internal port. */
-export const LOCAL_PORT = 0xfffe;
+import type {Flow, Group} from './openflow/flow.ts';
 
 /** What the database calls an interface. Those of one bond share a `bond`. */
 export type OvsPort = {
@@ -15,19 +13,28 @@ export type OvsPort = {
   /** `system` for a device of the host, `internal`, `patch`, `geneve`, `vxlan`, … */
   type?: string;
   mac?: string;
-  /** `peer`, `remote_ip`, `local_ip`, `key`, `dst_port`, … */
+  /** `remote_ip`, `local_ip`, `key`, `dst_port`, … */
   options?: ReadonlyMap<string, string>;
   /** `iface-id`, `attached_mac`, `ip_addresses`, … */
   externalIds?: ReadonlyMap<string, string>;
   /** The VLAN of an access port. */
   tag?: number;
+  trunks?: readonly number[];
+  /** Of a patch port: the port at its other end. */
+  peer?: string;
+  noFlood?: boolean;
   bond?: string;
   /** Why the switch could not open it. */
   error?: string;
 };
 
 /** A Geneve option, and the `tun_metadata` field that holds it. */
-export type Tlv = {readonly optionClass: number; readonly type: number; readonly length: number; readonly field: number};
+export type Tlv = {
+  readonly optionClass: number;
+  readonly type: number;
+  readonly length: number;
+  readonly field: number;
+};
 
 /** No flow dump names its bridge, so something else has to. */
 export type BridgeClue = 'command' | 'file' | 'ports' | 'elimination';
@@ -36,7 +43,14 @@ export type OvsBridge = {
   readonly name: string;
   readonly place: Place;
   readonly ports: OvsPort[];
-  tlvs?: Tlv[];
+  flows: readonly Flow[];
+  /** Undefined if no dump shows the flows. */
+  flowDump?: {readonly place: Place; readonly clue: BridgeClue; readonly isWhole: boolean};
+  groups: ReadonlyMap<number, Group>;
+  groupsKnown?: boolean;
+  tlvs?: readonly Tlv[];
+  /** The MACs that NORMAL has learned, each with the number of its port. */
+  learned?: ReadonlyMap<string, number>;
 };
 
 /** A node's Open vSwitch. */

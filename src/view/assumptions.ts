@@ -6,6 +6,7 @@ import type {Assumption, Premises, UnmodelledSetting} from '../dataplane/premise
 import {iptablesOf} from '../findings/advice/command.ts';
 import {linkStateWords} from '../findings/codes/link-down.ts';
 import {choiceText, hex, mapName, verdictText} from './rule-words.ts';
+import {SWITCH_SENTENCES} from './switch-words.ts';
 
 /** `not` is empty where the premise is taken to hold. */
 type Sentence<About extends keyof Premises> = (premise: Premises[About], node: string, not: '' | 'not ') => string;
@@ -58,6 +59,7 @@ const attached = ({chain, backend, table}: Premises['chain-order']['first']): st
   `${chain} (${backend} table ${table})`;
 
 const SENTENCES: {readonly [About in keyof Premises]: Sentence<About>} = {
+  ...SWITCH_SENTENCES,
   'too-many-outcomes': (_, node) => `The rules of ${node} have too many outcomes; only some are followed.`,
   disputed: ({place, by}) => `${formatPlace(place)} is taken to hold, although ${formatPlace(by)} disagrees.`,
   'unclaimed-device': ({device, kind}, node) =>

@@ -104,6 +104,18 @@ function lineOf(node: string, step: Exclude<Step, {kind: 'tap' | 'hook'}>): Line
       return routeLine(step);
     case 'bridge':
       return {kind: 'route', stage: 'bridge', text: `across ${step.bridge}${step.port ? ` to ${step.port}` : ''}`};
+    case 'lookup': {
+      const {bridge, table, flow, bucket} = step.lookup;
+      const [text, place] = [
+        bucket?.bucket.actionsText ?? flow?.actionsText ?? 'no match',
+        (bucket?.group ?? flow)?.place,
+      ];
+      return {kind: 'rule', stage: `${bridge.name} ${table}`, text, place};
+    }
+    case 'port':
+      return {kind: 'route', stage: step.bridge, text: `${step.direction} by ${step.port}`};
+    case 'track':
+      return {kind: 'rule', stage: 'conntrack', text: `zone ${step.zone ?? '?'}`};
     case 'bypass': {
       const because = [
         `NAT has taken it out of the policy for ${formatPrefix(step.policy.src)} → ${formatPrefix(step.policy.dst)}`,

@@ -28,6 +28,11 @@ export function milestoneKey(step: Step): string {
     case 'encrypt':
     case 'decrypt':
       return `${step.kind} ${step.device}`;
+    case 'lookup':
+      return `${step.lookup.flow?.place.line}`;
+    case 'port':
+      return step.port;
+    case 'track':
     case 'bypass':
       return step.kind;
   }

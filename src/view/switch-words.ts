@@ -1,0 +1,61 @@
+// What a walk through Open vSwitch takes for granted, in words.
+
+import {formatPlace} from '../base/problem.ts';
+import type {SwitchPremises} from '../dataplane/ovs/facts.ts';
+import type {BridgeClue} from '../model/ovs.ts';
+
+type Sentences = {
+  readonly [About in keyof SwitchPremises]: (premise: SwitchPremises[About], node: string, not: '' | 'not ') => string;
+};
+
+export const CLUES: Readonly<Record<BridgeClue, string>> = {
+  command: 'the command',
+  file: "the file's name",
+  ports: 'the ports that they use',
+  elimination: 'elimination',
+};
+
+function lackOf({lack, bridge = 'BRIDGE', port}: SwitchPremises['switch-lacks']): readonly [string, string] {
+  const lacks = {
+    flows: [`the flows of ${bridge}`, `\`ovs-ofctl dump-flows ${bridge}\``],
+    groups: [`the groups of ${bridge}`, `\`ovs-ofctl dump-groups ${bridge}\``],
+    ports: [`the bridge and number of the port ${port}`, `\`ovs-ofctl show ${bridge}\``],
+    port: [`what kind of port ${port} is`, '`ovs-vsctl show`'],
+    peer: [`where the patch port ${port} leads`, '`ovs-vsctl show`'],
+    tunnel: [`where the tunnel port ${port} leads`, '`ovs-vsctl show`'],
+    'tunnel-header': ['the tunnel header that the packet came with', 'a capture on the uplink'],
+    entries: ['what conntrack holds of the connection', 'a capture of its first packet'],
+    'way-in': ['the port by which the packet comes in', 'a capture there, or `ovs-vsctl list interface`,'],
+  } as const;
+  return lacks[lack];
+}
+
+const DOUBTS: Readonly<Record<SwitchPremises['flow-doubt']['doubt'], string>> = {
+  action: 'is not modelled, and is taken to change nothing',
+  meter: 'is taken to let the packet pass',
+  learn: 'is taken to add no flow that the dump lacks',
+  port: 'names a port that no dump shows',
+  group: 'names a group that no dump shows; `ovs-ofctl dump-groups` would tell',
+  overlap: 'is taken to win over another flow of the same priority',
+  pause: 'waits for the controller, which is taken to let the packet go on',
+};
+
+export const SWITCH_SENTENCES: Sentences = {
+  'switch-lacks'(premise, node) {
+    const [what, source] = lackOf(premise);
+    return `Nothing shows ${what} on ${node}, so Open vSwitch may drop, rewrite or divert the packet; ${source} would tell.`;
+  },
+  'some-flows': ({bridge, place, table}, node) =>
+    `${place.file} ${table === undefined ? 'shows only some flows' : `ends before table ${table}`} of ${bridge} on ${node}, and no other flow is taken to match.`,
+  'bridge-of-flows': ({bridge, place, clue}) =>
+    `The flows in ${place.file} are taken to be those of ${bridge}, by ${CLUES[clue]}.`,
+  'flow-matches': ({place, text}, _, not) =>
+    `\`${text}\` at ${formatPlace(place)} is taken ${not}to match: nothing shows what it tests.`,
+  'flow-doubt': ({place, doubt, text, rival}) =>
+    `\`${text}\`${place ? ` at ${formatPlace(place)}` : ''} ${DOUBTS[doubt]}${rival ? ` (${formatPlace(rival)})` : ''}.`,
+  'usual-gateway': ({address}) => `The frame is taken to be addressed to ${address}, as the sender's gateway.`,
+  'one-copy': ({bridge, port}, node) =>
+    `${bridge} on ${node} sends copies by several ports, and the one by ${port} is taken to count.`,
+  'controller-resolves': ({place}, node) =>
+    `No flow on ${node} has the next hop's MAC. The controller is asked for it${place ? ` (${formatPlace(place)})` : ''}, and is taken to send the packet on.`,
+};

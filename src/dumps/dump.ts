@@ -1,4 +1,5 @@
 import type {Place} from '../base/problem.ts';
+import type {Ovn} from '../model/ovn.ts';
 import type {Dialect} from './dialect.ts';
 import {DIALECTS} from './dialects.ts';
 import {parseJsonItems} from './json.ts';
@@ -17,6 +18,7 @@ export type Dump =
   | StateDump
   | {readonly kind: 'rules'; readonly excerpt: Excerpt}
   | {readonly kind: 'kube'; readonly items: readonly KubeItem[]}
+  | {readonly kind: 'ovn'; readonly excerpt: Excerpt; readonly rows: Ovn}
   | {readonly kind: 'tcpdump'; readonly excerpt: Excerpt};
 
 /** Takes away the indentation that all lines share. */

@@ -12,6 +12,7 @@ import type {KubeDialect} from './kube/kube-dialect.ts';
 import {kubeTable} from './kube/table.ts';
 import {kubeYaml} from './kube/yaml.ts';
 import {NFT} from './nft/dump.ts';
+import {OVN_LISTINGS, RECORDS, readListing, readRecords} from './ovn/dump.ts';
 import type {Framing} from './paste/framing.ts';
 import {isElision, isNoise, isProse} from './paste/prose.ts';
 import {toolText, withoutRemark} from './paste/remarks.ts';
@@ -101,6 +102,10 @@ const tshark: Form = {
 
 export const FORMS: readonly Form[] = [
   ...[SAVE, LISTING, {claims: {test: isCommandLine}}, NFT, IPSET_SAVE, IPSET_LIST].map(rules),
+  ...OVN_LISTINGS.map(
+    (listing): Form => ({...listing, dump: (excerpt, problems) => readListing(listing, excerpt, problems)}),
+  ),
+  {...RECORDS, dump: readRecords},
   ...DIALECTS.map((dialect): Form => ({...dialect, dump: excerpt => ({kind: 'state', dialect, excerpt})})),
   ...[kubeTable, kubeYaml, kubeDescribe].map(kube),
   containerTables,

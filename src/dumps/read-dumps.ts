@@ -8,6 +8,7 @@ import {isConfiguration, settleDisputes} from './disputes.ts';
 import {type Dump, type Excerpt, isFiltered, placeOf, type StateDump} from './dump.ts';
 import {hostResolver} from './hosts.ts';
 import {addImpliedFacts} from './implied.ts';
+import {shareOvn} from './ovn/dump.ts';
 import {ProblemList} from './problem-list.ts';
 import {readState} from './read-state.ts';
 import {readRuleset} from './rules/ruleset.ts';
@@ -19,6 +20,7 @@ export function readDumps(node: NodeState, excerpts: readonly Excerpt[]): readon
   const cluster = {nodes: new Map([[node.name, node]]), objects: {pods: [], services: [], nodes: []}};
   const dumps = excerpts.flatMap(excerpt => splitDumps(excerpt, problems));
   readCluster(cluster, new Map([[node, dumps]]), problems);
+  shareOvn([node], dumps);
   return problems.all;
 }
 

@@ -5,6 +5,7 @@ import {type PlacedCapture, Points} from '../capture/points.ts';
 import type {Dump} from '../dumps/dump.ts';
 import {hostResolver} from '../dumps/hosts.ts';
 import {readKubeObjects, withNodeNames} from '../dumps/kube/objects.ts';
+import {shareOvn} from '../dumps/ovn/dump.ts';
 import {ProblemList} from '../dumps/problem-list.ts';
 import {readCluster} from '../dumps/read-dumps.ts';
 import type {Cluster, KubeObjects} from '../model/cluster.ts';
@@ -52,10 +53,16 @@ export async function gatherEvidence(
   const objects = readKubeObjects(kubeItems, report);
 
   const merged = new Set(pieces.filter(({input, capture}) => capture?.frame && isMergedCapture(input)));
-  const ofNodes = pieces.filter(piece => piece.dump?.kind !== 'kube' && !merged.has(piece));
+  const ofNodes = pieces.filter(
+    piece => piece.dump?.kind !== 'kube' && piece.dump?.kind !== 'ovn' && !merged.has(piece),
+  );
   const sites = placePieces(ofNodes, objects, report);
   const exported = new Set([...reports, ...addMergedCaptures([...merged], sites, report)].map(({file}) => file));
   const nodes = readNodes(sites, objects, problems);
+  shareOvn(
+    nodes.values(),
+    pieces.map(({dump}) => dump),
+  );
   collections.markUnread({nodes, objects});
   // Before anything looks at the nodes, since the model remembers what it works out about them.
   const applied = proposal?.applyTo(nodes);

@@ -16,6 +16,8 @@ const USED = [
   /^(?:sysctl|dmesg$|nstat|ifconfig|route|arp|netstat_-\w*r|ss_-|tcpdump|wg(?:_show(?:_all)?)?$)/,
   /^kubectl_.*get_.*(?:nodes|pods|services|endpoint|networkpolic)/,
   /^(?:docker|podman)_(?:ps$|inspect_|network_inspect_)|^docker_service_ls$/,
+  /^ovn-nbctl_(?:-[^_]+_)*(?:show|list_(?:ACL|Load_Balancer|NAT|Address_Set|Port_Group|Logical_Switch))$/,
+  /^ovn-sbctl_(?:-[^_]+_)*lflow-list$/,
   /^(?:ufw_status|firewall-cmd_--list-all-zones$)/,
 ];
 /** `inspect` is run on these too. */

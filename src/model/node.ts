@@ -4,6 +4,7 @@ import type {CiliumState} from './cilium/state.ts';
 import type {Listing, WireGuardDevice, XfrmPolicy, XfrmState} from './ciphers.ts';
 import type {Containers} from './containers.ts';
 import type {FirewalldZone, UfwRule} from './firewall.ts';
+import type {Ovn} from './ovn.ts';
 import type {Ovs} from './ovs.ts';
 import type {Ruleset} from './rule.ts';
 
@@ -309,6 +310,8 @@ export type NodeState = {
   conntrack?: ConntrackEntry[];
   sockets?: Socket[];
   containers?: Containers;
+  /** All of the input's, since their dumps may be taken anywhere. */
+  ovn?: Ovn;
   ovs?: Ovs;
   ufwRules?: UfwRule[];
   firewalldZones?: FirewalldZone[];

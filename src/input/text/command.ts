@@ -15,6 +15,7 @@ const KNOWN = startsWithAny(
   /(?:nft|ipset) (?:-|list|save|monitor)/,
   /(?:tcpdump|tshark|xtables-monitor|ip6?tables(?:-legacy|-nft)?(?:-save)?|ipvsadm(?:-save)?|route|netstat|arp|conntrack|nstat|dmesg|journalctl|ss)(?: [-|>]|$)/,
   /(?:docker|podman) (?:container )?(?:ps|inspect|(?:network|service) (?:ls|inspect))(?: |$)/,
+  /ovn-[ns]bctl (?:-\S+ )*(?:show|list|[a-z-]+-list)(?: |$)/,
   /ufw status|firewall-cmd --list-all/,
   /ifconfig(?: \S+)?$/,
   /sysctl (?:-|net\.)/,

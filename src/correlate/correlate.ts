@@ -4,8 +4,8 @@ import {setRoughOffsets} from './clocks/rough.ts';
 import {StepWatch} from './clocks/steps.ts';
 import {Timebases} from './clocks/timebases.ts';
 import {Correlator} from './correlator.ts';
-import {Merge} from './join/merge.ts';
-import type {Recorded} from './recorded.ts';
+import {Merge, type RowSink} from './join/merge.ts';
+import type {Listener, Recorded} from './recorded.ts';
 import {Traffic} from './traffic.ts';
 
 export type CorrelateOptions = {
@@ -35,7 +35,7 @@ export async function correlate(
   for (let steps = 0; ; steps++) {
     setRoughOffsets(input.captures, timebases);
     const watch = input.captures.length > 1 && steps < MOST_STEPS ? new StepWatch() : undefined;
-    const recorded = await read(input, timebases, () => isSmall, options, watch);
+    const recorded = await read(input, timebases, () => isSmall, {...options, watch});
     const found = watch?.found();
     if (!found) return new Traffic(recorded, input.cluster);
     timebases.all[found.clock].steps.push(found.step);
@@ -47,23 +47,32 @@ async function read(
   input: Input,
   timebases: Timebases,
   keepsAll: (id: number) => boolean,
-  {onProgress, signal}: CorrelateOptions = {},
-  watch?: StepWatch,
+  {onProgress, signal, watch, listener}: CorrelateOptions & {watch?: StepWatch; listener?: Listener},
 ): Promise<Recorded> {
   const bytes = sizeOf(input);
   const capacity = 2 ** Math.min(17, Math.ceil(Math.log2(bytes / SMALLEST_FRAME + 1024)));
   const [loose, severalClocks] = [timebases.hasText, timebases.all.length > 1];
-  const correlator = new Correlator(input.points, {capacity, loose, severalClocks, keepsAll});
+  const {onRow, onListed, onPause} = listener ?? {};
+  const correlator = new Correlator(input.points, {capacity, loose, severalClocks, keepsAll, onListed});
+  const overheard: RowSink | undefined = onRow && {
+    add(rows, at, time) {
+      onRow(rows, at);
+      correlator.add(rows, at, time);
+    },
+  };
   const sources = input.captures.map(placed => {
     const [timebase, reader] = [timebases.of(placed), timebases.open(placed)];
     return {reader: timebase && watch ? watch.watch(reader, timebase.index) : reader, offset: timebase?.offset ?? 0};
   });
-  const merge = new Merge(sources, correlator);
+  const merge = new Merge(sources, overheard ?? correlator);
   while (merge.feed(FRAMES_A_TURN)) {
+    onPause?.(correlator.tracker.kept);
     onProgress?.(merge.bytesRead / bytes);
     await setImmediate();
     signal?.throwIfAborted();
   }
   correlator.advance(Number.POSITIVE_INFINITY);
-  return {...correlator.recorded(input.captures), timebases, reread: wanted => read(input, timebases, wanted)};
+  onPause?.(correlator.tracker.kept);
+  const reread: Recorded['reread'] = (wanted, next) => read(input, timebases, wanted, {listener: next});
+  return {...correlator.recorded(input.captures), timebases, reread};
 }

@@ -1,6 +1,7 @@
 import type {PlacedCapture, Points} from '../capture/points.ts';
 import {Col, Flag, type Rows} from '../packet/row.ts';
 import {Samples} from './clocks/samples.ts';
+import type {OnListed} from './connections/recorder.ts';
 import type {Summary} from './connections/summary.ts';
 import {Tracker} from './connections/tracker.ts';
 import {PacketWindow, type WindowOptions} from './join/window.ts';
@@ -16,6 +17,7 @@ export type CorrelatorOptions = WindowOptions & {
   readonly severalClocks: boolean;
   /** Whether to keep every packet of the connection with that id. */
   readonly keepsAll: (id: number) => boolean;
+  readonly onListed?: OnListed;
 };
 
 /** Rows go in, in order of time; summaries of connections build up in `tracker`. Files and live capture both use it. */
@@ -31,10 +33,8 @@ export class Correlator {
     options: CorrelatorOptions,
   ) {
     const analysers = [new DeliveryWatch(points.all), new Timer(), new MessageReader(), new ClosingWatch()];
-    this.tracker = new Tracker(points.all, options.keepsAll, [
-      ...analysers,
-      ...(options.severalClocks ? [this.samples] : []),
-    ]);
+    const samplers = options.severalClocks ? [this.samples] : [];
+    this.tracker = new Tracker(points.all, options.keepsAll, [...analysers, ...samplers], options.onListed);
     this.window = new PacketWindow(options, points.all, this.tracker);
   }
 

@@ -1,7 +1,9 @@
 import type {PlacedCapture, Points} from '../capture/points.ts';
+import type {Rows} from '../packet/row.ts';
 import type {Sample} from './clocks/samples.ts';
 import type {Timebases} from './clocks/timebases.ts';
 import {KeptPackets} from './connections/kept.ts';
+import type {OnListed} from './connections/recorder.ts';
 import type {Summary} from './connections/summary.ts';
 import type {NeighbourLog} from './neighbour-log.ts';
 import {type Sighting, sightingsOf} from './sighting.ts';
@@ -34,7 +36,15 @@ export type Recorded = {
   /** Frames may have been missed anywhere, so that no absence means anything. */
   readonly isPatchy?: boolean;
   /** Reads the captures again, and keeps every packet of some connections. */
-  reread?(keepsAll: (id: number) => boolean): Promise<Recorded>;
+  reread?(keepsAll: (id: number) => boolean, listener?: Listener): Promise<Recorded>;
+};
+
+/** Follows a reading of the captures as it goes. */
+export type Listener = {
+  readonly onRow?: (rows: Rows, at: number) => void;
+  readonly onListed: OnListed;
+  /** Now and then, and at the end, when no packet is half analysed. */
+  readonly onPause: (kept: KeptPackets) => void;
 };
 
 const MOST_LEARNED_FROM = 500;

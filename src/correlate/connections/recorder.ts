@@ -3,7 +3,7 @@ import {Col, Flag} from '../../packet/row.ts';
 import {NONE} from '../join/ring.ts';
 import type {Kept, KeptPackets} from './kept.ts';
 import {type Analyser, Sending, type Settled} from './settled.ts';
-import {bestSeen, type Incident, Repeats, type Sender, type Summary} from './summary.ts';
+import {bestSeen, type Incident, type Listed, Repeats, type Sender, type Summary} from './summary.ts';
 
 const enum Tuning {
   /** So many packets in a row make another way the usual one. */
@@ -13,12 +13,21 @@ const enum Tuning {
   Recent = 64,
 }
 
+/** Hears of each packet of the connections whose every packet is kept. */
+export type OnListed = (summary: Summary, listed: Listed) => void;
+
 /** Folds settled packets into their connections' summaries. */
 export class Recorder implements Analyser {
   constructor(
     private readonly kept: KeptPackets,
     private readonly points: readonly unknown[],
+    private readonly onListed?: OnListed,
   ) {}
+
+  list(summary: Summary, listed: Listed): void {
+    summary.all?.push(listed);
+    this.onListed?.(summary, listed);
+  }
 
   packet(summary: Summary, byClient: boolean, packet: Settled): void {
     const {time, points, way} = packet;
@@ -26,7 +35,7 @@ export class Recorder implements Analyser {
     if (time > summary.last) summary.last = time;
     packet.listed = summary.all;
     packet.entry = summary.all ? {way, from: 0, to: 0, sending: Sending.Fresh, isOpen: false, losses: []} : undefined;
-    summary.all?.push({packet: packet.keep(), byClient, entry: packet.entry});
+    if (summary.all) this.list(summary, {packet: packet.keep(), byClient, entry: packet.entry});
 
     if (sender.packets++ === 0) {
       sender.first = packet.keep();
@@ -71,6 +80,7 @@ export class Recorder implements Analyser {
       ?.slice(-Tuning.Recent)
       .findLast(one => one.byClient === byClient && packet.completes(one.packet));
     if (recent) complete(recent.packet);
+    else if (summary.all) this.onListed?.(summary, {packet: packet.keep(), byClient});
     sender.firstPoints = this.kept.pointsOf(sender.first);
     sender.points = this.kept.pointsOf(bestSeen(sender));
     return true;
@@ -82,12 +92,12 @@ export class Recorder implements Analyser {
     const isItsReset = packet.kind === TcpFlag.Rst && summary.strays > 0;
     if (!(byClient ? isItsReset : isChallenge)) return false;
     summary.strays++;
-    summary.all?.push({packet: packet.keep(), byClient});
+    if (summary.all) this.list(summary, {packet: packet.keep(), byClient});
     return true;
   }
 
   error(summary: Summary, quotesClient: boolean, packet: Settled): void {
-    summary.all?.push({packet: packet.keep(), byClient: !quotesClient});
+    if (summary.all) this.list(summary, {packet: packet.keep(), byClient: !quotesClient});
     summary.errors ??= [];
     const known = summary.errors.some(error => this.kept.column(error.packet, Col.Kind) === packet.kind);
     if (!known && summary.errors.length < Tuning.MostErrors)

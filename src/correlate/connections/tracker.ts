@@ -9,7 +9,7 @@ import {Directory, type End, endOf, isClientEnd} from './directory.ts';
 import {Fragments} from './fragments.ts';
 import {KeptPackets} from './kept.ts';
 import {endOfQuote} from './quotes.ts';
-import {Recorder} from './recorder.ts';
+import {type OnListed, Recorder} from './recorder.ts';
 import {endOfSegment, STRAY} from './segments.ts';
 import {type Analyser, Settled} from './settled.ts';
 import {Summary} from './summary.ts';
@@ -29,8 +29,9 @@ export class Tracker {
     private readonly points: readonly Point[],
     private readonly keepsAll: (id: number) => boolean,
     private readonly analysers: readonly Analyser[],
+    onListed?: OnListed,
   ) {
-    this.recorder = new Recorder(this.kept, points);
+    this.recorder = new Recorder(this.kept, points, onListed);
   }
 
   settle(ring: Ring, slot: number): void {
@@ -38,7 +39,8 @@ export class Tracker {
     packet.load(ring, slot);
     if (packet.flags & Flag.LaterFragment) {
       const end = this.fragments.later(packet);
-      if (end !== NONE) this.summaries[end >> 1]?.all?.push({packet: packet.keep(), byClient: isClientEnd(end)});
+      const summary = end === NONE ? undefined : this.summaries[end >> 1];
+      if (summary?.all) recorder.list(summary, {packet: packet.keep(), byClient: isClientEnd(end)});
       return;
     }
     const quoted = packet.flags & Flag.Quoting ? endOfQuote(directory, packet) : NONE;
@@ -77,7 +79,7 @@ export class Tracker {
     recorder.packet(summary, byClient, packet);
     if (packet.flags & Flag.FirstFragment) {
       for (const early of this.fragments.first(packet, end)) {
-        if (summary.all) summary.all.push({packet: early, byClient});
+        if (summary.all) recorder.list(summary, {packet: early, byClient});
         else this.kept.release(early);
       }
     }

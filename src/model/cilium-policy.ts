@@ -2,6 +2,7 @@
 
 import {type Address, inRange, type Prefix} from '../base/address.ts';
 import type {Place} from '../base/problem.ts';
+import {listOf} from '../base/words.ts';
 import type {Pod} from './cluster.ts';
 import {
   type Answer,
@@ -48,6 +49,21 @@ export const withoutSource = (key: string): string => key.replace(/^(?:k8s|any|c
 /** From `k8s:app=web` and `reserved:host`. */
 export const labelsOfIdentity = (labels: readonly string[]): Labels =>
   Object.fromEntries(labels.map(label => /^([^=]*)=?(.*)/s.exec(withoutSource(label))?.slice(1) ?? []));
+
+/** Cilium adds these to a pod's own. */
+export const isDerived = (key: string): boolean => /^io\.(?:cilium\.k8s|kubernetes\.pod)\./.test(key);
+
+/** `app=web, tier=front, namespace shop`, `remote-node`, `cidr:10.0.0.0/8` */
+export function labelWords(labels: readonly string[], most = 4): string {
+  const plain = labels.map(withoutSource);
+  const namespace = plain.find(label => label.startsWith(`${POD_NAMESPACE}=`))?.split('=')[1];
+  const ranges = plain.filter(label => label.startsWith('cidr:'));
+  // Before 1.15 a range has a label for each range around it too.
+  const narrowest = ranges.toSorted((a, b) => Number(a.split('/')[1]) - Number(b.split('/')[1])).at(-1);
+  if (narrowest) return narrowest;
+  const own = plain.filter(label => !isDerived(label)).map(label => label.replace(/^reserved:/, ''));
+  return [listOf(own, most), namespace && `namespace ${namespace}`].filter(Boolean).join(', ');
+}
 
 export const inNamespace = (name: string): Selector => [{key: POD_NAMESPACE, operator: 'In', values: [name]}];
 export const having = (key: string): Selector => [{key, operator: 'Exists', values: []}];

@@ -1,6 +1,7 @@
 import type {Gap, Inspection, Particulars} from '../analysis/check/inspection.ts';
 import {listOf} from '../base/words.ts';
 import {isWithoutKubernetes} from '../findings/advice/owners.ts';
+import {AGENT_DUMPS} from '../findings/cilium/agent.ts';
 import {diagnoseState} from '../findings/diagnose-state.ts';
 import type {AppliedChange} from '../input/evidence.ts';
 import {type Cluster, objectName, requireState} from '../model/cluster.ts';
@@ -53,6 +54,10 @@ const gapWords = ({family, name}: Particulars): Record<Gap, [what: string, needs
   routes: ['routes and tunnels to other nodes', `\`ip ${family === 6 ? '-6 ' : ''}route show table all\``],
   'tunnel peers': ['the peers of tunnels and their MACs', '`ip neigh` and `bridge fdb`'],
   'way to pods': ['whether pods on other nodes can be reached', 'whole dumps of the routes and tunnels on the way'],
+  'lb map': ["Services against Cilium's lb map", `${AGENT_DUMPS.lb[0]}, whole`],
+  ipcache: ["Cilium's ipcache", `${AGENT_DUMPS.ipcache[0]}, whole`],
+  'cilium endpoints': ["the ipcaches against the node's own pods", AGENT_DUMPS.endpoints[0]],
+  diverted: ['Services that a local redirect or an L7 proxy takes over', 'a look at that policy or proxy'],
   filters: ['rules that drop packets or hide other rules', '`iptables-save` or `nft list ruleset`, whole'],
   'unread rules': [`the IPv${family} rules in ${name}`, 'its tool on the node, since no dump shows them'],
   unmodelled: [

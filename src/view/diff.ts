@@ -8,6 +8,7 @@ import {formatEnd} from '../base/address.ts';
 import {groupBy} from '../base/maps.ts';
 import {protocolName} from '../base/protocols.ts';
 import {counted, listOf} from '../base/words.ts';
+import {lackingMaps} from '../findings/cilium/agent.ts';
 import {diagnoseJourney, isFault} from '../findings/diagnose.ts';
 import type {AppliedChange, Evidence} from '../input/evidence.ts';
 import type {DiffQuery} from '../input/saved-state.ts';
@@ -54,6 +55,7 @@ const SUBJECTS: Readonly<Record<Subject, string>> = {
   ipsets: 'ipsets',
   ipvs: 'the IPVS table',
   sockets: 'listening sockets',
+  cilium: "Cilium's maps",
 };
 
 /** What any walk needs, and how to tell that a node has it. */
@@ -62,6 +64,7 @@ const NEEDED: readonly (readonly [Subject, (node: NodeState) => unknown])[] = [
   ['routes', ({routes}) => routes],
   ['addresses', ({allAddressesKnown}) => allAddressesKnown],
   ['settings', ({sysctls}) => sysctls.size],
+  ['cilium', node => lackingMaps(node).length === 0],
 ];
 
 export const faultIn: FaultIn = predicted => {

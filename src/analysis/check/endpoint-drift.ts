@@ -2,6 +2,7 @@ import {type Family, familyOf} from '../../base/address.ts';
 import {groupBy} from '../../base/maps.ts';
 import type {NatStep, RuleStep} from '../../dataplane/walk.ts';
 import type {Destinations} from '../../dataplane/walk-node.ts';
+import {replacesKubeProxy, runsCilium} from '../../model/cilium/role.ts';
 import type {Backend} from '../../model/cluster.ts';
 import {endpointsUsed, type Frontend, frontendsOf, hasRival, type KubeProxy, rangesOf} from '../../model/frontends.ts';
 import type {NodeState} from '../../model/node.ts';
@@ -167,7 +168,7 @@ function keyOf(difference: Difference): string {
   return `${about} ${difference.kind === 'stale' ? endOfStep(difference.step) : (address ?? family)}`;
 }
 
-function obstacleTo({service, family}: Frontend): Gap | undefined {
+export function obstacleTo({service, family}: Frontend): Gap | undefined {
   if (service.ignoredFor) return 'other proxy';
   if (service.disputed) return 'copies';
   return service.backendFamilies.includes(family) && service.clusterIps.some(each => familyOf(each) === family)
@@ -175,11 +176,15 @@ function obstacleTo({service, family}: Frontend): Gap | undefined {
     : 'endpoints';
 }
 
+function compareOn(inspection: Inspection, node: NodeState, family: Family, frontends: readonly Frontend[]): Drift[] {
+  if (replacesKubeProxy(node)) return [];
+  if (presenceOn(inspection.cluster, node, family)) return new Comparison(inspection, node, family).run(frontends);
+  return runsCilium(node) && !node.cilium?.lb ? [] : absenceOn(inspection, node, family);
+}
+
 export function endpointDriftOn(inspection: Inspection, node: NodeState, frontend: Frontend): Drift[] {
   const {family} = frontend;
-  if (obstacleTo(frontend)) return [];
-  const isServed = presenceOn(inspection.cluster, node, family);
-  return isServed ? new Comparison(inspection, node, family).run([frontend]) : absenceOn(inspection, node, family);
+  return obstacleTo(frontend) ? [] : compareOn(inspection, node, family, [frontend]);
 }
 
 /** Walks a packet to each address of each Service, and compares where it is sent with the endpoints. */
@@ -196,9 +201,6 @@ export function* endpointDrift(inspection: Inspection): Generator<Drift> {
   });
   const byFamily = groupBy(comparable, ({family}) => family);
   for (const node of cluster.nodes.values()) {
-    for (const [family, frontends] of byFamily) {
-      if (presenceOn(cluster, node, family)) yield* new Comparison(inspection, node, family).run(frontends);
-      else yield* absenceOn(inspection, node, family);
-    }
+    for (const [family, frontends] of byFamily) yield* compareOn(inspection, node, family, frontends);
   }
 }

@@ -13,6 +13,7 @@ export type Gap =
   | ('services' | 'no proxy' | 'all services' | 'ipsets' | 'partial set' | 'stale members')
   | ('shared ranges' | 'hidden ranges' | 'ranges')
   | ('settings' | 'pod MTU' | 'pods' | 'routes' | 'tunnel peers' | 'way to pods')
+  | ('lb map' | 'ipcache' | 'cilium endpoints' | 'diverted')
   | ('filters' | 'unread rules' | 'unmodelled' | 'windows' | 'no dumps');
 
 /** `name` is that of a set, a back end or a program. */

@@ -1,6 +1,8 @@
 // A dump that only one side has is no change. What it shows is made unknown on both.
 
 import {FAMILIES, type Family, familyOf} from '../../base/address.ts';
+import {runsCilium} from '../../model/cilium/role.ts';
+import type {CiliumState} from '../../model/cilium/state.ts';
 import type {Interface, NodeState} from '../../model/node.ts';
 import {hasTable, isWholeTable, tableNames} from '../../model/route-table.ts';
 import type {Table} from '../../model/rule.ts';
@@ -10,7 +12,7 @@ import {mentions, twinOf} from './lines/tables.ts';
 
 export type Subject =
   | ('node' | 'objects' | 'addresses' | 'routes' | 'routing rules' | 'settings' | 'neighbours' | 'fdb')
-  | ('rules' | 'ipsets' | 'ipvs' | 'sockets' | 'former settings');
+  | ('rules' | 'ipsets' | 'ipvs' | 'sockets' | 'former settings' | 'cilium');
 
 /** What the side `when` shows and the other does not. `names` are those of tables or settings. */
 export type OneSided = {
@@ -133,6 +135,34 @@ const sockets: Leveller = (node, partner) => {
   return kept.length < listenersOf(node).length ? {less: {sockets: kept}} : undefined;
 };
 
+/** A partner that is seen not to run Cilium lacks no dump. */
+const ciliumMaps: Leveller = ({cilium}, partner) => {
+  if (!cilium || (partner.allAddressesKnown && !runsCilium(partner))) return undefined;
+  const theirs = partner.cilium;
+  if (!theirs) return {less: {cilium: undefined}};
+  const parts: [name: string, isLone: unknown, less: Partial<CiliumState>][] = [
+    ['lb', cilium.lb && !theirs.lb, {lb: undefined}],
+    ['ipcache', cilium.ipcache && !theirs.ipcache, {ipcache: undefined}],
+    ['policy', cilium.policies.size > 0 && theirs.policies.size === 0, {policies: new Map()}],
+    [
+      'endpoint',
+      cilium.endpoints.size > 0 && theirs.endpoints.size === 0,
+      {endpoints: new Map(), endpointsKnown: false, localAddresses: undefined},
+    ],
+    [
+      'status and config',
+      cilium.status.size + cilium.config.size > 0 && theirs.status.size + theirs.config.size === 0,
+      {status: new Map(), config: new Map()},
+    ],
+  ];
+  const lone = parts.filter(([, isLone]) => isLone);
+  if (lone.length === 0) return undefined;
+  return {
+    names: lone.map(([name]) => name),
+    less: {cilium: Object.assign({}, cilium, ...lone.map(([, , less]) => less))},
+  };
+};
+
 const LEVELLERS: readonly (readonly [Subject, Leveller])[] = [
   ['addresses', addresses],
   ['routes', routes],
@@ -144,6 +174,7 @@ const LEVELLERS: readonly (readonly [Subject, Leveller])[] = [
   ['ipsets', ipsets],
   ['ipvs', whole(node => node.ipvs, {ipvs: undefined})],
   ['sockets', sockets],
+  ['cilium', ciliumMaps],
 ];
 
 /** Both come from the same dumps, so what one lacks the change has made or removed. */

@@ -1,3 +1,4 @@
+import {mapDrift} from '../../analysis/check/cilium/maps.ts';
 import {type Difference, type Drift, type Excuse, endOfStep} from '../../analysis/check/drift.ts';
 import {endpointDrift} from '../../analysis/check/endpoint-drift.ts';
 import {ipsetDrift} from '../../analysis/check/ipset-drift.ts';
@@ -14,6 +15,7 @@ import {listOf} from '../../base/words.ts';
 import type {NatStep} from '../../dataplane/walk.ts';
 import {objectName} from '../../model/cluster.ts';
 import {quoted, resync} from '../advice/command.ts';
+import {claimOfMap, mapDriftBeside, staleSlot} from '../cilium/drift.ts';
 import {describeFrontend, placeName} from '../claims.ts';
 import type {Claim, Definition} from '../definition.ts';
 
@@ -164,19 +166,22 @@ function staleChoice({topology, summary}: Connection, visit: Visit): Claim | und
 
 export const drift: Definition = {
   code: 'drift',
-  inState: inspection =>
-    [shutOut, endpointDrift, staleServices, ipsetDrift].flatMap(compare => [...compare(inspection)]).map(claimOf),
+  inState: inspection => [
+    ...[shutOut, endpointDrift, staleServices, ipsetDrift].flatMap(compare => [...compare(inspection)]).map(claimOf),
+    ...mapDrift(inspection).map(each => claimOfMap(inspection.topology, each)),
+  ],
 
   behindFault: (connection, {code}) =>
     SYMPTOMS.includes(code) &&
     connection.failure?.what === 'request' &&
-    connection.opening.visits.map(visit => staleChoice(connection, visit)).find(Boolean),
+    (connection.opening.visits.map(visit => staleChoice(connection, visit)).find(Boolean) ?? staleSlot(connection)),
 
-  besideFault({topology, summary, opening}) {
+  besideFault(connection) {
+    const {topology, summary, opening} = connection;
     const [found] = opening.visits
       .filter(({before}) => topology.serviceAt(summary.protocol, before))
       .flatMap(({node, before}) => driftAt(topology, node, summary.protocol, before))
       .filter(({kind}) => kind !== 'affinity');
-    return found && claimOf(found);
+    return found ? claimOf(found) : mapDriftBeside(connection);
   },
 };

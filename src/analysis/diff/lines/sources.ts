@@ -1,3 +1,4 @@
+import {ciliumLines} from './cilium.ts';
 import {cipherLines} from './ciphers.ts';
 import {ipvsLines} from './ipvs.ts';
 import type {LineSource} from './line.ts';
@@ -5,4 +6,4 @@ import {linuxLines} from './linux.ts';
 import {ruleLines} from './rules.ts';
 import {socketLines} from './sockets.ts';
 
-export const SOURCES: readonly LineSource[] = [linuxLines, ruleLines, ipvsLines, socketLines, cipherLines];
+export const SOURCES: readonly LineSource[] = [linuxLines, ruleLines, ipvsLines, socketLines, cipherLines, ciliumLines];

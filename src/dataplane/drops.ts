@@ -3,12 +3,15 @@ import type {Place} from '../base/problem.ts';
 import type {NamedSetting} from '../model/devices.ts';
 import type {VirtualService} from '../model/node.ts';
 import type {Hook, Table} from '../model/rule.ts';
+import type {CiliumCauses} from './cilium/facts.ts';
 import type {SwitchCauses} from './ovs/facts.ts';
 import type {Assumption, LinkState} from './premises.ts';
 import type {Header, RuleStep} from './walk.ts';
 
 /** Each way in which a walk can end with the packet gone, and its particulars. */
-export type Causes = SwitchCauses & {
+export type Causes = KernelCauses & CiliumCauses & SwitchCauses;
+
+type KernelCauses = {
   rule: ByRules;
   policy: ByRules;
   'chain-loop': {how: 'circle' | 'depth' | 'length'; chain?: string};

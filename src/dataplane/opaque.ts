@@ -14,23 +14,25 @@ function unclaimedKind(node: NodeState, name: string | undefined, claimed: Reado
   return kinds.find(kind => kind !== undefined && !claimed.has(kind));
 }
 
-function meet(run: Run, premise: Premise): void {
+/** The packet meets something that may do anything with it. */
+export function meet(run: Run, premise: Premise): void {
   // Where rules send a Service is worth comparing, whatever else may happen to its packets. One unknown is as good as two.
   if (run.brief || oldestFirst(run.assumptions).some(isOpaque)) return;
   run.blind = true;
   leaveOpen(run, premise);
 }
 
-function runPrograms(side: 'in' | 'out'): Stage['act'] {
+function runPrograms(programs: readonly Program[], side: 'in' | 'out'): Stage['act'] {
   return (run, device) => {
     const isHere = (program: Program): boolean =>
       (program.device ?? device) === device && (program.side ?? side) === side;
-    const program = run.node.programs.find(isHere);
+    const program = programs.find(isHere);
     if (program) meet(run, {about: 'program', device, name: program.name, place: program.place});
   };
 }
 
-export function opaque(claimed: ReadonlySet<string>): DataPlane {
+export function opaque(planes: readonly DataPlane[]): DataPlane {
+  const claimed = new Set(planes.flatMap(({devices = []}) => devices));
   const enter = (run: Run, device: string | undefined): boolean => {
     const kind = unclaimedKind(run.node, device, claimed);
     if (kind && device) meet(run, {about: 'unclaimed-device', device, kind});
@@ -47,14 +49,15 @@ export function opaque(claimed: ReadonlySet<string>): DataPlane {
       const stages: Stage[] = [];
       if ([...node.interfaces.keys()].some(name => unclaimedKind(node, name, claimed)))
         stages.push({at: 'device', priority: 0, act: receive}, {at: 'tc-out', priority: 1, act: enter});
-      if (node.programs.length > 0)
+      const programs = node.programs.filter(program => !planes.some(plane => plane.claimsProgram?.(node, program)));
+      if (programs.length > 0)
         stages.push(
-          {at: 'tc-in', priority: 0, act: runPrograms('in')},
-          {at: 'tc-out', priority: 0, act: runPrograms('out')},
+          {at: 'tc-in', priority: 0, act: runPrograms(programs, 'in')},
+          {at: 'tc-out', priority: 0, act: runPrograms(programs, 'out')},
         );
       // Programs that are on every device are usually on the sockets too.
-      if (node.programs.some(({device}) => device === undefined))
-        stages.push({at: 'socket', priority: 0, act: runPrograms('out')});
+      if (programs.some(({device}) => device === undefined))
+        stages.push({at: 'socket', priority: 0, act: runPrograms(programs, 'out')});
       return stages;
     },
   };

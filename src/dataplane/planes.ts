@@ -1,5 +1,6 @@
-import type {Family} from '../base/address.ts';
+import type {Address, Family} from '../base/address.ts';
 import {memo} from '../base/maps.ts';
+import {interfaceTowards} from '../model/addresses.ts';
 import type {NodeState} from '../model/node.ts';
 import {xfrm} from './cipher/policies.ts';
 import {arrange, type DataPlane, type Stages} from './engine/stages.ts';
@@ -9,11 +10,15 @@ import {netfilter} from './netfilter/plane.ts';
 import {opaque} from './opaque.ts';
 
 const MODELLED: readonly DataPlane[] = [linux, netfilter, ipvs, xfrm];
-const OPAQUE = opaque(new Set(MODELLED.flatMap(({devices = []}) => devices)));
+const OPAQUE = opaque(MODELLED);
 const PLANES = [...MODELLED, OPAQUE];
 
 /** The node has a device or program that no plane claims. */
 export const hasUnmodelled = (node: NodeState): boolean => OPAQUE.stages(node, 4, false).length > 0;
+
+/** The device by which packets from an address should come in. */
+export const entranceOf = (node: NodeState, src: Address): string | undefined =>
+  MODELLED.map(plane => plane.entrance?.(node, src)).find(Boolean) ?? interfaceTowards(node, src);
 
 const arrangedFor = memo((_node: NodeState) => new Map<number, Stages>());
 

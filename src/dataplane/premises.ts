@@ -2,12 +2,15 @@ import type {Address, Family} from '../base/address.ts';
 import type {Place} from '../base/problem.ts';
 import type {TunnelDevice} from '../model/node.ts';
 import type {Effect, Hook, NatAction, Table, Verdict} from '../model/rule.ts';
+import type {CiliumPremises} from './cilium/facts.ts';
 import type {UNMODELLED} from './linux/settings.ts';
 import type {SwitchPremises} from './ovs/facts.ts';
 import type {AddressChoice} from './walk.ts';
 
 /** What the dumps can leave open, each with the particulars that its sentence needs. */
-export type Premises = SwitchPremises & {
+export type Premises = KernelPremises & CiliumPremises & SwitchPremises;
+
+type KernelPremises = {
   // The walk as a whole.
   'too-many-outcomes': object;
   disputed: {place: Place; by: Place};
@@ -132,8 +135,16 @@ export const assumptionOf = (node: string, premise: Premise, holds = true): Assu
   repeats: 0,
 });
 
+const OPAQUE: readonly (keyof Premises)[] = [
+  'program',
+  'unclaimed-device',
+  'end-of-model',
+  'esp-nearby',
+  'unseen-namespace',
+  'switch-lacks',
+  'cilium-map',
+  'cilium-unmodelled',
+];
+
 /** Something that no plane models has had the packet, and may have done anything with it. */
-export const isOpaque = ({premise}: Assumption): boolean =>
-  ['program', 'unclaimed-device', 'end-of-model', 'esp-nearby', 'unseen-namespace', 'switch-lacks'].includes(
-    premise.about,
-  );
+export const isOpaque = ({premise}: Assumption): boolean => OPAQUE.includes(premise.about);

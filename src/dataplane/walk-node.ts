@@ -1,14 +1,13 @@
 import {type Address, familyOf} from '../base/address.ts';
 import {groupBy} from '../base/maps.ts';
 import {formatPlace} from '../base/problem.ts';
-import {interfaceTowards} from '../model/addresses.ts';
 import {tunnelOf} from '../model/devices.ts';
 import type {NodeState} from '../model/node.ts';
 import {isSealed, trackCarrier} from './cipher/carrier.ts';
 import {type Drop, isByRules} from './drops.ts';
 import {explore} from './engine/explore.ts';
 import {mergedInto, unusualBehind} from './engine/junctions.ts';
-import {oldestFirst, plan, type Run} from './engine/run.ts';
+import {type Move, oldestFirst, plan, type Run} from './engine/run.ts';
 import {tupleOf} from './engine/run-state.ts';
 import {pass} from './engine/stages.ts';
 import {knownLocal} from './linux/own-address.ts';
@@ -18,7 +17,7 @@ import {outerCtView} from './linux/tunnels.ts';
 import {enter} from './netfilter/chains.ts';
 import {ctViewOf} from './netfilter/ct-view.ts';
 import {chainsAt} from './netfilter/plane.ts';
-import {stagesOf} from './planes.ts';
+import {entranceOf, stagesOf} from './planes.ts';
 import {type Assumption, assumptionOf} from './premises.ts';
 import {sideOf} from './steps.ts';
 import type {Arrival, Ending, NatStep, Step, Walk, WalkOptions} from './walk.ts';
@@ -71,10 +70,11 @@ export function begin(node: NodeState, arrival: Arrival, options: WalkOptions, b
     forks: undefined,
   };
   if (own) plan(run, next => pass(next, 'socket', undefined, originate));
-  else
-    plan(run, next =>
-      receive(next, arrival.interface ?? interfaceTowards(node, src), arrival.inClear ? false : undefined),
-    );
+  else {
+    const device = arrival.interface ?? entranceOf(node, src);
+    const comeIn: Move = next => receive(next, device, arrival.inClear ? false : undefined);
+    plan(run, next => pass(next, 'peer-socket', device, comeIn));
+  }
   if (isSealed(run)) plan(run, trackCarrier);
   return run;
 }

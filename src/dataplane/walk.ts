@@ -3,6 +3,7 @@ import type {Place} from '../base/problem.ts';
 import type {Cipher, XfrmPolicy} from '../model/ciphers.ts';
 import type {RealServer, Route, TunnelDevice, VirtualService} from '../model/node.ts';
 import type {Effect, Field, Hook, Match, Operand, Rule, Verdict} from '../model/rule.ts';
+import type {BpfNat, CiliumStep} from './cilium/facts.ts';
 import type {Drop} from './drops.ts';
 import type {Scalar} from './netfilter/fields.ts';
 import type {SwitchStep} from './ovs/facts.ts';
@@ -26,6 +27,8 @@ export type Header = {
   readonly tos?: number;
   readonly length?: number;
   readonly dontFragment?: boolean;
+  /** In an option, a balancer has told the server's node of this translation, for it to undo. */
+  readonly directReturn?: NatStep;
 };
 
 /** The tunnel packet around another. */
@@ -143,6 +146,7 @@ export type NatStep = {
   /** The jumps that led to each rule that set a mark bit which `via` needed, and that rule itself. */
   readonly markedBy: readonly RuleStep[];
   readonly choice?: AddressChoice;
+  readonly bpf?: BpfNat;
   readonly service?: VirtualService;
   /** Which of how many real servers, counted from 1. */
   readonly turn?: readonly [number, number];
@@ -192,6 +196,7 @@ export type Step = (
     }
   | DispatchStep
   | SwitchStep
+  | CiliumStep
   | {readonly kind: 'bridge'; readonly bridge: string; readonly port?: string}
   | {
       readonly kind: 'encapsulate' | 'decapsulate';

@@ -5,6 +5,7 @@ import {formatPlace} from '../base/problem.ts';
 import type {Assumption, Premises, UnmodelledSetting} from '../dataplane/premises.ts';
 import {iptablesOf} from '../findings/advice/command.ts';
 import {linkStateWords} from '../findings/codes/link-down.ts';
+import {CILIUM_SENTENCES} from './cilium-words.ts';
 import {choiceText, hex, mapName, verdictText} from './rule-words.ts';
 import {SWITCH_SENTENCES} from './switch-words.ts';
 
@@ -59,6 +60,7 @@ const attached = ({chain, backend, table}: Premises['chain-order']['first']): st
   `${chain} (${backend} table ${table})`;
 
 const SENTENCES: {readonly [About in keyof Premises]: Sentence<About>} = {
+  ...CILIUM_SENTENCES,
   ...SWITCH_SENTENCES,
   'too-many-outcomes': (_, node) => `The rules of ${node} have too many outcomes; only some are followed.`,
   disputed: ({place, by}) => `${formatPlace(place)} is taken to hold, although ${formatPlace(by)} disagrees.`,

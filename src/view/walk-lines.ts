@@ -7,6 +7,7 @@ import {cipherName} from '../findings/advice/ciphers.ts';
 import {serviceLabel} from '../findings/claims.ts';
 import {clauseOf} from '../findings/diagnose.ts';
 import {isCipher} from '../model/ciphers.ts';
+import {ciliumLine} from './cilium-words.ts';
 import {methodOf} from './dispatch.ts';
 import {actionsOf, becauseOf, natDetail, translationOf} from './rule-words.ts';
 
@@ -116,6 +117,9 @@ function lineOf(node: string, step: Exclude<Step, {kind: 'tap' | 'hook'}>): Line
       return {kind: 'route', stage: step.bridge, text: `${step.direction} by ${step.port}`};
     case 'track':
       return {kind: 'rule', stage: 'conntrack', text: `zone ${step.zone ?? '?'}`};
+    case 'policy':
+    case 'redirect':
+      return ciliumLine(step);
     case 'bypass': {
       const because = [
         `NAT has taken it out of the policy for ${formatPrefix(step.policy.src)} → ${formatPrefix(step.policy.dst)}`,

@@ -2,8 +2,9 @@ import {type Address, familyOf} from '../../base/address.ts';
 import {UserError} from '../../base/problem.ts';
 import {hasPorts, isIcmp, Proto, protocolNumber, TcpFlag} from '../../base/protocols.ts';
 import {suggest} from '../../base/suggest.ts';
+import {entranceOf} from '../../dataplane/planes.ts';
 import type {Arrival, Header} from '../../dataplane/walk.ts';
-import {hasAddress, interfaceTowards} from '../../model/addresses.ts';
+import {hasAddress} from '../../model/addresses.ts';
 import {requireState} from '../../model/cluster.ts';
 import {isBridge, portOf} from '../../model/devices.ts';
 import type {NodeState} from '../../model/node.ts';
@@ -69,7 +70,7 @@ function chooseNode(topology: Topology, from: End, to: End, {src, dst}: Header):
 
 /** The first device that a packet from that address crosses. */
 export function entranceFor(node: NodeState, src: Address): string | undefined {
-  const device = interfaceTowards(node, src);
+  const device = entranceOf(node, src);
   return (isBridge(node, device) && portOf(node, device, src)) || device;
 }
 

@@ -32,6 +32,9 @@ export function milestoneKey(step: Step): string {
       return `${step.lookup.flow?.place.line}`;
     case 'port':
       return step.port;
+    case 'redirect':
+      return `${step.to} ${step.device}`;
+    case 'policy':
     case 'track':
     case 'bypass':
       return step.kind;

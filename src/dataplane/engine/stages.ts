@@ -1,11 +1,14 @@
-import {type Family, familyOf} from '../../base/address.ts';
+import {type Address, type Family, familyOf} from '../../base/address.ts';
 import {groupBy} from '../../base/maps.ts';
 import type {NodeState, Program} from '../../model/node.ts';
 import type {Hook} from '../../model/rule.ts';
 import {type Move, plan, type Run, record} from './run.ts';
 
-/** Where a packet can be acted on: as a socket sends it, as a device takes it in or sends it, and at netfilter's hooks. */
-export type Station = 'socket' | 'tc-in' | 'device' | Hook | 'tc-out';
+/**
+ * Where a packet can be acted on: as a socket of the node sends it, or one behind the device that it will come in by;
+ * as a device takes it in or sends it; and at netfilter's hooks.
+ */
+export type Station = 'socket' | 'peer-socket' | 'tc-in' | 'device' | Hook | 'tc-out';
 
 /** Lower priorities run first, on netfilter's scale. A stage that takes the packet away plans its own moves in place of the agenda. */
 export type Stage = {
@@ -21,6 +24,8 @@ export type DataPlane = {
   readonly devices?: readonly string[];
   /** Whether it knows what this program of the node does. */
   claimsProgram?(node: NodeState, program: Program): boolean;
+  /** The device by which packets from an address come in, where the routes would name another. */
+  entrance?(node: NodeState, src: Address): string | undefined;
 };
 
 /** By station, in order. */

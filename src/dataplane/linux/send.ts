@@ -99,7 +99,8 @@ export function leaveByPort(run: Run, bridge: string, port: string | undefined):
   });
 }
 
-function transmit(run: Run): void {
+/** Sends the packet the way that has been chosen. */
+export function transmit(run: Run): void {
   const {way} = run;
   if (way.local) {
     loopBack(run);

@@ -70,11 +70,15 @@ function findPeer(node: NodeState, device: string, tunnel: TunnelDevice, nextHop
   return {evidence, mac: neighbour?.mac, lacks: neighbour ? 'fdb' : 'neighbour'};
 }
 
-/** The outer packet keeps the mark, and is a connection of its own. */
-export function encapsulate(run: Run, device: string, tunnel: TunnelDevice): void {
+/** The outer packet keeps the mark, and is a connection of its own. If a plane has chosen the `remote`, `steeredBy` is its line. */
+export function encapsulate(run: Run, device: string, tunnel: TunnelDevice, steeredBy?: Place): void {
   const {node, header, way, connection} = run;
   const {kind, vni} = tunnel;
-  const peer: Peer = way.hop?.encap ? {evidence: []} : findPeer(node, device, tunnel, way.via ?? header.dst);
+  const peer: Peer = steeredBy
+    ? {address: tunnel.remote, evidence: [steeredBy]}
+    : way.hop?.encap
+      ? {evidence: []}
+      : findPeer(node, device, tunnel, way.via ?? header.dst);
   if (peer.lacks) {
     const evidence = way.route ? [...peer.evidence, way.route.place] : peer.evidence;
     drop(run, 'no-tunnel-peer', {evidence, lacks: peer.lacks, device, nextHop: way.via ?? header.dst, mac: peer.mac});

@@ -1,5 +1,5 @@
 import type {Place} from '../base/problem.ts';
-import type {Ovn} from '../model/ovn.ts';
+import type {Ovn} from '../model/ovn/rows.ts';
 import type {Dialect} from './dialect.ts';
 import {DIALECTS} from './dialects.ts';
 import {parseJsonItems} from './json.ts';

@@ -4,7 +4,7 @@ import type {CiliumState} from './cilium/state.ts';
 import type {Listing, WireGuardDevice, XfrmPolicy, XfrmState} from './ciphers.ts';
 import type {Containers} from './containers.ts';
 import type {FirewalldZone, UfwRule} from './firewall.ts';
-import type {Ovn} from './ovn.ts';
+import type {Ovn} from './ovn/rows.ts';
 import type {Ovs} from './ovs.ts';
 import type {Ruleset} from './rule.ts';
 

@@ -12,6 +12,7 @@ import {outerName} from '../findings/claims.ts';
 import {clauseOf} from '../findings/diagnose.ts';
 import type {Topology} from '../model/topology/topology.ts';
 import type {Finding} from './finding.ts';
+import {dropReasons, dropText, natReasons} from './flow-lines.ts';
 import {unseenLine} from './namespace-lines.ts';
 import {becauseOf, hex, natDetail} from './rule-words.ts';
 import type {StepLine} from './section.ts';
@@ -77,7 +78,8 @@ export function natLine(
     ? [{text: `inferred from the rules: no capture shows the new ${side === 'dst' ? 'destination' : 'source'}`}]
     : [];
   const isRule = (place?: Place): boolean => place?.line === rule?.line && place?.file === rule?.file;
-  const reasons = whyOf(step).map(reason => (isRule(reason.place) ? {text: reason.text} : reason));
+  const why = step.lookups ? natReasons(topology.stateOf(node), step) : whyOf(step);
+  const reasons = why.map(reason => (isRule(reason.place) ? {text: reason.text} : reason));
   return {...line, text: `to ${to}${detail}`, reasons: [...reasons, ...inferred], walk: visit.inFull};
 }
 
@@ -116,7 +118,7 @@ function loggedEndLine({node, packet: {drop}}: LogEntry): StepLine | undefined {
   return {kind: 'drop', node, label: rejects ? 'REJECT' : 'DROP', text, place};
 }
 
-export function endLine({fate}: Failure, findings: readonly Finding[]): StepLine | undefined {
+export function endLine(topology: Topology, {fate}: Failure, findings: readonly Finding[]): StepLine | undefined {
   const {node, walk, inFull} = fate.visit;
   if (fate.kind === 'vanished' || fate.kind === 'lost') {
     const cause = findings.find(({code}) => LOSSES[code]);
@@ -130,10 +132,14 @@ export function endLine({fate}: Failure, findings: readonly Finding[]): StepLine
   if (fate.kind === 'left')
     return unseenLine(fate.visit) ?? {kind: 'left', node, label: 'gone', text: 'beyond the captured network'};
   if (fate.kind !== 'dropped' || drop.kind !== 'dropped') return undefined;
-  const what = !isByRules(drop)
-    ? `: ${clauseOf(drop, node)}`
-    : ` by ${drop.cause === 'rule' ? `a rule in ${drop.table.name} ${drop.hook}` : `the policy of ${drop.table.name} ${drop.chain}`}`;
+  const what =
+    drop.cause === 'flow'
+      ? dropText(drop)
+      : !isByRules(drop)
+        ? `: ${clauseOf(drop, node)}`
+        : ` by ${drop.cause === 'rule' ? `a rule in ${drop.table.name} ${drop.hook}` : `the policy of ${drop.table.name} ${drop.chain}`}`;
   const text = `${drop.outer ? `${outerName(walk)}, ` : ''}on ${node}${what}${drop.answer ? `, with ${drop.answer}` : ''}`;
   const label = drop.answer ? 'REJECT' : 'DROP';
-  return {kind: 'drop', node, label, text, place: drop.evidence[0], reasons: whyOf(drop), walk: inFull};
+  const reasons = drop.cause === 'flow' ? dropReasons(topology, node, drop) : whyOf(drop);
+  return {kind: 'drop', node, label, text, place: drop.evidence[0], reasons, walk: inFull};
 }

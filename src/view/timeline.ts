@@ -9,6 +9,7 @@ import {NONE} from '../correlate/traffic.ts';
 import {Facing} from '../model/topology/topology.ts';
 import {courseLines} from './course/course.ts';
 import {dispatchLine} from './dispatch.ts';
+import {allowLines} from './flow-lines.ts';
 import {lookupLine} from './lookup.ts';
 import {unseenLine} from './namespace-lines.ts';
 import {nameOf} from './naming.ts';
@@ -34,6 +35,7 @@ function forwardSteps({topology, opening, failure}: Connection, changes: readonl
     const sourceAt = visit.changes.findIndex(change => change.side === 'src');
     placed.splice(sourceAt < 0 ? placed.length : sourceAt, 0, [leaves, exit < 0 ? undefined : routeLine(visit)]);
     steps.push([leaves, dispatchLine(visit)], ...placed);
+    steps.push(...allowLines(topology, visit).map((line): Placed => [leaves, line]));
     const next = opening.visits.at(index + 1);
     // A failure's own line tells where it ends.
     if (next || failure?.replay !== opening) steps.push([end, unseenLine(visit, next)]);
@@ -74,7 +76,7 @@ export function timelineOf(
     const failed = failure && (failure.replay.hops === hops || (title === 'stuck' && failure.what === 'data'));
     const end: Placed[] =
       failed && (!refusal || ['dropped', 'logged'].includes(failure.fate.kind))
-        ? [[hops.length, endLine(failure, connection.findings)]]
+        ? [[hops.length, endLine(topology, failure, connection.findings)]]
         : [];
     if (hops.length > 0) sections.push(sectionOf(traffic, title, {hops, byClient}, zero, [...steps, ...end]));
   };

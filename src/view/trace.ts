@@ -98,8 +98,8 @@ function branchOf(topology: Topology, request: Journey, share: number, explainMi
       ...unseenReceiver(topology, last),
     ],
     doubts: assumptionTexts(walks.flatMap(walk => walk.assumptions.filter(({unusual}) => unusual))),
-    request: walks.flatMap(walk => traceStepsOf(walk, true, explainMisses)),
-    reply: walksIn(reply).flatMap(walk => traceStepsOf(walk, false, explainMisses)),
+    request: walks.flatMap(walk => traceStepsOf(walk, true, explainMisses, topology.stateOf(walk.node))),
+    reply: walksIn(reply).flatMap(walk => traceStepsOf(walk, false, explainMisses, topology.stateOf(walk.node))),
   };
 }
 

@@ -1,14 +1,18 @@
 import {formatEnd, formatEndpoint, formatEnds, formatPrefix} from '../base/address.ts';
 import {distinctPlaces, type Place} from '../base/problem.ts';
 import {type Drop, isByRules} from '../dataplane/drops.ts';
+import type {SwitchStep} from '../dataplane/ovs/facts.ts';
 import {sideOf} from '../dataplane/steps.ts';
 import type {Envelope, RuleStep, Step, Walk} from '../dataplane/walk.ts';
 import {cipherName} from '../findings/advice/ciphers.ts';
 import {serviceLabel} from '../findings/claims.ts';
 import {clauseOf} from '../findings/diagnose.ts';
+import {endClause} from '../findings/switch/flow-words.ts';
 import {isCipher} from '../model/ciphers.ts';
+import type {NodeState} from '../model/node.ts';
 import {ciliumLine} from './cilium-words.ts';
 import {methodOf} from './dispatch.ts';
+import {bridgeOf, isPlumbing, isSwitchStep, natReasons, switchLine} from './flow-lines.ts';
 import {actionsOf, becauseOf, natDetail, translationOf} from './rule-words.ts';
 
 /** One line of a trace. */
@@ -26,7 +30,7 @@ export type TraceStep = {
   readonly place: Place | null;
 };
 
-type Line = Pick<TraceStep, 'kind' | 'stage' | 'text'> &
+export type Line = Pick<TraceStep, 'kind' | 'stage' | 'text'> &
   Partial<Pick<TraceStep, 'because' | 'depth'>> & {place?: Place};
 
 const tunnelName = ({kind, vni, outer}: Envelope): string =>
@@ -66,7 +70,7 @@ function routeLine({local, route, device, via}: Step & {kind: 'route'}): Line {
   return {kind: 'route', stage: 'route', text: local ? 'to the node itself' : way, because, place: route?.place};
 }
 
-function lineOf(node: string, step: Exclude<Step, {kind: 'tap' | 'hook'}>): Line {
+function lineOf(node: string, step: Exclude<Step, {kind: 'tap' | 'hook'} | SwitchStep>, state?: NodeState): Line {
   switch (step.kind) {
     case 'rule': {
       const {matched, failed, rule, chains} = step;
@@ -85,16 +89,20 @@ function lineOf(node: string, step: Exclude<Step, {kind: 'tap' | 'hook'}>): Line
       const drawn = sideOf(step) === 'src' && step.after.sport === null && (step.before.sport !== null || from === to);
       const port = step.ports ? `a port in ${step.ports.from}-${step.ports.to}` : drawn && 'a random port';
       const because = [natDetail(step), port].filter(text => typeof text === 'string');
+      const text = `${step.type} ${from} ⇒ ${to}`;
+      if (step.lookups) {
+        const reasons = state ? natReasons(state, step).map(({text}) => text) : [];
+        return {kind: 'nat', stage: bridgeOf(step), text, because: [...reasons, ...because], place: step.place};
+      }
       const stage = step.by === 'ipvs' ? `${step.hook} IPVS` : `${step.hook} ${step.via.at(-1)?.table}`;
       const last = step.via.at(-1);
-      const text = `${step.type} ${from} ⇒ ${to}`;
       const [reasons, depth] = last ? [becauseOf(last), last.chains.length - 1] : [[], 0];
       return {kind: 'nat', stage, text, because: [...reasons, ...because], depth, place: step.place};
     }
     case 'rebind':
       return {
         kind: 'nat',
-        stage: `${step.hook} ${step.of.by === 'ipvs' ? 'IPVS' : 'conntrack'}`,
+        stage: `${step.hook ?? bridgeOf(step.of)} ${step.of.by === 'ipvs' ? 'IPVS' : 'conntrack'}`,
         text: `${step.of.type} undone`,
       };
     case 'dispatch': {
@@ -105,18 +113,6 @@ function lineOf(node: string, step: Exclude<Step, {kind: 'tap' | 'hook'}>): Line
       return routeLine(step);
     case 'bridge':
       return {kind: 'route', stage: 'bridge', text: `across ${step.bridge}${step.port ? ` to ${step.port}` : ''}`};
-    case 'lookup': {
-      const {bridge, table, flow, bucket} = step.lookup;
-      const [text, place] = [
-        bucket?.bucket.actionsText ?? flow?.actionsText ?? 'no match',
-        (bucket?.group ?? flow)?.place,
-      ];
-      return {kind: 'rule', stage: `${bridge.name} ${table}`, text, place};
-    }
-    case 'port':
-      return {kind: 'route', stage: step.bridge, text: `${step.direction} by ${step.port}`};
-    case 'track':
-      return {kind: 'rule', stage: 'conntrack', text: `zone ${step.zone ?? '?'}`};
     case 'policy':
     case 'redirect':
       return ciliumLine(step);
@@ -158,6 +154,8 @@ export type WalkRow = TraceStep & {
 
 function dropLine(drop: Drop, node: string): Line {
   const line = {kind: 'drop', text: drop.answer ? 'REJECT' : 'DROP', place: drop.evidence[0]} as const;
+  if (drop.cause === 'flow')
+    return {...line, stage: drop.bridge, place: drop.last.flow?.place, because: [endClause(drop)]};
   if (isByRules(drop))
     return {...line, stage: `${drop.hook} ${drop.table.name}`, because: [`the policy of ${drop.chain}`]};
   return {
@@ -171,9 +169,10 @@ function dropLine(drop: Drop, node: string): Line {
  * The steps of a walk in words. Unless `all` is set, jumps that lead to nothing are left out. A hook where nothing
  * happens is listed only for the first packet, and not for its tunnel packet.
  */
-export function rowsOf(walk: Walk, first: boolean, all: boolean): WalkRow[] {
+export function rowsOf(walk: Walk, first: boolean, all: boolean, state?: NodeState): WalkRow[] {
   const {node, ending} = walk;
   const idle = idleRules(walk.steps, first);
+  for (const step of walk.steps) if (isSwitchStep(step) && isPlumbing(state, step)) idle.add(step);
   const steps = walk.steps.filter(step => (all || !idle.has(step)) && !(step.kind === 'tap' && step.optional));
   const rows: WalkRow[] = [];
   const add = ({because = [], depth = 0, place, ...line}: Line, step?: Step, outer = !!step?.outer): void => {
@@ -181,7 +180,7 @@ export function rowsOf(walk: Walk, first: boolean, all: boolean): WalkRow[] {
     rows.push({node, ...line, because, depth, outer, place: cited, step, idle: isIdle});
   };
 
-  let shown = '';
+  let [shown, bridge] = ['', ''];
   steps.forEach((step, index) => {
     const next = steps[index + 1];
     if (step.kind === 'hook') {
@@ -192,7 +191,10 @@ export function rowsOf(walk: Walk, first: boolean, all: boolean): WalkRow[] {
       const ends = envelope ? `${tunnelName(envelope)} ${formatEnds(envelope.outer)}` : formatEnds(header);
       add({kind: 'interface', stage: direction, text: ends === shown ? step.interface : `${step.interface}  ${ends}`});
       shown = ends;
-    } else if (!isRestated(step, next)) add(lineOf(node, step), step);
+    } else if (isSwitchStep(step)) {
+      if (step.kind === 'port') bridge = step.bridge;
+      add(switchLine(state, step, bridge), step);
+    } else if (!isRestated(step, next)) add(lineOf(node, step, state), step);
   });
 
   if (ending.kind !== 'dropped') return rows;

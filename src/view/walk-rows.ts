@@ -3,6 +3,8 @@
 import {counted} from '../base/words.ts';
 import {chainOf, setsMark} from '../dataplane/steps.ts';
 import type {Walk} from '../dataplane/walk.ts';
+import type {Cluster} from '../model/cluster.ts';
+import {isSwitchStep} from './flow-lines.ts';
 import {rowsOf, type TraceStep, type WalkRow} from './walk-lines.ts';
 
 export type RuleRow = WalkRow & {
@@ -17,9 +19,9 @@ export type Fold = {readonly rows: readonly RuleRow[]};
 export const stageOf = ({stage, outer, kind}: TraceStep): string =>
   outer && kind !== 'tunnel' ? `outer ${stage}` : stage;
 
-export function foldedRows(walk: Walk): (RuleRow | Fold)[] {
+export function foldedRows({nodes}: Cluster, walk: Walk): (RuleRow | Fold)[] {
   const items: (RuleRow | {rows: RuleRow[]})[] = [];
-  for (const plain of rowsOf(walk, true, true)) {
+  for (const plain of rowsOf(walk, true, true, nodes.get(walk.node))) {
     const rule =
       plain.step?.kind === 'nat' ? plain.step.via.at(-1) : plain.step?.kind === 'rule' ? plain.step : undefined;
     const row = {...plain, chain: rule && chainOf(rule), mark: rule && setsMark(rule) ? rule.mark : undefined};
@@ -32,6 +34,8 @@ export function foldedRows(walk: Walk): (RuleRow | Fold)[] {
 }
 
 export function foldText({rows}: Fold): string {
+  if (isSwitchStep(rows[0].step))
+    return `${counted(rows.filter(({step}) => step?.kind === 'lookup').length, 'lookup')} on the way`;
   const misses = rows.filter(({kind}) => kind === 'miss').length;
   const chains = [...new Set(rows.map(({chain}) => chain))].slice(0, 6).join(', ');
   return `${misses > 0 ? `${counted(misses, 'rule')} did not match` : `${counted(rows.length, 'rule')} changed nothing`} in ${chains}`;

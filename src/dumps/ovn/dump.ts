@@ -1,7 +1,7 @@
 // Turns the output of ovn-nbctl and ovn-sbctl into rows.
 import type {Place} from '../../base/problem.ts';
 import type {NodeState} from '../../model/node.ts';
-import {joinedOvn} from '../../model/ovn.ts';
+import {joinedOvn} from '../../model/ovn/rows.ts';
 import {type Dump, type Excerpt, placeOf} from '../dump.ts';
 import type {Framing} from '../paste/framing.ts';
 import {isElision, isProse} from '../paste/prose.ts';

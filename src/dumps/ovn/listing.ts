@@ -1,5 +1,5 @@
 import {type Endpoint, parseEndpoint} from '../../base/address.ts';
-import type {Ovn} from '../../model/ovn.ts';
+import type {Ovn} from '../../model/ovn/rows.ts';
 import type {LineReader} from '../dialect.ts';
 import type {Framing} from '../paste/framing.ts';
 

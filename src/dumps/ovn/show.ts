@@ -1,7 +1,7 @@
 // ovn-nbctl show.
 import {parseAddress} from '../../base/address.ts';
 import type {Place} from '../../base/problem.ts';
-import type {LogicalPort} from '../../model/ovn.ts';
+import type {LogicalPort} from '../../model/ovn/rows.ts';
 import {type OvnListing, ovnCommand, UUID} from './listing.ts';
 
 const DATAPATH = new RegExp(String.raw`^(switch|router) ${UUID} \(([^)]*)\)`);

@@ -1,7 +1,7 @@
 // ovn-nbctl acl-list, lb-list and lr-nat-list.
 import {parseAddress, parseEndpoint, parsePrefix} from '../../base/address.ts';
 import {protocolNumber} from '../../base/protocols.ts';
-import type {Acl} from '../../model/ovn.ts';
+import type {Acl} from '../../model/ovn/rows.ts';
 import {startsWithAny} from '../dialect.ts';
 import {wordsOf} from '../words.ts';
 import {type OvnListing, ovnCommand, parseBackends, UUID} from './listing.ts';

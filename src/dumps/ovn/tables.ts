@@ -2,7 +2,7 @@
 import {parseAddress, parseEndpoint} from '../../base/address.ts';
 import type {Place} from '../../base/problem.ts';
 import {protocolNumber} from '../../base/protocols.ts';
-import type {Ovn} from '../../model/ovn.ts';
+import type {Ovn} from '../../model/ovn/rows.ts';
 import {parseBackends} from './listing.ts';
 import {atomOf, mapOf, setOf} from './records.ts';
 

@@ -6,9 +6,12 @@ import {stepsOf} from '../../dataplane/steps.ts';
 import type {Walk} from '../../dataplane/walk.ts';
 import {objectName} from '../../model/cluster.ts';
 import {endpointsUsed} from '../../model/frontends.ts';
+import {vipAt} from '../../model/ovn/origin.ts';
 import type {Topology} from '../../model/topology/topology.ts';
 import {dropClaim, serviceDropped, serviceLabel} from '../claims.ts';
 import type {Claim, Definition} from '../definition.ts';
+import {writerOf} from '../switch/flow-words.ts';
+import {isAtBalancer} from '../switch/lineage.ts';
 
 /** How kube-proxy labels the rule, the rule that sets the drop mark, or the map, for a Service without endpoints. */
 const LABEL = /(?:([\w.-]+\/[\w.-]+)\S* )?has no (local )?endpoints|@no-endpoint-/;
@@ -50,22 +53,34 @@ export const noEndpoints: Definition = {
   drops: {'ipvs-no-server': {clause}},
 
   ofDrop(dropped) {
-    const {walk, drop} = dropped;
+    const {walk, drop, state} = dropped;
     const isByIpvs = drop.cause === 'ipvs-no-server';
-    if (!isByIpvs && !isByRules(drop)) return undefined;
+    const isByFlow = drop.cause === 'flow' && isAtBalancer(state, drop);
+    if (!isByIpvs && !isByFlow && !isByRules(drop)) return undefined;
     const [frontend, label] = [serviceDropped(dropped), labelOf(drop)];
     const use = frontend && endpointsUsed(frontend, {node: walk.node});
-    if (!use?.lacks && !label && !isByIpvs) return undefined;
-    const [name, target] = [frontend ? objectName(frontend.service) : label?.service, formatEnd(walk.header, 'dst')];
+    if (!use?.lacks && !label && !isByIpvs && !isByFlow) return undefined;
+    const vip = isByFlow ? vipAt(state, walk.header, drop.evidence[0]) : undefined;
+    const name = frontend ? objectName(frontend.service) : (label?.service ?? vip?.ids?.get('k8s.ovn.org/owner'));
+    const target = formatEnd(walk.header, 'dst');
+    if (isByFlow && !name)
+      return dropClaim(
+        dropped,
+        `The load balancer at ${target} has no live backend, so Open vSwitch on ${walk.node} ${drop.answer ? 'refuses' : 'drops'} the packet.`,
+        "Give it a backend that passes its health checks. If it is a Service's, that is a ready pod which the selector matches.",
+      );
     const service = name ? `Service ${name} (${target})` : `The Service at ${target}`;
     const effect = `${walk.node} ${drop.answer ? 'refuses' : 'drops'} the packet${isByIpvs ? `: ${clause(drop)}` : ''}`;
-    const because = (lack: string, fix: string): Claim => dropClaim(dropped, `${service} ${lack}, so ${effect}.`, fix);
+    const because = (lack: string, fix: string): Claim => {
+      const claim = dropClaim(dropped, `${service} ${lack}, so ${effect}.`, fix);
+      return vip ? {...claim, evidence: [...(claim.evidence ?? []), vip.place]} : claim;
+    };
     if (use?.lacks === 'local' || label?.isLocal)
       return because('has a Local traffic policy and no endpoint on this node', LOCAL_FIX);
     if (use?.hasSome)
       return because(
-        "has endpoints, but the node's rules know of none",
-        `Look at the log of kube-proxy on ${walk.node}; \`hopline check\` lists all that is out of date.`,
+        `has endpoints, but the node's ${isByFlow ? 'flows' : 'rules'} know of none`,
+        `Look at the log of ${isByFlow ? writerOf(state) : 'kube-proxy'} on ${walk.node}; \`hopline check\` lists all that is out of date.`,
       );
     return because(
       'has no ready endpoint',

@@ -10,6 +10,7 @@ import {inOwnersTerms} from '../advice/terms/by-owner.ts';
 import {byIcmpError, dropClaim, droppedPacket, isOutsideRanges, packetName, serviceDropped} from '../claims.ts';
 import type {Definition, Dropped} from '../definition.ts';
 import {entryOfFailure, inQuotes, loggedClaim} from '../logged-drops.ts';
+import {flowDropClaim} from '../switch/flow-drop.ts';
 
 export const SOURCE_RANGES_FIX = "If the client should get in, add it to the Service's loadBalancerSourceRanges.";
 
@@ -37,6 +38,7 @@ export const ruleDrop: Definition = {
 
   ofDrop(dropped) {
     const {walk, drop, state, isAnswer} = dropped;
+    if (drop.cause === 'flow') return flowDropClaim({...dropped, drop});
     if (!isByRules(drop)) return undefined;
     const [message, frontend, {src}] = [messageOf(dropped, drop), serviceDropped(dropped), walk.header];
     if (frontend && isOutsideRanges(frontend, src))

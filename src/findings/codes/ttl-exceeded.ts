@@ -1,16 +1,25 @@
 import {lastWalkOf} from '../../dataplane/journey.ts';
 import {routingOf} from '../../dataplane/steps.ts';
+import {dropClaim, droppedPacket} from '../claims.ts';
 import type {Definition} from '../definition.ts';
+import {endClause} from '../switch/flow-words.ts';
+
+const FIX = 'Look for a routing loop, or a sender that sets a low TTL.';
 
 export const ttlExceeded: Definition = {
   code: 'ttl-exceeded',
-  supersedes: ['missing-route'],
+  supersedes: ['missing-route', 'rule-drop'],
   drops: {
     ttl: {
       clause: ({packet}) => `its TTL is ${packet.ttl}`,
-      fix: () => 'Look for a routing loop, or a sender that sets a low TTL.',
+      fix: () => FIX,
     },
   },
+
+  ofDrop: dropped =>
+    dropped.drop.cause === 'flow' &&
+    dropped.drop.reason === 'ttl' &&
+    dropClaim(dropped, `${dropped.walk.node} drops ${droppedPacket(dropped)}: ${endClause(dropped.drop)}.`, FIX),
 
   ofJourney: ({journey}) =>
     journey.circles && {

@@ -40,7 +40,7 @@ function objectsMarkup(objects: readonly string[], said: string, most: number): 
 export class Citations {
   private readonly cited = new Map<string, Cited>();
 
-  constructor(private readonly evidence: Evidence) {}
+  constructor(readonly evidence: Evidence) {}
 
   get bytes(): number {
     return this.cited.size * BYTES_EACH;

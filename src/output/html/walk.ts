@@ -24,5 +24,5 @@ ${fold.rows.slice(0, MISSES_SHOWN).map(row => stepRow(row, citations))}${more > 
 /** A packet's way through a node's rules, folded. */
 export const walkMarkup = (walk: Walk, citations: Citations): Markup =>
   html`<details class="unfold"><summary>the walk through ${walk.node}</summary><div class="walk">
-${foldedRows(walk).map(item => ('rows' in item ? folded(item, citations) : stepRow(item, citations)))}
+${foldedRows(citations.evidence.cluster, walk).map(item => ('rows' in item ? folded(item, citations) : stepRow(item, citations)))}
 ${assumptionTexts(walk.assumptions).map(text => html`<p class="note">assumed: ${text}</p>`)}</div></details>`;

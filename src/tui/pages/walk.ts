@@ -28,7 +28,7 @@ export class WalkPage implements Page {
     at: Place | undefined,
   ) {
     this.title = `rules on ${walk.node}`;
-    const rows = foldedRows(walk);
+    const rows = foldedRows(evidence.cluster, walk);
     this.stageWidth = 1 + Math.max(8, ...rows.map(row => stageOf('rows' in row ? row.rows[0] : row).length));
     this.folded = [...rows, ...assumptionTexts(walk.assumptions).map(assumption => ({assumption}))];
     this.list = new List(this.folded);

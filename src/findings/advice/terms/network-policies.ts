@@ -9,6 +9,7 @@ import {
   type PolicyFlow,
   policiesSelecting,
 } from '../../../model/network-policy.ts';
+import type {Dropped} from '../../definition.ts';
 import {quoted, sh} from '../command.ts';
 import {type ByRules, IF_WANTED, jumpOf, matchedBefore, type Terms} from './terms.ts';
 
@@ -44,8 +45,8 @@ function policyFor({protocol, port, client, server}: PolicyFlow, direction: Poli
 }
 
 /** A pod is isolated, and nothing admits the packet. `enforced` are the policies that the rules name. */
-function isolated(
-  {topology, walk: {header, node}, isAnswer, drop}: ByRules,
+export function isolated(
+  {topology, walk: {header, node}, isAnswer, drop}: Dropped,
   direction: PolicyDirection,
   enforced: readonly string[],
   podName?: string,

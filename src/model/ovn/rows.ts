@@ -1,7 +1,7 @@
 // What OVN's databases hold. With interconnect each node has a pair of its own, so rows may come many times.
 
-import type {Address, Endpoint} from '../base/address.ts';
-import type {Place} from '../base/problem.ts';
+import type {Address, Endpoint} from '../../base/address.ts';
+import type {Place} from '../../base/problem.ts';
 
 /** A row's `external_ids`, in which the program that wrote it says what for. Only `list` shows them. */
 export type Ids = ReadonlyMap<string, string>;

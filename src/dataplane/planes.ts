@@ -2,6 +2,7 @@ import type {Address, Family} from '../base/address.ts';
 import {memo} from '../base/maps.ts';
 import {interfaceTowards} from '../model/addresses.ts';
 import type {NodeState} from '../model/node.ts';
+import {cilium} from './cilium/plane.ts';
 import {xfrm} from './cipher/policies.ts';
 import {arrange, type DataPlane, type Stages} from './engine/stages.ts';
 import {ipvs} from './ipvs/ipvs.ts';
@@ -9,7 +10,7 @@ import {linux} from './linux/links.ts';
 import {netfilter} from './netfilter/plane.ts';
 import {opaque} from './opaque.ts';
 
-const MODELLED: readonly DataPlane[] = [linux, netfilter, ipvs, xfrm];
+const MODELLED: readonly DataPlane[] = [linux, netfilter, ipvs, xfrm, cilium];
 const OPAQUE = opaque(MODELLED);
 const PLANES = [...MODELLED, OPAQUE];
 

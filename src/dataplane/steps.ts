@@ -18,6 +18,10 @@ export const stepsOf = <Kind extends Step['kind']>({steps}: Walk, kind: Kind): (
 export const natOf = (walk: Walk, side: Side): NatStep | undefined =>
   walk.steps.findLast((step): step is NatStep => step.kind === 'nat' && !step.outer && sideOf(step) === side);
 
+/** The node has passed the request to a server that answers the client directly. */
+export const isAnsweredPast = (walk: Walk): boolean =>
+  stepsOf(walk, 'dispatch').length > 0 || stepsOf(walk, 'nat').some(({bpf}) => bpf?.role === 'service' && bpf.direct);
+
 export const routingOf = (walk: Walk): RouteStep | undefined => stepsOf(walk, 'route').at(-1);
 
 export const chainOf = ({chains}: Pick<RuleStep, 'chains'>): string => chains[chains.length - 1];

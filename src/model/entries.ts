@@ -2,6 +2,7 @@ import {type Ends, reversed, sameEnds} from '../base/address.ts';
 import {memo} from '../base/maps.ts';
 import type {Place} from '../base/problem.ts';
 import {isIcmp} from '../base/protocols.ts';
+import {rememberedBy} from './cilium/entries.ts';
 import type {NodeState, Tuple} from './node.ts';
 
 /** What a node's conntrack or IPVS table remembers of a connection: its request as it came, and as it left. */
@@ -23,6 +24,8 @@ const indexOf = memo((node: NodeState): Index => {
     index.byAfter.set(keyOf(protocol, {...after, src: before.src, sport: before.sport}), entry);
     index.byAfter.set(keyOf(protocol, after), entry);
   };
+  for (const {protocol, before, after, place} of node.cilium ? rememberedBy(node.cilium) : [])
+    add(protocol, before, after, place);
   for (const {protocol, original, server, place} of node.ipvsConnections ?? []) {
     add(protocol, original, {...original, dst: server.address, dport: server.port}, place);
   }

@@ -130,13 +130,20 @@ function* prospectsOf(topology: Topology, replay: Replay, usualWay: readonly Sig
   for (const port of [...tunnelPeerOf(topology, last), ...furtherOn(topology, usualWay, replay.hops)]) {
     const isElsewhere = port.node !== last.point.node;
     const outer = isElsewhere ? envelopeOf(last)?.outer : undefined;
-    if (topology.facing(port) !== Facing.Bridge && !(isRoutedOn && isElsewhere))
+    if (topology.facing(port) !== Facing.Bridge && !(isRoutedOn && isElsewhere) && !mayPassUnseen(replay, port))
       yield {port, header: outer ?? headerOf(last, last), isWrapped: !!outer, visit: lastSeen};
   }
   for (const port of ownerOnLink(topology, last))
     yield {port, header: headerOf(last, last), isWrapped: false, visit: lastSeen};
   return {kind: endingOf(topology, visit, last), visit};
 }
+
+/** A way that one direction takes in sight of a capture, the other may take out of it. */
+const mayPassUnseen = ({visits}: Replay, port: Port): boolean =>
+  visits.some(
+    ({node, walk}) =>
+      node === port.node && stepsOf(walk, 'tap').some(tap => tap.optional && tap.interface === port.interface),
+  );
 
 /** With a choice still open, only what every choice would show counts. */
 const everyChoicePasses = ({undecided, rivals}: Visit, tap: TapStep): boolean =>

@@ -32,7 +32,9 @@ function frontendFromOutside(run: Run): Frontend | undefined {
   const {header} = run;
   const cilium = ciliumOf(run);
   if (!hasPorts(header.protocol)) return undefined;
-  return frontendFor(cilium, header, false) ?? frontendAt(servicesOf(cilium), {address: header.dst, port: 0, protocol: 0});
+  return (
+    frontendFor(cilium, header, false) ?? frontendAt(servicesOf(cilium), {address: header.dst, port: 0, protocol: 0})
+  );
 }
 
 /** Returns the translation, if one was made. */

@@ -24,7 +24,7 @@ const rowsByPeer = memo(({all}: Table<PolicyRow>) =>
   ),
 );
 
-const echoOf = (protocol: number): number => (protocol === Proto.Icmp ? IcmpType.EchoRequest : Icmp6Type.EchoRequest);
+const echoOf = (protocol: number): number => (protocol === Proto.Icmp ? IcmpType.Echo : Icmp6Type.Echo);
 
 /** The type of an ICMP message stands in for the port. */
 function longestFor(map: Table<PolicyRow>, direction: PolicyDirection, identity: number | undefined, packet: Packet) {

@@ -36,7 +36,10 @@ export const isTunnelDevice = (device: string | undefined): boolean =>
 export function isNetworkDevice(node: NodeState, device: string | undefined): boolean {
   if (device === undefined || device.startsWith('cilium_wg')) return true;
   const listed = modeAt({node}).devices?.value;
-  return listed?.includes(device) ?? !(device === 'lo' || device.startsWith('cilium_') || node.interfaces.get(device)?.master);
+  return (
+    listed?.includes(device) ??
+    !(device === 'lo' || device.startsWith('cilium_') || node.interfaces.get(device)?.master)
+  );
 }
 
 const tunnelDeviceOf = ({interfaces}: NodeState): TunnelKind | undefined =>
@@ -88,7 +91,8 @@ function isUsuallyOn(node: NodeState, setting: Switch): boolean {
 }
 
 /** Undefined if no dump tells. */
-export const isShownOn = (node: NodeState, setting: Switch): boolean | undefined => SHOWN[setting](modeAt({node}), node);
+export const isShownOn = (node: NodeState, setting: Switch): boolean | undefined =>
+  SHOWN[setting](modeAt({node}), node);
 
 export const isLikelyOn = (node: NodeState, setting: Switch): boolean =>
   isShownOn(node, setting) ?? isUsuallyOn(node, setting);

@@ -6,8 +6,8 @@ import {ipcacheEntry} from '../../model/cilium/lookup.ts';
 import {assume, guessOnce, type Run, testsClientPort} from '../engine/run.ts';
 import {translate} from '../engine/translate.ts';
 import {repeat} from './bindings.ts';
-import {isRemoteNode, peerAt} from './identity.ts';
 import {podAt} from './delivery.ts';
+import {isRemoteNode, peerAt} from './identity.ts';
 import {nodePortsOf} from './services.ts';
 import {ciliumOf, isShownOn, modeAt, uses} from './setup.ts';
 
@@ -63,7 +63,8 @@ function isSpared(run: Run, address: Address): boolean {
   const identity = peerAt(cilium, address)?.identity;
   if (isRemoteNode(identity) && !uses(run, 'tunnel')) return true;
   // Without the range that is routed natively, it is at least known to hold the pods.
-  if (!unmasqueraded?.value.some(prefix => familyOf(prefix.address) === familyOf(address)) && isInCluster(run)) return true;
+  if (!unmasqueraded?.value.some(prefix => familyOf(prefix.address) === familyOf(address)) && isInCluster(run))
+    return true;
   if (!masqueradeAgent?.value) return false;
   const usually = PRIVATE.map(text => parsePrefix(text)).some(holds);
   return guessOnce(run, {about: 'cilium-spared', address}, {key: 'ip-masq-agent', usually});

@@ -1,3 +1,5 @@
+import {type Address, addressAt, addressValue, type Family} from '../../base/address.ts';
+
 // The fields of ovs-fields(7). Those that overlap, or have several names, are slices of one stored field.
 
 /** The name of a stored field: one of STORED, or `tun_metadata0` and so on. Registers are stored as `xxreg0`… */
@@ -8,11 +10,32 @@ export type Layer = 'ip' | 'ipv4' | 'ipv6' | 'arp' | 'tcp' | 'udp' | 'sctp' | 'p
 
 export type Slice = {readonly field: Field; readonly offset: number; readonly bits: number; readonly needs?: Layer};
 
-export const ones = (bits: number): bigint => (1n << BigInt(bits)) - 1n;
+const ONES: bigint[] = [];
+export function ones(bits: number): bigint {
+  ONES[bits] ??= (1n << BigInt(bits)) - 1n;
+  return ONES[bits];
+}
+
 export const maskOf = ({offset, bits}: Slice): bigint => ones(bits) << BigInt(offset);
 
 export const CT_STATES = {new: 1, est: 2, rel: 4, rpl: 8, inv: 16, trk: 32, snat: 64, dnat: 128} as const;
 export const VLAN_PRESENT = 0x1000n;
+export const ETH_TYPES = {ipv4: 0x800n, arp: 0x806n, rarp: 0x8035n, ipv6: 0x86ddn} as const;
+
+export const macValue = (mac: string): bigint => BigInt(`0x${mac.replaceAll(':', '')}`);
+export const macText = (value: bigint): string =>
+  value
+    .toString(16)
+    .padStart(12, '0')
+    .replace(/..(?!$)/g, '$&:');
+
+/** Undefined for what is no address. */
+export function ipValue(address: Address): bigint | undefined {
+  const value = addressValue(address);
+  return value < 0n ? undefined : value & ones(128);
+}
+export const ipText = (value: bigint, family: Family): Address =>
+  addressAt(family === 4 ? value : value + ones(128) + 1n);
 
 type Entry = readonly [bits: number, otherNames?: string, needs?: Layer];
 
@@ -59,7 +82,9 @@ const STORED: Readonly<Record<Field, Entry>> = {
   ipv6_dst: [128, '', 'ipv6'],
   ipv6_label: [20, 'ipv6_flabel', 'ipv6'],
   nw_proto: [8, 'ip_proto', 'ip'],
+  /** Its two lowest bits are always 0. */
   nw_tos: [8, 'ip_tos', 'ip'],
+  nw_ecn: [2, 'ip_ecn', 'ip'],
   nw_ttl: [8, 'ip_ttl', 'ip'],
   nw_frag: [2, 'ip_frag', 'ip'],
   arp_op: [16, '', 'arp'],
@@ -81,8 +106,6 @@ const STORED: Readonly<Record<Field, Entry>> = {
 
 const PARTS: Readonly<Record<string, Slice>> = {
   ip_dscp: {field: 'nw_tos', offset: 2, bits: 6, needs: 'ip'},
-  nw_ecn: {field: 'nw_tos', offset: 0, bits: 2, needs: 'ip'},
-  ip_ecn: {field: 'nw_tos', offset: 0, bits: 2, needs: 'ip'},
   vlan_vid: {field: 'vlan_tci', offset: 0, bits: 13},
   vlan_pcp: {field: 'vlan_tci', offset: 13, bits: 3, needs: 'vlan'},
 };

@@ -89,6 +89,8 @@ export type Flow = {
   /** As printed, without the priority. */
   readonly matchText: string;
   readonly actionsText: string;
+  /** Its actions are `conjunction`s, so that it never wins a lookup itself. */
+  readonly isClause: boolean;
   /** These two are parsed on first use. */
   readonly tests: readonly Test[];
   readonly actions: readonly Action[];
@@ -119,13 +121,21 @@ export type FlowPort = {
   /** Of a patch port: the name of the port at its other end. */
   readonly peer?: string;
   readonly noFlood?: boolean;
+  /** Buckets that watch it are passed over. */
+  readonly isDown?: boolean;
 };
 
 /** What it needs to know of a bridge. Lookups are indexed by the array of flows, which must not change afterwards. */
 export type FlowBridge = {
   readonly name: string;
   readonly ports: readonly FlowPort[];
+  readonly hasUnlistedPorts?: boolean;
   /** In the order of the dump. */
   readonly flows: readonly Flow[];
   readonly groups: ReadonlyMap<number, Group>;
 };
+
+const LONGEST_PORT_NAME = 15;
+
+export const isNamed = ({name = ''}: FlowPort, printed: string): boolean =>
+  name === printed || (printed.length === LONGEST_PORT_NAME && name.startsWith(printed));

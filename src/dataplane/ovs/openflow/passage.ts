@@ -81,7 +81,7 @@ export type DropReason =
   | 'no-bucket'
   | 'ttl'
   | 'conntrack'
-  /** Too deep, too many resubmits or recirculations, or a stack too large or empty. */
+  /** Too deep, too many resubmits or recirculations, or too large a stack. */
   | 'limit';
 
 type Events = {
@@ -92,7 +92,7 @@ type Events = {
   ct: {action: Action<'ct'>; zone: number | undefined; result: Packet};
   /** `reply` is absent if the userdata is not OVN's. */
   controller: {action: Action<'controller'>; reply?: ControllerReply};
-  /** Where a packet that left by no port and reached no controller came to its end. There is at most one. */
+  /** Where a packet that left by no port and that no controller took came to its end. There is at most one. */
   drop: {reason: DropReason};
   /** Something was passed over, or taken to go well. Only after `meter` and `learn` is the rest still certain. */
   doubt: {about: 'action' | 'meter' | 'learn' | 'port' | 'group' | 'overlap' | 'pause'; text: string; rival?: Flow};

@@ -4,6 +4,7 @@ import {bondStandby} from './codes/bond-standby.ts';
 import {bridgeNetfilterOff} from './codes/bridge-netfilter-off.ts';
 import {bridgePort} from './codes/bridge-port.ts';
 import {chainLoop} from './codes/chain-loop.ts';
+import {ciliumDrop} from './codes/cilium-drop.ts';
 import {conntrackExpired} from './codes/conntrack-expired.ts';
 import {conntrackFull} from './codes/conntrack-full.ts';
 import {dnsFailed} from './codes/dns-failed.ts';
@@ -37,6 +38,7 @@ import {noTunnelPeer} from './codes/no-tunnel-peer.ts';
 import {notTranslated} from './codes/not-translated.ts';
 import {packetLoss} from './codes/packet-loss.ts';
 import {podRangeOverlap} from './codes/pod-range-overlap.ts';
+import {policyDrop} from './codes/policy-drop.ts';
 import {portClosed} from './codes/port-closed.ts';
 import {portMoved} from './codes/port-moved.ts';
 import {queueing} from './codes/queueing.ts';
@@ -89,6 +91,6 @@ export const CATALOGUE: readonly Definition[] = [
   ...[wrongNodeName, wrongSource, wrongTunnelEndpoint, wrongVlan, bondStandby, vipMissing],
   ...[wireGuardAllowedIps, wireGuardHandshake, ipsecPolicy, ipsecBypassed],
   ...[packetLoss, resetByPeer, resetInPath, conntrackExpired, slowServer, zeroWindow],
-  upstreamFailed,
+  ...[upstreamFailed, policyDrop, ciliumDrop],
   ...[queueing, httpError, dnsFailed, dnsSearchPath, duplicateAddress, noSuchService],
 ];

@@ -11,6 +11,7 @@ import type {Walk} from '../dataplane/walk.ts';
 import type {Topology} from '../model/topology/topology.ts';
 import {CATALOGUE} from './catalogue.ts';
 import {type Doubt, doubtsOf} from './certainty.ts';
+import {withWitness} from './cilium/witness.ts';
 import {dropClaim, droppedIn, droppedPacket} from './claims.ts';
 import type {Claim, Definition, Dropped, DropWords, Predicted} from './definition.ts';
 import {withLog} from './logged-drops.ts';
@@ -111,7 +112,7 @@ function causeOfFailure(failure: Failure, connection: Connection): Diagnosis | u
     if (!claim) return undefined;
     const cameEncrypted = fate.encryption?.frames.some(({point}) => point.node === fate.visit.node);
     const restsOn = [...(claim.restsOn ?? []), !cameEncrypted && {reached: fate.visit}];
-    return withLog({...claim, restsOn}, failure, topology, definition.code);
+    return withWitness(withLog({...claim, restsOn}, failure, topology, definition.code), failure, topology);
   };
   const found = causeAmong(
     OF_FAILURES,

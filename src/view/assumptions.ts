@@ -5,7 +5,7 @@ import {formatPlace} from '../base/problem.ts';
 import type {Assumption, Premises, UnmodelledSetting} from '../dataplane/premises.ts';
 import {iptablesOf} from '../findings/advice/command.ts';
 import {linkStateWords} from '../findings/codes/link-down.ts';
-import {CILIUM_SENTENCES} from './cilium-words.ts';
+import {CILIUM_SENTENCES} from './cilium/assumptions.ts';
 import {choiceText, hex, mapName, verdictText} from './rule-words.ts';
 import {SWITCH_SENTENCES} from './switch-words.ts';
 

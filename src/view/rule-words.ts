@@ -9,6 +9,7 @@ import type {AddressChoice, Done, NatStep, Reason, RuleStep} from '../dataplane/
 import {serviceLabel} from '../findings/claims.ts';
 import {CtState, type Field, type Value, type Verdict} from '../model/rule.ts';
 import {covers} from '../model/value-set.ts';
+import {bpfDetail} from './cilium/steps.ts';
 import type {Translation} from './finding.ts';
 
 const NAMES: Partial<Record<Field, string>> = {
@@ -139,7 +140,8 @@ export const choiceText = (choice: AddressChoice): string =>
     : `the address of ${choice.device ?? 'the interface'}${choice.instead ? `, as ${choice.instead} has none` : ''}`;
 
 /** How NAT came by its address, if the rule does not give it. */
-export function natDetail({choice, service, turn}: NatStep): string | undefined {
+export function natDetail({choice, service, turn, bpf}: NatStep): string | undefined {
+  if (bpf) return bpfDetail(bpf);
   if (!service || !turn) return choice && choiceText(choice);
   return `${serviceLabel(service)}, ${service.scheduler}, ${turn.join(' of ')}`;
 }

@@ -8,6 +8,7 @@ import type {Packet, Traffic} from '../correlate/traffic.ts';
 import type {Walk} from '../dataplane/walk.ts';
 import {Facing} from '../model/topology/topology.ts';
 import {Flag} from '../packet/row.ts';
+import {vniName} from './cilium/timeline.ts';
 import {cipherLines} from './cipher-lines.ts';
 
 export type HopLine = {
@@ -87,11 +88,11 @@ function describe(traffic: Traffic, hop: Sighting, numbers: readonly string[]): 
   return parts.filter(Boolean).join(', ');
 }
 
-function remarkOf(hop: Sighting, previous: Sighting | undefined): string | undefined {
+function remarkOf(hop: Sighting, previous: Sighting | undefined, vniText: () => string): string | undefined {
   const {tunnel} = hop;
   if (!tunnel) return previous?.tunnel ? `out of ${previous.tunnel.kind}` : undefined;
   if (previous?.tunnel?.src === tunnel.src && previous.tunnel.dst === tunnel.dst) return `in ${tunnel.kind}`;
-  const vni = tunnel.dport === null ? '' : `, VNI ${tunnel.vni}`;
+  const vni = tunnel.dport === null ? '' : `, ${vniText()}`;
   return `${previous && !previous.tunnel ? 'into' : 'in'} ${tunnel.kind} ${tunnel.src} → ${formatEndpoint(tunnel.dst, tunnel.dport)}${vni}`;
 }
 
@@ -150,7 +151,7 @@ export function sectionOf(
         ? 'a flooded copy, not meant for it'
         : isCopy
           ? "the bridge's own copy"
-          : (again ?? remarkOf(hop, previous) ?? resized),
+          : (again ?? remarkOf(hop, previous, () => vniName(topology, hop, hops)) ?? resized),
     });
     if (!isCopy && !hop.flooded) previous = hop;
   }

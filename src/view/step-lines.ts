@@ -11,6 +11,7 @@ import type {RuleStep} from '../dataplane/walk.ts';
 import {outerName} from '../findings/claims.ts';
 import {clauseOf} from '../findings/diagnose.ts';
 import type {Topology} from '../model/topology/topology.ts';
+import {ciliumReasons} from './cilium/steps.ts';
 import type {Finding} from './finding.ts';
 import {dropReasons, dropText, natReasons} from './flow-lines.ts';
 import {unseenLine} from './namespace-lines.ts';
@@ -84,7 +85,11 @@ export function natLine(
 }
 
 export function undoLine({node, kind, step, moved, hidden}: Change, early: boolean): StepLine {
-  const by = step ? ` by ${step.by === 'ipvs' ? 'IPVS' : 'conntrack'}` : hidden ? ' in that namespace' : '';
+  const by = step
+    ? ` by ${step.by === 'ipvs' ? 'IPVS' : step.bpf ? 'Cilium' : 'conntrack'}`
+    : hidden
+      ? ' in that namespace'
+      : '';
   const text = `undone${by}${early ? ", before the bridge's capture point" : ''}`;
   return {kind: 'undo', node, label: moved ? 'port' : kind, text};
 }
@@ -140,6 +145,9 @@ export function endLine(topology: Topology, {fate}: Failure, findings: readonly 
         : ` by ${drop.cause === 'rule' ? `a rule in ${drop.table.name} ${drop.hook}` : `the policy of ${drop.table.name} ${drop.chain}`}`;
   const text = `${drop.outer ? `${outerName(walk)}, ` : ''}on ${node}${what}${drop.answer ? `, with ${drop.answer}` : ''}`;
   const label = drop.answer ? 'REJECT' : 'DROP';
-  const reasons = drop.cause === 'flow' ? dropReasons(topology, node, drop) : whyOf(drop);
+  const reasons =
+    drop.cause === 'flow'
+      ? dropReasons(topology, node, drop)
+      : [...whyOf(drop), ...ciliumReasons(drop, topology.stateOf(node))];
   return {kind: 'drop', node, label, text, place: drop.evidence[0], reasons, walk: inFull};
 }

@@ -7,6 +7,7 @@ import {duration} from '../base/words.ts';
 import type {Sighting} from '../correlate/sighting.ts';
 import {NONE} from '../correlate/traffic.ts';
 import {Facing} from '../model/topology/topology.ts';
+import {socketLine} from './cilium/timeline.ts';
 import {courseLines} from './course/course.ts';
 import {dispatchLine} from './dispatch.ts';
 import {allowLines} from './flow-lines.ts';
@@ -80,7 +81,7 @@ export function timelineOf(
         : [];
     if (hops.length > 0) sections.push(sectionOf(traffic, title, {hops, byClient}, zero, [...steps, ...end]));
   };
-  const forward = [[0, lookupLine(known)] as Placed, ...forwardSteps(known, changes)];
+  const forward = [[0, lookupLine(known)] as Placed, [0, socketLine(known)] as Placed, ...forwardSteps(known, changes)];
   if (opening.hops !== request) add('request', request, true);
   const later = summary.client.repeats?.openings ? 'retry' : 'later';
   add(opening.hops === request ? 'request' : later, opening.hops, true, forward);

@@ -10,7 +10,7 @@ import {clauseOf} from '../findings/diagnose.ts';
 import {endClause} from '../findings/switch/flow-words.ts';
 import {isCipher} from '../model/ciphers.ts';
 import type {NodeState} from '../model/node.ts';
-import {ciliumLine} from './cilium-words.ts';
+import {bpfStage, ciliumLine, ciliumStage} from './cilium/steps.ts';
 import {methodOf} from './dispatch.ts';
 import {bridgeOf, isPlumbing, isSwitchStep, natReasons, switchLine} from './flow-lines.ts';
 import {actionsOf, becauseOf, natDetail, translationOf} from './rule-words.ts';
@@ -90,6 +90,7 @@ function lineOf(node: string, step: Exclude<Step, {kind: 'tap' | 'hook'} | Switc
       const port = step.ports ? `a port in ${step.ports.from}-${step.ports.to}` : drawn && 'a random port';
       const because = [natDetail(step), port].filter(text => typeof text === 'string');
       const text = `${step.type} ${from} ⇒ ${to}`;
+      if (step.bpf) return {kind: 'nat', stage: bpfStage(step.bpf), text, because, place: step.place};
       if (step.lookups) {
         const reasons = state ? natReasons(state, step).map(({text}) => text) : [];
         return {kind: 'nat', stage: bridgeOf(step), text, because: [...reasons, ...because], place: step.place};
@@ -102,7 +103,9 @@ function lineOf(node: string, step: Exclude<Step, {kind: 'tap' | 'hook'} | Switc
     case 'rebind':
       return {
         kind: 'nat',
-        stage: `${step.hook ?? bridgeOf(step.of)} ${step.of.by === 'ipvs' ? 'IPVS' : 'conntrack'}`,
+        stage: step.of.bpf
+          ? bpfStage(step.of.bpf)
+          : `${step.hook ?? bridgeOf(step.of)} ${step.of.by === 'ipvs' ? 'IPVS' : 'conntrack'}`,
         text: `${step.of.type} undone`,
       };
     case 'dispatch': {
@@ -115,7 +118,7 @@ function lineOf(node: string, step: Exclude<Step, {kind: 'tap' | 'hook'} | Switc
       return {kind: 'route', stage: 'bridge', text: `across ${step.bridge}${step.port ? ` to ${step.port}` : ''}`};
     case 'policy':
     case 'redirect':
-      return ciliumLine(step);
+      return ciliumLine(step, state);
     case 'bypass': {
       const because = [
         `NAT has taken it out of the policy for ${formatPrefix(step.policy.src)} → ${formatPrefix(step.policy.dst)}`,
@@ -160,7 +163,7 @@ function dropLine(drop: Drop, node: string): Line {
     return {...line, stage: `${drop.hook} ${drop.table.name}`, because: [`the policy of ${drop.chain}`]};
   return {
     ...line,
-    stage: drop.cause === 'ipvs-no-server' ? `${drop.hook} IPVS` : 'kernel',
+    stage: drop.cause === 'ipvs-no-server' ? `${drop.hook} IPVS` : (ciliumStage(drop) ?? 'kernel'),
     because: [clauseOf(drop, node) ?? drop.cause],
   };
 }

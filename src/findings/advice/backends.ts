@@ -1,9 +1,18 @@
-// What a failing backend's siblings say about where to look.
+// Advice on a Service's backends, and what a failing one's siblings say about where to look.
 
 import type {Connection} from '../../analysis/explain/connection.ts';
 import {siblingsOf, type Tally} from '../../analysis/explain/siblings.ts';
 import {counted, listOf} from '../../base/words.ts';
+import type {Service} from '../../model/cluster.ts';
 import {quoted} from './command.ts';
+
+export const LOCAL_FIX =
+  "Send to a node that runs one of its pods, or set the traffic policy to Cluster, which may hide the client's address from the pods.";
+
+export const readyFix = (service: Service | undefined): string =>
+  service?.hasSelector === false
+    ? 'It has no selector, so it needs an EndpointSlice that you write yourself.'
+    : 'Make its selector match running pods, and see that they pass their readiness probes.';
 
 export type Comparison = {
   /** To follow the message: empty, or a sentence with a space before it. */

@@ -8,6 +8,8 @@ import {objectName} from '../../model/cluster.ts';
 import {endpointsUsed} from '../../model/frontends.ts';
 import {vipAt} from '../../model/ovn/origin.ts';
 import type {Topology} from '../../model/topology/topology.ts';
+import {LOCAL_FIX, readyFix} from '../advice/backends.ts';
+import {noBackend, noBackendClause} from '../cilium/no-backend.ts';
 import {dropClaim, serviceDropped, serviceLabel} from '../claims.ts';
 import type {Claim, Definition} from '../definition.ts';
 import {writerOf} from '../switch/flow-words.ts';
@@ -15,9 +17,6 @@ import {isAtBalancer} from '../switch/lineage.ts';
 
 /** How kube-proxy labels the rule, the rule that sets the drop mark, or the map, for a Service without endpoints. */
 const LABEL = /(?:([\w.-]+\/[\w.-]+)\S* )?has no (local )?endpoints|@no-endpoint-/;
-
-const LOCAL_FIX =
-  "Send to a node that runs one of its pods, or set the traffic policy to Cluster, which may hide the client's address from the pods.";
 
 /** What kube-proxy says of the Service, in a rule on the way to the drop. */
 export function labelOf({via, markedBy}: Drop): {place: Place; service?: string; isLocal: boolean} | undefined {
@@ -50,10 +49,11 @@ export const noEndpoints: Definition = {
   code: 'no-endpoints',
   isAboutTarget: true,
   supersedes: ['rule-drop'],
-  drops: {'ipvs-no-server': {clause}},
+  drops: {'ipvs-no-server': {clause}, 'cilium-no-backend': {clause: noBackendClause}},
 
   ofDrop(dropped) {
     const {walk, drop, state} = dropped;
+    if (drop.cause === 'cilium-no-backend') return noBackend(dropped, drop);
     const isByIpvs = drop.cause === 'ipvs-no-server';
     const isByFlow = drop.cause === 'flow' && isAtBalancer(state, drop);
     if (!isByIpvs && !isByFlow && !isByRules(drop)) return undefined;
@@ -82,12 +82,7 @@ export const noEndpoints: Definition = {
         `has endpoints, but the node's ${isByFlow ? 'flows' : 'rules'} know of none`,
         `Look at the log of ${isByFlow ? writerOf(state) : 'kube-proxy'} on ${walk.node}; \`hopline check\` lists all that is out of date.`,
       );
-    return because(
-      'has no ready endpoint',
-      frontend?.service.hasSelector === false
-        ? 'It has no selector, so it needs an EndpointSlice that you write yourself.'
-        : 'Make its selector match running pods, and see that they pass their readiness probes.',
-    );
+    return because('has no ready endpoint', readyFix(frontend?.service));
   },
 
   ofFailure: (_, {topology, opening, outcome}) =>

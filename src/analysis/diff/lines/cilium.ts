@@ -7,6 +7,7 @@ import type {Walk} from '../../../dataplane/walk.ts';
 import {FIRST_LOCAL_IDENTITY, RESERVED_NAMES} from '../../../model/cilium/identities.ts';
 import {endpointAt} from '../../../model/cilium/lookup.ts';
 import {type CiliumMode, modeOf} from '../../../model/cilium/mode.ts';
+import {portWords} from '../../../model/cilium/policy-row.ts';
 import type {CiliumEndpoint, CiliumState, Frontend, PolicyRow, Table} from '../../../model/cilium/state.ts';
 import {labelWords} from '../../../model/cilium-policy.ts';
 import {type Both, both, other, type When} from '../both.ts';
@@ -68,11 +69,6 @@ const ipcacheLines = (states: Both<CiliumState>, when: When): Line[] =>
   });
 
 const prefixesOf = memo(({ipcache}: CiliumState) => groupBy(ipcache?.all ?? [], ({identity}) => identity));
-
-function portWords({protocol, ports: {from, to}}: PolicyRow): string {
-  if (!protocol) return 'any port';
-  return `${protocolName(protocol)}${to - from === 65535 ? '' : ` ${from}${to > from ? `-${to}` : ''}`}`;
-}
 
 function policyLine(states: Both<CiliumState>, when: When, endpoint: CiliumEndpoint, row: PolicyRow): Line {
   const {deny, direction, identity, labels, protocol, ports, proxyPort, auth, place} = row;

@@ -16,13 +16,16 @@ import {type ByRules, IF_WANTED, jumpOf, matchedBefore, type Terms} from './term
 /** They change with each rollout or run. */
 const PASSING_LABEL = /(?:^|\/)(?:pod-template-hash|pod-template-generation|controller-revision-hash|controller-uid)$/;
 
-function selectorOf(pod: Pod | undefined): object | undefined {
+export function selectorOf(pod: Pod | undefined): {matchLabels: object} | undefined {
   const lasting = Object.entries(pod?.labels ?? {}).filter(([key]) => !PASSING_LABEL.test(key));
   return lasting.length > 0 ? {matchLabels: Object.fromEntries(lasting)} : undefined;
 }
 
 /** Undefined where the objects do not tell how to select either end. */
-function policyFor({protocol, port, client, server}: PolicyFlow, direction: PolicyDirection): object | undefined {
+export function policyFor(
+  {protocol, port, client, server}: PolicyFlow,
+  direction: PolicyDirection,
+): object | undefined {
   const isIngress = direction === 'ingress';
   const [{pod}, other] = isIngress ? [server, client] : [client, server];
   const [podSelector, theirs] = [selectorOf(pod), selectorOf(other.pod)];

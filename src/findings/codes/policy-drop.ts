@@ -1,0 +1,110 @@
+import {dropOfFailure} from '../../analysis/explain/cilium-events.ts';
+import {formatEnd} from '../../base/address.ts';
+import {protocolName} from '../../base/protocols.ts';
+import type {Drop} from '../../dataplane/drops.ts';
+import {endpointAt} from '../../model/cilium/lookup.ts';
+import {objectName} from '../../model/cluster.ts';
+import {lackingMaps} from '../cilium/agent.ts';
+import {type Denial, inPolicyTerms} from '../cilium/denial.ts';
+import {identityName} from '../cilium/names.ts';
+import {isByDenyRule, isByPolicy, witnessName} from '../cilium/witness.ts';
+import {dropClaim} from '../claims.ts';
+import type {Definition} from '../definition.ts';
+
+const clause = ({direction, endpoint, peer, row}: Drop<'cilium-policy'>): string =>
+  `the ${direction} policy of endpoint ${endpoint.id} ${row ? 'denies' : 'has no row for'} identity ${peer.identity}${row ? '' : ' on this port'}`;
+
+function messageOf({topology, node, header, direction, own, peer}: Denial, podName: string | undefined): string {
+  const address = direction === 'ingress' ? header.dst : header.src;
+  const pod = topology.podAt(address);
+  const whose = pod || podName ? `pod ${pod ? objectName(pod) : podName}` : `the pod at ${address}`;
+  const [from, to] = (direction === 'ingress' ? [peer, own] : [own, peer]).map(id =>
+    id === undefined ? 'an unknown identity' : identityName(topology.cluster, node, id),
+  );
+  const packet = `${protocolName(header.protocol)} from ${header.src || node} to ${formatEnd({...header, sport: null}, 'dst')}`;
+  return `The ${direction} policy of ${whose} on ${node} drops ${packet}, which Cilium sees as ${from} → ${to}.`;
+}
+
+const sentences = (...all: (string | false | undefined)[]): string => all.filter(Boolean).join(' ');
+
+export const policyDrop: Definition = {
+  code: 'policy-drop',
+  supersedes: ['cilium-drop'],
+  drops: {'cilium-policy': {clause}},
+
+  ofDrop(dropped) {
+    const {topology, walk, drop, isAnswer} = dropped;
+    if (drop.cause !== 'cilium-policy') return undefined;
+    const {direction, endpoint, peer, row} = drop;
+    const denial: Denial = {
+      topology,
+      node: walk.node,
+      header: walk.header,
+      direction,
+      own: endpoint.identity,
+      ownLabels: endpoint.labels,
+      peer: peer.identity,
+      byVni: peer.from === 'vni',
+      isExplicit: !!row,
+    };
+    const lead = sentences(
+      messageOf(denial, endpoint.pod),
+      row ? 'A Deny row of its map matches.' : 'Its map has no row for that.',
+    );
+    if (isAnswer)
+      return dropClaim(
+        dropped,
+        `${lead} An answer needs none, so Cilium's conntrack there has not seen the request.`,
+        'Have both directions pass the same node, with the same addresses.',
+      );
+    const {told, fix, evidence = []} = inPolicyTerms(denial);
+    const claim = dropClaim(dropped, sentences(lead, told), () => fix?.() ?? '');
+    return {...claim, evidence: [...drop.evidence.slice(0, 1), ...evidence, ...drop.evidence.slice(1)]};
+  },
+
+  /** The maps do not lead to it, and it was recorded. */
+  ofFailure(failure, {topology}) {
+    const seen = dropOfFailure(topology, failure);
+    if (!seen || !isByPolicy(seen.event)) return undefined;
+    const {node, event} = seen;
+    const state = topology.stateOf(node);
+    const {last, fate, replay} = failure;
+    const ends = replay.visits.find(visit => visit.node === node)?.after ?? fate.visit.after;
+    const isOwn = (address: string): boolean =>
+      topology.podHomeOf(address) === node || !!(state.cilium && endpointAt(state.cilium, address));
+    const direction =
+      event.direction ?? (isOwn(ends.src) === isOwn(ends.dst) ? undefined : isOwn(ends.src) ? 'egress' : 'ingress');
+    const lacking = lackingMaps(state);
+    const maps =
+      lacking.length > 0
+        ? `The maps would tell more: ${lacking.join(', ')}.`
+        : 'The saved maps do not lead to that drop, so they may be of another moment.';
+    const told = `${witnessName(event)} shows "${event.detail}".`;
+    if (!direction)
+      return {
+        node,
+        message: sentences(`A policy on ${node} drops the packet.`, told, maps),
+        evidence: [event.place],
+        citesOwnRecord: true,
+      };
+    const [own, peer] = direction === 'ingress' ? [event.dst, event.src] : [event.src, event.dst];
+    const denial: Denial = {
+      topology,
+      node,
+      header: {...ends, protocol: last.protocol},
+      direction,
+      own: own.identity,
+      peer: peer.identity,
+      byVni: direction === 'ingress' && replay.hops.some(({tunnel}) => tunnel),
+      isExplicit: isByDenyRule(event),
+    };
+    const terms = failure.what === 'request' ? inPolicyTerms(denial) : undefined;
+    return {
+      node,
+      message: sentences(messageOf(denial, own.name), told, terms?.told, maps),
+      fix: terms?.fix?.(),
+      evidence: [event.place, ...(terms?.evidence ?? [])],
+      citesOwnRecord: true,
+    };
+  },
+};

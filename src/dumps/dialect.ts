@@ -1,7 +1,7 @@
 import type {Place} from '../base/problem.ts';
 import type {Interface, NodeState} from '../model/node.ts';
 import type {ResolveHost} from './hosts.ts';
-import type {Json} from './json.ts';
+import type {Json, PrintedLine} from './json.ts';
 import type {Framing} from './paste/framing.ts';
 import type {Grammar} from './paste/remarks.ts';
 
@@ -11,6 +11,11 @@ export type Source = {
   readonly command: string;
   /** Lines were left out, by `...` or by a filter such as grep. */
   readonly partial: boolean;
+  /** Lines were picked, and so may be missing from the middle of a record. */
+  readonly filtered: boolean;
+  readonly isJson: boolean;
+  /** Where it begins. */
+  readonly place: Place;
   readonly lines: readonly string[];
   readonly resolveHost: ResolveHost;
 };
@@ -29,9 +34,15 @@ export type Dialect = Framing & {
   /** Whether lines that nothing is known to have filtered are all that the tool printed. Absent: they are, outside prose. */
   readonly isWhole?: (lines: readonly string[], above: Above, node: NodeState) => boolean;
   /** The tool's JSON form is printed as its text form, so that both have one reader. */
-  readonly json?: {readonly claims: (item: Json) => boolean; readonly print: (item: Json) => string[]};
+  readonly json?: {
+    readonly claims: (item: Json) => boolean;
+    readonly header?: string;
+    readonly print: (item: Json) => PrintedLine[];
+  };
   /** The field that it fills, if that is often huge and seldom needed: it is then read on first use. */
-  readonly deferred?: 'conntrack' | 'ipvsConnections' | 'sockets';
+  readonly deferred?:
+    | keyof NodeState
+    | {readonly field: string; readonly of: (node: NodeState, place: Place) => object};
   /** Takes back the claim to know everything, after a line of data could not be read. */
   readonly doubt?: (node: NodeState) => void;
   readonly open: (node: NodeState, source: Source) => LineReader;

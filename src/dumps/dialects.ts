@@ -1,3 +1,4 @@
+import {CILIUM_DIALECTS} from './cilium/dialects.ts';
 import {wgConf, wgDump, wgShow} from './cipher/wireguard.ts';
 import {xfrmPolicy, xfrmState} from './cipher/xfrm.ts';
 import {containers} from './containers/containers.ts';
@@ -49,5 +50,6 @@ export const DIALECTS: readonly Dialect[] = [
   containers,
   ufwStatus,
   firewalldZones,
+  ...CILIUM_DIALECTS,
   kernelLog,
 ];

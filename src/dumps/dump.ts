@@ -2,7 +2,7 @@ import type {Place} from '../base/problem.ts';
 import type {Ovn} from '../model/ovn/rows.ts';
 import type {Dialect} from './dialect.ts';
 import {DIALECTS} from './dialects.ts';
-import {parseJsonItems} from './json.ts';
+import {lineFinder, parseJsonItems} from './json.ts';
 import {asListing, isKubeObject, type KubeItem} from './kube/item.ts';
 
 export type StateDump = {
@@ -48,12 +48,14 @@ export function jsonDump(text: string, {file, firstLine, command}: Omit<Excerpt,
   if (isKubeObject(items[0].value)) return {kind: 'kube', items: asListing(items, command)};
   const dialect = DIALECTS.find(({json}) => json?.claims(items[0].value));
   if (!dialect?.json) return undefined;
-  const lines: string[] = [];
-  const lineNumbers: number[] = [];
+  const {header, print} = dialect.json;
+  const [lines, lineNumbers] = header ? [[header], [firstLine]] : [[], []];
+  const lineOf = lineFinder(text);
   for (const {value, place} of items) {
-    for (const line of dialect.json.print(value)) {
-      lines.push(line);
-      lineNumbers.push(place.line);
+    for (const line of print(value)) {
+      const offset = typeof line === 'string' ? undefined : lineOf(line.at);
+      lines.push(typeof line === 'string' ? line : line.text);
+      lineNumbers.push(offset === undefined ? place.line : firstLine + offset);
     }
   }
   return {kind: 'state', dialect, excerpt: {file, firstLine, lines, command}, lineNumbers};

@@ -4,6 +4,9 @@ import {wordsOf} from './words.ts';
 export type Json = {readonly [field: string]: unknown};
 export type JsonItem = {readonly value: Json; readonly place: Place};
 
+/** A line of a tool's text form. `at` is what the JSON has at its place, next after that of the line before. */
+export type PrintedLine = string | {readonly text: string; readonly at: string};
+
 const isObject = (value: unknown): value is Json =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
@@ -45,6 +48,17 @@ function lineOffsets(text: string, bracket: number): number[] {
     if (text[at + brace] === '{' && at > bracket && text.startsWith(opening, at)) offsets.push(line);
   }
   return offsets;
+}
+
+/** Gives the lines, counted from 0, of texts that it is asked for in order. After one is missed it gives none. */
+export function lineFinder(text: string): (wanted: string) => number | undefined {
+  let [from, line, lineEnd] = [0, 0, text.indexOf('\n')];
+  return wanted => {
+    const at = from < 0 ? from : text.indexOf(wanted, from);
+    from = at < 0 ? at : at + wanted.length;
+    for (; lineEnd >= 0 && lineEnd < at; line++) lineEnd = text.indexOf('\n', lineEnd + 1);
+    return at < 0 ? undefined : line;
+  };
 }
 
 /** ` word value` for each field that is present. Where the text form has another word, a field is given as `field:word`. */

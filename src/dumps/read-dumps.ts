@@ -2,6 +2,7 @@ import type {Problem} from '../base/problem.ts';
 import type {Cluster} from '../model/cluster.ts';
 import type {NodeState} from '../model/node.ts';
 import {joinNamespaces} from '../model/topology/join.ts';
+import {joinCilium} from './cilium/join.ts';
 import {addForwardedAddresses} from './containers/forwarded.ts';
 import {DIALECTS} from './dialects.ts';
 import {isConfiguration, settleDisputes} from './disputes.ts';
@@ -42,7 +43,9 @@ export function readCluster(
       const read = (): void => {
         for (const dump of own) readState(node, dump, {resolveHost, problems});
       };
-      if (dialect.deferred) defer(node, dialect.deferred, read);
+      const {deferred} = dialect;
+      if (typeof deferred === 'string') defer(node, deferred, read);
+      else if (deferred) defer(deferred.of(node, placeOf(own[0].excerpt, 0)), deferred.field, read);
       else read();
     }
   }
@@ -56,12 +59,14 @@ export function readCluster(
     node.rules = readRuleset(excerpts, {skip, disagree: problems.disagree, resolveHost});
     addForwardedAddresses(node);
   }
+  joinCilium(cluster, [...dumpsOf.keys()]);
   joinNamespaces(cluster.nodes);
 }
 
-/** Of routes and services the first one read stands, so fragments go last. Of settings the last one does. */
+/** Of routes and services the first one read stands, so JSON goes after text, and fragments last. Of settings the last one does. */
 function turnOf(dump: StateDump): number {
-  return isConfiguration(dump) ? -1 : Number(isFiltered(dump.excerpt) || dump.excerpt.quoted === true);
+  if (isConfiguration(dump)) return -1;
+  return isFiltered(dump.excerpt) || dump.excerpt.quoted ? 2 : Number(dump.lineNumbers !== undefined);
 }
 
 /** Joins the parts of an output that prose cut apart, now that they are known to be of one node. */
@@ -81,14 +86,14 @@ export function rejoined(dumps: readonly Dump[]): Dump[] {
   });
 }
 
-function defer(node: NodeState, field: keyof NodeState, read: () => void): void {
+function defer(holder: object, field: string, read: () => void): void {
   const settle = (value: unknown): void => {
-    Object.defineProperty(node, field, {value, writable: true, enumerable: true, configurable: true});
+    Object.defineProperty(holder, field, {value, writable: true, enumerable: true, configurable: true});
   };
   const get = (): unknown => {
     settle(undefined);
     read();
-    return node[field];
+    return Reflect.get(holder, field);
   };
-  Object.defineProperty(node, field, {get, set: settle, enumerable: true, configurable: true});
+  Object.defineProperty(holder, field, {get, set: settle, enumerable: true, configurable: true});
 }

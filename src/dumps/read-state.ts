@@ -1,7 +1,7 @@
 // Hands a dialect the lines of one dump that the tool wrote, and accounts for the others.
 
 import type {NodeState} from '../model/node.ts';
-import {isFiltered, type StateDump} from './dump.ts';
+import {isFiltered, placeOf, type StateDump} from './dump.ts';
 import type {ResolveHost} from './hosts.ts';
 import {leadsHops} from './linux/ip-route.ts';
 import {isDetail, strayJudge} from './paste/prose.ts';
@@ -47,7 +47,8 @@ export function readState(node: NodeState, dump: StateDump, {resolveHost, proble
   const above = excerpt.quoted ? 'prose' : command ? 'command' : 'file';
   const isFramed = dialect.isWhole?.(lines, above, known) ?? above !== 'prose';
   const partial = isFiltered(excerpt) || elided.size > 0 || !isFramed;
-  const read = dialect.open(node, {command, partial, lines, resolveHost});
+  const facts = {filtered: isFiltered(excerpt), isJson: lineNumbers !== undefined, place: placeOf(excerpt, 0)};
+  const read = dialect.open(node, {command, partial, lines, resolveHost, ...facts});
   let lostData = false;
   for (let index = 0; index < texts.length; index++) {
     const text = texts[index];

@@ -16,6 +16,8 @@ const KNOWN = startsWithAny(
   /(?:tcpdump|tshark|xtables-monitor|ip6?tables(?:-legacy|-nft)?(?:-save)?|ipvsadm(?:-save)?|route|netstat|arp|conntrack|nstat|dmesg|journalctl|ss)(?: [-|>]|$)/,
   /(?:docker|podman) (?:container )?(?:ps|inspect|(?:network|service) (?:ls|inspect))(?: |$)/,
   /ovn-[ns]bctl (?:-\S+ )*(?:show|list|[a-z-]+-list)(?: |$)/,
+  /cilium(?:-dbg)? (?:bpf|status|config|version|monitor|(?:service|endpoint|identity|node|policy) (?:list|get|selectors))(?: |$)|hubble observe/,
+  /tc (?:-\S+ )*filter (?:show|list)\b/,
   /ufw status|firewall-cmd --list-all/,
   /ifconfig(?: \S+)?$/,
   /sysctl (?:-|net\.)/,

@@ -97,7 +97,7 @@ export const modeOf = memo((cilium: CiliumState): CiliumMode => {
   const lbMode = oneOf({snat: /snat/i, dsr: /dsr/i, hybrid: /hybrid/i});
   const dispatch = oneOf({opt: /opt/i, ipip: /ipip/i, geneve: /geneve/i});
   const algorithm = oneOf({random: /random/i, maglev: /maglev/i});
-  const hostRouting = oneOf({bpf: /BPF$/, legacy: /Legacy$/});
+  const hostRouting = oneOf({bpf: /(?:^|Host: )BPF/, legacy: /(?:^|Host: )Legacy/});
   const devices =
     cilium.status.get('Devices') ?? shown(cilium.status.get('KubeProxyReplacement'), part(/\[(.*)]/, word));
   const replacesKubeProxy =

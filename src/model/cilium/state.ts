@@ -50,6 +50,8 @@ export type BackendEntry = {
 
 export type ReverseNat = {readonly id: number; readonly address: Address; readonly port: number; readonly place: Place};
 
+export type SourceRange = {readonly id: number; readonly prefix: Prefix; readonly place: Place};
+
 /** `tuple` runs from the client, whatever the kind. That of `SVC` ends at the frontend, the others at the backend. */
 export type CtEntry = {
   readonly protocol: number;
@@ -132,7 +134,7 @@ export type PolicyRow = {
   labels?: string[];
   /** 0 is any. */
   readonly protocol: number;
-  /** 0 to 65535 for any. */
+  /** 0 to 65535 for any. Of ICMP, the type. */
   readonly ports: {readonly from: number; readonly to: number};
   /** How many bits of protocol and port it fixes, from 0 to 24. */
   readonly prefixLength: number;
@@ -147,9 +149,10 @@ export type PolicyRow = {
 /** Labels are as printed: `k8s:app=web`, `reserved:world`, `cidr:10.0.0.0/8`. */
 export type Identity = {readonly id: number; readonly labels: string[]; readonly place: Place};
 
-/** Totals since the map was made. `Success` and `Interface` are no drops. */
+/** Totals since the map was made. */
 export type Metric = {
   readonly reason: string;
+  readonly isDrop: boolean;
   readonly direction: PolicyDirection | 'service' | 'unknown';
   readonly packets: number;
   readonly place: Place;
@@ -180,6 +183,8 @@ export type CiliumEvent = {
   readonly kind: 'drop' | 'verdict' | 'forward' | 'pre-xlate' | 'post-xlate' | 'socket';
   /** Of a drop, as `Policy denied`; of a verdict, `allow`, `deny`, `audit` or `redirect`; else the point, as `to-overlay`. */
   readonly detail: string;
+  /** Where Hubble names the node that saw it, which may be another than the one whose file it is. */
+  readonly node?: string;
   readonly direction?: PolicyDirection;
   readonly endpoint?: number;
   readonly protocol?: number;
@@ -206,6 +211,8 @@ export type CiliumState = {
   services?: Table<Frontend>;
   backends?: Table<BackendEntry>;
   reverseNat?: Table<ReverseNat>;
+  /** By the `id` of the frontends that have the flag `check source-range`. */
+  sourceRanges?: Table<SourceRange>;
   ct?: Table<CtEntry>;
   nat?: Table<NatEntry>;
   ipcache?: Table<IpcacheEntry>;
@@ -213,7 +220,9 @@ export type CiliumState = {
   localAddresses?: Table<LocalAddress>;
   /** By id. */
   readonly endpoints: Map<number, CiliumEndpoint>;
-  /** A dump lists them all. */
+  /** `namespace/name`, from `status --verbose`. */
+  readonly podNames: Map<Address, string>;
+  /** A dump lists all endpoints. */
   endpointsKnown: boolean;
   /** By the endpoint's id. The host's is empty, and not looked up, unless the host firewall is on. */
   readonly policies: Map<number, Table<PolicyRow>>;
@@ -222,6 +231,8 @@ export type CiliumState = {
   /** From `policy get`. */
   rules?: CiliumRule[];
   metrics?: Table<Metric>;
+  /** A row of `bpf egress list`. */
+  egressGateway?: Place;
   nodes?: Table<KnownNode>;
   /** In the order of each file. Several files may tell of the same packet. */
   events?: CiliumEvent[];
@@ -232,6 +243,7 @@ export const emptyCilium = (place: Place): CiliumState => ({
   status: new Map(),
   config: new Map(),
   endpoints: new Map(),
+  podNames: new Map(),
   endpointsKnown: false,
   policies: new Map(),
   identities: new Map(),

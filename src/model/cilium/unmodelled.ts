@@ -26,6 +26,7 @@ function featuresOf(cilium: CiliumState): Partial<Record<Feature, Place>> {
       cilium.lb?.all.find(({flags}) => flags.includes('l7-load-balancer'))?.place ??
       status('Proxy Status', /\b[1-9]\d* redirects active/),
     'egress-gateway':
+      cilium.egressGateway ??
       enabled('EnableIPv4EgressGateway', 'enable-ipv4-egress-gateway') ??
       enabled('EnableEgressGateway', 'enable-egress-gateway'),
     'cluster-mesh': status('ClusterMesh', /^\d+\/[1-9]/),

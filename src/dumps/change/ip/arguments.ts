@@ -74,7 +74,15 @@ export function readTable({routes = [], routingRules = []}: NodeState, text: str
 /** A node that has nothing but what the reader of dumps makes of one line. */
 export function readAsDump(dialect: Dialect, line: string, {place}: Change, family: Family): NodeState {
   const node = emptyNode('');
-  const source = {command: `ip -${family} show`, partial: false, lines: [line], resolveHost: () => undefined};
+  const source = {
+    command: `ip -${family} show`,
+    partial: false,
+    filtered: false,
+    isJson: false,
+    place,
+    lines: [line],
+    resolveHost: () => undefined,
+  };
   const result = dialect.open(node, source)(line, place);
   if (result !== true) throw new Unreadable(result || 'it is not understood');
   return node;

@@ -1,9 +1,6 @@
-import {usualKind} from '../model/devices.ts';
+import {impliesPrograms, usualKind} from '../model/devices.ts';
 import type {Interface, NodeState} from '../model/node.ts';
 import {interfaceOf} from './dialect.ts';
-
-/** Devices that only an eBPF data plane makes, Cilium's and Calico's. Its programs may then be on any device. */
-const EBPF_DEVICE = /^(?:cilium_(?:host|net|vxlan|geneve)|lxc_health|lxc[\da-f]{12}|bpf(?:in|out)\.cali)$/;
 
 /** Fills in what no dump states but some imply. */
 export function addImpliedFacts(node: NodeState): void {
@@ -18,7 +15,7 @@ export function addImpliedFacts(node: NodeState): void {
   for (const device of node.interfaces.values()) {
     device.kind ??= device.tunnel?.kind ?? usualKind(device.name);
     if (device.kind === 'vxlan' || device.kind === 'ipip') device.tunnel ??= {kind: device.kind};
-    if (EBPF_DEVICE.test(device.name)) node.programs.push({place: device.place});
+    if (impliesPrograms(device.name)) node.programs.push({place: device.place});
   }
 }
 

@@ -18,6 +18,10 @@ const USUAL_NAMES: readonly (readonly [RegExp, string])[] = [
 
 export const usualKind = (name: string): string | undefined => USUAL_NAMES.find(([shape]) => shape.test(name))?.[1];
 
+/** Only an eBPF data plane makes such a device, Cilium's or Calico's. Its programs may then be on any device. */
+export const impliesPrograms = (name: string): boolean =>
+  /^(?:cilium_(?:host|net|vxlan|geneve)|lxc_health|lxc[\da-f]{12}|bpf(?:in|out)\.cali)$/.test(name);
+
 /** The last resort, for a device whose kind neither a dump nor a well-known name gives. */
 const TUNNEL_NAMES: readonly (readonly [RegExp, TunnelDevice['kind']])[] = [
   [/^ipip/, 'ipip'],

@@ -59,12 +59,19 @@ type Ended = {readonly kind: 'dropped' | 'arrived' | 'left' | 'unknown'; readonl
 export const isLoss = (fate: Fate): boolean =>
   fate.opaque.length === 0 && ('absent' in fate ? fate.absent.weakness !== 'patchy' : fate.kind === 'dropped');
 
+/** A program undoes a reply's NAT, or may do so, and then hands it to its pod out of any capture's sight. */
+export const mayBeUndoneUnseen = ({visit: {agrees, walk, hops}, opaque}: Fate): boolean =>
+  hops.every(({direction}) => direction !== 'out') &&
+  (opaque.length > 0 || (agrees && stepsOf(walk, 'rebind').length > 0 && !!stepsOf(walk, 'tap').at(-1)?.optional));
+
 const seenAt = ({visits}: Replay): number => visits.findLastIndex(visit => visit.hops.length > 0);
 
 /** `usualWay` lists the hops of a packet that went further, for where the dumps do not say what comes next. */
 export function fateOf(scene: Scene, replay: Replay, usualWay: readonly Sighting[]): Fate {
   const last = replay.hops[replay.hops.length - 1];
   const opaque = replay.visits.slice(seenAt(replay)).flatMap(({walk}) => walk.assumptions.filter(isOpaque));
+  if (scene.withUndumpedPrograms.has(last.point.node) && last.direction !== 'out')
+    opaque.push(assumptionOf(last.point.node, {about: 'program'}));
   const prospects = prospectsOf(scene.topology, replay, usualWay);
   const {traffic} = scene;
   const encryption = encryptionAfter(traffic, replay.hops);

@@ -14,7 +14,7 @@ import {diedOut} from '../stream/loss.ts';
 import {stallOf} from '../stream/stall.ts';
 import {doubted} from '../stream/ways.ts';
 import {type Connection, type Failure, replyOf} from './connection.ts';
-import {isLoss} from './fate.ts';
+import {isLoss, mayBeUndoneUnseen} from './fate.ts';
 import {judgeByLogs} from './logged.ts';
 
 export type Outcome = 'answered' | 'refused' | 'lost' | 'stalled' | 'reset' | 'unknown';
@@ -114,7 +114,9 @@ function judgeAnswer(connection: Connection): Judgement {
   const failure = connection.follow('reply', false, connection.reply);
   const isRepeated = repeatsOpening(summary.client) || repeatsOpening(summary.server);
   const isUseless =
-    connection.outline.replyUntranslated && (isResetByClient(summary) || wentAstray(connection, failure));
+    connection.outline.replyUntranslated &&
+    !mayBeUndoneUnseen(failure.fate) &&
+    (isResetByClient(summary) || wentAstray(connection, failure));
   const {fate} = failure;
   // A client that resets the SYN-ACK got it, and a capture that is known to lack frames may lack this one.
   const mayBeMissed =

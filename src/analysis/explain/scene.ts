@@ -5,6 +5,7 @@ import type {Point} from '../../capture/points.ts';
 import type {Traffic} from '../../correlate/traffic.ts';
 import type {Arrival, PortRange, Walk, WalkOptions} from '../../dataplane/walk.ts';
 import {walkNode} from '../../dataplane/walk-node.ts';
+import {impliesPrograms} from '../../model/devices.ts';
 import type {NodeState} from '../../model/node.ts';
 import {Facing, type Topology} from '../../model/topology/topology.ts';
 import {envelopeOf, headerOf} from './arrival.ts';
@@ -29,10 +30,15 @@ export class Scene {
   readonly topology: Topology;
   /** By shape. */
   readonly outlines = new Map<number, Outline>();
+  /** The nodes whose eBPF programs only the names of their captured devices give away. */
+  readonly withUndumpedPrograms: ReadonlySet<string>;
   private readonly capturedBridges: ReadonlyMap<string, readonly Point[]>;
 
   constructor(readonly traffic: Traffic) {
     this.topology = traffic.topology;
+    const isUndumped = ({programs, cilium}: NodeState): boolean => programs.length === 0 && !cilium;
+    const telling = traffic.points.filter(point => impliesPrograms(point.interface)).map(({node}) => node);
+    this.withUndumpedPrograms = new Set(telling.filter(node => isUndumped(this.topology.stateOf(node))));
     // A capture on a bridge makes it promiscuous, unless it was taken with -p. Either way its copies are optional taps.
     const isOnBridge = (point: Point): boolean =>
       point.placed.interface !== 'any' && this.topology.facing(point) === Facing.Bridge;

@@ -1,3 +1,4 @@
+import {mayBeUndoneUnseen} from '../../analysis/explain/fate.ts';
 import {isOnTunnelDevice} from '../../analysis/explain/sender.ts';
 import {type Ends, familyOf, formatEnd} from '../../base/address.ts';
 import {answersAsAnother, lastWalkOf} from '../../dataplane/journey.ts';
@@ -60,7 +61,7 @@ export const replyNotTranslated: Definition = {
     if (what !== 'reply' || !outline.replyUntranslated || !translator || last.tunnel) return undefined;
     const mayYetBeUndone =
       (fate.kind === 'vanished' || last.dst !== original.src) && hops.every(hop => hop.direction !== 'out');
-    if (mayYetBeUndone) return undefined;
+    if (mayYetBeUndone || mayBeUndoneUnseen(fate)) return undefined;
     const [{node}, wrong] = [last.point, wrongSender(last, original)];
     const missed = visits.find(visit => visit.node === translator)?.walk.missedEntry;
     if (missed) return missesEntry(translator, missed, wrong);

@@ -9,7 +9,7 @@ import {isPcapng, PcapngRecords} from './pcapng.ts';
 import {Cut, Damage, type Records} from './records.ts';
 
 const HEAD_BYTES = 2 ** 16;
-const LOOKUP_BYTES = 2 ** 14;
+const LOOKUP_BYTES = 2 ** 15;
 const SKIM_BYTES = 2 ** 20;
 const LONGEST_BANNER = 1024;
 const MANGLED_PCAPNG = '\r\n\r\r\r\n';
@@ -54,9 +54,9 @@ export function binaryCapture(file: string, path: string): Capture {
     const {window, at, captured, wireLength, sources, source} = lookup;
     return {
       linkType: sources[source].linkType,
-      bytes: Buffer.from(window.bytes.subarray(at, at + captured)),
+      bytes: window.bytes.subarray(at, at + captured),
       wireLength: Math.max(wireLength, captured),
-      nanoseconds: lookup.nanoseconds(),
+      stamp: lookup.stamp(),
     };
   }
 
@@ -67,7 +67,10 @@ export function binaryCapture(file: string, path: string): Capture {
     frame,
     open: context =>
       new BinaryReader(file, recordsIn(new FileWindow(path, readable, context.chunkBytes)), facts, context, cause),
-    detail: (position, context) => frameDetail(frame(position), context),
+    detail(position, context) {
+      const raw = frame(position);
+      return frameDetail({...raw, bytes: Buffer.from(raw.bytes)}, context);
+    },
     span: () => spanOf(recordsIn(new FileWindow(path, readable, SKIM_BYTES))),
   };
 }

@@ -40,8 +40,11 @@ export type Span = {
  */
 export type Gap = {readonly from: number; readonly to: number; readonly certain: boolean};
 
-/** `nanoseconds` since 1970 is exact, which a row's Time is only to a quarter of a microsecond. */
-export type TimedFrame = RawFrame & {readonly nanoseconds: bigint | null};
+/** Since 1970. It is exact, which a row's Time is only to a quarter of a microsecond. */
+export type Stamp = {readonly seconds: number; readonly nanoseconds: number};
+
+/** Its `bytes` may lapse when the next frame is asked for. */
+export type TimedFrame = RawFrame & {readonly stamp: Stamp | null};
 
 /** What a capture says about itself, which decides whether a packet's absence from it means anything. */
 export type CaptureFacts = {

@@ -158,5 +158,9 @@ export function readContents(captures: readonly PlacedCapture[], points: Points)
   };
 }
 
-const exactTime = (capture: Capture, row: Float64Array): bigint | null =>
-  capture.frame?.(row[Col.Position >> 1]).nanoseconds ?? BigInt(Math.round(row[Col.Time >> 1] * 4)) * 250n;
+function exactTime(capture: Capture, row: Float64Array): bigint {
+  const stamp = capture.frame?.(row[Col.Position >> 1]).stamp;
+  return stamp
+    ? BigInt(stamp.seconds) * 1_000_000_000n + BigInt(stamp.nanoseconds)
+    : BigInt(Math.round(row[Col.Time >> 1] * 4)) * 250n;
+}

@@ -1,6 +1,7 @@
 // draft-ietf-opsawg-pcap.
 import {LIMITS} from '../base/problem.ts';
 import {Flag} from '../packet/row.ts';
+import type {Stamp} from './capture.ts';
 import type {FileWindow} from './file-window.ts';
 import {Damage, damaged, impossibleLength, Records} from './records.ts';
 
@@ -75,10 +76,10 @@ export class PcapRecords extends Records {
     this.next();
   }
 
-  nanoseconds(): bigint {
+  stamp(): Stamp {
     const {little, headerSize, ticksPerMicrosecond} = this.variant;
     const read = (field: At): number => this.window.view.getUint32(this.at - headerSize + field, little);
-    return BigInt(read(At.Seconds)) * 1_000_000_000n + BigInt(read(At.Fraction) * (1000 / ticksPerMicrosecond));
+    return {seconds: read(At.Seconds), nanoseconds: read(At.Fraction) * (1000 / ticksPerMicrosecond)};
   }
 
   private readFileHeader(): void {

@@ -1,6 +1,7 @@
 // draft-ietf-opsawg-pcapng.
 import {LIMITS} from '../base/problem.ts';
 import {Flag} from '../packet/row.ts';
+import type {Stamp} from './capture.ts';
 import {Block, BYTE_ORDER_MAGIC, Option, padded} from './pcapng-format.ts';
 import {damaged, impossibleLength, Records} from './records.ts';
 
@@ -73,12 +74,13 @@ export class PcapngRecords extends Records {
     this.readBlock();
   }
 
-  nanoseconds(): bigint | null {
+  stamp(): Stamp | null {
     if (!(this.flags & Flag.HasTime)) return null;
     const read = (field: Packet): bigint => BigInt(this.word(this.at - Packet.Data + field));
     const {ticksPerSecond, offsetSeconds} = this.clocks[this.source];
     const ticks = (read(Packet.TimeHigh) << 32n) + read(Packet.TimeLow) + offsetSeconds * ticksPerSecond;
-    return (ticks * 1_000_000_000n) / ticksPerSecond;
+    const nanoseconds = ((ticks % ticksPerSecond) * 1_000_000_000n) / ticksPerSecond;
+    return {seconds: Number(ticks / ticksPerSecond), nanoseconds: Number(nanoseconds)};
   }
 
   private jump(position: number): void {

@@ -1,4 +1,5 @@
 import {LIMITS} from '../base/problem.ts';
+import type {Stamp} from './capture.ts';
 import type {FileWindow} from './file-window.ts';
 
 /** An interface as a capture file declares it. */
@@ -33,7 +34,7 @@ export abstract class Records {
   /** Moves to a frame whose position `next` has given, on this cursor or on another. */
   abstract seek(position: number): void;
 
-  abstract nanoseconds(): bigint | null;
+  abstract stamp(): Stamp | null;
 
   /** Where the `length` bytes of the record at `position` are in the window's view. */
   protected need(length: number): number {

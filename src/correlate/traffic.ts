@@ -3,7 +3,7 @@ import type {PlacedCapture, Point} from '../capture/points.ts';
 import type {Cluster} from '../model/cluster.ts';
 import {Topology} from '../model/topology/topology.ts';
 import type {FrameDetail} from '../packet/detail.ts';
-import {Col, Flag} from '../packet/row.ts';
+import {Col} from '../packet/row.ts';
 import {Clocks} from './clocks/clocks.ts';
 import type {Kept} from './connections/kept.ts';
 import type {
@@ -20,7 +20,8 @@ import {withFlooded} from './hops/stays.ts';
 import {tunnelsSeenIn} from './hops/tunnel-ends.ts';
 import {NONE} from './join/ring.ts';
 import type {MacClaim} from './mac-claims.ts';
-import {NeighbourLog, type Solicitation} from './neighbour-log.ts';
+import type {Solicitation} from './neighbour-log.ts';
+import {type Frame, frameAt, PacketStream, type Visitor} from './packet-stream.ts';
 import {type Period, periodsOf} from './periods.ts';
 import {earlyPackets, type Recorded} from './recorded.ts';
 import {shapeOf} from './shape.ts';
@@ -33,6 +34,7 @@ export {Sending} from './connections/settled.ts';
 export {bestSeen} from './connections/summary.ts';
 export {NONE} from './join/ring.ts';
 export type {MacClaim} from './mac-claims.ts';
+export type {Frame, StreamedPacket, Visitor} from './packet-stream.ts';
 export type {Period} from './periods.ts';
 
 type Method = (...args: never[]) => unknown;
@@ -174,20 +176,16 @@ export class Traffic {
     };
   }
 
+  /** Reads the captures again, and holds no packet once it has been visited. */
+  stream(visitor: Visitor): Promise<void> {
+    return new PacketStream(this.recorded, this.clocks, sightings => this.arranged(sightings), visitor).run();
+  }
+
   /** Every frame of a capture, whether or not it is part of a connection. */
-  *frames(
-    placed: PlacedCapture,
-  ): Generator<Pick<Sighting, 'point' | 'position' | 'time'> & {isAboutNeighbours: boolean}> {
+  *frames(placed: PlacedCapture): Generator<Frame> {
     const reader = this.recorded.timebases?.open(placed);
-    for (let count = reader?.read() ?? 0; reader && count > 0; count = reader.read()) {
-      const {words, floats} = reader.rows;
-      for (let at = 0; at < count * Col.Stride; at += Col.Stride) {
-        const time = words[at + Col.Flags] & Flag.HasTime ? floats[(at + Col.Time) >> 1] : null;
-        const position = floats[(at + Col.Position) >> 1];
-        const isAboutNeighbours = NeighbourLog.concerns(words, at);
-        yield {point: this.points[words[at + Col.Point]], position, time, isAboutNeighbours};
-      }
-    }
+    for (let count = reader?.read() ?? 0; reader && count > 0; count = reader.read())
+      for (let at = 0; at < count * Col.Stride; at += Col.Stride) yield frameAt(reader.rows, at, this.recorded);
   }
 
   private inOrder(sightings: readonly Sighting[]): Sighting[] {

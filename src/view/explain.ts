@@ -13,6 +13,7 @@ import {Survey} from '../survey/survey.ts';
 import {nameOf} from '../view/naming.ts';
 import type {Explanation, Report} from '../view/report.ts';
 import {explanationOf} from './explanation.ts';
+import {FrameComments} from './frame-comments.ts';
 import {packetViews} from './packets.ts';
 import {storiesOf} from './stories.ts';
 
@@ -47,6 +48,7 @@ export function reportOf(
       .map(node => ({node, commands: [...missingDumps(topology.stateOf(node)), ...missingCipherDumps(traffic, node)]}))
       .filter(({commands}) => commands.length > 0),
     connection,
+    frameComments: oneCopy => new FrameComments(survey, ids, oneCopy),
     only: chosen => view(chosen, filter, whole),
     filtered(expression) {
       const selects = parseFilter(survey, expression);

@@ -22,7 +22,7 @@ export type PacketViews = {
   section(connection: Explanation, packet: ListedPacket): Section;
 };
 
-function resentOf({entry}: Packet): ListedPacket['resent'] {
+export function resentOf({entry}: Pick<Packet, 'entry'>): ListedPacket['resent'] {
   if (entry?.sending === Sending.Needless) return 'needless';
   const isJoined = entry?.losses.some(({part}) => part === 'doubled');
   return isJoined || entry?.sending === Sending.Resent ? 'resent' : undefined;
@@ -51,7 +51,7 @@ function lossLine(mark: LossMark): StepLine {
 /** Where the packet, or one that it replaces, was lost or dropped. */
 export function endsOfPacket(
   connection: Explanation,
-  {hops, lost, hasFailed}: ListedPacket,
+  {hops, lost, hasFailed}: Pick<Packet, 'hops'> & Marks,
 ): (readonly [number, StepLine])[] {
   const failure = hasFailed ? failureOf(connection) : undefined;
   const others = failure ? lost.filter(({what}) => what === 'earlier') : lost;

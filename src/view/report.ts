@@ -7,6 +7,7 @@ import type {Found} from '../survey/survey.ts';
 import type {Course} from './course/course.ts';
 import type {Dispatch} from './dispatch.ts';
 import type {Finding, Translation} from './finding.ts';
+import type {FrameComments} from './frame-comments.ts';
 import type {PacketViews} from './packets.ts';
 import type {RelayAnswer} from './relay.ts';
 import type {Section} from './section.ts';
@@ -110,6 +111,8 @@ export type Report = PacketViews & {
   readonly missing: readonly {readonly node: string; readonly commands: readonly string[]}[];
   /** Explains one connection in full, in about 0.1 ms. */
   connection(id: number): Explanation;
+  /** Reads the captures again, with a comment on each frame of its connections; with `oneCopy`, on one of each packet. */
+  frameComments(oneCopy: boolean): FrameComments;
   only(ids: readonly number[]): Report;
   /** The same report with only the connections that the filter selects. Throws a UserError for a wrong filter. */
   filtered(expression: string): Report;

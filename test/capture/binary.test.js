@@ -47,7 +47,7 @@ for (const little of [true, false]) {
     assert.deepEqual(points, [{name: 'eth0'}, {name: 'idle', ordinal: 1}, {index: 9}]);
     assert.deepEqual([facts.filter, facts.droppedByKernel], ['port 80', 6]);
     assert.deepEqual(column([2, 0, 2, 1].map(detail), 'linkType'), [276, 1, 276, 1]);
-    assert.equal(capture.frame(rows[0].position).nanoseconds, 1700000000_123456750n);
+    assert.deepEqual(capture.frame(rows[0].position).stamp, {seconds: 1700000000, nanoseconds: 123456750});
   });
 }
 
@@ -68,7 +68,12 @@ test('pcap-parser finds the same frames', async () => {
   });
   await once(parser, 'end');
   const {rows, capture} = readFile(SAMPLE);
-  const frames = rows.filter(row => !row.Quote).map(row => ({...row, ...capture.frame(row.position)}));
+  const frames = rows
+    .filter(row => !row.Quote)
+    .map(row => {
+      const frame = capture.frame(row.position);
+      return {...row, ...frame, bytes: Buffer.from(frame.bytes)};
+    });
   assert.ok(theirs.length > 200);
   assert.deepEqual(
     frames.map(({time, wireLength, bytes}) => [time, wireLength, bytes]),
@@ -142,7 +147,11 @@ function rewritten() {
     for (const row of rows.filter(each => !each.Quote))
       writer.add('master/wlo1', capture.frame(row.position), round ? undefined : `é ${row.frame}`);
   }
-  writer.add('slave/tunl0', {linkType: 101, bytes: PACKET, wireLength: 99, nanoseconds: 1700000000_000000001n}, 'last');
+  writer.add(
+    'slave/tunl0',
+    {linkType: 101, bytes: PACKET, wireLength: 99, stamp: {seconds: 1700000000, nanoseconds: 1}},
+    'last',
+  );
   writer.flush();
   assert.ok(chunks.length > 1);
   return {path: save(Buffer.concat(chunks)), rows};

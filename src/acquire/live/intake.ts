@@ -84,9 +84,10 @@ export class Intake {
   private captureOf(file: string, linkType: number): Capture {
     const {ring} = this;
     const frame = (position: number): TimedFrame => {
-      if (!ring.holds(position)) return {linkType, bytes: GONE, wireLength: 0, nanoseconds: null};
-      const nanoseconds = BigInt(ring.time(position)) * 1000n;
-      return {linkType, bytes: ring.copy(position), wireLength: ring.wireLength(position), nanoseconds};
+      if (!ring.holds(position)) return {linkType, bytes: GONE, wireLength: 0, stamp: null};
+      const time = ring.time(position);
+      const stamp = {seconds: Math.floor(time / 1e6), nanoseconds: (time % 1e6) * 1000};
+      return {linkType, bytes: ring.copy(position), wireLength: ring.wireLength(position), stamp};
     };
     return {
       file,

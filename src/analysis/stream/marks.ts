@@ -21,14 +21,15 @@ export type Marks = {
   readonly hasFailed: boolean;
 };
 
-type Candidate = {readonly packet: Packet; readonly count: number; readonly what: LossMark['what']};
+type Sent = Omit<Packet, 'hops'>;
+type Candidate = {readonly packet: Sent; readonly count: number; readonly what: LossMark['what']};
 
 /** Of each way: the packets that are proved lost, and those that nothing confirms. Both are used up. */
 class Candidates {
   private readonly proved: Map<string, Candidate[]>;
   private readonly open: Map<string, Candidate[]>;
 
-  constructor(packets: readonly Packet[]) {
+  constructor(packets: readonly Sent[]) {
     const proved = packets.flatMap(packet =>
       (packet.entry?.losses ?? []).map(({way, part, count, isEarlier}) => {
         const what = isEarlier ? 'earlier' : part === 'rest' ? 'part' : 'itself';
@@ -57,7 +58,7 @@ class Candidates {
   }
 }
 
-function isFailedTry({failure, refusal}: Connection, {hops, byClient}: Packet): boolean {
+export function isFailedTry({failure, refusal}: Connection, {hops, byClient}: Packet): boolean {
   if (!failure || (refusal && !['dropped', 'logged'].includes(failure.fate.kind))) return false;
   const [{last, what}, own] = [failure, hops.at(-1) as Sighting];
   if (byClient !== failure.byClient || own.point !== last.point) return false;
@@ -66,9 +67,9 @@ function isFailedTry({failure, refusal}: Connection, {hops, byClient}: Packet): 
   return isAlike && (own.protocol === Proto.Tcp ? own.seq === last.seq : what !== 'data');
 }
 
-/** One for each packet. The lost ones add up to `lossesOf`. */
-export function marksOf(connection: Connection, packets: readonly Packet[]): Marks[] {
-  const lost = new Map<Packet, LossMark[]>();
+/** Of all the connection's packets, the lost ones. They add up to `lossesOf`. */
+export function lossMarksOf(connection: Connection, packets: readonly Sent[]): Map<Sent, LossMark[]> {
+  const lost = new Map<Sent, LossMark[]>();
   const losses = lossesOf(connection).filter(loss => loss.packets > 0);
   const candidates = new Candidates(losses.length > 0 ? packets : []);
   for (const loss of losses) {
@@ -80,5 +81,11 @@ export function marksOf(connection: Connection, packets: readonly Packet[]): Mar
       else lost.set(packet, [...marks, {after, before, what, packets: count}]);
     }
   }
+  return lost;
+}
+
+/** One for each packet. */
+export function marksOf(connection: Connection, packets: readonly Packet[]): Marks[] {
+  const lost = lossMarksOf(connection, packets);
   return packets.map(packet => ({lost: lost.get(packet) ?? [], hasFailed: isFailedTry(connection, packet)}));
 }

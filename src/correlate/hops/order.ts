@@ -168,22 +168,28 @@ const covers = (whole: Sighting, piece: Sighting): boolean =>
   whole.ack === piece.ack &&
   whole.tsVal === piece.tsVal;
 
-/** GSO splits a segment and GRO merges several, so one frame may be a hop of many packets: those whose bytes it holds. */
+/** Offload cut it up or merged it on its way. */
+export const isWhole = ({hops}: Packet): boolean => hops.some(hop => hop.payload !== hops[0].payload);
+
+/** GSO splits a segment and GRO merges several, so frames of earlier packets may hold this one's bytes. */
+export function wholeFramesOf(packet: Packet, earlier: readonly Packet[]): Sighting[] {
+  const piece = packet.hops.reduce((least, hop) => (hop.payload < least.payload ? hop : least));
+  if (piece.protocol !== Proto.Tcp || piece.payload === 0) return [];
+  const hops = [...packet.hops];
+  const isNew = (hop: Sighting): boolean =>
+    covers(hop, piece) && !hops.some(own => own.point === hop.point && isSameDirection(own, hop));
+  for (const other of earlier.toReversed())
+    if (other.byClient === packet.byClient) hops.push(...other.hops.filter(isNew));
+  return hops.slice(packet.hops.length);
+}
+
+const isSameDirection = (a: Sighting, b: Sighting): boolean => !a.direction || a.direction === b.direction;
+
+/** One frame may be a hop of many packets: those whose bytes it holds. */
 export function withWholeSegments(packets: readonly Packet[], inOrder: (hops: Sighting[]) => Sighting[]): Packet[] {
-  const sized = packets.some(({hops}) => hops.some(hop => hop.payload !== hops[0].payload));
-  if (!sized) return [...packets];
+  if (!packets.some(isWhole)) return [...packets];
   return packets.map((packet, index) => {
-    const piece = packet.hops.reduce((least, hop) => (hop.payload < least.payload ? hop : least));
-    if (piece.protocol !== Proto.Tcp || piece.payload === 0) return packet;
-    const hops = [...packet.hops];
-    for (const other of packets.slice(Math.max(0, index - NEARBY), index).toReversed()) {
-      if (other.byClient !== packet.byClient) continue;
-      hops.push(
-        ...other.hops.filter(
-          hop => covers(hop, piece) && !hops.some(own => own.point === hop.point && own.direction === hop.direction),
-        ),
-      );
-    }
-    return hops.length === packet.hops.length ? packet : {...packet, hops: inOrder(hops)};
+    const wholes = wholeFramesOf(packet, packets.slice(Math.max(0, index - NEARBY), index));
+    return wholes.length === 0 ? packet : {...packet, hops: inOrder([...packet.hops, ...wholes])};
   });
 }

@@ -1,6 +1,6 @@
 import {wrongMacsIn} from '../../analysis/check/neighbour-macs.ts';
 import {stepsOf} from '../../dataplane/steps.ts';
-import {tunnelOf} from '../../model/devices.ts';
+import {impliesPrograms, tunnelOf} from '../../model/devices.ts';
 import {Facing} from '../../model/topology/topology.ts';
 import {Flag} from '../../packet/row.ts';
 import {restartPlugin} from '../advice/command.ts';
@@ -31,7 +31,8 @@ export const wrongMac: Definition = {
     const {ending} = failure.fate.visit.walk;
     // A port takes frames for any MAC, and so do the parent of a macvlan and a device that a program steers.
     const isParent = ending.kind === 'sent' && ending.handover?.as === 'child';
-    const takesAny = device?.master !== undefined || isParent || failure.fate.opaque.length > 0;
+    const isSteered = impliesPrograms(last.point.interface) || failure.fate.opaque.length > 0;
+    const takesAny = device?.master !== undefined || isParent || isSteered;
     if (refusal || !cameFromNetwork || takesAny || (!sender && wrapped.length === 0)) return undefined;
     const addressed = [last, ...wrapped].map(hop => traffic.detail(hop).dstMac).find(Boolean);
     const differs = device?.mac && addressed && addressed !== device.mac && !GROUP_OR_NONE.test(addressed);

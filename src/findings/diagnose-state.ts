@@ -33,7 +33,8 @@ function obstaclesIn(inspection: Inspection): Diagnosis[] {
     const isQuoted =
       drop && isByRules(drop) && extentOfRules(topology.stateOf(walk.node), familyOf(walk.header.dst)) !== 'whole';
     const more = doubtsOf(topology, [
-      drop?.cause === 'policy' && !drop.outer && {unless: 'Other ports may be admitted, and this one shut on purpose.'},
+      (drop?.cause === 'policy' || drop?.cause === 'flow') &&
+        !drop.outer && {unless: 'Other ports may be admitted, and this one shut on purpose.'},
       isQuoted && {unless: 'The dumps do not show all rules there.'},
     ]);
     const message = `Pods cannot be reached across nodes (${pairs}). ${claim.message}`;

@@ -3,6 +3,7 @@ import {listOf} from '../base/words.ts';
 import {isWithoutKubernetes} from '../findings/advice/owners.ts';
 import {AGENT_DUMPS} from '../findings/cilium/agent.ts';
 import {diagnoseState} from '../findings/diagnose-state.ts';
+import {SWITCH_DUMPS} from '../findings/switch/flow-words.ts';
 import type {AppliedChange} from '../input/evidence.ts';
 import {type Cluster, objectName, requireState} from '../model/cluster.ts';
 import {Topology} from '../model/topology/topology.ts';
@@ -54,6 +55,13 @@ const gapWords = ({family, name}: Particulars): Record<Gap, [what: string, needs
   routes: ['routes and tunnels to other nodes', `\`ip ${family === 6 ? '-6 ' : ''}route show table all\``],
   'tunnel peers': ['the peers of tunnels and their MACs', '`ip neigh` and `bridge fdb`'],
   'way to pods': ['whether pods on other nodes can be reached', 'whole dumps of the routes and tunnels on the way'],
+  flows: ['Services against flows', `a local pod whose packets get that far, and whole dumps: ${SWITCH_DUMPS}`],
+  plugin: ['endpoints that differ by a hint or traffic policy', 'to know whether the network plugin heeds it'],
+  switch: ['what Open vSwitch does, with Services too', `for each bridge ${SWITCH_DUMPS}`],
+  'denied pods': [
+    'the way to pods that a flow shields, as for a network policy',
+    '`hopline trace` from a client that it admits',
+  ],
   'lb map': ["Services against Cilium's lb map", `${AGENT_DUMPS.lb[0]}, whole`],
   ipcache: ["Cilium's ipcache", `${AGENT_DUMPS.ipcache[0]}, whole`],
   'cilium endpoints': ["the ipcaches against the node's own pods", AGENT_DUMPS.endpoints[0]],

@@ -14,6 +14,7 @@ import type {AppliedChange, Evidence} from '../input/evidence.ts';
 import type {DiffQuery} from '../input/saved-state.ts';
 import {objectName} from '../model/cluster.ts';
 import type {NodeState} from '../model/node.ts';
+import {bridgesWithoutFlows} from '../model/openflow/services.ts';
 import {type ChangedLine, changedLinesOf, type Difference, differenceOf} from './difference.ts';
 
 export type Diff = {
@@ -55,6 +56,7 @@ const SUBJECTS: Readonly<Record<Subject, string>> = {
   ipsets: 'ipsets',
   ipvs: 'the IPVS table',
   sockets: 'listening sockets',
+  flows: "Open vSwitch's flows or groups",
   cilium: "Cilium's maps",
 };
 
@@ -64,6 +66,7 @@ const NEEDED: readonly (readonly [Subject, (node: NodeState) => unknown])[] = [
   ['routes', ({routes}) => routes],
   ['addresses', ({allAddressesKnown}) => allAddressesKnown],
   ['settings', ({sysctls}) => sysctls.size],
+  ['flows', node => !bridgesWithoutFlows(node)],
   ['cilium', node => lackingMaps(node).length === 0],
 ];
 
@@ -87,8 +90,12 @@ function gapsIn({pairs, oneSided}: Sides): Unknown[] {
     const isTold = (subject: Subject): boolean =>
       oneSided.some(each => each.subject === subject && pair[each.when].name === each.node);
     const lacking = NEEDED.flatMap(([subject, has]) => (pair.some(has) || isTold(subject) ? [] : SUBJECTS[subject]));
-    const isCut = ({rules, routesKnown, ipvsPartial}: NodeState): boolean =>
-      routesKnown === 'some' || !!ipvsPartial || !!rules.unread?.length || rules.tables.some(({whole}) => !whole);
+    const isCut = ({rules, routesKnown, ipvsPartial, ovs}: NodeState): boolean =>
+      [...(ovs?.bridges.values() ?? [])].some(({flowDump}) => flowDump?.isWhole === false) ||
+      routesKnown === 'some' ||
+      !!ipvsPartial ||
+      !!rules.unread?.length ||
+      rules.tables.some(({whole}) => !whole);
     return [
       ...(lacking.length > 0 ? [{what: lacking.join(', '), why: 'neither side has those dumps', node}] : []),
       ...(pair.some(isCut) ? [{what: 'some rules or routes', why: 'the dumps show only a part of them', node}] : []),

@@ -12,7 +12,7 @@ import type {Offer} from './stale-services.ts';
 /** A rare cause that the input does not rule out, and that would make the node right. */
 export type Excuse =
   | ('label' | 'local' | 'draining' | 'near' | 'addresses' | 'version')
-  | ('unknown' | 'rival' | 'fragment' | 'excluded' | 'replaced');
+  | ('unknown' | 'rival' | 'fragment' | 'excluded' | 'replaced' | 'foreign');
 
 /** About one address of a Service. */
 export type Difference = {readonly frontend: Frontend; readonly excuses?: readonly Excuse[]} & (
@@ -25,7 +25,7 @@ export type Difference = {readonly frontend: Frontend; readonly excuses?: readon
   | {readonly kind: 'zero-range'; readonly range: Prefix; readonly place: Place}
 );
 
-export type Drift = {readonly node: string; readonly excuses?: readonly Excuse[]} & (
+export type Drift = {readonly node: string; readonly byFlows?: boolean; readonly excuses?: readonly Excuse[]} & (
   | Difference
   | {readonly kind: 'left-over'; readonly offer: Offer}
   | {readonly kind: 'set-holds'; readonly set: Ipset; readonly member: string; readonly place: Place}

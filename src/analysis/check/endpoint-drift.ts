@@ -6,8 +6,11 @@ import {replacesKubeProxy, runsCilium} from '../../model/cilium/role.ts';
 import type {Backend} from '../../model/cluster.ts';
 import {endpointsUsed, type Frontend, frontendsOf, hasRival, type KubeProxy, rangesOf} from '../../model/frontends.ts';
 import type {NodeState} from '../../model/node.ts';
+import {bridgesWithoutFlows} from '../../model/openflow/services.ts';
+import {controllerOf} from '../../model/ovn/owners.ts';
 import {type Extent, extentOfNat, valuesOf} from '../../model/rule-parts.ts';
 import {type Difference, type Drift, differencesOf, type Excuse, endOfStep, excused, type Mismatch} from './drift.ts';
+import {balancesByFlows, flowDifferences} from './flow-drift.ts';
 import type {Gap, Inspection} from './inspection.ts';
 import {hasAddressIn, nodePortUplinks, probe, tableAndChainOf, type Uplink, uplinkOf} from './probes.ts';
 import {absenceOn, hasUserspaceProxy, presenceOn} from './proxy-presence.ts';
@@ -176,9 +179,29 @@ export function obstacleTo({service, family}: Frontend): Gap | undefined {
     : 'endpoints';
 }
 
+/** Beside Antrea or Kube-OVN, kube-proxy may serve the node's own clients and those from outside. */
+function compareFlows(
+  inspection: Inspection,
+  node: NodeState,
+  family: Family,
+  frontends: readonly Frontend[],
+): Drift[] {
+  const hasProxy = !!presenceOn(inspection.cluster, node, family);
+  const takesAll = !hasProxy && controllerOf(node) !== 'Antrea';
+  if (!hasProxy && !takesAll && frontends.some(({as}) => as !== 'ClusterIP')) inspection.skip('rules', node);
+  const byKey = groupBy(flowDifferences(inspection, node, frontends, takesAll), keyOf);
+  return [
+    ...[...byKey.values()].map(([first]) => ({...first, node: node.name, byFlows: true})),
+    ...(hasProxy ? new Comparison(inspection, node, family).run(frontends) : []),
+  ];
+}
+
 function compareOn(inspection: Inspection, node: NodeState, family: Family, frontends: readonly Frontend[]): Drift[] {
   if (replacesKubeProxy(node)) return [];
+  if (balancesByFlows(inspection.cluster, node, family)) return compareFlows(inspection, node, family, frontends);
   if (presenceOn(inspection.cluster, node, family)) return new Comparison(inspection, node, family).run(frontends);
+  // `check` says that these flows are missing, and not that kube-proxy is.
+  if (bridgesWithoutFlows(node)) return [];
   return runsCilium(node) && !node.cilium?.lb ? [] : absenceOn(inspection, node, family);
 }
 

@@ -1,6 +1,7 @@
 import type {Family} from '../../base/address.ts';
 import {hasUnmodelled} from '../../dataplane/planes.ts';
 import type {Cluster, Service} from '../../model/cluster.ts';
+import {bridgesWithoutFlows} from '../../model/openflow/services.ts';
 import {extentOfRules} from '../../model/rule-parts.ts';
 import type {Topology} from '../../model/topology/topology.ts';
 import {hasAddressIn} from './probes.ts';
@@ -13,6 +14,7 @@ export type Gap =
   | ('services' | 'no proxy' | 'all services' | 'ipsets' | 'partial set' | 'stale members')
   | ('shared ranges' | 'hidden ranges' | 'ranges')
   | ('settings' | 'pod MTU' | 'pods' | 'routes' | 'tunnel peers' | 'way to pods')
+  | ('flows' | 'plugin' | 'switch' | 'denied pods')
   | ('lb map' | 'ipcache' | 'cilium endpoints' | 'diverted')
   | ('filters' | 'unread rules' | 'unmodelled' | 'windows' | 'no dumps');
 
@@ -40,7 +42,8 @@ export function skipUncovered({cluster, skip}: Inspection): void {
     const hasRules = completeFamilies.length > 0 || (hasTable('nat') && hasTable('filter'));
     if (!hasRules || families.some(family => extentOfRules(node, family) !== 'whole')) skip('filters', node);
     for (const {backend, family} of unread) skip('unread rules', node, {family, name: backend});
-    if (hasUnmodelled(node)) skip('unmodelled', node);
+    if (bridgesWithoutFlows(node)) skip('switch', node);
+    else if (hasUnmodelled(node)) skip('unmodelled', node);
   }
   for (const name of kubeNodeNames(cluster)) {
     const isWindows = cluster.objects.nodes.some(node => node.name === name && node.os === 'windows');

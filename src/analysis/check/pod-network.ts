@@ -31,6 +31,10 @@ const isNotAtIssue = (drop: Drop, onPodsNode: boolean): boolean =>
 const isWorthLookingPast = ({cause, outer, restsOn}: Drop, {blind}: Walk): boolean =>
   restsOn.length > 0 || (cause === 'rule' && !outer) || (cause === 'policy' && !!blind);
 
+/** So may a flow that singles the packet out, and no walk can look past that. */
+const isDenial = (drop: Drop): boolean =>
+  drop.cause === 'flow' && !drop.outer && ['flow', 'controller'].includes(drop.reason) && !!drop.verdict.flow?.priority;
+
 function journeyTo(
   {topology, skip}: Inspection,
   node: NodeState,
@@ -48,6 +52,10 @@ function journeyTo(
     const drop = dropOf(walk);
     if (journey.visits.some(visit => visit.walk.assumptions.some(isOpaque))) return undefined;
     if (lacksPeer(journey.visits[0].walk)) skip('tunnel peers', node);
+    if (drop && isDenial(drop)) {
+      skip('denied pods', node);
+      return undefined;
+    }
     if (drop && isWorthLookingPast(drop, walk)) continue;
     if (drop && isNotAtIssue(drop, walk.node === home)) return undefined;
     const lacksRoute = drop?.cause === 'no-route' || strayHomeOf(topology, walk);

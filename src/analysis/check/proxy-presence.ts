@@ -32,7 +32,8 @@ const modeOf = (table: string | undefined): Presence['mode'] => (table === 'nat'
 function findPresence(cluster: Cluster, node: NodeState, family: Family): Presence | undefined {
   for (const frontend of clusterIpsOf(cluster, family)) {
     const [step] = probe(node, uplinkOf(cluster, node, family), frontend).steps;
-    if (step) return {mode: step.by === 'ipvs' ? 'ipvs' : modeOf(step.via[0]?.table), place: step.place};
+    if (step && step.by !== 'flow')
+      return {mode: step.by === 'ipvs' ? 'ipvs' : modeOf(step.via[0]?.table), place: step.place};
   }
   // It may serve only Services that the input leaves out.
   const other = entrancesOf(node)

@@ -8,6 +8,7 @@ import type {NodeState, VirtualService} from '../../model/node.ts';
 import {extentOfNat} from '../../model/rule-parts.ts';
 import {type Drift, excusesAmong} from './drift.ts';
 import {clientsNamedBy, type Entrance, entrancesOf, serviceNamedBy} from './entrances.ts';
+import {leftInFlows} from './flow-drift.ts';
 import type {Inspection} from './inspection.ts';
 import {arrivalBy, uplinkOf} from './probes.ts';
 
@@ -103,6 +104,7 @@ export function* staleServices(
   const listed = new Set(services.map(objectName));
   const unsure = services.filter(({disputed, hidden}) => disputed || hidden.includes('addresses'));
   for (const node of nodes) {
+    yield* leftInFlows(inspection, node);
     const offers = [...leftInRules(inspection, node), ...leftInIpvs(inspection, node)];
     // Every cluster has this Service, so a list without it is a selection.
     const lacksApi = offers.some(({name}) => name === 'default/kubernetes' && !listed.has(name));

@@ -11,6 +11,10 @@ import {lastOf, type Way, walksOf} from './ways.ts';
 function citedBy(step: Step): (Place | undefined)[] {
   if (step.kind === 'rule')
     return [step.rule.place, ...step.reasons.map(reason => (reason.kind === 'lookup' ? reason.entry : undefined))];
+  if (step.kind === 'lookup') {
+    const {flow, bucket, clauses = []} = step.lookup;
+    return [flow?.place, bucket?.group.place, ...clauses.map(({place}) => place)];
+  }
   if (step.kind === 'route') return [step.rule, step.route?.place];
   if (step.kind === 'dispatch') return [step.service.place, step.server.place];
   if (step.kind === 'nat') return [step.service?.place, step.place];

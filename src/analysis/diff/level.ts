@@ -4,6 +4,7 @@ import {FAMILIES, type Family, familyOf} from '../../base/address.ts';
 import {runsCilium} from '../../model/cilium/role.ts';
 import type {CiliumState} from '../../model/cilium/state.ts';
 import type {Interface, NodeState} from '../../model/node.ts';
+import {bridgesWithoutFlows} from '../../model/openflow/services.ts';
 import {hasTable, isWholeTable, tableNames} from '../../model/route-table.ts';
 import type {Table} from '../../model/rule.ts';
 import {type Both, both, other, WHENS, type When} from './both.ts';
@@ -12,7 +13,7 @@ import {mentions, twinOf} from './lines/tables.ts';
 
 export type Subject =
   | ('node' | 'objects' | 'addresses' | 'routes' | 'routing rules' | 'settings' | 'neighbours' | 'fdb')
-  | ('rules' | 'ipsets' | 'ipvs' | 'sockets' | 'former settings' | 'cilium');
+  | ('rules' | 'ipsets' | 'ipvs' | 'sockets' | 'former settings' | 'flows' | 'cilium');
 
 /** What the side `when` shows and the other does not. `names` are those of tables or settings. */
 export type OneSided = {
@@ -163,6 +164,27 @@ const ciliumMaps: Leveller = ({cilium}, partner) => {
   };
 };
 
+/** A partner that is seen not to run Open vSwitch lacks no dump. */
+const flows: Leveller = ({ovs}, partner) => {
+  if (!ovs) return undefined;
+  if (!partner.ovs)
+    return partner.allAddressesKnown && !bridgesWithoutFlows(partner) ? undefined : {less: {ovs: undefined}};
+  const [names, bridges] = [[] as string[], new Map(ovs.bridges)];
+  for (const bridge of ovs.bridges.values()) {
+    const theirs = partner.ovs.bridges.get(bridge.name);
+    const less = {
+      ...(bridge.flowDump && !theirs?.flowDump && {flows: [], flowDump: undefined}),
+      ...(bridge.groups.size > 0 &&
+        !theirs?.groupsKnown &&
+        !theirs?.groups.size && {groups: new Map(), groupsKnown: false}),
+    };
+    if (Object.keys(less).length === 0) continue;
+    names.push(bridge.name);
+    bridges.set(bridge.name, {...bridge, ...less});
+  }
+  return names.length > 0 ? {names, less: {ovs: {...ovs, bridges}}} : undefined;
+};
+
 const LEVELLERS: readonly (readonly [Subject, Leveller])[] = [
   ['addresses', addresses],
   ['routes', routes],
@@ -175,6 +197,7 @@ const LEVELLERS: readonly (readonly [Subject, Leveller])[] = [
   ['ipvs', whole(node => node.ipvs, {ipvs: undefined})],
   ['sockets', sockets],
   ['cilium', ciliumMaps],
+  ['flows', flows],
 ];
 
 /** Both come from the same dumps, so what one lacks the change has made or removed. */

@@ -25,9 +25,9 @@ export type Sides = {
 
 const hasObjects = ({pods, services, nodes}: KubeObjects): boolean => pods.length + services.length + nodes.length > 0;
 
-const hasState = ({interfaces, routes, rules, sysctls, ipvs, cilium}: NodeState): boolean =>
+const hasState = ({interfaces, routes, rules, sysctls, ipvs, cilium, ovs}: NodeState): boolean =>
   interfaces.size + rules.tables.length + rules.completeFamilies.length + sysctls.size > 0 ||
-  !!(routes ?? ipvs ?? cilium);
+  !!(routes ?? ipvs ?? cilium ?? ovs);
 
 function pairsOf(clusters: Both<Cluster>): Both<NodeState>[] {
   const nodes = both(when => [...clusters[when].nodes.values()].filter(hasState));

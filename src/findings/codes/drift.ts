@@ -14,10 +14,12 @@ import type {Place} from '../../base/problem.ts';
 import {listOf} from '../../base/words.ts';
 import type {NatStep} from '../../dataplane/walk.ts';
 import {objectName} from '../../model/cluster.ts';
+import type {Topology} from '../../model/topology/topology.ts';
 import {quoted, resync} from '../advice/command.ts';
 import {claimOfMap, mapDriftBeside, staleSlot} from '../cilium/drift.ts';
 import {describeFrontend, placeName} from '../claims.ts';
 import type {Claim, Definition} from '../definition.ts';
+import {resyncFlows} from '../switch/resync.ts';
 
 /** A rare cause that the input does not rule out, and that would make the node right. */
 const EXCUSES: Readonly<Record<Excuse, string>> = {
@@ -31,6 +33,7 @@ const EXCUSES: Readonly<Record<Excuse, string>> = {
   rival: 'a Service that the input leaves out has that address and port too',
   fragment: 'the node has other rules than the dumps make out, which are not whole or do not agree',
   excluded: "it is another program's, within kube-proxy's --ipvs-exclude-cidrs",
+  foreign: "it is another program's load balancer",
   replaced: 'something replaces kube-proxy there, or the dump is not of the back end that it writes to',
 };
 
@@ -48,7 +51,8 @@ const WITHOUT: Readonly<Record<ProxySet['ensures'], string>> = {
   'closed ports': "the node's own ports are open at that address",
 };
 
-const balancerOf = ({service, via}: NatStep): Place | undefined => service?.place ?? via.at(-2)?.rule.place;
+const balancerOf = ({service, via, by, place}: NatStep): Place | undefined =>
+  by === 'flow' ? place : (service?.place ?? via.at(-2)?.rule.place);
 
 function ofFrontend(node: string, difference: Difference): Omit<Claim, 'node'> {
   const [{service}, name] = [difference.frontend, describeFrontend(difference.frontend)];
@@ -132,10 +136,11 @@ function wordsOf(drift: Drift): Omit<Claim, 'node'> {
   }
 }
 
-function claimOf(drift: Drift): Claim {
+function claimOf(topology: Topology, drift: Drift): Claim {
   const excuses = (drift.excuses ?? []).map(excuse => EXCUSES[excuse]);
   const restsOn = [excuses.length > 0 && {unless: `That is right only if ${excuses.join(', or if ')}.`}];
-  return {node: drift.node, fix: resync(drift.node), restsOn, ...wordsOf(drift)};
+  const fix = drift.byFlows ? resyncFlows(topology.stateOf(drift.node), drift) : resync(drift.node);
+  return {node: drift.node, fix, restsOn, ...wordsOf(drift)};
 }
 
 /** What is seen where a request goes to a server that is gone. Any other cause would stop the right server's too. */
@@ -160,14 +165,16 @@ function staleChoice({topology, summary}: Connection, visit: Visit): Claim | und
   const chose = (each: Drift): boolean =>
     each.kind === 'left-over' || (each.kind === 'stale' && endOfStep(each.step) === formatEnd(change.after, 'dst'));
   const found = driftAt(topology, node, summary.protocol, before).find(chose);
-  const claim = found && claimOf(found);
+  const claim = found && claimOf(topology, found);
   return claim && {...claim, restsOn: [...(claim.restsOn ?? []), !change.isSeen && {way: [visit]}]};
 }
 
 export const drift: Definition = {
   code: 'drift',
   inState: inspection => [
-    ...[shutOut, endpointDrift, staleServices, ipsetDrift].flatMap(compare => [...compare(inspection)]).map(claimOf),
+    ...[shutOut, endpointDrift, staleServices, ipsetDrift]
+      .flatMap(compare => [...compare(inspection)])
+      .map(each => claimOf(inspection.topology, each)),
     ...mapDrift(inspection).map(each => claimOfMap(inspection.topology, each)),
   ],
 
@@ -182,6 +189,6 @@ export const drift: Definition = {
       .filter(({before}) => topology.serviceAt(summary.protocol, before))
       .flatMap(({node, before}) => driftAt(topology, node, summary.protocol, before))
       .filter(({kind}) => kind !== 'affinity');
-    return found ? claimOf(found) : mapDriftBeside(connection);
+    return found ? claimOf(topology, found) : mapDriftBeside(connection);
   },
 };

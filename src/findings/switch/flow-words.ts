@@ -6,6 +6,9 @@ import type {NodeState} from '../../model/node.ts';
 import {type AclOwner, controllerOf} from '../../model/ovn/owners.ts';
 import type {Acl, Vip} from '../../model/ovn/rows.ts';
 
+export const SWITCH_DUMPS =
+  '`ovs-ofctl -O OpenFlow15 dump-flows BRIDGE`, `dump-groups` and `show`, with `ovs-vsctl show` and `ovs-vsctl list interface`';
+
 export const tableName = ({bridge, table}: Lookup): string => `${bridge.name} table ${table}`;
 
 const WRITERS = {

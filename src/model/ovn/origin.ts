@@ -90,7 +90,11 @@ export function denialsLike({ovn}: NodeState, {priority, matchText}: Flow): Acl[
   );
 }
 
-export function vipAt({ovn}: NodeState, packet: Ends & {protocol: number}, near: Place): Vip | undefined {
+export function vipAt(
+  {ovn}: NodeState,
+  packet: Pick<Ends, 'dst' | 'dport'> & {protocol: number},
+  near: Place,
+): Vip | undefined {
   const alike = (ovn && indexOf(ovn).vips.get(packet.dst)) ?? [];
   const fitting = alike.filter(
     ({port, protocol}) => port === null || (port === packet.dport && (protocol ?? packet.protocol) === packet.protocol),

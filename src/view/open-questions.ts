@@ -10,7 +10,9 @@ import {isOpaque} from '../dataplane/premises.ts';
 import {natOf} from '../dataplane/steps.ts';
 import {showConntrack, showRules} from '../findings/advice/command.ts';
 import {lacking} from '../findings/advice/dumps.ts';
+import {lackingMaps} from '../findings/cilium/agent.ts';
 import type {Diagnosis} from '../findings/diagnose.ts';
+import {replacesKubeProxy, runsCilium} from '../model/cilium/role.ts';
 import {assumptionTexts} from './assumptions.ts';
 
 /** What the evidence leaves open about a connection, each with what would settle it. */
@@ -100,6 +102,10 @@ function aboutMissingRules({topology, original}: Connection, changes: readonly C
     .map(({node}) => node);
   for (const node of new Set(ruleless)) {
     const state = topology.stateOf(node);
+    const maps = lackingMaps(state);
+    if (maps.length > 0) open.push(`Cilium on ${node} may have done that NAT; ${maps.join(', ')} would tell.`);
+    else if (state.cilium) open.push(`Neither the saved maps nor the rules of ${node} do that NAT.`);
+    if (runsCilium(state)) continue;
     const commands = lacking(state, original.dst, 'nft', 'ipvs', 'legacy rules');
     const where =
       commands.length > 0 ? `The rule may be in ${commands.join(' or ')} on ${node}.` : `No rule of ${node} does that.`;
@@ -111,9 +117,10 @@ function aboutMissingRules({topology, original}: Connection, changes: readonly C
 function aboutOrigin({topology, original, outcome, request: [first]}: Connection): string[] {
   if (first?.direction !== 'out' || first.dst !== original.dst) return [];
   if (isIcmp(first.protocol) && outcome === 'unknown') return [];
-  const {name, conntrack} = topology.stateOf(first.point.node);
+  const state = topology.stateOf(first.point.node);
+  const {name, conntrack} = state;
   const fromNodeToPod = topology.ownerOf(first.src) === name && topology.podAt(first.dst);
-  if (!fromNodeToPod || conntrack) return [];
+  if (!fromNodeToPod || conntrack || replacesKubeProxy(state)) return [];
   return [
     `It was first seen leaving ${name}, after any NAT there. ${showConntrack(first.dst)} on that node would show what the client called.`,
   ];

@@ -10,6 +10,7 @@ import {entryOf, routingOf, testsMark} from '../dataplane/steps.ts';
 import type {RuleStep} from '../dataplane/walk.ts';
 import {outerName} from '../findings/claims.ts';
 import {clauseOf} from '../findings/diagnose.ts';
+import {runsCilium} from '../model/cilium/role.ts';
 import type {Topology} from '../model/topology/topology.ts';
 import {ciliumReasons} from './cilium/steps.ts';
 import type {Finding} from './finding.ts';
@@ -66,9 +67,11 @@ export function natLine(
     const hasRules = topology.stateOf(node).rules.tables.length > 0;
     const why = upTo
       ? `somewhere between ${node} and ${upTo}`
-      : hasRules
-        ? `by no rule in the dumps of ${node}`
-        : `by an unknown rule: no dump has the rules of ${node}`;
+      : runsCilium(topology.stateOf(node))
+        ? `by no rule or map in the dumps of ${node}`
+        : hasRules
+          ? `by no rule in the dumps of ${node}`
+          : `by an unknown rule: no dump has the rules of ${node}`;
     if (hasRules && !upTo && visit.entry)
       return {...line, text: `to ${to}, by a conntrack entry and no saved rule`, place: visit.entry.place};
     return {...line, text: `to ${to}, ${why}`};

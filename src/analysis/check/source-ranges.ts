@@ -1,6 +1,7 @@
 import {type Address, addressAt, inRange, type Prefix} from '../../base/address.ts';
 import type {Place} from '../../base/problem.ts';
 import {isByRules} from '../../dataplane/drops.ts';
+import {isOpaque} from '../../dataplane/premises.ts';
 import {entryOf, sideOf} from '../../dataplane/steps.ts';
 import type {RuleStep, Walk} from '../../dataplane/walk.ts';
 import {walkNode} from '../../dataplane/walk-node.ts';
@@ -71,7 +72,13 @@ function leakOn(
   for (const client of new Set([stranger, ...others])) {
     const walks = client === stranger ? first : walksOf(cluster, node, frontend, client);
     const walk = walks.find(one => one.probability > 0 && getsThrough(one));
-    if (walk && !walk.blind && extentOfRules(node, frontend.family) === 'whole' && walks.every(getsThrough))
+    if (
+      walk &&
+      !walk.blind &&
+      !walk.assumptions.some(isOpaque) &&
+      extentOfRules(node, frontend.family) === 'whole' &&
+      walks.every(getsThrough)
+    )
       return {node: node.name, client, isStranger: client === stranger, walk, gap: gapIn(node, walk)};
     if (walk) skip('ranges', node);
   }

@@ -2,8 +2,7 @@
 
 import {groupBy, memo} from '../../base/maps.ts';
 import type {Place} from '../../base/problem.ts';
-import {frontendsTo} from '../../model/cilium/lookup.ts';
-import {modeOf} from '../../model/cilium/mode.ts';
+import {calledAs} from '../../dataplane/cilium/socket.ts';
 import type {CiliumEvent, CiliumState, Frontend} from '../../model/cilium/state.ts';
 import {isAt} from './cilium-events.ts';
 import type {Connection} from './connection.ts';
@@ -34,12 +33,10 @@ export function socketCallsOf({topology, summary: {protocol}, original, request}
     topology.homeOf(src) ?? (request[0]?.point.interface.startsWith('lxc') ? request[0].point.node : undefined);
   const cilium = node ? topology.cluster.nodes.get(node)?.cilium : undefined;
   if (!node || !cilium || dport === null) return [];
-  const reach = modeOf(cilium).socketLb?.value;
-  if (reach === 'off' || (reach === 'host' && topology.ownerOf(src) !== node)) return [];
   const pairs = (translationsIn(cilium).get(dport) ?? []).filter(
     ({asked, got}) => isAt(topology, got.dst, dst) && isAt(topology, asked.src, src) !== false,
   );
-  const rows = frontendsTo(cilium.lb ?? cilium.services, {address: dst, port: dport, protocol});
+  const rows = calledAs(topology.stateOf(node), {...original, protocol});
   return rows.flatMap(row => {
     const slot = row.slots.find(({backend}) => backend?.address === dst && backend.port === dport);
     const calls = pairs.filter(({asked}) => asked.dst.port === row.port && asked.dst.address === row.address);

@@ -1,12 +1,14 @@
 // Which commands' output the input already holds for a node, so that no advice asks for it.
 
 import {type Address, type Family, familyOf} from '../../base/address.ts';
+import {bypassesStack, replacesKubeProxy} from '../../model/cilium/role.ts';
 import type {Interface, NodeState} from '../../model/node.ts';
 import {extentOfRules} from '../../model/rule-parts.ts';
+import {SHOW_CT} from '../cilium/agent.ts';
 import {type Command, sh, showConntrack, showLegacyRules, showRoutes, showRules} from './command.ts';
 
 type Dump = {
-  readonly command: Command | ((like: Address) => Command);
+  readonly command: Command | ((like: Address, node: NodeState) => Command);
   readonly isIn: (node: NodeState, family: Family) => boolean;
 };
 
@@ -46,16 +48,23 @@ const DUMPS = {
   ipvs: {
     command: sh`ipvsadm -Ln`,
     isIn: node =>
-      !node.ipvsPartial &&
-      (!!node.ipvs || (!!node.collected && node.allAddressesKnown && !node.interfaces.has('kube-ipvs0'))),
+      replacesKubeProxy(node) ||
+      (!node.ipvsPartial &&
+        (!!node.ipvs || (!!node.collected && node.allAddressesKnown && !node.interfaces.has('kube-ipvs0')))),
   },
   'ipvs connections': {command: sh`ipvsadm -Lnc`, isIn: node => !!node.ipvsConnections},
   routes: {
     command: showRoutes,
     isIn: ({wholeRouteTables: whole}, family) => whole.has(`${family} main`) || whole.has(`${family} all`),
   },
-  conntrack: {command: showConntrack, isIn: node => !!node.conntrack},
-  'conntrack counters': {command: sh`conntrack -S`, isIn: node => hasCounter(node, /^conntrack\./)},
+  conntrack: {
+    command: (like, node) => (replacesKubeProxy(node) ? SHOW_CT : showConntrack(like)),
+    isIn: node => !!(replacesKubeProxy(node) ? node.cilium?.ct : node.conntrack),
+  },
+  'conntrack counters': {
+    command: sh`conntrack -S`,
+    isIn: node => bypassesStack(node) || hasCounter(node, /^conntrack\./),
+  },
   nstat: {command: sh`nstat -as`, isIn: node => hasCounter(node, /^(?:Ip6?InReceives|TcpInSegs)$/)},
   queues: {
     command: sh`tc -s qdisc`,
@@ -75,5 +84,5 @@ export const holds = (node: NodeState, name: DumpName, like: Address): boolean =
 export const lacking = (node: NodeState, like: Address, ...names: DumpName[]): Command[] =>
   names.flatMap(name => {
     const {command}: Dump = DUMPS[name];
-    return holds(node, name, like) ? [] : typeof command === 'string' ? command : command(like);
+    return holds(node, name, like) ? [] : typeof command === 'string' ? command : command(like, node);
   });

@@ -20,9 +20,12 @@ export const lackingMaps = (node: NodeState): Command[] =>
     ? Object.values(AGENT_DUMPS).flatMap(([command, isIn]) => (node.cilium && isIn(node.cilium) ? [] : command))
     : [];
 
-export const WATCH_DROPS = sh`cilium-dbg monitor --type drop`;
+export const SHOW_CT = sh`cilium-dbg bpf ct list global`;
 
 export const inAgent = (node: string): string => `in the pod of Cilium's agent on ${quoted(node)}`;
+
+export const watchDrops = (node: string): string =>
+  `${sh`cilium-dbg monitor --type drop`} ${inAgent(node)} names the reason of each drop while you try again.`;
 
 export const restartAgent = (node: string): string =>
   `If a second look shows the same, read the log of Cilium's agent on ${quoted(node)} and restart its pod. The maps and most open connections stay meanwhile, but no pod starts there, and traffic that a DNS or HTTP policy sends through its proxies may stop.`;

@@ -18,6 +18,9 @@ export const isByDenyRule = (event: CiliumEvent): boolean => /^policy deny$|deny
 export const isOfReason = (event: CiliumEvent, reason: string): boolean => reasonOf(event) === reason.toLowerCase();
 export const isForNoBackend = (event: CiliumEvent): boolean => isOfReason(event, 'Service backend not found');
 
+/** Neighbour discovery and the like, in a family that Cilium does not serve. */
+export const isRoutine = (event: CiliumEvent): boolean => isOfReason(event, 'Unsupported L3 protocol');
+
 const endName = ({address, name, port}: EventEnd): string =>
   address ? formatEndpoint(address, port ?? null) : [name ?? '?', port].filter(Boolean).join(':');
 

@@ -2,9 +2,8 @@ import {dropOfFailure, dropsIn, dropsOf, type SeenDrop} from '../../analysis/exp
 import {reversed} from '../../base/address.ts';
 import {groupBy} from '../../base/maps.ts';
 import {counted} from '../../base/words.ts';
-import type {CiliumEvent} from '../../model/cilium/state.ts';
 import {inAgent} from '../cilium/agent.ts';
-import {eventEnds, isByPolicy, isModelled, isOfReason, witnessName} from '../cilium/witness.ts';
+import {eventEnds, isByPolicy, isModelled, isOfReason, isRoutine, witnessName} from '../cilium/witness.ts';
 import {packetName} from '../claims.ts';
 import type {Claim, Definition} from '../definition.ts';
 import {inQuotes} from '../logged-drops.ts';
@@ -61,9 +60,6 @@ function claimOf(seen: SeenDrop, what: string, more = ''): Claim {
   const message = `${witnessName(event)} on ${node} shows ${what} dropped as ${reason}.${more}`;
   return {node, message, fix, evidence: [event.place], citesOwnRecord: true};
 }
-
-/** Neighbour discovery and the like, in a family that Cilium does not serve. */
-const isRoutine = (event: CiliumEvent): boolean => isOfReason(event, 'Unsupported L3 protocol');
 
 export const ciliumDrop: Definition = {
   code: 'cilium-drop',

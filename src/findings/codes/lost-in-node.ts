@@ -1,6 +1,8 @@
 import {formatEnd, sameEnd} from '../../base/address.ts';
+import {bypassesStack, runsCilium} from '../../model/cilium/role.ts';
 import {lostWhileEncrypted} from '../advice/ciphers.ts';
 import {showLegacyRules, showRules} from '../advice/command.ts';
+import {watchDrops} from '../cilium/agent.ts';
 import {packetName, pointName} from '../claims.ts';
 import type {Definition} from '../definition.ts';
 
@@ -15,7 +17,8 @@ export const lostInNode: Definition = {
     if (fate.encryption && fate.visit.node !== last.point.node)
       return lostWhileEncrypted(failure, fate.encryption, fate.absent);
     const {node, walk, changes} = fate.visit;
-    const {rules, sysctls} = topology.stateOf(node);
+    const state = topology.stateOf(node);
+    const {rules, sysctls} = state;
     const mayBeDamaged = last.tunnel?.dport && !['correct', 'absent'].includes(traffic.detail(last).outerChecksum);
     const causes = [
       rules.tables.length === 0 || (walk.blind && fate.opaque.length === 0)
@@ -26,6 +29,7 @@ export const lostInNode: Definition = {
       'conntrack (`conntrack -S`)',
       'an eBPF or tc program (`bpftool net`)',
     ];
+    const inKernel = ` ${runsCilium(state) ? 'If it names none,' : 'Then'} look there for ${causes.join('; ')}.`;
     const mayBeFiltered =
       changes.some(({kind, before}) => kind === 'DNAT' && sameEnd('dst', before, last)) &&
       !last.point.placed.capture.facts.filter;
@@ -40,7 +44,7 @@ export const lostInNode: Definition = {
           unless: `A capture filter on ${formatEnd(last, 'dst')} would hide it too, since ${node} translates that first.`,
         },
       ],
-      fix: `See that the dumps are from ${node} and from that time. Then look there for ${causes.join('; ')}.`,
+      fix: `See that the dumps are from ${node} and from that time.${runsCilium(state) ? ` ${watchDrops(node)}` : ''}${bypassesStack(state) ? '' : inKernel}`,
     };
   },
 };

@@ -18,7 +18,7 @@ export const notTranslated: Definition = {
     return {
       node: walk.node,
       isNote: as !== 'ClusterIP' || !!service.ignoredFor,
-      message: `No rule on ${walk.node} translates ${formatEnd(walk.header, 'dst')}, the ${as} address of Service ${objectName(service)}, so the packet leaves the node still addressed to it.`,
+      message: `No ${topology.stateOf(walk.node).cilium?.lb ? 'map or rule' : 'rule'} on ${walk.node} translates ${formatEnd(walk.header, 'dst')}, the ${as} address of Service ${objectName(service)}, so the packet leaves the node still addressed to it.`,
       restsOn: [{unless: 'Something that no dump shows may translate it.'}],
       fix: service.ignoredFor
         ? `The Service's label service.kubernetes.io/${service.ignoredFor === 'headless' ? '' : 'service-'}${service.ignoredFor} keeps kube-proxy from serving it. If another proxy should, look at that one.`

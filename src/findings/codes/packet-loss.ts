@@ -3,8 +3,10 @@ import {type Loss, lossesOf, nodeOf} from '../../analysis/stream/loss.ts';
 import {isOpening} from '../../analysis/stream/loss-causes.ts';
 import {Proto} from '../../base/protocols.ts';
 import {counted, duration, grouped, percent} from '../../base/words.ts';
+import {bypassesStack} from '../../model/cilium/role.ts';
 import {lacking} from '../advice/dumps.ts';
 import {blameFor, stretchName} from '../advice/loss.ts';
+import {watchDrops} from '../cilium/agent.ts';
 import type {Definition} from '../definition.ts';
 
 /** Microseconds of waiting that someone notices. */
@@ -48,6 +50,7 @@ function untold(connection: Connection): Loss[] {
 
 function whereToLook({topology}: Connection, {after, before}: Loss): string {
   const node = nodeOf({after, before});
+  if (node && bypassesStack(topology.stateOf(node))) return watchDrops(node);
   const lacks =
     node &&
     lacking(

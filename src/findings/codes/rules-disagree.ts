@@ -3,8 +3,10 @@ import {SIDES} from '../../base/address.ts';
 import {hasPorts, Proto} from '../../base/protocols.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
 import {dropOf, natOf, stepsOf} from '../../dataplane/steps.ts';
+import {replacesKubeProxy} from '../../model/cilium/role.ts';
 import {showConntrack} from '../advice/command.ts';
 import {doubtsOf} from '../certainty.ts';
+import {SHOW_CT} from '../cilium/agent.ts';
 import type {Definition} from '../definition.ts';
 
 const leftTwice = (hops: readonly Sighting[]): boolean => {
@@ -31,10 +33,11 @@ export const rulesDisagree: Definition = {
     );
     if (!visit) return undefined;
     const {node, walk} = visit;
+    const entries = replacesKubeProxy(topology.stateOf(node)) ? SHOW_CT : showConntrack(walk.header.dst);
     return {
       node,
       message: `The saved state of ${node} would ${dropOf(walk) ? 'drop this request, but it went on' : 'translate this request otherwise than the captures show'}. The captures are right: the rules changed in between, are another node's, or an older conntrack entry or an eBPF program is at work.`,
-      fix: `Save the state of ${node} again while capturing, ${showConntrack(walk.header.dst)} included.`,
+      fix: `Save the state of ${node} again while capturing, ${entries} included.`,
       evidence: [dropOf(walk)?.evidence[0], ...SIDES.map(side => natOf(walk, side)?.place)],
     };
   },

@@ -29,7 +29,7 @@ function staleAt(visit: Visit, {topology, summary: {opened, protocol}}: Connecti
       {way: [visit]},
     ],
     fix:
-      rule.by === 'ipvs'
+      rule.by === 'ipvs' || rule.by === 'map'
         ? NEW_SOCKET
         : `${NEW_SOCKET} Or delete the entry. ${forgetFlow(node, {...before, protocol}, after.dst)}`,
     evidence: [entry?.place, rule.place],

@@ -2,12 +2,14 @@ import type {Connection, Failure} from '../../analysis/explain/connection.ts';
 import {isOnTunnelDevice} from '../../analysis/explain/sender.ts';
 import {formatEnd} from '../../base/address.ts';
 import {isLogged} from '../../correlate/hops/logged-hops.ts';
+import {runsCilium} from '../../model/cilium/role.ts';
 import {objectName} from '../../model/cluster.ts';
 import {emptyNode} from '../../model/node.ts';
 import {Facing, type Topology} from '../../model/topology/topology.ts';
 import {type Comparison, comparedWithSiblings} from '../advice/backends.ts';
 import {admitCarrier} from '../advice/ciphers.ts';
 import {holds, lacking} from '../advice/dumps.ts';
+import {watchDrops} from '../cilium/agent.ts';
 import {isOutsideRanges, orOffload, packetName, pointName, silenceAfter} from '../claims.ts';
 import type {Claim, Definition} from '../definition.ts';
 import {entryOfFailure} from '../logged-drops.ts';
@@ -102,7 +104,10 @@ function lastSeen(failure: Failure, connection: Connection): Claim {
   return {
     node: null,
     message: `The ${packetName(failure)} ${where}, and ${silence}. No cause is known.${comparison.told}`,
-    fix: () => whereToLook(connection.topology, failure, comparison),
+    fix: () =>
+      runsCilium(connection.topology.stateOf(fate.visit.node)) && !(fate.kind === 'left' && isLeaving)
+        ? `${watchDrops(fate.visit.node)} ${whereToLook(connection.topology, failure, comparison)}`
+        : whereToLook(connection.topology, failure, comparison),
   };
 }
 

@@ -1,6 +1,7 @@
 import {formatEnd} from '../../base/address.ts';
 import {natOf} from '../../dataplane/steps.ts';
 import {devicesWith, subnetOf} from '../../model/addresses.ts';
+import {replacesKubeProxy} from '../../model/cilium/role.ts';
 import {tunnelOf} from '../../model/devices.ts';
 import {Facing} from '../../model/topology/topology.ts';
 import {quoted, sh} from '../advice/command.ts';
@@ -22,7 +23,7 @@ export const wrongSource: Definition = {
     const holders = devicesWith(state, exit.src);
     const isAnothers = holders.length > 0 && !holders.includes(device) && !holders.includes('lo');
     const wasForService = original.dst !== final.dst || state.ipvs?.some(({address}) => address === exit.src);
-    if (!isAnothers || !wasForService) return undefined;
+    if (!isAnothers || !wasForService || replacesKubeProxy(state)) return undefined;
     return {
       node,
       message: `The request leaves at ${pointName(exit)} with the source ${exit.src}, which belongs to ${holders[0]}. ${node} chose it for the Service's address, before the DNAT to ${formatEnd(final, 'dst')}, and no rule masquerades it.`,

@@ -2,10 +2,11 @@ import {groupBy} from '../../base/maps.ts';
 import {counted} from '../../base/words.ts';
 import {pointLabel} from '../../capture/points.ts';
 import type {Evidence} from '../../input/evidence.ts';
+import {unseenByCaptures} from '../cilium/caveats.ts';
 import type {Report} from '../report.ts';
 import {clockSentence, isReference, stepSentences} from '../times.ts';
 
-export type Caveat = readonly [label: 'clocks' | 'placed' | 'capture' | 'empty' | 'missing', text: string];
+export type Caveat = readonly [label: 'clocks' | 'placed' | 'capture' | 'empty' | 'unseen' | 'missing', text: string];
 
 const NOTHING_CAPTURED =
   'no packet was captured. Capture again with `tcpdump -i any`, and filter by the client or not at all: NAT and tunnels change the address and port that it calls';
@@ -48,6 +49,7 @@ export function* caveatsOf({traffic, missing, evidence}: Report): Generator<Cave
   }
   const frames = points.reduce((sum, point) => sum + traffic.framesAt(point), 0);
   if (frames === 0) yield ['empty', NOTHING_CAPTURED];
+  for (const sentence of unseenByCaptures(traffic)) yield ['unseen', paths.within(sentence)];
   for (const [commands, group] of groupBy(missing, ({commands}) => commands.join('`, `')))
     yield ['missing', `the output of \`${commands}\` on ${group.map(({node}) => node).join(', ')} would tell more`];
 }

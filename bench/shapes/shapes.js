@@ -12,6 +12,7 @@ export const SHAPES = {
   udp: {traffic: lookups, udp: true},
   loss: {traffic: web, lossPercent: 25},
   long: {traffic: random => download(random, Number.POSITIVE_INFINITY), openAtOnce: 1},
+  'long-loss': {traffic: random => download(random, 5_000_000), openAtOnce: 8, lossPercent: 2},
   flood: {traffic: loneDatagram, udp: true},
   identity: {traffic: sameDatagram, udp: true, openAtOnce: 1},
   'fifty-nodes': {traffic: web, nodes: 50, services: 70, endpoints: 5},

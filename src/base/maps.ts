@@ -2,8 +2,11 @@
 export function memo<Key extends object, Value>(build: (key: Key) => Value): (key: Key) => Value {
   const built = new WeakMap<Key, Value>();
   return key => {
-    if (!built.has(key)) built.set(key, build(key));
-    return built.get(key) as Value;
+    const known = built.get(key);
+    if (known !== undefined || built.has(key)) return known as Value;
+    const value = build(key);
+    built.set(key, value);
+    return value;
   };
 }
 

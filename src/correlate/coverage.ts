@@ -1,6 +1,5 @@
-import {groupBy} from '../base/maps.ts';
+import {groupBy, memo} from '../base/maps.ts';
 import {Proto} from '../base/protocols.ts';
-import type {Gap} from '../capture/capture.ts';
 import {captureFilter} from '../capture/filter/filter.ts';
 import type {PlacedCapture, Point} from '../capture/points.ts';
 import type {Port, Topology} from '../model/topology/topology.ts';
@@ -8,7 +7,8 @@ import {Col, Flag} from '../packet/row.ts';
 import {tunnelsByPort} from '../packet/tunnel/tunnels.ts';
 import type {Clocks} from './clocks/clocks.ts';
 import {NONE} from './join/ring.ts';
-import {type Activity, earlyPackets, type Recorded} from './recorded.ts';
+import {earlyPackets, type Recorded} from './recorded.ts';
+import {type Run, runOf, SLACK} from './run.ts';
 import {type Sighting, sightingsOf} from './sighting.ts';
 
 /**
@@ -28,13 +28,12 @@ type Header = Parameters<ReturnType<typeof captureFilter>>[0];
 const SPARSE = 200;
 /** Microseconds. */
 const LONGEST_QUIET = 60e6;
-/** By so much a packet's time at the next point may differ from its last sighting, on the common clock. */
-const SLACK = 0.1e6;
 /** Bytes of a tunnel's header, an Ethernet header and an IP header. */
 const SMALLEST_CARGO = 42;
 const CARRIERS: readonly number[] = [Proto.Ipip, Proto.Ipv6, Proto.Gre];
 
 const nameOf = (port: Port): string => `${port.node}/${port.interface}`;
+const isAmong = (names: ReadonlySet<string>, port: Port): boolean => names.size > 0 && names.has(nameOf(port));
 
 /** Absence is evidence only where a capture was running, covered that time, and was not filtered against the packet. */
 export class Coverage {
@@ -60,30 +59,27 @@ export class Coverage {
 
   /** The best capture that would have shown `header` at the port just after the sighting. */
   watch(port: Port, after: Sighting, header: Header, isWrapped = false): Watch | undefined {
-    const candidates = [port, {...port, interface: 'any'}].flatMap(each => this.capturesAt.get(nameOf(each)) ?? []);
-    if (candidates.length === 0 || this.recorded.isPatchy || this.missedEachOther(port.node, after.point.node))
+    const views = this.viewsOf(port);
+    if (views.length === 0 || this.recorded.isPatchy || this.missedEachOther(port.node, after.point.node))
       return undefined;
     // A tunnel packet that one capture opens and another cannot is two packets, so neither's absence means anything.
-    if (isWrapped ? this.unread.tunnels.has(nameOf(port)) : this.mayCarryIp(after)) return undefined;
-    const watches = candidates.flatMap(({placed}): Watch[] => {
-      const points = this.pointsOf.get(placed) ?? [];
-      const own = points.find(point => point.node === port.node && point.interface === port.interface);
-      const isThere = own || (placed.node === port.node && [port.interface, 'any'].includes(placed.interface));
-      const state =
-        isThere && this.passes(placed, header, after) && this.stateAt(placed, own ? this.runWith(own) : points, after);
-      if (!state) return [];
+    if (isWrapped ? isAmong(this.unread.tunnels, port) : this.mayCarryIp(after)) return undefined;
+    let best: Watch | undefined;
+    for (const {placed, run} of views) {
+      const state = this.passes(placed, header, after) && this.stateAt(placed, run, after);
+      if (!state) continue;
       const weakness = state === 'running' ? this.joiningWeakness(port, after) : state;
-      return [{node: port.node, interface: port.interface, file: placed.capture.file, weakness}];
-    });
-    return watches.find(({weakness}) => !weakness) ?? watches.at(-1);
+      best = {node: port.node, interface: port.interface, file: placed.capture.file, weakness};
+      if (!weakness) break;
+    }
+    return best;
   }
 
   /** The capture went on for that many microseconds after the sighting, or was so quiet that it may have. */
   waited(sighting: Sighting, span: number): boolean {
-    const points = this.runWith(sighting.point);
-    const {frames, longestGap} = this.activityOf(points);
+    const {frames, longestGap, gaps} = this.runWith(sighting.point);
     const time = this.clocks.commonTime(sighting);
-    const gap = this.gapsOf(points).find(({from, to}) => from < time + span && time < to);
+    const gap = gaps.find(({from, to}) => from < time + span && time < to);
     if (gap) return !gap.certain && frames < SPARSE;
     const mayBeQuiet = !sighting.point.placed.capture.facts.cutOff && (frames < SPARSE || longestGap > span);
     return mayBeQuiet || this.outlasted(sighting, span);
@@ -91,7 +87,7 @@ export class Coverage {
 
   /** The capture has frames from that many microseconds after the sighting. */
   outlasted(sighting: Sighting, span: number): boolean {
-    return this.activityOf(this.runWith(sighting.point)).last - this.clocks.commonTime(sighting) > span;
+    return this.runWith(sighting.point).last - this.clocks.commonTime(sighting) > span;
   }
 
   private mayCarryIp({protocol, tunnel, dport, payload}: Sighting): boolean {
@@ -101,7 +97,7 @@ export class Coverage {
 
   private joiningWeakness(port: Port, after: Sighting): Weakness | undefined {
     if (this.recorded.outrun.has(Math.floor(this.clocks.commonTime(after) / 1e6))) return 'outrun';
-    return this.unread.segments.has(nameOf(port)) ? 'cut' : undefined;
+    return isAmong(this.unread.segments, port) ? 'cut' : undefined;
   }
 
   /** The ports with segments that were cut too short, and those with packets that may be tunnels and could not be opened. */
@@ -121,19 +117,25 @@ export class Coverage {
     return unread;
   }
 
-  /** On the common clock. */
-  private gapsOf([point]: readonly Point[]): Gap[] {
-    return (point?.placed.capture.facts.gaps ?? []).map(({from, to, certain}) => {
-      const common = (time: number): number => this.clocks.commonTime({point, time});
-      return {from: common(from) - (certain ? SLACK : 0), to: common(to), certain};
-    });
-  }
+  /** The captures that take in the port. */
+  private readonly viewsOf = memo((port: Port): readonly {placed: PlacedCapture; run: Run}[] =>
+    [port, {node: port.node, interface: 'any'}]
+      .flatMap(each => this.capturesAt.get(nameOf(each)) ?? [])
+      .flatMap(({placed}) => {
+        const points = this.pointsOf.get(placed) ?? [];
+        const own = points.find(point => point.node === port.node && point.interface === port.interface);
+        const isThere = own || (placed.node === port.node && [port.interface, 'any'].includes(placed.interface));
+        return isThere ? {placed, run: own ? this.runWith(own) : this.runOf(points)} : [];
+      }),
+  );
 
   /** The points that began and ended with this one. A file that holds several nodes was merged from separate captures. */
-  private runWith(point: Point): readonly Point[] {
+  private readonly runWith = memo((point: Point): Run => {
     const points = this.pointsOf.get(point.placed) ?? [];
-    return points.every(({node}) => node === point.node) ? points : [point];
-  }
+    return this.runOf(points.every(({node}) => node === point.node) ? points : [point]);
+  });
+
+  private readonly runOf = memo((points: readonly Point[]): Run => runOf(points, this.recorded, this.clocks));
 
   /** One node got packets from the other, yet no packet is in the captures of both: they ran at different times. */
   private missedEachOther(one: string, other: string): boolean {
@@ -165,19 +167,15 @@ export class Coverage {
   }
 
   /** Undefined if the capture was not running then, or may well have stopped. */
-  private stateAt(
-    {capture}: PlacedCapture,
-    points: readonly Point[],
-    after: Sighting,
-  ): 'running' | Weakness | undefined {
-    const {frames, first, last, longestGap} = this.activityOf(points);
+  private stateAt({capture}: PlacedCapture, run: Run, after: Sighting): 'running' | Weakness | undefined {
+    const {points, frames, first, last, longestGap, gaps} = run;
     const {incomplete, cutOff} = capture.facts;
     const time = this.clocks.commonTime(after);
     const quietIf = (mayBeQuiet: boolean): Weakness | undefined => (mayBeQuiet ? 'quiet' : undefined);
     if (incomplete && !capture.frame) return undefined;
     if (frames === 0) return quietIf(!incomplete);
     if (Number.isNaN(time + first)) return quietIf(points.includes(after.point));
-    const gap = this.gapsOf(points).find(({from, to}) => from <= time && time < to);
+    const gap = gaps.find(({from, to}) => from <= time && time < to);
     // Between two runs, or a ring's last file and its first, a capture counts as it does past its ends.
     if (gap)
       return quietIf(!gap.certain && frames < SPARSE && Math.min(time - gap.from, gap.to - time) < LONGEST_QUIET);
@@ -186,18 +184,5 @@ export class Coverage {
     if ((incomplete || cutOff) && time >= last) return undefined;
     const beyond = Math.max(first - time, time - last);
     return quietIf(frames < SPARSE ? beyond < LONGEST_QUIET : beyond < 3 * longestGap && longestGap > SLACK);
-  }
-
-  private activityOf(points: readonly Point[]): Activity {
-    const active = points.map(({index}) => this.recorded.activity[index]).filter(activity => activity?.frames > 0);
-    // A missing file is no sign that the interface is a quiet one.
-    const lacksFile = points[0]?.placed.capture.facts.gaps?.some(({from}) => Number.isFinite(from));
-    const gaps = active.flatMap(({longestGap}) => (longestGap > 0 && !lacksFile ? longestGap : []));
-    return {
-      frames: active.reduce((sum, {frames}) => sum + frames, 0),
-      first: Math.min(...active.map(({first}) => first)),
-      last: Math.max(...active.map(({last}) => last)),
-      longestGap: gaps.length > 0 ? Math.min(...gaps) : 0,
-    };
   }
 }

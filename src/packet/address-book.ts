@@ -9,6 +9,8 @@ const enum Key {
   IndexMask = (1 << 27) - 1,
 }
 
+const RECENT_BITS = 12;
+
 /** Gives every address one 32-bit key: an IPv4 address is its own, and all others are numbered as they come. */
 export class AddressBook {
   private readonly listed: Address[] = [];
@@ -16,6 +18,9 @@ export class AddressBook {
   /** Open addressing, five words a slot: an IPv6 address and its key. */
   private slots = new Int32Array(5 * 256);
   private filled = 0;
+  /** The IPv4 addresses that were asked for last, by a hash of their keys. */
+  private readonly recentKeys = new Int32Array(2 ** RECENT_BITS);
+  private readonly recent = new Array<Address>(2 ** RECENT_BITS).fill(dotted(0));
 
   ipv4(value: number): number {
     return value >>> 27 === Key.Listed ? this.list(dotted(value)) : value | 0;
@@ -41,7 +46,13 @@ export class AddressBook {
   }
 
   address(key: number): Address {
-    return key >>> 27 === Key.Listed ? this.listed[key & Key.IndexMask] : dotted(key);
+    if (key >>> 27 === Key.Listed) return this.listed[key & Key.IndexMask];
+    const at = Math.imul(key, 0x9e3779b1) >>> (32 - RECENT_BITS);
+    if (this.recentKeys[at] !== key) {
+      this.recentKeys[at] = key;
+      this.recent[at] = dotted(key);
+    }
+    return this.recent[at];
   }
 
   private list(address: Address): number {

@@ -27,11 +27,12 @@ type Seen = Query & {readonly answer: readonly Sighting[]};
 export class Connection {
   readonly traffic: Traffic;
   readonly topology: Topology;
-  private readonly hopsByPacket: [Kept, readonly Sighting[]][] = [];
-  private seen?: Seen;
-  private replayed?: Replay;
-  private outlined?: Outline;
-  private judged?: Judgement;
+  private readonly hopsByPacket: {readonly packet: Kept; readonly hops: readonly Sighting[]}[] = [];
+  private seen: Seen | undefined = undefined;
+  private replayed: Replay | undefined = undefined;
+  private outlined: Outline | undefined = undefined;
+  private judged: Judgement | undefined = undefined;
+  private readonly found: {readonly find: unknown; readonly value: unknown}[] = [];
 
   constructor(
     readonly scene: Scene,
@@ -92,8 +93,18 @@ export class Connection {
 
   /** The same list each time that it is asked for a packet. */
   hops(packet: Kept): readonly Sighting[] {
-    const hops = this.hopsByPacket.find(([known]) => known === packet)?.[1];
-    return hops ?? this.hopsByPacket[this.hopsByPacket.push([packet, this.traffic.hops(packet)]) - 1][1];
+    for (const known of this.hopsByPacket) if (known.packet === packet) return known.hops;
+    const hops = this.traffic.hops(packet);
+    this.hopsByPacket.push({packet, hops});
+    return hops;
+  }
+
+  /** As `memo`, whose weak references would keep each connection's rows alive until a full collection. */
+  once<Value>(find: (connection: Connection) => Value): Value {
+    for (const known of this.found) if (known.find === find) return known.value as Value;
+    const value = find(this);
+    this.found.push({find, value});
+    return value;
   }
 
   errorOf({packet}: Incident): IcmpError | undefined {

@@ -2,35 +2,28 @@
 
 import {mayRelay} from './fit.ts';
 import type {Leg} from './leg.ts';
+import {Waiting} from './waiting.ts';
 
 /** With more connections waiting at once, none is linked. This bounds the work for each. */
 const MOST_WAITING = 256;
 
-/** For each leg, those that may be its partner. One that is `crowded` may have more. */
+/** For each leg, those that may be its partner. One that `isCrowded` may have more. */
 export class Candidates {
-  readonly crowded = new Set<Leg>();
   private readonly partners = new Map<Leg, Leg[]>();
 
   /** Both lists are in order of time. */
   constructor(fronts: readonly Leg[], backs: readonly Leg[]) {
-    let waiting: {readonly front: Leg; readonly until: number}[] = [];
-    let [next, crowdedUntil] = [0, Number.NEGATIVE_INFINITY];
+    const waiting = new Waiting(fronts);
+    let crowdedUntil = Number.NEGATIVE_INFINITY;
     for (const back of backs) {
       const {start} = back.summary;
-      for (; next < fronts.length && fronts[next].summary.start <= start + back.slack; next++)
-        waiting.push({front: fronts[next], until: fronts[next].waitedUntil});
-      waiting = waiting.filter(({until}) => until >= start);
-      for (const {front, until} of waiting.splice(0, Math.max(0, waiting.length - MOST_WAITING))) {
-        this.crowded.add(front);
-        crowdedUntil = Math.max(crowdedUntil, until);
-      }
-      if (start <= crowdedUntil) this.crowded.add(back);
-      for (const {front} of waiting) {
-        if (start <= crowdedUntil) this.crowded.add(front);
-        else if (mayRelay(front, back)) this.join(front, back);
-      }
+      waiting.advance(start, start + back.slack);
+      while (waiting.count > MOST_WAITING) crowdedUntil = Math.max(crowdedUntil, waiting.crowdOut());
+      back.isCrowded = start <= crowdedUntil;
+      if (back.isCrowded) waiting.crowdAll();
+      else for (const front of waiting.all()) if (mayRelay(front, back)) this.join(front, back);
     }
-    this.skipOverMiddleLegs(fronts);
+    this.skipOverMiddleLegs(fronts.filter(front => this.partners.has(front)));
   }
 
   of(leg: Leg): readonly Leg[] {

@@ -85,7 +85,7 @@ export class Habits {
   }
 
   private isAlone(leg: Leg, mayBePartner: (other: Leg) => boolean): boolean {
-    return leg.isWhole && !this.candidates.crowded.has(leg) && !this.candidates.of(leg).some(mayBePartner);
+    return leg.isWhole && !leg.isCrowded && !this.candidates.of(leg).some(mayBePartner);
   }
 
   /** A later try, and a connection that was captured in part, have no grounds of their own. */

@@ -18,8 +18,10 @@ export class Leg {
   readonly answered: number;
   /** The captures missed some of its data, so its counts of bytes are too low. */
   readonly hasGaps: boolean;
-  private read?: string;
-  private parsed?: ProxyHeader | null;
+  /** So many connections were waiting at once that it may have partners which were not looked for. */
+  isCrowded = false;
+  private read: string | undefined = undefined;
+  private parsed: ProxyHeader | null | undefined = undefined;
 
   constructor(
     private readonly traffic: Traffic,

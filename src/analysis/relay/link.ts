@@ -64,15 +64,16 @@ function inferredLinks(
   const links: Link[] = [];
   for (const front of fronts) {
     const own = candidates.of(front);
-    const back = own.find(one => haveSameBytes(front, one)) ?? own.find(({hasFailed}) => !hasFailed) ?? own.at(0);
-    const link = back && {front, back, grounds: groundsFor(front, back)};
-    if (link?.grounds.length && !hasRival(link, candidates) && !habits.speakAgainst(link)) links.push(link);
+    if (own.length === 0) continue;
+    const back = own.find(one => haveSameBytes(front, one)) ?? own.find(({hasFailed}) => !hasFailed) ?? own[0];
+    const link = {front, back, grounds: groundsFor(front, back)};
+    if (link.grounds.length > 0 && !hasRival(link, candidates) && !habits.speakAgainst(link)) links.push(link);
   }
   return links;
 }
 
 function hasRival({front, back, grounds}: Link, candidates: Candidates): boolean {
-  if (candidates.crowded.has(front) || candidates.crowded.has(back)) return true;
+  if (front.isCrowded || back.isCrowded) return true;
   // Where bytes or the request line pass unchanged, a connection with others is no rival.
   const differs = (rival: Leg, partner: Leg): boolean =>
     (grounds.includes('bytes') && isComplete(rival) && !haveSameBytes(rival, partner)) ||

@@ -1,6 +1,5 @@
 // A reset that neither end sent, held against the other packets of the end in whose name it came.
 
-import {memo} from '../../base/maps.ts';
 import {Proto, TcpFlag} from '../../base/protocols.ts';
 import type {Watch} from '../../correlate/coverage.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
@@ -101,13 +100,11 @@ function forgeryIn(connection: Connection): Forgery | undefined {
   };
 }
 
-const known = memo((connection: Connection) => ({forgery: forgeryIn(connection)}));
-
 /** Not asked of a reset that refuses the opening or follows a FIN: nodes send those for connections that are over. */
 export function forgeryOf(connection: Connection): Forgery | undefined {
   const {closing, client, server, opened, proceeded} = connection.summary;
   const {abort} = closing;
   const wasOpen = (proceeded || !opened) && Math.min(client.packets, server.packets) > 0;
   if (!abort || !wasOpen || abort.senderHadFinished || abort.peerHadFinished) return undefined;
-  return abort.isLikeOthers && !abort.isDisowned ? undefined : known(connection).forgery;
+  return abort.isLikeOthers && !abort.isDisowned ? undefined : connection.once(forgeryIn);
 }

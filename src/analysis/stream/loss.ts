@@ -1,4 +1,4 @@
-import {groupBy, memo} from '../../base/maps.ts';
+import {groupBy} from '../../base/maps.ts';
 import {Proto} from '../../base/protocols.ts';
 import type {Watch} from '../../correlate/coverage.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
@@ -33,7 +33,8 @@ export type Loss = Stretch & {
   readonly sources: readonly Source[];
 };
 
-type TallyLoss = Omit<Loss, 'sources' | 'isExact'> & {readonly spared?: number};
+type Counted = Omit<Loss, 'sources' | 'isExact'> & {readonly tally: Tallied; readonly spared: number};
+type TallyLoss = {-readonly [Key in keyof Counted]: Counted[Key]};
 
 /** So many packets in a row that do not get through are no chance. */
 const DEAD = 3;
@@ -65,10 +66,10 @@ function openQuestions({summary}: Connection, client: Sender): Tallied[] {
   });
 }
 
-const talliesOf = (connection: Connection, sender: Sender): Tallied[] => [
-  ...(sender.delivery?.tallies ?? []),
-  ...openQuestions(connection, sender),
-];
+function talliesOf(connection: Connection, sender: Sender): readonly Tallied[] {
+  const counted = sender.delivery?.tallies ?? [];
+  return sender.questions ? [...counted, ...openQuestions(connection, sender)] : counted;
+}
 
 const isNumbered = ({protocol}: Sighting): boolean => protocol === Proto.Tcp || protocol === Proto.Sctp;
 
@@ -76,36 +77,59 @@ function lossOf(connection: Connection, byClient: boolean, tally: Tallied, longe
   const {topology, scene} = connection;
   const {lost: proved, waited, leading, between, trailing} = tally;
   const hops = hopsOfLost(tally, connection.hops(tally.packet), longest);
-  const counts = {byClient, hops, packets: proved, proved, waited, doubtful: 0, isSurelyAbsent: false};
-  if (hops.length === 0) return {...counts, before: longest[0]};
-  const further = furtherHops(topology, longest, hops);
-  const [after, before] = [hops[hops.length - 1], further[0]];
-  const absent = watchFor(scene, hops, further);
+  const further = hops.length === 0 ? longest : furtherHops(topology, longest, hops);
+  const [after, before] = [hops.at(-1), further.at(0)];
+  const absent = after && watchFor(scene, hops, further);
+  const loss: TallyLoss = {
+    tally,
+    byClient,
+    hops,
+    after,
+    before,
+    absent,
+    packets: proved,
+    proved,
+    waited,
+    doubtful: 0,
+    spared: 0,
+    isSurelyAbsent: false,
+    isOneRun: false,
+  };
+  if (!after) return loss;
   // What would have shown that they arrived may be missing, just as they are.
   const isPatchyThere = before
     ? absent?.weakness === 'patchy' && !isNumbered(after)
     : proved > 0 && isPatchy(scene, after);
-  if (isPatchyThere && proved < MANY && waited < TIMEOUT)
-    return {...counts, after, before, absent, packets: 0, proved: 0, doubtful: proved + leading + between + trailing};
-  // A slow server answers the first query as well as the second.
   const {client, server, protocol} = connection.summary;
-  const unanswered = Math.max(0, Math.min(proved, client.packets - server.packets));
-  if (!before && protocol === Proto.Udp) return {...counts, after, packets: unanswered, proved: unanswered};
-  if (!absent || !before) return {...counts, after, before};
-  const mayBeMistaken = after.payload === 0 && (byClient ? client : server).delivery?.hasJoinedAcks;
-  if (absent.weakness === 'patchy' || mayBeMistaken)
-    return {...counts, after, before, absent, doubtful: leading + between + trailing};
+  if (isPatchyThere && proved < MANY && waited < TIMEOUT) {
+    loss.packets = loss.proved = 0;
+    loss.doubtful = proved + leading + between + trailing;
+  } else if (!before && protocol === Proto.Udp) {
+    // A slow server answers the first query as well as the second.
+    loss.packets = loss.proved = Math.max(0, Math.min(proved, client.packets - server.packets));
+  } else if (absent && before) {
+    const mayBeMistaken = after.payload === 0 && (byClient ? client : server).delivery?.hasJoinedAcks;
+    if (absent.weakness === 'patchy' || mayBeMistaken) loss.doubtful = leading + between + trailing;
+    else addUnconfirmed(connection, loss, absent, further);
+  }
+  return loss;
+}
 
+/** Those that nothing confirms, and that the sound capture at the first of the `further` hops lacks. */
+function addUnconfirmed(connection: Connection, loss: TallyLoss, absent: Watch, further: readonly Sighting[]): void {
+  const {tally, proved} = loss;
+  const {leading, between, trailing} = tally;
+  const [before] = further;
   // Before the first packet that got further and after the last, the capture may not have been running.
-  const latest = connection.hops(tally.latest.packet);
-  const last = trailing > 0 && latest.length > 0 ? watchFor(scene, latest, further) : undefined;
+  const latest = trailing > 0 ? connection.hops(tally.latest.packet) : [];
+  const last = latest.length > 0 ? watchFor(connection.scene, latest, further) : undefined;
   const isLikeOthers = !isDead(tally) && proved + between > 0;
-  const spared = absent.weakness ? leading : 0;
-  const unconfirmed = between + leading - spared + (last && (!last.weakness || isLikeOthers) ? trailing : 0);
-  const isOneRun = unconfirmed <= Math.max(tally.longestRun, leading, trailing);
-  const isSurelyAbsent =
+  loss.spared = absent.weakness ? leading : 0;
+  const unconfirmed = between + leading - loss.spared + (last && (!last.weakness || isLikeOthers) ? trailing : 0);
+  loss.packets += unconfirmed;
+  loss.isOneRun = unconfirmed <= Math.max(tally.longestRun, leading, trailing);
+  loss.isSurelyAbsent =
     further.some(({file}) => file !== before.file) || before.point.placed.capture.facts.droppedByKernel === 0;
-  return {...counts, packets: proved + unconfirmed, after, before, absent, isSurelyAbsent, isOneRun, spared};
 }
 
 /** A resolver that repeats a question, under the same ID or another, did not get the answer. */
@@ -128,7 +152,7 @@ function lossesBy(connection: Connection, byClient: boolean): Loss[] {
   if (tallies.length === 0) return [];
   const longest = longestWay(packet => connection.hops(packet), sender);
   const losses = tallies
-    .map(tally => ({tally, ...lossOf(connection, byClient, tally, longest)}))
+    .map(tally => lossOf(connection, byClient, tally, longest))
     .filter(({packets, doubtful}) => packets + doubtful > 0);
   const places = groupBy(losses, ({after, before}) => `${after?.point.index} ${before?.point.index}`);
   return [...places.values()].map(alike => {
@@ -139,25 +163,36 @@ function lossesBy(connection: Connection, byClient: boolean): Loss[] {
     // One short run that a single capture lacks is just what a full buffer there would leave.
     const isBorneOut = proved > 0 || asksAgain(connection.summary);
     const mayBeGap = !isBorneOut && packets < LONGEST_GAP && alike.every(loss => loss.isOneRun && !loss.isSurelyAbsent);
-    const counts = mayBeGap ? {packets: 0, doubtful: doubtful + packets} : {packets, doubtful};
-    const sources = alike.map(({tally: {way, part}, packets, spared = 0}) => ({way, part, packets, spared}));
-    const isExact = alike.every(loss => isCountable(sender, loss, loss.tally));
-    return {...example, ...counts, isExact, proved, waited: sum('waited'), sources};
+    const {hops, after, before, absent, isSurelyAbsent, isOneRun} = example;
+    return {
+      byClient,
+      hops,
+      after,
+      before,
+      absent,
+      isSurelyAbsent,
+      isOneRun,
+      packets: mayBeGap ? 0 : packets,
+      doubtful: mayBeGap ? doubtful + packets : doubtful,
+      proved,
+      waited: sum('waited'),
+      isExact: alike.every(loss => isCountable(sender, loss, loss.tally)),
+      sources: alike.map(({tally: {way, part}, packets, spared}) => ({way, part, packets, spared})),
+    };
   });
 }
 
-const lossesIn = memo((connection: Connection): readonly Loss[] =>
-  [true, false]
-    .flatMap(byClient => lossesBy(connection, byClient))
-    .sort((a, b) => b.proved - a.proved || b.packets - a.packets),
-);
+const lossesIn = (connection: Connection): readonly Loss[] =>
+  lossesBy(connection, true)
+    .concat(lossesBy(connection, false))
+    .sort((a, b) => b.proved - a.proved || b.packets - a.packets);
 
 /** The greatest first. */
 export function lossesOf(connection: Connection): readonly Loss[] {
   const {client, server, opened} = connection.summary;
   // Where nothing was ever answered, the outcome says it all.
   if (server.packets === 0 && (client.questions || (opened && !connection.summary.proceeded))) return NO_LOSSES;
-  return client.delivery || server.delivery || client.questions ? lossesIn(connection) : NO_LOSSES;
+  return client.delivery || server.delivery || client.questions ? connection.once(lossesIn) : NO_LOSSES;
 }
 
 /** The node inside which they were lost, if the stretch lies within one. */

@@ -3,7 +3,7 @@
 import {memo} from '../../base/maps.ts';
 import {Proto} from '../../base/protocols.ts';
 import type {Watch} from '../../correlate/coverage.ts';
-import {isRepeat} from '../../correlate/hops/order.ts';
+import {isRepeat, repeatsEarlier} from '../../correlate/hops/order.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
 import {bestSeen, type Kept, NONE, type Sender, type Traffic} from '../../correlate/traffic.ts';
 import {Facing, type Topology} from '../../model/topology/topology.ts';
@@ -22,7 +22,7 @@ const isAlike = (a: Sighting, b: Sighting): boolean =>
   a.point === b.point && a.ttl === b.ttl && !a.tunnel === !b.tunnel && (!a.point.mixed || a.direction === b.direction);
 
 export const withoutRepeats = (hops: readonly Sighting[]): Sighting[] =>
-  hops.filter((hop, index) => !hops.slice(0, index).some(earlier => isRepeat(earlier, hop)));
+  hops.filter((_, index) => !repeatsEarlier(hops, index));
 
 /** The hops of the sender's packet that was seen most often. */
 export function longestWay(hopsOf: (packet: Kept) => readonly Sighting[], sender: Sender): readonly Sighting[] {
@@ -107,7 +107,12 @@ export const doubted = (scene: Scene, watch: Watch | undefined): Watch | undefin
 
 /** The first sound capture that would have shown a packet with these hops, had it gone on to those `further` ones. */
 export function watchFor(scene: Scene, hops: readonly Sighting[], further: readonly Sighting[]): Watch | undefined {
-  const telling = further.filter(hop => !isBridgeCopy(scene.topology, hop));
-  const watches = telling.map(hop => doubted(scene, runningAt(scene.traffic, hops, hop)));
-  return watches[0] && (watches.find(watch => watch && watch.weakness !== 'patchy') ?? watches[0]);
+  let first: Watch | undefined;
+  for (const hop of further) {
+    if (isBridgeCopy(scene.topology, hop)) continue;
+    const watch = doubted(scene, runningAt(scene.traffic, hops, hop));
+    if (watch ? watch.weakness !== 'patchy' : !first) return watch;
+    first ??= watch;
+  }
+  return first;
 }

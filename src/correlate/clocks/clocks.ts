@@ -32,6 +32,8 @@ export class Clocks {
   readonly all: readonly Clock[];
   private readonly byName = new Map<string, Clock>();
   private readonly byPoint: readonly (Clock | undefined)[];
+  /** By node, that of its first clock. */
+  private readonly references = new Map<string, string>();
   private readonly names: readonly string[];
 
   constructor(
@@ -46,6 +48,8 @@ export class Clocks {
     this.measure(topology);
     this.byPoint = this.names.map(name => this.byName.get(name));
     this.all = [...groupBy(this.byName.values(), ({nodes}) => nodes[0]).values()].map(([first]) => first);
+    for (const {nodes, reference} of this.all.toReversed())
+      for (const node of nodes) this.references.set(node, reference);
   }
 
   of(point: Point): Clock | undefined {
@@ -56,8 +60,7 @@ export class Clocks {
   readonly nameOf = ({index}: Point): string => this.names[index];
 
   areTied(one: string, other: string): boolean {
-    const referenceOf = (node: string): string => this.all.find(({nodes}) => nodes.includes(node))?.reference ?? node;
-    return one === other || referenceOf(one) === referenceOf(other);
+    return (this.references.get(one) ?? one) === (this.references.get(other) ?? other);
   }
 
   /** Microseconds on the reference's clock. */

@@ -81,10 +81,7 @@ export class Directions {
   /** Those of the device and of its other end. A pod's packets do not carry the MAC of its port. */
   private macsOf(hop: Sighting): readonly [number, number] {
     const device = deviceAt(this.topology, hop);
-    return [
-      this.topology.facing(hop.point) === Facing.Pod ? UNKNOWN_MAC : shortMac(device?.mac),
-      shortMac(device?.peer?.mac),
-    ];
+    return [this.topology.facing(hop.point) === Facing.Pod ? UNKNOWN_MAC : shortMac(device), shortMac(device?.peer)];
   }
 
   /** What one end of a veth sends, the other takes in; and a tunnel device what its socket's namespace has. */

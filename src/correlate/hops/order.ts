@@ -18,7 +18,7 @@ type Times = {readonly timeOf: TimeOf; readonly nameOf: (point: Point) => string
 function passagesOf(sightings: readonly Sighting[], topology: Topology, {timeOf, nameOf}: Times): Passage[] {
   const passages: Sighting[][] = [];
   for (const sighting of sightings) {
-    const passage = passages.find(([first]) => first.point.node === sighting.point.node);
+    const passage = passages.find(own => own[0].point.node === sighting.point.node);
     if (passage) passage.push(sighting);
     else passages.push([sighting]);
   }
@@ -26,7 +26,8 @@ function passagesOf(sightings: readonly Sighting[], topology: Topology, {timeOf,
     const {approximateTimes} = passage[0].point.placed.capture.facts;
     if (passage.length > 1) sortPassage(passage, topology, approximateTimes ? () => null : timeOf);
   }
-  if (new Set(passages.map(([{point}]) => nameOf(point))).size === passages.length) return passages;
+  const clocks = passages.map(passage => nameOf(passage[0].point));
+  if (clocks.every((clock, index) => clocks.indexOf(clock) === index)) return passages;
   const isExact = ({point, time}: Sighting): boolean => time !== null && !point.placed.capture.facts.approximateTimes;
   const byClock = groupBy(passages, passage => (passage.every(isExact) ? nameOf(passage[0].point) : passage));
   return [...byClock.values()].map(ofHost => interleaved(ofHost, topology));
@@ -44,7 +45,7 @@ function interleaved(passages: readonly Passage[], topology: Topology): Passage 
   const takesIn = (hop: Sighting): number => {
     const {host} = topology.stateOf(hop.point.node);
     const isInner = host !== hop.point.node && !bridgeAt(topology, hop);
-    const mac = shortMac(deviceAt(topology, hop)?.mac);
+    const mac = shortMac(deviceAt(topology, hop));
     if (hop.direction || !isInner) return hop.direction === 'in' ? (isInner ? 2 : 1) : hop.direction ? -1 : 0;
     return hop.srcMac === mac ? -2 : 2;
   };
@@ -75,6 +76,11 @@ export const isRepeat = (a: Sighting, b: Sighting): boolean =>
   !a.point.mixed &&
   (a.flags & Flag.Out) === (b.flags & Flag.Out);
 
+export function repeatsEarlier(hops: readonly Sighting[], index: number): boolean {
+  for (let earlier = 0; earlier < index; earlier++) if (isRepeat(hops[earlier], hops[index])) return true;
+  return false;
+}
+
 /** By time, and where that ties, as it does for every device that a received packet crosses, by what the kernel must have done. */
 function sortPassage(passage: Sighting[], topology: Topology, timeOf: TimeOf): void {
   const {node} = passage[0].point;
@@ -99,7 +105,7 @@ function sortPassage(passage: Sighting[], topology: Topology, timeOf: TimeOf): v
   const isPod = (address: Address): number => Number(!!topology.homeOf(address) && !topology.ownerOf(address));
   const progress = ({src, dst}: Sighting): number => isPod(dst) - isPod(src);
   // Copies of a packet each have their own TTL.
-  const copied = passage.some((a, index) => passage.some((b, other) => other < index && isRepeat(a, b)));
+  const copied = passage.some((_, index) => repeatsEarlier(passage, index));
   passage.sort((a, b) => {
     if (!copied && a.ttl !== null && b.ttl !== null && a.ttl !== b.ttl) return b.ttl - a.ttl;
     const [timeA, timeB] = [timeOf(a), timeOf(b)];

@@ -1,13 +1,16 @@
 // A packet may come to a namespace twice, and a bridge may copy it to namespaces that it is not for.
 
+import {memo} from '../../base/maps.ts';
 import {groupType, hasAddress} from '../../model/addresses.ts';
 import {isBridge} from '../../model/devices.ts';
 import type {Interface, NodeState} from '../../model/node.ts';
 import {Facing, type Topology} from '../../model/topology/topology.ts';
 import {macKey, type Sighting} from '../sighting.ts';
 
-/** 0 if it is not known, as in rows. */
-export const shortMac = (mac: string | undefined): number => (mac ? macKey(mac) : 0);
+const keyOfMac = memo(({mac}: {readonly mac?: string}) => (mac ? macKey(mac) : 0));
+
+/** That of a device. 0 if it is not known, as in rows. */
+export const shortMac = (device: {readonly mac?: string} | undefined): number => (device ? keyOfMac(device) : 0);
 
 export const deviceAt = (topology: Topology, {point}: Pick<Sighting, 'point'>): Interface | undefined =>
   topology.stateOf(point.node).interfaces.get(point.interface);
@@ -15,12 +18,14 @@ export const deviceAt = (topology: Topology, {point}: Pick<Sighting, 'point'>): 
 /** The bridge that the hop is on, or on a port of. */
 export function bridgeAt(topology: Topology, hop: Sighting): string | undefined {
   const state = topology.stateOf(hop.point.node);
-  return [hop.point.interface, deviceAt(topology, hop)?.master].find(name => isBridge(state, name));
+  if (isBridge(state, hop.point.interface)) return hop.point.interface;
+  const master = deviceAt(topology, hop)?.master;
+  return isBridge(state, master) ? master : undefined;
 }
 
 /** What a node routes to a bridge's ports has the bridge's MAC as its source, and what comes to be routed as its destination. */
 export function directionAtBridge(topology: Topology, hop: Sighting): Sighting['direction'] {
-  const mac = shortMac(topology.stateOf(hop.point.node).interfaces.get(bridgeAt(topology, hop) ?? '')?.mac);
+  const mac = shortMac(topology.stateOf(hop.point.node).interfaces.get(bridgeAt(topology, hop) ?? ''));
   if (mac === 0 || hop.srcMac === hop.dstMac) return null;
   return hop.srcMac === mac ? 'out' : hop.dstMac === mac ? 'in' : null;
 }
@@ -60,7 +65,7 @@ function isFlooded(topology: Topology, hop: Sighting, hops: readonly Sighting[])
   const inner = state?.interfaces.get(end);
   if (!state || !inner || inner.master || !inner.mac) return false;
   if (hasAddress(state, hop.dst) || groupType(state, hop.dst)) return false;
-  const mac = shortMac(inner.mac);
+  const mac = shortMac(inner);
   if (hop.srcMac === mac || hop.dstMac === mac || hasAddress(state, hop.src)) return false;
   if (hops.some(each => each.point.node === name && each.point.interface !== end)) return false;
   // Without MACs, only an earlier sighting on that bridge tells the frame from one that the namespace routes.
@@ -77,7 +82,7 @@ function isFlooded(topology: Topology, hop: Sighting, hops: readonly Sighting[])
   const isTaker = (each: Sighting): boolean => {
     const at = deviceAt(topology, each);
     const addresses = at?.master ? at.peer?.addresses : at?.addresses.map(({prefix}) => prefix.address);
-    const isAddressed = hop.dstMac !== 0 && hop.dstMac === shortMac(at?.master ? at.peer?.mac : at?.mac);
+    const isAddressed = hop.dstMac !== 0 && hop.dstMac === shortMac(at?.master ? at.peer : at);
     return each.ttl === hop.ttl && (isAddressed || !!addresses?.includes(hop.dst));
   };
   return hops.some(isTaker);

@@ -37,9 +37,11 @@ export class Topology {
 
   /** Empty for a node that only a capture or an object names. */
   stateOf(node: string): NodeState {
+    const listed = this.cluster.nodes.get(node);
+    if (listed) return listed;
     const unlisted = unlistedIn(this.cluster);
-    if (!this.cluster.nodes.has(node) && !unlisted.has(node)) unlisted.set(node, emptyNode(node));
-    return this.cluster.nodes.get(node) ?? (unlisted.get(node) as NodeState);
+    if (!unlisted.has(node)) unlisted.set(node, emptyNode(node));
+    return unlisted.get(node) as NodeState;
   }
 
   /** Never a pod on the host's network. */

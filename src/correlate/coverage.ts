@@ -140,16 +140,18 @@ export class Coverage {
   /** One node got packets from the other, yet no packet is in the captures of both: they ran at different times. */
   private missedEachOther(one: string, other: string): boolean {
     if (this.clocks.areTied(one, other)) return false;
-    const {topology} = this;
-    this.heard ??= new Set(
-      earlyPackets(this.recorded)
-        .flat()
-        .flatMap(({tunnel, point, src}) => {
-          const sender = tunnel ? topology.ownerOf(tunnel.src) : !topology.ownerOf(src) && topology.homeOf(src);
-          return sender ? `${sender} ${point.node}` : [];
-        }),
-    );
+    this.heard ??= new Set(this.sendersAndReceivers());
     return this.heard.has(`${one} ${other}`) || this.heard.has(`${other} ${one}`);
+  }
+
+  private *sendersAndReceivers(): Generator<string> {
+    const {topology} = this;
+    for (const packet of earlyPackets(this.recorded)) {
+      for (const {tunnel, point, src} of packet) {
+        const sender = tunnel ? topology.ownerOf(tunnel.src) : !topology.ownerOf(src) && topology.homeOf(src);
+        if (sender) yield `${sender} ${point.node}`;
+      }
+    }
   }
 
   private passes(placed: PlacedCapture, header: Header, after: Sighting): boolean {

@@ -47,13 +47,22 @@ export type Listener = {
   readonly onPause: (kept: KeptPackets) => void;
 };
 
+export type Exchange = readonly [request: readonly Sighting[], answer: readonly Sighting[]];
+
 const MOST_LEARNED_FROM = 500;
 
-/** The sightings of the first packets of the first connections, which show how the network is laid out. */
-export const earlyPackets = ({summaries, kept, points}: Recorded): Sighting[][] =>
-  summaries
-    .slice(0, MOST_LEARNED_FROM)
-    .flatMap(({client, server}) => [client, server].map(({first}) => sightingsOf(first, kept, points)));
+/**
+ * The sightings of the first request and answer of the first connections, which show how the network is laid out.
+ * Were they all held at once, V8 would take every later sighting for long-lived, and collect none of them early.
+ */
+export function* earlyExchanges({summaries, kept, points}: Recorded): Generator<Exchange> {
+  for (const {client, server} of summaries.slice(0, MOST_LEARNED_FROM))
+    yield [sightingsOf(client.first, kept, points), sightingsOf(server.first, kept, points)];
+}
+
+export function* earlyPackets(recorded: Recorded): Generator<readonly Sighting[]> {
+  for (const exchange of earlyExchanges(recorded)) yield* exchange;
+}
 
 /** Copies of a running correlator's connections. It only grows, so traffic made of it stays true while the originals change and go. */
 export class Archive {

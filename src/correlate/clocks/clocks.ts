@@ -6,7 +6,7 @@ import type {Kept} from '../connections/kept.ts';
 import type {Summary} from '../connections/summary.ts';
 import {causalOrder, likelyOrder, type Passage} from '../hops/order.ts';
 import {NONE} from '../join/ring.ts';
-import {earlyPackets, type Recorded} from '../recorded.ts';
+import {earlyExchanges, type Recorded} from '../recorded.ts';
 import {type Sighting, sightingsOf} from '../sighting.ts';
 import {type Bound, fitOffset, type Offset} from './offset.ts';
 import {sameClocks} from './one-host.ts';
@@ -43,7 +43,7 @@ export class Clocks {
     const {points, timebases} = recorded;
     const own = clockNames(points.all, timebases);
     const same =
-      new Set(own).size > 1 ? sameClocks(topology, earlyPackets(recorded), ({index}) => own[index]) : undefined;
+      new Set(own).size > 1 ? sameClocks(topology, earlyExchanges(recorded), ({index}) => own[index]) : undefined;
     this.names = own.map(name => same?.get(name) ?? name);
     this.measure(topology);
     this.byPoint = this.names.map(name => this.byName.get(name));

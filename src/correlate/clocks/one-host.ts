@@ -3,6 +3,7 @@
 import {groupBy} from '../../base/maps.ts';
 import type {Point} from '../../capture/points.ts';
 import {Facing, type Topology} from '../../model/topology/topology.ts';
+import type {Exchange} from '../recorded.ts';
 import type {Sighting} from '../sighting.ts';
 
 /** Microseconds. Even in a slow virtual machine, a frame crosses a veth in less. */
@@ -43,17 +44,17 @@ function crossings(
 
 /**
  * The name of the one clock that each of several stands for. Every request and its answer must cross in opposite
- * directions of time, and one of each at once. `packets` holds each connection's first packet and then its first answer.
+ * directions of time, and one of each at once.
  */
 export function sameClocks(
   topology: Topology,
-  packets: readonly (readonly Sighting[])[],
+  exchanges: Iterable<Exchange>,
   nameOf: (point: Point) => string,
 ): Map<string, string> {
   const trips: {pair: string; there: number; back: number}[] = [];
-  for (let at = 0; at < packets.length; at += 2) {
-    const answers = crossings(topology, packets[at + 1], nameOf);
-    for (const [pair, there] of crossings(topology, packets[at], nameOf)) {
+  for (const [request, answer] of exchanges) {
+    const answers = crossings(topology, answer, nameOf);
+    for (const [pair, there] of crossings(topology, request, nameOf)) {
       const back = answers.get(pair);
       if (back !== undefined) trips.push({pair, there, back});
     }

@@ -4,7 +4,7 @@ import type {SeenTunnels} from '../../model/topology/topology.ts';
 import type {Sighting} from '../sighting.ts';
 
 /** A node that shows a packet bare and then wrapped has the tunnel's source address; the other way round, its destination. */
-export function tunnelsSeenIn(packets: readonly (readonly Sighting[])[]): SeenTunnels {
+export function tunnelsSeenIn(packets: Iterable<readonly Sighting[]>): SeenTunnels {
   const ends = new Map<Address, Point>();
   let vxlanPort: number | undefined;
   for (const sightings of packets) {

@@ -39,8 +39,9 @@ export const slow: Definition = {
       (latencyOf(traffic, summary, connection.outline) ?? Gap.Long) < Gap.Long / 2
     )
       return undefined;
-    const {request, reply, outcome} = connection;
-    if (outcome !== 'answered' || request.length === 0 || reply.length === 0) return undefined;
+    if (connection.outcome !== 'answered') return undefined;
+    const {request, reply} = connection;
+    if (request.length === 0 || reply.length === 0) return undefined;
     const stretches = stretchesOf(connection, [...request, ...reply]);
     const total = stretches.reduce((sum, {time}) => sum + time, 0);
     const subject = total >= Gap.Long && subjectOf(connection);

@@ -37,10 +37,9 @@ test('far more frames than are held at once come out in order, each once, with t
   for (let port = 40000; port < 41000; port++) {
     const flow = network.flow(way({...WEB, tunnel: true, client: `10.244.1.5:${port}`})).open();
     if (port % 100 === 0) {
-      const {seq} = flow.client;
       flow.segment('client', ACK, 100, {reach: 3});
       network.now += 200 * MS;
-      flow.segment('client', ACK, 100, {seq});
+      flow.segment('client', ACK, 100);
     }
     flow.talk().close();
   }

@@ -35,7 +35,8 @@ export function readPieces(input: InputFile, problems: ProblemList, {strict = fa
   const {file, body, head} = input;
   if ('path' in body && isBinaryCapture(head)) return [{input, capture: binaryCapture(file, body.path)}];
   const command = commandOfFile(file);
-  if (command && head.length === 0) return [];
+  // A table without rows prints nothing.
+  if ((command || /(?:^|\/)ovn-[ns]bctl[^/]*list[^/]*$/.test(file)) && head.length === 0) return [];
   const refusal = whyNotText(head);
   if (refusal) throw new UserError(refusal);
   const streamed = body.size > MOST_LOADED_CAPTURE && streamedCapture(input);

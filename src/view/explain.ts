@@ -4,6 +4,7 @@ import type {Relay} from '../analysis/relay/relay.ts';
 import {protocolNumber} from '../base/protocols.ts';
 import {type CorrelateOptions, correlate} from '../correlate/correlate.ts';
 import type {Traffic} from '../correlate/traffic.ts';
+import {lackingFlows} from '../findings/switch/advice.ts';
 import type {Evidence} from '../input/evidence.ts';
 import type {NodeState} from '../model/node.ts';
 import {withoutCarriers} from '../survey/carriers.ts';
@@ -65,9 +66,11 @@ export function reportOf(
   return view(withoutCarriers(survey, all));
 }
 
-function missingDumps({rules, allAddressesKnown, routes, ipvs, interfaces}: NodeState): string[] {
+function missingDumps(node: NodeState): string[] {
+  const {rules, allAddressesKnown, routes, ipvs, interfaces} = node;
   const hasRules = rules.tables.length > 0 || rules.completeFamilies.length > 0;
   return [
+    ...lackingFlows(node).map(command => command.slice(1, -1)),
     ...(hasRules ? [] : ['iptables-save', 'nft list ruleset']),
     ...(!ipvs && [...interfaces.values()].some(({kind, addresses}) => kind === 'dummy' && addresses.length > 1)
       ? ['ipvsadm -Ln']

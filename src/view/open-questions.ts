@@ -12,6 +12,7 @@ import {showConntrack, showRules} from '../findings/advice/command.ts';
 import {lacking} from '../findings/advice/dumps.ts';
 import {lackingMaps} from '../findings/cilium/agent.ts';
 import type {Diagnosis} from '../findings/diagnose.ts';
+import {saveFlows} from '../findings/switch/advice.ts';
 import {replacesKubeProxy, runsCilium} from '../model/cilium/role.ts';
 import {assumptionTexts} from './assumptions.ts';
 
@@ -105,7 +106,9 @@ function aboutMissingRules({topology, original}: Connection, changes: readonly C
     const maps = lackingMaps(state);
     if (maps.length > 0) open.push(`Cilium on ${node} may have done that NAT; ${maps.join(', ')} would tell.`);
     else if (state.cilium) open.push(`Neither the saved maps nor the rules of ${node} do that NAT.`);
-    if (runsCilium(state)) continue;
+    const flows = saveFlows(state);
+    if (flows ?? state.ovs) open.push(flows ?? `Neither the saved flows nor the rules of ${node} do that NAT.`);
+    if (runsCilium(state) || flows || state.ovs) continue;
     const commands = lacking(state, original.dst, 'nft', 'ipvs', 'legacy rules');
     const where =
       commands.length > 0 ? `The rule may be in ${commands.join(' or ')} on ${node}.` : `No rule of ${node} does that.`;

@@ -11,6 +11,7 @@ import type {RuleStep} from '../dataplane/walk.ts';
 import {outerName} from '../findings/claims.ts';
 import {clauseOf} from '../findings/diagnose.ts';
 import {runsCilium} from '../model/cilium/role.ts';
+import {bridgesWithoutFlows} from '../model/openflow/services.ts';
 import type {Topology} from '../model/topology/topology.ts';
 import {ciliumReasons} from './cilium/steps.ts';
 import type {Finding} from './finding.ts';
@@ -69,10 +70,12 @@ export function natLine(
       ? `somewhere between ${node} and ${upTo}`
       : runsCilium(topology.stateOf(node))
         ? `by no rule or map in the dumps of ${node}`
-        : hasRules
-          ? `by no rule in the dumps of ${node}`
-          : `by an unknown rule: no dump has the rules of ${node}`;
-    if (hasRules && !upTo && visit.entry)
+        : bridgesWithoutFlows(topology.stateOf(node))
+          ? `by an unknown flow or rule: no dump has the flows of ${node}`
+          : hasRules
+            ? `by no rule in the dumps of ${node}`
+            : `by an unknown rule: no dump has the rules of ${node}`;
+    if (hasRules && !upTo && visit.entry && !bridgesWithoutFlows(topology.stateOf(node)))
       return {...line, text: `to ${to}, by a conntrack entry and no saved rule`, place: visit.entry.place};
     return {...line, text: `to ${to}, ${why}`};
   }

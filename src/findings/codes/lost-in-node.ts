@@ -5,6 +5,7 @@ import {showLegacyRules, showRules} from '../advice/command.ts';
 import {watchDrops} from '../cilium/agent.ts';
 import {packetName, pointName} from '../claims.ts';
 import type {Definition} from '../definition.ts';
+import {isSwitched, lookInSwitch} from '../switch/advice.ts';
 
 /** It came into a node and did not come out, and the dumps do not say why. */
 export const lostInNode: Definition = {
@@ -44,7 +45,9 @@ export const lostInNode: Definition = {
           unless: `A capture filter on ${formatEnd(last, 'dst')} would hide it too, since ${node} translates that first.`,
         },
       ],
-      fix: `See that the dumps are from ${node} and from that time.${runsCilium(state) ? ` ${watchDrops(node)}` : ''}${bypassesStack(state) ? '' : inKernel}`,
+      fix: isSwitched(state, walk)
+        ? lookInSwitch(state)
+        : `See that the dumps are from ${node} and from that time.${runsCilium(state) ? ` ${watchDrops(node)}` : ''}${bypassesStack(state) ? '' : inKernel}`,
     };
   },
 };

@@ -12,6 +12,7 @@ import type {Topology} from '../../model/topology/topology.ts';
 import {restartPlugin, sh} from '../advice/command.ts';
 import {byIcmpError, packetName} from '../claims.ts';
 import type {Claim, Definition} from '../definition.ts';
+import {isSwitched} from '../switch/advice.ts';
 
 /** A packet for another node's pod takes the default route, in a cluster that is not known to leave pods to the network. */
 function byDefault(topology: Topology, node: string, dst: Address, route: Route, packet: string): Claim | undefined {
@@ -71,6 +72,7 @@ function toPodElsewhere(failure: Failure, {topology, refusal}: Connection): Clai
   const isOnItsWay = failure.last.tunnel || refusal?.[0].protocol === Proto.Tcp;
   if (!home || home === node || isOnItsWay) return undefined;
   const state = topology.stateOf(node);
+  if (isSwitched(state, walk)) return undefined;
   // A walk that lacks the NAT rule routed another address.
   const {route} = (walk.header.dst === dst && routingOf(walk)) || {route: longestMatch(state, 'main', dst)};
   // Among quoted routes, the default may stand for one that was left out.

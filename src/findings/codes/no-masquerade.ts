@@ -17,6 +17,7 @@ import {isWithoutKubernetes} from '../advice/owners.ts';
 import {masqueradeByFirewalld} from '../advice/terms/firewalld.ts';
 import {pointName, silenceAfter} from '../claims.ts';
 import type {Claim, Definition} from '../definition.ts';
+import {isSwitched, translateInSwitch} from '../switch/advice.ts';
 
 const goesOutside = (topology: Topology, protocol: number, ends: Ends): boolean =>
   !topology.homeOf(ends.dst) && !topology.machineAt(ends.src) && !topology.serviceAt(protocol, ends);
@@ -29,6 +30,7 @@ const restoreMasquerade = (engine: Engine): string =>
 
 function fixOf(state: NodeState, walk: Walk, isPlain: boolean): string {
   const {src} = walk.header;
+  if (isSwitched(state, walk)) return translateInSwitch(state);
   const network = networkAt(state, src);
   if (network?.masquerades) return restoreMasquerade(network.engine);
   return (

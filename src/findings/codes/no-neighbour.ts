@@ -37,7 +37,7 @@ function unresolved(failure: Failure, connection: Connection): Claim | undefined
   const isGivenUp = isReported || (asked?.unanswered ?? 0) > 1;
   return {
     node,
-    message: `${node} cannot send the ${packetName(failure)} on, because ${address} does not answer ${familyOf(address) === 6 ? 'neighbour discovery' : 'ARP'}${seen}.${nat ? ` A ${nat.by === 'ipvs' ? 'real server' : 'DNAT rule'} points at that address.` : ''}${told}`,
+    message: `${node} cannot send the ${packetName(failure)} on, because ${address} does not answer ${familyOf(address) === 6 ? 'neighbour discovery' : 'ARP'}${seen}.${nat ? ` A ${nat.by === 'ipvs' ? 'real server' : nat.by === 'flow' ? 'flow' : 'DNAT rule'} points at that address.` : ''}${told}`,
     restsOn: [!isGivenUp && {unless: 'No capture shows it being asked again in vain at that time.'}],
     fix: nat
       ? `If whatever had that address is gone, see that no Service has it as an endpoint.${nat.by === 'rule' ? ` If none does, ${removeRule(nat.via.at(-1))}.` : ''}`

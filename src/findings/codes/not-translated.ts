@@ -1,5 +1,6 @@
 import {formatEnd} from '../../base/address.ts';
 import {lastWalkOf} from '../../dataplane/journey.ts';
+import {isOpaque} from '../../dataplane/premises.ts';
 import {routingOf, setsMark, stepsOf} from '../../dataplane/steps.ts';
 import {objectName} from '../../model/cluster.ts';
 import type {Definition} from '../definition.ts';
@@ -11,14 +12,20 @@ export const notTranslated: Definition = {
   ofJourney({topology, journey, request}) {
     const walk = lastWalkOf(journey);
     const route = walk.ending.kind === 'sent' && !request ? routingOf(walk)?.route : undefined;
-    const frontend = route && topology.serviceAt(walk.header.protocol, walk.header);
+    const isByFlows =
+      walk.ending.kind === 'sent' &&
+      !request &&
+      !walk.ending.envelope &&
+      stepsOf(walk, 'lookup').length > 0 &&
+      !walk.assumptions.some(isOpaque);
+    const frontend = route || isByFlows ? topology.serviceAt(walk.header.protocol, walk.header) : undefined;
     if (!frontend || frontend.as === 'NodePort' || frontend.as === 'external IP') return undefined;
     const {as, service} = frontend;
     const mayBeProxied = as === 'LoadBalancer' && service.hidden.includes('ipMode');
     return {
       node: walk.node,
       isNote: as !== 'ClusterIP' || !!service.ignoredFor,
-      message: `No ${topology.stateOf(walk.node).cilium?.lb ? 'map or rule' : 'rule'} on ${walk.node} translates ${formatEnd(walk.header, 'dst')}, the ${as} address of Service ${objectName(service)}, so the packet leaves the node still addressed to it.`,
+      message: `No ${isByFlows ? 'flow or rule' : topology.stateOf(walk.node).cilium?.lb ? 'map or rule' : 'rule'} on ${walk.node} translates ${formatEnd(walk.header, 'dst')}, the ${as} address of Service ${objectName(service)}, so the packet leaves the node still addressed to it.`,
       restsOn: [{unless: 'Something that no dump shows may translate it.'}],
       fix: service.ignoredFor
         ? `The Service's label service.kubernetes.io/${service.ignoredFor === 'headless' ? '' : 'service-'}${service.ignoredFor} keeps kube-proxy from serving it. If another proxy should, look at that one.`

@@ -10,6 +10,7 @@ import {Facing} from '../../model/topology/topology.ts';
 import {sh, showConntrack, TRACK_BOTH_WAYS} from '../advice/command.ts';
 import {filterBridge, whyUnfiltered} from '../advice/devices.ts';
 import type {Claim, Definition} from '../definition.ts';
+import {isSwitched, saveFlows} from '../switch/advice.ts';
 
 function missesEntry(node: string, missed: MissedEntry, wrong: string): Claim {
   const why =
@@ -43,6 +44,13 @@ function crossesBridge(state: NodeState, walk: Walk, wrong: string): Claim {
   };
 }
 
+const skipsZone = (state: NodeState, wrong: string): Claim => ({
+  node: state.name,
+  message: `${wrong} Open vSwitch on ${state.name} passes it on without undoing the translation.`,
+  fix:
+    saveFlows(state) ?? 'Have the flows take answers through ct(nat), in the zone in which the request was translated.',
+});
+
 const bypasses = (node: string, translator: string, wrong: string, rules: readonly (NatStep | undefined)[]): Claim => ({
   node,
   message: `${wrong} ${translator} translated the request but left its source alone, so the reply goes straight from ${node} and never passes ${translator}, the only node that could undo the translation.`,
@@ -69,6 +77,8 @@ export const replyNotTranslated: Definition = {
       node !== translator && (isOnTunnelDevice(topology, last) || topology.homeOf(last.dst) === translator);
     if (isBoundThere) return undefined;
     const isBridged = hops.every(hop => hop.point.node === translator && topology.facing(hop.point) !== Facing.Network);
+    if (isBridged && isSwitched(topology.stateOf(translator), visits[0].walk))
+      return skipsZone(topology.stateOf(translator), wrong);
     if (isBridged) return crossesBridge(topology.stateOf(translator), visits[0].walk, wrong);
     const isLostOnWayThere =
       fate.kind === 'vanished' ||
@@ -91,6 +101,8 @@ export const replyNotTranslated: Definition = {
     if (stepsOf(walk, 'bridge').length > 0 && stepsOf(walk, 'hook').length === 0)
       return crossesBridge(topology.stateOf(walk.node), walk, wrong);
     const translator = request.visits.find(visit => natOf(visit.walk, 'dst'))?.walk ?? walk;
+    if (natOf(translator, 'dst')?.by === 'flow' && journey.visits.some(visit => visit.walk.node === translator.node))
+      return skipsZone(topology.stateOf(translator.node), wrong);
     const restsOn = [{unless: `That holds unless the network leads it back through ${translator.node}.`}];
     return {...bypasses(walk.node, translator.node, wrong, [natOf(translator, 'dst')]), restsOn};
   },

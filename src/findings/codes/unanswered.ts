@@ -13,6 +13,7 @@ import {watchDrops} from '../cilium/agent.ts';
 import {isOutsideRanges, orOffload, packetName, pointName, silenceAfter} from '../claims.ts';
 import type {Claim, Definition} from '../definition.ts';
 import {entryOfFailure} from '../logged-drops.ts';
+import {saveFlows} from '../switch/advice.ts';
 import {ADD_NAMESPACES, unseenEnd} from '../unseen-namespace.ts';
 import {SOURCE_RANGES_FIX} from './rule-drop.ts';
 
@@ -105,9 +106,10 @@ function lastSeen(failure: Failure, connection: Connection): Claim {
     node: null,
     message: `The ${packetName(failure)} ${where}, and ${silence}. No cause is known.${comparison.told}`,
     fix: () =>
-      runsCilium(connection.topology.stateOf(fate.visit.node)) && !(fate.kind === 'left' && isLeaving)
+      (!isLeaving && saveFlows(connection.topology.stateOf(fate.visit.node))) ||
+      (runsCilium(connection.topology.stateOf(fate.visit.node)) && !(fate.kind === 'left' && isLeaving)
         ? `${watchDrops(fate.visit.node)} ${whereToLook(connection.topology, failure, comparison)}`
-        : whereToLook(connection.topology, failure, comparison),
+        : whereToLook(connection.topology, failure, comparison)),
   };
 }
 

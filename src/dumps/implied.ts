@@ -1,9 +1,11 @@
 import {impliesPrograms, usualKind} from '../model/devices.ts';
 import type {Interface, NodeState} from '../model/node.ts';
+import {addAgentsAddresses} from './cilium/addresses.ts';
 import {interfaceOf} from './dialect.ts';
 
 /** Fills in what no dump states but some imply. */
 export function addImpliedFacts(node: NodeState): void {
+  addAgentsAddresses(node);
   for (const {nextHops, place} of node.routes ?? []) {
     for (const {device} of nextHops) if (device) interfaceOf(node, device, place);
   }

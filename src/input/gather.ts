@@ -12,6 +12,7 @@ import type {Cluster, KubeObjects} from '../model/cluster.ts';
 import {emptyNode, type NodeState, type TunnelDevice} from '../model/node.ts';
 import {AddressBook} from '../packet/address-book.ts';
 import {Tunnel} from '../packet/row.ts';
+import {withAgentsNodes} from './cilium.ts';
 import {Collections} from './collection.ts';
 import type {Evidence, Placement} from './evidence.ts';
 import {describeFailure, type InputFile, listFiles} from './files.ts';
@@ -56,7 +57,7 @@ export async function gatherEvidence(
   const ofNodes = pieces.filter(
     piece => piece.dump?.kind !== 'kube' && piece.dump?.kind !== 'ovn' && !merged.has(piece),
   );
-  const sites = placePieces(ofNodes, objects, report);
+  const sites = placePieces(withAgentsNodes(ofNodes, files, objects), objects, report);
   const exported = new Set([...reports, ...addMergedCaptures([...merged], sites, report)].map(({file}) => file));
   const nodes = readNodes(sites, objects, problems);
   shareOvn(

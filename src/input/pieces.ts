@@ -3,12 +3,14 @@ import {binaryCapture, isBinaryCapture} from '../capture/binary.ts';
 import type {Capture} from '../capture/capture.ts';
 import {countPackets, looksLikeTcpdumpText, type TextSource, textCapture} from '../capture/text/text-capture.ts';
 import {type Dump, type Excerpt, failureIn, jsonDump} from '../dumps/dump.ts';
+import {formOf} from '../dumps/forms.ts';
 import {isCaption, isSentence} from '../dumps/paste/prose.ts';
 import {checkOutputCount} from '../dumps/paste/runs.ts';
 import {ProblemList} from '../dumps/problem-list.ts';
 import {type FoundDump, splitDumps} from '../dumps/split.ts';
 import {readPart, readText} from './body.ts';
 import {commandOfFile} from './bundles.ts';
+import {bugtoolFailure, listsNothing} from './cilium.ts';
 import type {InputFile} from './files.ts';
 import {whyNotText} from './foreign.ts';
 import {type Manifest, readManifest} from './manifest.ts';
@@ -51,8 +53,17 @@ export function readPieces(input: InputFile, problems: ProblemList, {strict = fa
   checkLineCount(text);
   const lines = cleanLines(text, strict);
   checkLineLength(lines);
+  const failure = command && bugtoolFailure(lines, command);
+  if (failure?.message) problems.report({file, message: failure.message});
+  if (failure && !failure.before.some(line => formOf(line.trim()))) return [];
   const sections = command
-    ? [{excerpt: {file, firstLine: 1, lines, command}, captions: [], block: 0}]
+    ? [
+        {
+          excerpt: {file, firstLine: 1, lines: failure?.before ?? lines, command, ...(failure && {picked: true})},
+          captions: [],
+          block: 0,
+        },
+      ]
     : splitSections(file, lines, isOwnSection);
   const load = captureLoader();
   const pieces: Piece[] = [];
@@ -60,7 +71,7 @@ export function readPieces(input: InputFile, problems: ProblemList, {strict = fa
     const toRead = strict ? {...section, excerpt: {...section.excerpt, strict}} : section;
     for (const piece of piecesOf(input, toRead, load, problems)) checkOutputCount(pieces.push(piece));
   }
-  if (pieces.length === 0 && !command) throw new UserError(whyUnrecognised(lines));
+  if (pieces.length === 0 && !command && !listsNothing(file, lines)) throw new UserError(whyUnrecognised(lines));
   return pieces;
 }
 

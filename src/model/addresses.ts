@@ -24,7 +24,10 @@ export function devicesWith(node: NodeState, address: Address): string[] {
   return route?.type === 'local' ? [route.nextHops[0]?.device ?? 'lo'] : [];
 }
 
-export const hasAddress = (node: NodeState, address: Address): boolean => devicesWith(node, address).length > 0;
+/** Cilium's map of endpoints names the node's addresses, but not their devices. */
+export const hasAddress = (node: NodeState, address: Address): boolean =>
+  devicesWith(node, address).length > 0 ||
+  (!node.allAddressesKnown && !!node.cilium?.localAddresses?.all.some(each => each.address === address && !each.id));
 
 /** The node's own address on the subnet that holds another. */
 export const subnetOf = (node: NodeState, address: Address): Owned | undefined =>

@@ -2,6 +2,7 @@
 
 import {parseAddress} from '../../base/address.ts';
 import type {Place} from '../../base/problem.ts';
+import {Reserved} from '../../model/cilium/identities.ts';
 import type {CiliumEndpoint, CiliumState, Enforcement} from '../../model/cilium/state.ts';
 import {parseMac} from '../dialect.ts';
 import {type Json, objectOf, objectsOf, textsOf} from '../json.ts';
@@ -114,7 +115,7 @@ export const endpointList = listing({
       if (ingress in ENFORCEMENT && egress in ENFORCEMENT)
         endpoint.enforcement ??= {ingress: ENFORCEMENT[ingress], egress: ENFORCEMENT[egress]};
       endpoint.state ??= words.find(word => /^[a-z-]+$/.test(word));
-      endpoint.device ??= /device=(\S+)/.exec(rest)?.[1];
+      if (endpoint.identity !== Reserved.Host) endpoint.device ??= /device=(\S+)/.exec(rest)?.[1];
       endpoint.pod ??= /pod=([^\s/]+\/\S+)/.exec(rest)?.[1];
       return true;
     };

@@ -1,13 +1,13 @@
 // `cilium-dbg status`, `version` and `config --all`. They are kept as printed; `modeOf` says what they mean.
 
-import {parseAddress} from '../../base/address.ts';
+import {familyOf, parseAddress} from '../../base/address.ts';
 import {type Dialect, startsWithAny} from '../dialect.ts';
 import {type Json, objectOf, objectsOf, type PrintedLine, textsOf} from '../json.ts';
 import {agentCommand, ciliumOf} from './table.ts';
 
 const LABELLED = /^(?:- )?([A-Z][\w /]{1,40}):(?:\s+(.*))?$/;
 /** Under `Allocated addresses`. */
-const ALLOCATED = /^([\da-f.:]+) \(([^\s/]+\/[^\s)]+)/;
+const ALLOCATED = /^([\da-f.:]+) \((router|[^\s/]+\/[^\s)]+)/;
 
 /** The lines of the text form that `modeOf` and `unmodelledOf` read. */
 function printStatus(item: Json): PrintedLine[] {
@@ -16,7 +16,9 @@ function printStatus(item: Json): PrintedLine[] {
   const {nodePort, socketLB, bpfSocketLBHostnsOnly} = objectOf(replacement.features);
   const ports = objectOf(nodePort);
   const names = objectsOf(replacement.deviceList).map(({name}) => name);
-  const devices = names.map(name => (name === replacement.directRoutingDevice ? `${name} (Direct Routing)` : name));
+  const devices = objectsOf(replacement.deviceList).map(({name, ip}) =>
+    [name, ...textsOf(ip), name === replacement.directRoutingDevice ? '(Direct Routing)' : ''].join(' '),
+  );
   const masquerade = (value: Json): string => {
     const {ipv4, ipv6} = objectOf(value.enabledProtocols);
     const spared = textsOf([value['snat-exclusion-cidr-v4'], value['snat-exclusion-cidr-v6']]).join(' ');
@@ -73,7 +75,8 @@ export const status: Dialect = {
       if (value && !status.has(label)) status.set(label, {value: value.replace(/\s+/g, ' '), place});
       const [, allocated = '', pod] = ALLOCATED.exec(line) ?? [];
       const address = parseAddress(allocated);
-      if (address) podNames.set(address, pod);
+      if (address && pod === 'router') status.set(`Router ${familyOf(address)}`, {value: address, place});
+      else if (address) podNames.set(address, pod);
       return true;
     };
   },

@@ -31,6 +31,10 @@ const OUTLINES: Readonly<Record<Kind, (item: KubeItem) => Outline>> = {
   NetworkPolicy: () => [],
   CiliumNetworkPolicy: () => [],
   CiliumClusterwideNetworkPolicy: () => [],
+  CiliumEndpoint: () => [],
+  CiliumIdentity: () => [],
+  CiliumNode: () => [],
+  ConfigMap: () => [],
   Namespace: () => [],
   Pod: item => [readPod(item)].flatMap(({addresses, node}) => [addresses[0], node]),
   Service(item) {
@@ -60,15 +64,15 @@ const lackOf = (item: KubeItem): number => (item.cut || isManifest(item) ? 100 :
 const versionOf = ({value}: KubeItem): number => Number(objectOf(value.metadata).resourceVersion) || 0;
 const fullestAndNewestLast = (a: KubeItem, b: KubeItem): number => lackOf(b) - lackOf(a) || versionOf(a) - versionOf(b);
 
-const isPolicy = ({kind}: KubeItem['value']): boolean => `${kind}`.endsWith('NetworkPolicy');
+const isNeverInTable = ({kind}: KubeItem['value']): boolean => /^Cilium|^ConfigMap$|NetworkPolicy$/.test(`${kind}`);
 
 /** A table printed without -A names no namespace. Its object gets that of the one namesake that it can be, or belong to. */
 export function withNamespaces(items: readonly KubeItem[]): readonly KubeItem[] {
   const lacksOne = ({value}: KubeItem): boolean =>
-    !['Node', 'Namespace'].includes(`${value.kind}`) && !isPolicy(value) && namespaceOf(value) === undefined;
+    !['Node', 'Namespace'].includes(`${value.kind}`) && !isNeverInTable(value) && namespaceOf(value) === undefined;
   if (!items.some(lacksOne)) return items;
   const keyOf = ({value}: KubeItem): string => `${value.kind === 'Pod'} ${ownerOf(value)}`;
-  const withOne = items.filter(({value}) => !isPolicy(value) && namespaceOf(value) !== undefined);
+  const withOne = items.filter(({value}) => !isNeverInTable(value) && namespaceOf(value) !== undefined);
   const qualified = groupBy(withOne, keyOf);
   const soleNamespace = (among: readonly KubeItem[]): string | undefined => {
     const [first, ...others] = new Set(among.map(({value}) => namespaceOf(value)));

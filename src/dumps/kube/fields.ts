@@ -1,5 +1,6 @@
 // The fields of each kind that hopline reads. `collect` saves no others, so no environment variable, argument or
 // annotation that may hold a secret. A test fails if a reader touches a field that is not here.
+import {CONFIG_KEYS} from '../../model/cilium/mode.ts';
 import type {Json} from '../json.ts';
 import {OVER_CAPACITY} from './backends.ts';
 import {HEADLESS, PROXY_NAME, SERVICE_NAME} from './item.ts';
@@ -64,6 +65,14 @@ export const FIELDS = {
   NetworkPolicy: {metadata: IDENTITY, spec: whole('podSelector', 'policyTypes', 'ingress', 'egress')},
   CiliumNetworkPolicy: CILIUM_POLICY,
   CiliumClusterwideNetworkPolicy: CILIUM_POLICY,
+  CiliumEndpoint: {
+    metadata: IDENTITY,
+    status: {id: true, identity: whole('id', 'labels'), networking: whole('addressing', 'node')},
+  },
+  CiliumIdentity: {metadata: IDENTITY, 'security-labels': true},
+  CiliumNode: {metadata: IDENTITY, spec: {addresses: true, ipam: {podCIDRs: true, pools: whole('allocated')}}},
+  /** Only the one named `cilium-config`. */
+  ConfigMap: {metadata: IDENTITY, data: whole(...CONFIG_KEYS)},
   Namespace: {metadata: {...IDENTITY, labels: true}},
   ServiceCIDR: {metadata: IDENTITY, spec: whole('cidrs')},
 } as const satisfies Record<string, Fields>;

@@ -3,6 +3,7 @@ import type {ReportProblem} from '../../base/problem.ts';
 import type {KubeNode, KubeObjects, Pod, Service} from '../../model/cluster.ts';
 import {objectOf} from '../json.ts';
 import {withBackends} from './backends.ts';
+import {CILIUM_CONFIG, readCiliumObjects} from './cilium.ts';
 import {readCiliumPolicy} from './cilium-policy.ts';
 import {oneOfEach, withNamespaces} from './copies.ts';
 import {isKind, type Kind} from './fields.ts';
@@ -16,7 +17,8 @@ import {prefixesOf} from './values.ts';
 export function readKubeObjects(items: readonly KubeItem[], report: ReportProblem = () => {}): KubeObjects {
   const usable = items
     .filter(({value}) => isKind(value.kind) && nameOf(value) !== undefined)
-    .filter(item => item.value.kind !== 'NetworkPolicy' || isKubernetesPolicy(item));
+    .filter(item => item.value.kind !== 'NetworkPolicy' || isKubernetesPolicy(item))
+    .filter(({value}) => value.kind !== 'ConfigMap' || nameOf(value) === CILIUM_CONFIG);
   const byKind = groupBy(withNamespaces(usable), ({value}) => value.kind);
   const all = (kind: Kind): KubeItem[] => oneOfEach(kind, byKind.get(kind) ?? [], report);
   const byOwner = (some: KubeItem[]) => groupBy(some, ({value}) => `${namespaceOf(value)}/${ownerOf(value)}`);
@@ -43,6 +45,7 @@ export function readKubeObjects(items: readonly KubeItem[], report: ReportProble
   const ciliumRules = [...all('CiliumNetworkPolicy'), ...all('CiliumClusterwideNetworkPolicy')].flatMap(
     readCiliumPolicy,
   );
+  const cilium = readCiliumObjects(all);
   return {
     pods,
     services: withNodesOfPods(services, pods),
@@ -50,6 +53,7 @@ export function readKubeObjects(items: readonly KubeItem[], report: ReportProble
     ...(serviceRanges.length > 0 && {serviceRanges}),
     ...(policies.length > 0 && {policies}),
     ...(ciliumRules.length > 0 && {ciliumRules}),
+    ...(cilium && {cilium}),
     ...(namespaces.length > 0 && {namespaces}),
   };
 }
@@ -76,8 +80,10 @@ function withNodesOfPods(services: Service[], pods: readonly Pod[]): Service[] {
 export function withNodeNames(objects: KubeObjects, aliases: ReadonlyMap<string, string>): KubeObjects {
   if (aliases.size === 0) return objects;
   const renamed = (name: string): string => aliases.get(name) ?? name;
+  const {cilium} = objects;
   return {
     ...objects,
+    ...(cilium && {cilium: {...cilium, nodes: cilium.nodes.map(node => ({...node, name: renamed(node.name)}))}}),
     pods: objects.pods.map(pod => ({...pod, node: pod.node && renamed(pod.node)})),
     services: objects.services.map(service => ({
       ...service,

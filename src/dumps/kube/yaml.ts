@@ -14,26 +14,38 @@ export const kubeYaml: KubeDialect = {
     const {load, JSON_SCHEMA}: typeof import('js-yaml') = createRequire(import.meta.url)('js-yaml');
     const items: KubeItem[] = [];
     const spans = objectSpans(lines);
+    // The API server's lists name the kind once, as in PodList.
+    const lists = lines.flatMap(line => /^kind: (\w*)List$/.exec(line)?.[1] ?? []);
+    const apiVersion = lines.find(line => line.startsWith('apiVersion: '))?.slice('apiVersion: '.length);
+    const shared = lists.length === 1 && lists[0] ? {apiVersion, kind: lists[0]} : undefined;
     for (const [from, to] of spans) {
       if (ANNOTATION.test(lines[from].trim())) {
         skip(from, 'an annotation alone does not name its node; give kubectl get nodes -o yaml');
         continue;
       }
       try {
-        const parsed = load(lines.slice(from, to).join('\n'), {schema: JSON_SCHEMA});
-        const value = objectOf(Array.isArray(parsed) ? parsed[0] : parsed);
+        const parsed = load(withoutManagedFields(lines.slice(from, to)).join('\n'), {schema: JSON_SCHEMA});
+        const value = Array.isArray(parsed) ? {...shared, ...objectOf(parsed[0])} : objectOf(parsed);
         if (isKubeObject(value)) items.push({value, place: {file, line: firstLine + from}});
-        else if (value.kind !== 'List') skip(from, 'an object without its kind or metadata');
+        else if (!`${value.kind}`.endsWith('List')) skip(from, 'an object without its kind or metadata');
       } catch (error) {
         const {reason, mark} = error as {reason?: string; mark?: {line: number}};
         skip(Math.min(from + (mark?.line ?? 0), to - 1), `damaged YAML (${reason}); the object is left out`);
       }
     }
     // kubectl ends a list with its kind, so one without that line was cut.
-    const isOneList = lines.filter(line => line === 'kind: List').length === 1 && items.length === spans.length;
+    const isOneList = lists.length === 1 && items.length === spans.length;
     return isOneList ? asListing(items, command) : items;
   },
 };
+
+/** They are most of an object as the API server gives it. Their lines are kept blank, so that an error has its line. */
+function withoutManagedFields(lines: string[]): string[] {
+  const start = lines.findIndex(line => /^ {2,4}managedFields:$/.test(line));
+  const indent = lines[start]?.indexOf('m');
+  for (let at = start + 1; start >= 0 && at < lines.length && lines[at].search(/[^ -]/) > indent; at++) lines[at] = '';
+  return lines;
+}
 
 /** The first and past-the-last line of each document, or of each member where a document is a list. */
 function objectSpans(lines: readonly string[]): [number, number][] {

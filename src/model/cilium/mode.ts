@@ -80,15 +80,55 @@ const range: Parse<{from: number; to: number}> = text => {
   return found ? {from: Number(found[1]), to: Number(found[2])} : undefined;
 };
 
+/** The keys of the ConfigMap that are read, and that `collect` saves. */
+export const CONFIG_KEYS = [
+  'bpf-lb-algorithm',
+  'bpf-lb-dsr-dispatch',
+  'bpf-lb-external-clusterip',
+  'bpf-lb-mode',
+  'bpf-lb-sock',
+  'bpf-lb-sock-hostns-only',
+  'datapath-mode',
+  'enable-bpf-masquerade',
+  'enable-egress-gateway',
+  'enable-endpoint-routes',
+  'enable-host-firewall',
+  'enable-host-legacy-routing',
+  'enable-ip-masq-agent',
+  'enable-ipsec',
+  'enable-ipv4-egress-gateway',
+  'enable-ipv4-masquerade',
+  'enable-ipv6-masquerade',
+  'enable-node-port',
+  'enable-policy',
+  'enable-source-ip-verification',
+  'enable-wireguard',
+  'ipv4-native-routing-cidr',
+  'ipv4-service-loopback-address',
+  'kube-proxy-replacement',
+  'node-port-range',
+  'policy-audit-mode',
+  'routing-mode',
+  'service-no-backend-response',
+  'tunnel',
+  'tunnel-port',
+  'tunnel-protocol',
+] as const;
+export type ConfigKey = (typeof CONFIG_KEYS)[number];
+
 /** By its name in `config --all`, or else by its key in the ConfigMap. */
-export const settingOf = ({config, configMap}: CiliumState, name: string, key: string): Setting | undefined =>
+export const settingOf = ({config, configMap}: CiliumState, name: string, key: ConfigKey): Setting | undefined =>
   config.get(name) ?? configMap?.get(key);
 
 export const isOn = (setting: Setting | undefined): boolean => shown(setting, flag)?.value === true;
 
+export const devicesShown = ({status}: CiliumState): Setting | undefined =>
+  status.get('Devices') ?? shown(status.get('KubeProxyReplacement'), part(/\[(.*)]/, word));
+
 export const modeOf = memo((cilium: CiliumState): CiliumMode => {
   const status = <Value>(label: string, parse: Parse<Value>) => shown(cilium.status.get(label), parse);
-  const config = <Value>(name: string, key: string, parse: Parse<Value>) => shown(settingOf(cilium, name, key), parse);
+  const config = <Value>(name: string, key: ConfigKey, parse: Parse<Value>) =>
+    shown(settingOf(cilium, name, key), parse);
   const when =
     <const Value>(on: boolean, value: Value): Parse<Value> =>
     text =>
@@ -98,12 +138,11 @@ export const modeOf = memo((cilium: CiliumState): CiliumMode => {
   const dispatch = oneOf({opt: /opt/i, ipip: /ipip/i, geneve: /geneve/i});
   const algorithm = oneOf({random: /random/i, maglev: /maglev/i});
   const hostRouting = oneOf({bpf: /(?:^|Host: )BPF/, legacy: /(?:^|Host: )Legacy/});
-  const devices =
-    cilium.status.get('Devices') ?? shown(cilium.status.get('KubeProxyReplacement'), part(/\[(.*)]/, word));
+  const devices = devicesShown(cilium);
   const replacesKubeProxy =
     status('KubeProxyReplacement', flag) ?? config('KubeProxyReplacement', 'kube-proxy-replacement', flag);
   // Replacing kube-proxy turns these on, whatever the ConfigMap says of them.
-  const implied = (name: string, key: string): Shown<boolean> | undefined =>
+  const implied = (name: string, key: ConfigKey): Shown<boolean> | undefined =>
     shown(cilium.config.get(name), flag) ?? (replacesKubeProxy?.value ? replacesKubeProxy : config(name, key, flag));
   const socketLb = status('Socket LB', flag) ?? implied('EnableSocketLB', 'bpf-lb-sock');
   const masquerades = (family: 4 | 6) =>

@@ -3,7 +3,7 @@
 import {memo} from '../../base/maps.ts';
 import type {Place} from '../../base/problem.ts';
 import type {NodeState} from '../node.ts';
-import {isOn, settingOf} from './mode.ts';
+import {type ConfigKey, isOn, settingOf} from './mode.ts';
 import type {CiliumState} from './state.ts';
 
 export type Feature =
@@ -14,7 +14,7 @@ function featuresOf(cilium: CiliumState): Partial<Record<Feature, Place>> {
     const setting = cilium.status.get(label);
     return setting && pattern.test(setting.value) ? setting.place : undefined;
   };
-  const enabled = (name: string, key: string): Place | undefined => {
+  const enabled = (name: string, key: ConfigKey): Place | undefined => {
     const setting = settingOf(cilium, name, key);
     return isOn(setting) ? setting?.place : undefined;
   };

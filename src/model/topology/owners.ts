@@ -2,6 +2,7 @@
 
 import {type Address, familyOf, inRange, type Prefix, parsePrefix} from '../../base/address.ts';
 import {groupBy, memo} from '../../base/maps.ts';
+import type {NodeObject} from '../cilium/objects.ts';
 import type {Cluster, Pod} from '../cluster.ts';
 import type {NodeState} from '../node.ts';
 
@@ -21,11 +22,21 @@ export function ownAddresses(node: NodeState): Address[] {
     if (kind !== 'dummy') for (const {scope, prefix} of addresses) if (scope !== 'host') own.push(prefix.address);
   }
   if (node.allAddressesKnown) return own;
+  for (const {id, address} of node.cilium?.localAddresses?.all ?? []) if (id === undefined) own.push(address);
   for (const {source, nextHops} of node.routes ?? []) {
     const kind = node.interfaces.get(nextHops[0]?.device ?? '')?.kind;
     if (source && kind !== 'dummy' && !source.startsWith('127.')) own.push(source);
   }
   return own;
+}
+
+type CiliumsNode = Pick<NodeObject, 'name' | 'addresses' | 'podRanges'> & {readonly routers?: readonly Address[]};
+
+function nodesKnownToCilium({nodes, objects}: Cluster): CiliumsNode[] {
+  const listed = [...nodes.values()].flatMap(({name, cilium}) =>
+    (cilium?.nodes?.all ?? []).map(each => (each.isLocal ? {...each, name} : each)),
+  );
+  return [...listed.filter(({isLocal}) => isLocal), ...(objects.cilium?.nodes ?? []), ...listed];
 }
 
 export const ownersOf = memo(({nodes, objects}: Cluster): Owners<Address> => {
@@ -36,6 +47,10 @@ export const ownersOf = memo(({nodes, objects}: Cluster): Owners<Address> => {
   );
   for (const {name, addresses} of [...objects.nodes, ...onHosts])
     for (const address of addresses) if (!owners.has(address)) owners.set(address, name);
+  for (const {name, addresses, routers = []} of nodesKnownToCilium({nodes, objects})) {
+    const known = addresses.map(address => owners.get(address)).find(owner => owner !== undefined);
+    for (const address of [...addresses, ...routers]) if (!owners.has(address)) owners.set(address, known ?? name);
+  }
   return owners;
 });
 
@@ -84,7 +99,8 @@ const isNested = ({routes = [], interfaces}: NodeState): boolean =>
   );
 
 /** By the size of a range less one, smallest first, then by its lowest address. */
-export const podRangesOf = memo(({nodes, objects}: Cluster): (readonly [bigint, Owners<bigint>])[] => {
+export const podRangesOf = memo((cluster: Cluster): (readonly [bigint, Owners<bigint>])[] => {
+  const {nodes, objects} = cluster;
   const bySize = new Map<bigint, Owners<bigint>>();
   const sized = ({low, high}: Prefix): Owners<bigint> => {
     if (!bySize.has(high - low)) bySize.set(high - low, new Map());
@@ -94,7 +110,16 @@ export const podRangesOf = memo(({nodes, objects}: Cluster): (readonly [bigint, 
   // A link of an inner namespace leads out of it, or is an overlay's, which spans hosts.
   for (const node of [...nodes.values()].filter(node => node.name === node.host || isNested(node)))
     for (const {prefix} of [...localLinksOf(node).values()].flat()) claim(sized(prefix), prefix.low, node.name);
-  for (const {name, podRanges} of objects.nodes)
+  for (const {name, cilium} of nodes.values()) {
+    const addresses = [...(cilium?.endpoints.values() ?? [])].flatMap(endpoint => endpoint.addresses);
+    for (const own of addresses.flatMap(address => parsePrefix(address) ?? [])) claim(sized(own), own.low, name);
+  }
+  // Cilium may hand out ranges of its own, too.
+  const ofCilium = nodesKnownToCilium(cluster).map(({name, addresses, podRanges}) => ({
+    name: ownersOf(cluster).get(addresses[0]) ?? name,
+    podRanges,
+  }));
+  for (const {name, podRanges} of [...ofCilium, ...objects.nodes])
     for (const range of podRanges) if (!sized(range).get(range.low)) sized(range).set(range.low, name);
   return [...bySize].sort(([a], [b]) => (a < b ? -1 : 1));
 });

@@ -7,6 +7,7 @@ import {printableJson} from '../base/words.ts';
 import type {Clocks} from '../correlate/clocks/clocks.ts';
 import type {Sighting} from '../correlate/sighting.ts';
 import type {Clock, Packet} from '../correlate/traffic.ts';
+import type {CalledAs} from '../view/cilium/timeline.ts';
 import type {Course} from '../view/course/course.ts';
 import {type LossPlace, placeOfLoss} from '../view/course/loss.ts';
 import type {Dispatch} from '../view/dispatch.ts';
@@ -92,6 +93,8 @@ export type ConnectionAnswer = Course & {
   translations: (Translation & {certainty: 'shown' | 'inferred'})[];
   /** Where IPVS passed the request on without NAT. */
   dispatches?: Dispatch[];
+  /** With Cilium's socket load balancing: the Services that lead to `target`, which no packet would show. */
+  calledAs?: CalledAs[];
   /** The connection that a proxy opened for this one, which is listed as well. */
   relay?: RelayAnswer;
   /** The cause first. */
@@ -219,6 +222,7 @@ export function connectionAnswer(
     packets: packets?.map(listedAnswer),
     translations: [...connection.translations],
     dispatches: connection.dispatches.length > 0 ? [...connection.dispatches] : undefined,
+    calledAs: connection.calledAs.length > 0 ? [...connection.calledAs] : undefined,
     relay,
     findings: [...connection.findings],
     open: [...connection.open],

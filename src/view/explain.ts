@@ -4,8 +4,10 @@ import type {Relay} from '../analysis/relay/relay.ts';
 import {protocolNumber} from '../base/protocols.ts';
 import {type CorrelateOptions, correlate} from '../correlate/correlate.ts';
 import type {Traffic} from '../correlate/traffic.ts';
+import {lackingMaps} from '../findings/cilium/agent.ts';
 import {lackingFlows} from '../findings/switch/advice.ts';
 import type {Evidence} from '../input/evidence.ts';
+import {bypassesStack} from '../model/cilium/role.ts';
 import type {NodeState} from '../model/node.ts';
 import {withoutCarriers} from '../survey/carriers.ts';
 import {parseFilter} from '../survey/filter.ts';
@@ -70,8 +72,8 @@ function missingDumps(node: NodeState): string[] {
   const {rules, allAddressesKnown, routes, ipvs, interfaces} = node;
   const hasRules = rules.tables.length > 0 || rules.completeFamilies.length > 0;
   return [
-    ...lackingFlows(node).map(command => command.slice(1, -1)),
-    ...(hasRules ? [] : ['iptables-save', 'nft list ruleset']),
+    ...[...lackingMaps(node), ...lackingFlows(node)].map(command => command.slice(1, -1)),
+    ...(hasRules || bypassesStack(node) ? [] : ['iptables-save', 'nft list ruleset']),
     ...(!ipvs && [...interfaces.values()].some(({kind, addresses}) => kind === 'dummy' && addresses.length > 1)
       ? ['ipvsadm -Ln']
       : []),

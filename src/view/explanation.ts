@@ -5,6 +5,7 @@ import {protocolName} from '../base/protocols.ts';
 import type {Sighting} from '../correlate/sighting.ts';
 import {courseOf} from '../findings/diagnose.ts';
 import type {Survey} from '../survey/survey.ts';
+import {calledAs} from './cilium/timeline.ts';
 import {courseAnswer} from './course/course.ts';
 import {dispatchOf} from './dispatch.ts';
 import {findingOf} from './finding.ts';
@@ -52,6 +53,7 @@ export function explanationOf(survey: Survey, id: number, zero?: Sighting): Expl
     reply: reply.length > 0 ? {hops: reply, byClient: false} : null,
     translations: changes.filter(change => !change.moved).map(rewriteOf),
     dispatches: connection.opening.visits.flatMap(visit => dispatchOf(visit) ?? []),
+    calledAs: calledAs(connection),
     relay: relayOf(survey, id),
     frontId: survey.relaysTo.get(id)?.front,
     findings: diagnoses.map(findingOf),

@@ -4,6 +4,7 @@ import type {Packet, Traffic} from '../correlate/traffic.ts';
 import type {Evidence} from '../input/evidence.ts';
 import type {Member} from '../survey/member.ts';
 import type {Found} from '../survey/survey.ts';
+import type {CalledAs} from './cilium/timeline.ts';
 import type {Course} from './course/course.ts';
 import type {Dispatch} from './dispatch.ts';
 import type {Finding, Translation} from './finding.ts';
@@ -32,6 +33,7 @@ export type Explanation = {
   readonly reply: Packet | null;
   readonly translations: readonly Rewrite[];
   readonly dispatches: readonly Dispatch[];
+  readonly calledAs: readonly CalledAs[];
   /** The connection that a proxy opened for this one, and the id of the one that this was opened for. */
   readonly relay?: RelayAnswer;
   readonly frontId?: number;

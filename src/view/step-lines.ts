@@ -14,6 +14,7 @@ import {runsCilium} from '../model/cilium/role.ts';
 import {bridgesWithoutFlows} from '../model/openflow/services.ts';
 import type {Topology} from '../model/topology/topology.ts';
 import {ciliumReasons} from './cilium/steps.ts';
+import {natEntryReasons} from './cilium/timeline.ts';
 import type {Finding} from './finding.ts';
 import {dropReasons, dropText, natReasons} from './flow-lines.ts';
 import {unseenLine} from './namespace-lines.ts';
@@ -51,11 +52,8 @@ function whyOf({via, markedBy}: {via: readonly RuleStep[]; markedBy: readonly Ru
   ];
 }
 
-export function natLine(
-  topology: Topology,
-  {node, kind, after, isSeen, step, side, moved, upTo, hidden}: Change,
-  visit: Visit,
-): StepLine {
+export function natLine(topology: Topology, change: Change, visit: Visit): StepLine {
+  const {node, kind, after, isSeen, step, side, moved, upTo, hidden} = change;
   const [to, rule] = [formatEnd(after, side), step?.place];
   const line = {kind: 'nat', node, label: moved ? 'port' : kind, place: rule} as const;
   if (moved) return {...line, text: `moved to ${to} by conntrack, to avoid a clash`};
@@ -82,12 +80,21 @@ export function natLine(
   const how = natDetail(step);
   const detail = step.by === 'ipvs' ? ` by IPVS (${how})` : how ? `, ${how}` : '';
   const inferred = !isSeen
-    ? [{text: `inferred from the rules: no capture shows the new ${side === 'dst' ? 'destination' : 'source'}`}]
+    ? [
+        {
+          text: `inferred from the ${step.bpf ? 'maps' : 'rules'}: no capture shows the new ${side === 'dst' ? 'destination' : 'source'}`,
+        },
+      ]
     : [];
   const isRule = (place?: Place): boolean => place?.line === rule?.line && place?.file === rule?.file;
   const why = step.lookups ? natReasons(topology.stateOf(node), step) : whyOf(step);
   const reasons = why.map(reason => (isRule(reason.place) ? {text: reason.text} : reason));
-  return {...line, text: `to ${to}${detail}`, reasons: [...reasons, ...inferred], walk: visit.inFull};
+  return {
+    ...line,
+    text: `to ${to}${detail}`,
+    reasons: [...reasons, ...natEntryReasons(topology, change), ...inferred],
+    walk: visit.inFull,
+  };
 }
 
 export function undoLine({node, kind, step, moved, hidden}: Change, early: boolean): StepLine {

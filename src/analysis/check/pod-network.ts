@@ -18,18 +18,21 @@ export type Crossing = {readonly from: string; readonly to: string; readonly jou
 const BLOCK_BITS = 6n;
 const ANY_PORT = 8080;
 
-const lacksPeer = ({ending}: Walk): boolean =>
+/** A program that steers a tunnel needs no neighbour entry. */
+const lacksPeer = ({ending, steps}: Walk): boolean =>
   ending.kind === 'sent' &&
+  !steps.some(({kind}) => kind === 'redirect') &&
   ending.envelope?.kind === 'vxlan' &&
   !(ending.envelope.outer.dst && ending.envelope.innerMac);
 
 /** Forwarding has a check of its own, and a pod that has only just gone leaves a blackhole on its node. */
 const isNotAtIssue = (drop: Drop, onPodsNode: boolean): boolean =>
-  drop.cause === 'forwarding-off' || (drop.cause === 'no-route' && !!drop.type && onPodsNode);
+  drop.cause === 'forwarding-off' ||
+  (onPodsNode && (drop.cause === 'cilium-drop' || (drop.cause === 'no-route' && !!drop.type)));
 
 /** A rule that drops the pod's own packet may be a network policy at work. */
 const isWorthLookingPast = ({cause, outer, restsOn}: Drop, {blind}: Walk): boolean =>
-  restsOn.length > 0 || (cause === 'rule' && !outer) || (cause === 'policy' && !!blind);
+  restsOn.length > 0 || cause === 'cilium-policy' || (cause === 'rule' && !outer) || (cause === 'policy' && !!blind);
 
 /** So may a flow that singles the packet out, and no walk can look past that. */
 const isDenial = (drop: Drop): boolean =>

@@ -23,7 +23,7 @@ import {objectName} from '../../model/cluster.ts';
 import type {PolicyDirection} from '../../model/network-policy.ts';
 import type {Topology} from '../../model/topology/topology.ts';
 import {quoted, sh} from '../advice/command.ts';
-import {IF_WANTED, type Terms} from '../advice/terms/terms.ts';
+import {IF_WANTED} from '../advice/terms/terms.ts';
 import {admitByPolicy} from './admit.ts';
 import {inAgent} from './agent.ts';
 
@@ -41,6 +41,14 @@ export type Denial = {
   readonly isExplicit: boolean;
 };
 
+export type PolicyTerms = {
+  /** Completes "Cilium drops the packet: …". */
+  readonly because: string;
+  readonly more?: string;
+  readonly fix: () => string;
+  readonly evidence?: readonly Place[];
+};
+
 const SHOW_POLICIES = sh`kubectl get netpol,cnp,ccnp -A -o json`;
 
 const oneOfEach = (rules: readonly CiliumRule[]): CiliumRule[] =>
@@ -49,8 +57,7 @@ const oneOfEach = (rules: readonly CiliumRule[]): CiliumRule[] =>
 const nameOf = ({policy: {kind = 'policy', namespace, name}}: CiliumRule): string =>
   name ? `${kind} ${objectName({namespace, name})}` : "an unnamed policy of the agent's";
 
-const named = (rules: readonly CiliumRule[]): string =>
-  listOf(oneOfEach(rules).map(nameOf)).replace(/^[ap]/, first => first.toUpperCase());
+const named = (rules: readonly CiliumRule[]): string => listOf(oneOfEach(rules).map(nameOf));
 const verb = (rules: readonly CiliumRule[], plain: string): string =>
   oneOfEach(rules).length > 1 ? plain : `${plain}s`;
 const placesOf = (rules: readonly CiliumRule[]): Place[] => oneOfEach(rules).map(({place}) => place);
@@ -64,22 +71,22 @@ function partiesOf({topology, node, header, direction, own, peer, ownLabels}: De
   return {own: party(near, own, ownLabels), peer: party(far, peer)};
 }
 
-function ofDenyRule(rules: readonly CiliumRule[] | undefined, call: Call): Terms {
+function ofDenyRule(rules: readonly CiliumRule[] | undefined, call: Call): PolicyTerms {
   const denies = rules?.filter(rule => rule.denies) ?? [];
   const sure = denies.filter(rule => covers(rule, call));
   const found = sure.length > 0 ? sure : denies.filter(rule => covers(rule, call) !== false);
-  const list = found[0] ? `${found[0].direction}Deny` : 'deny';
-  const names = listOf(oneOfEach(found).map(rule => quoted(rule.policy.name ?? 'that policy')));
+  if (found.length === 0)
+    return {
+      because: 'a deny rule forbids it',
+      fix: () => `No allow rule overrides a Deny. Add the output of ${SHOW_POLICIES} to see whose it is.`,
+    };
+  const list = `${found[0].direction}Deny`;
+  const names = listOf(oneOfEach(found).map(rule => quoted(rule.policy.name ?? 'unnamed')));
   return {
-    told:
-      found.length === 0
-        ? ''
-        : `${named(found)} ${sure.length > 0 ? verb(found, 'forbid') : 'may forbid'} it, by an ${list} rule.`,
+    because: `an ${list} rule of ${named(found)} ${sure.length > 0 ? 'forbids' : 'may be what forbids'} it`,
     evidence: placesOf(found),
     fix: () =>
-      found.length > 0
-        ? `${IF_WANTED} narrow the ${list} rule of ${names}. No allow rule overrides a Deny. Other rules must then admit it.`
-        : `No allow rule overrides a Deny. Add the output of ${SHOW_POLICIES} to see whose it is.`,
+      `${IF_WANTED} narrow the ${list} rule of ${names}. No allow rule overrides a Deny, and one must still admit it afterwards.`,
   };
 }
 
@@ -89,16 +96,16 @@ function nearMiss(rules: readonly CiliumRule[], call: Call, peer: Party): string
   const onPort = allows.filter(rule => namesPort(rule, call) !== false);
   const isInside = peer.labels && !isWorld(peer.labels);
   if (isInside && onPort.some(({peers}) => peers.some(each => blockHolds(each, peer.address))))
-    return ` A range there holds ${peer.address}, but in Cilium a range never matches a pod, and by default no node.`;
+    return `A range there holds ${peer.address}, but an ipBlock or CIDR never matches a pod, nor by default a node.`;
   const unread = new Set(onPort.flatMap(({peers}) => peers.flatMap(each => ('unread' in each ? each.unread : []))));
   if (unread.has('toFQDNs') && !isInside)
-    return " A toFQDNs rule admits only the addresses that Cilium's DNS proxy has seen this pod look up.";
+    return "A toFQDNs rule admits only the addresses that Cilium's DNS proxy has seen this pod look up.";
   return allows.some(rule => namesPeer(rule, peer) && namesPort(rule, call) === false)
-    ? ' That peer is admitted on other ports.'
+    ? 'That peer is admitted on other ports.'
     : '';
 }
 
-export function inPolicyTerms(denial: Denial): Terms {
+export function inPolicyTerms(denial: Denial): PolicyTerms {
   const {topology, node, header, direction, isExplicit} = denial;
   const {own, peer} = partiesOf(denial);
   const [client, server] = direction === 'ingress' ? [peer, own] : [own, peer];
@@ -112,29 +119,29 @@ export function inPolicyTerms(denial: Denial): Terms {
   const admitting = rules?.filter(rule => !rule.denies && covers(rule, call)) ?? [];
   if (admitting.length > 0)
     return {
-      told: `${named(admitting)} ${verb(admitting, 'admit')} it all the same.`,
+      because: `${named(admitting)} ${verb(admitting, 'admit')} it, but not in the data plane`,
       evidence: placesOf(admitting),
       fix: () =>
-        `See whether the policies and the maps are of one moment. If so, Cilium has not applied it: look at its status, and at ${sh`cilium-dbg endpoint list`} and the log ${inAgent(node)}.`,
+        `See whether the policies and the drop are of one moment. If so, Cilium has not applied it: look at its status, and at ${sh`cilium-dbg endpoint list`} and the log ${inAgent(node)}.`,
     };
   const fix = (): string => admitByPolicy(denial, own, peer, rules ?? []);
   if (rules?.length) {
     const lack = oneOfEach(rules).length > 1 ? 'none admits' : 'does not admit';
-    const told = `${named(rules)} ${verb(rules, 'select')} the pod, and ${lack} this.${nearMiss(rules, call, peer)}`;
-    return {told, fix, evidence: placesOf(rules)};
+    const because = `${named(rules)} ${verb(rules, 'select')} the pod, and ${lack} this`;
+    return {because, more: nearMiss(rules, call, peer), fix, evidence: placesOf(rules)};
   }
   const {cilium} = topology.stateOf(node);
   const always = cilium && modeOf(cilium).enforcement;
+  const because = 'no policy admits this';
   if (always?.value === 'always')
     return {
-      told: 'Cilium enforces policy on all pods, whether or not one selects them.',
+      because,
+      more: 'Policy is enforced on all pods, whether or not one selects them.',
       fix,
       evidence: [always.place],
     };
-  return {
-    told: own.labels
-      ? `No policy in the input selects the pod; ${SHOW_POLICIES} would show which does.`
-      : `${sh`cilium-dbg identity list`} would show the labels, and with them which policies select the pod.`,
-    fix,
-  };
+  const more = own.labels
+    ? `No policy in the input selects the pod; ${SHOW_POLICIES} would show which does.`
+    : `${sh`cilium-dbg identity list`} would show the labels, and with them which policies select the pod.`;
+  return {because, more, fix};
 }

@@ -14,7 +14,11 @@ import type {Definition} from '../definition.ts';
 const clause = ({direction, endpoint, peer, row}: Drop<'cilium-policy'>): string =>
   `the ${direction} policy of endpoint ${endpoint.id} ${row ? 'denies' : 'has no row for'} identity ${peer.identity}${row ? '' : ' on this port'}`;
 
-function messageOf({topology, node, header, direction, own, peer}: Denial, podName: string | undefined): string {
+function messageOf(
+  {topology, node, header, direction, own, peer}: Denial,
+  podName: string | undefined,
+  because: string,
+): string {
   const address = direction === 'ingress' ? header.dst : header.src;
   const pod = topology.podAt(address);
   const whose = pod || podName ? `pod ${pod ? objectName(pod) : podName}` : `the pod at ${address}`;
@@ -22,7 +26,7 @@ function messageOf({topology, node, header, direction, own, peer}: Denial, podNa
     id === undefined ? 'an unknown identity' : identityName(topology.cluster, node, id),
   );
   const packet = `${protocolName(header.protocol)} from ${header.src || node} to ${formatEnd({...header, sport: null}, 'dst')}`;
-  return `The ${direction} policy of ${whose} on ${node} drops ${packet}, which Cilium sees as ${from} → ${to}.`;
+  return `Cilium on ${node} drops ${packet} at the ${direction} of ${whose}: ${because}. It goes from ${from} to ${to}.`;
 }
 
 const sentences = (...all: (string | false | undefined)[]): string => all.filter(Boolean).join(' ');
@@ -47,18 +51,14 @@ export const policyDrop: Definition = {
       byVni: peer.from === 'vni',
       isExplicit: !!row,
     };
-    const lead = sentences(
-      messageOf(denial, endpoint.pod),
-      row ? 'A Deny row of its map matches.' : 'Its map has no row for that.',
-    );
     if (isAnswer)
       return dropClaim(
         dropped,
-        `${lead} An answer needs none, so Cilium's conntrack there has not seen the request.`,
+        messageOf(denial, endpoint.pod, 'its conntrack has not seen the request, so the policy applies to the answer'),
         'Have both directions pass the same node, with the same addresses.',
       );
-    const {told, fix, evidence = []} = inPolicyTerms(denial);
-    const claim = dropClaim(dropped, sentences(lead, told), () => fix?.() ?? '');
+    const {because, more, fix, evidence = []} = inPolicyTerms(denial);
+    const claim = dropClaim(dropped, sentences(messageOf(denial, endpoint.pod, because), more), fix);
     return {...claim, evidence: [...drop.evidence.slice(0, 1), ...evidence, ...drop.evidence.slice(1)]};
   },
 
@@ -101,8 +101,8 @@ export const policyDrop: Definition = {
     const terms = failure.what === 'request' ? inPolicyTerms(denial) : undefined;
     return {
       node,
-      message: sentences(messageOf(denial, own.name), told, terms?.told, maps),
-      fix: terms?.fix?.(),
+      message: sentences(messageOf(denial, own.name, terms?.because ?? 'a policy denies it'), terms?.more, told, maps),
+      fix: terms?.fix,
       evidence: [event.place, ...(terms?.evidence ?? [])],
       citesOwnRecord: true,
     };

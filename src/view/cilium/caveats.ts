@@ -28,7 +28,7 @@ function refusedCalls({topology, points}: Traffic): string[] {
   const alike = [...groupBy(refused, ({text}) => text).values()].slice(0, 2);
   return alike.map(
     group =>
-      `${group[0].text} fails on ${listOf(group.map(({node}) => node))} for want of a backend, and leaves no packet`,
+      `${group[0].text} would fail on ${listOf(group.map(({node}) => node))} for want of a backend, and leave no packet`,
   );
 }
 

@@ -1,14 +1,17 @@
 // The lines that Cilium adds to a timeline.
 
-import {isAt} from '../../analysis/explain/cilium-events.ts';
 import type {Connection} from '../../analysis/explain/connection.ts';
+import type {Change} from '../../analysis/explain/rewrites.ts';
 import {type SocketCall, socketCallsOf} from '../../analysis/explain/socket-calls.ts';
 import {formatEndpoint} from '../../base/address.ts';
 import {groupBy} from '../../base/maps.ts';
 import type {Place} from '../../base/problem.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
-import {identityName, isWildcard, rowAddress, serviceOfRow} from '../../findings/cilium/names.ts';
+import {isWildcard, rowAddress, serviceOfRow} from '../../findings/cilium/names.ts';
 import {witnessName} from '../../findings/cilium/witness.ts';
+import {labelsOf} from '../../model/cilium/identities.ts';
+import {natEntries} from '../../model/cilium/lookup.ts';
+import {labelWords} from '../../model/cilium-policy.ts';
 import type {Topology} from '../../model/topology/topology.ts';
 import type {StepLine} from '../section.ts';
 
@@ -20,7 +23,7 @@ export type CalledAs = {
   address: string;
   /** The slot of the lb map that leads to the target. */
   rule: Place;
-  /** Where Hubble or the monitor shows a socket call it, and get this target. */
+  /** Where Hubble or the monitor shows a call of it just before the first packet. */
   seen?: Place;
 };
 
@@ -50,22 +53,19 @@ export const calledAs = (connection: Connection): CalledAs[] =>
   }));
 
 export function socketLine(connection: Connection): StepLine | undefined {
-  const {topology, original} = connection;
   const calls = callsOf(connection);
   if (calls.length === 0) return undefined;
-  const reasons = calls
-    .slice(0, MOST_SERVICES)
-    .flatMap(({service, row, place, seen}) => [
-      {text: service ? `Service ${service} (${rowAddress(row)})` : rowAddress(row), place},
-      ...(seen
-        ? [
-            {
-              text: `  ${witnessName(seen)} saw ${isAt(topology, seen.src, original.src) ? 'this client' : 'a socket'} call that`,
-              place: seen.place,
-            },
-          ]
-        : []),
-    ]);
+  const reasons = calls.slice(0, MOST_SERVICES).flatMap(({service, row, place, seen}) => [
+    {text: service ? `Service ${service} (${rowAddress(row)})` : rowAddress(row), place},
+    ...(seen
+      ? [
+          {
+            text: `  ${witnessName(seen)} saw that call just before this packet`,
+            place: seen.place,
+          },
+        ]
+      : []),
+  ]);
   const more = calls.length > MOST_SERVICES ? [{text: `and ${calls.length - MOST_SERVICES} more`}] : [];
   const text = 'may have been called as a Service, which socket load balancing hides';
   return {kind: 'lookup', node: calls[0].node, label: 'socket', text, reasons: [...reasons, ...more]};
@@ -77,5 +77,18 @@ export function vniName(topology: Topology, {tunnel, point}: Sighting, hops: rea
   const device = `cilium_${tunnel?.kind === 'geneve' ? 'geneve' : 'vxlan'}`;
   const port = interfaces.get(device)?.tunnel?.port;
   const isOwn = port ? port === tunnel?.dport : hops.some(hop => hop.point.interface === device);
-  return isOwn && tunnel ? `from ${identityName(topology.cluster, point.node, tunnel.vni, 2)}` : `VNI ${tunnel?.vni}`;
+  if (!isOwn || !tunnel) return `VNI ${tunnel?.vni}`;
+  const [label] = labelWords(labelsOf(topology.cluster, point.node, tunnel.vni) ?? []).split(',');
+  return `VNI: identity ${tunnel.vni}${label && ` (${label})`}`;
+}
+
+/** The mode decides a source NAT, and the NAT map may still have its result. */
+export function natEntryReasons(
+  topology: Topology,
+  {node, side, before, after, step}: Change,
+): NonNullable<StepLine['reasons']> {
+  const {cilium} = topology.stateOf(node);
+  const entries = cilium && side === 'src' && step?.bpf ? natEntries(cilium, step.before.protocol, before) : [];
+  const entry = entries.find(({kind, to}) => kind === 'OUT' && to.address === after.src);
+  return entry ? [{text: 'as its entry in the NAT map shows', place: entry.place}] : [];
 }

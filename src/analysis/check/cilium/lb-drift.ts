@@ -19,7 +19,7 @@ import {
 import type {NodeState} from '../../../model/node.ts';
 import {obstacleTo} from '../endpoint-drift.ts';
 import type {Inspection} from '../inspection.ts';
-import {otherReadings, proxyOn} from '../readings.ts';
+import {fits, otherReadings, proxyOn} from '../readings.ts';
 import type {End, MapDifference, MapExcuse, Source} from './map-drift.ts';
 
 /** `inactive` may stand in a slot past those that are in use. */
@@ -72,7 +72,9 @@ function wantedBy(inspection: Inspection, node: NodeState, frontend: Frontend, r
   );
   const others = readings.map(each => ({...each, ends: setOf(each.endpoints)}));
   const needed = usual.filter(one => others.every(({ends, atLeast}) => atLeast === undefined && ends.has(endOf(one))));
-  const open = others.find(each => 'unknown' in each);
+  const open = others.find(
+    each => 'unknown' in each && (each.atLeast !== undefined || !fits(each.ends, {endpoints: usual})),
+  );
   if (open && 'unknown' in open) inspection.skip(open.unknown, node, {service});
   // Before 1.17 a port has one frontend for all protocols, and so the backends of any one of them.
   const twins = (row.protocol ? [] : [Proto.Tcp, Proto.Udp])

@@ -21,6 +21,10 @@ export const hasUnmodelled = (node: NodeState): boolean => OPAQUE.stages(node, 4
 export const entranceOf = (node: NodeState, src: Address): string | undefined =>
   MODELLED.map(plane => plane.entrance?.(node, src)).find(Boolean) ?? interfaceTowards(node, src);
 
+/** A capture on the device may show only what comes in by it. */
+export const isBypassed = (node: NodeState, device: string): boolean =>
+  MODELLED.some(plane => plane.bypasses?.(node, device));
+
 const arrangedFor = memo((_node: NodeState) => new Map<number, Stages>());
 
 export function stagesOf(node: NodeState, family: Family, unfiltered: boolean): Stages {

@@ -2,6 +2,7 @@ import {inRange} from '../../base/address.ts';
 import type {Watch} from '../../correlate/coverage.ts';
 import {wentAway} from '../../correlate/hops/stays.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
+import {isBypassed} from '../../dataplane/planes.ts';
 import {type Assumption, assumptionOf, isOpaque} from '../../dataplane/premises.ts';
 import {dropOf, stepsOf} from '../../dataplane/steps.ts';
 import type {Envelope, Header, TapStep} from '../../dataplane/walk.ts';
@@ -137,20 +138,13 @@ function* prospectsOf(topology: Topology, replay: Replay, usualWay: readonly Sig
   for (const port of [...tunnelPeerOf(topology, last), ...furtherOn(topology, usualWay, replay.hops)]) {
     const isElsewhere = port.node !== last.point.node;
     const outer = isElsewhere ? envelopeOf(last)?.outer : undefined;
-    if (topology.facing(port) !== Facing.Bridge && !(isRoutedOn && isElsewhere) && !mayPassUnseen(replay, port))
+    if (topology.facing(port) !== Facing.Bridge && !(isRoutedOn && isElsewhere))
       yield {port, header: outer ?? headerOf(last, last), isWrapped: !!outer, visit: lastSeen};
   }
   for (const port of ownerOnLink(topology, last))
     yield {port, header: headerOf(last, last), isWrapped: false, visit: lastSeen};
   return {kind: endingOf(topology, visit, last), visit};
 }
-
-/** A way that one direction takes in sight of a capture, the other may take out of it. */
-const mayPassUnseen = ({visits}: Replay, port: Port): boolean =>
-  visits.some(
-    ({node, walk}) =>
-      node === port.node && stepsOf(walk, 'tap').some(tap => tap.optional && tap.interface === port.interface),
-  );
 
 /** With a choice still open, only what every choice would show counts. */
 const everyChoicePasses = ({undecided, rivals}: Visit, tap: TapStep): boolean =>
@@ -172,7 +166,11 @@ function furtherOn(topology: Topology, usualWay: readonly Sighting[], hops: read
       index > at && (wentAway(topology, usualWay[index - 1], hop) || wentAway(topology, hop, usualWay[index - 1])),
   );
   const onward = usualWay.slice(at + 1, gap < 0 ? undefined : gap);
-  return onward.flatMap(hop => (hop.flooded || hops.some(seen => alike(seen, hop)) ? [] : hop.point));
+  const isOutOfSight = ({direction, point}: Sighting): boolean =>
+    direction !== 'out' && isBypassed(topology.stateOf(point.node), point.interface);
+  return onward.flatMap(hop =>
+    hop.flooded || isOutOfSight(hop) || hops.some(seen => alike(seen, hop)) ? [] : hop.point,
+  );
 }
 
 /** Between two nodes' addresses on one subnet no route is needed to tell where a packet comes in. */

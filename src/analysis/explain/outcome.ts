@@ -3,6 +3,7 @@ import {DNS_PORT, Proto} from '../../base/protocols.ts';
 import type {Watch} from '../../correlate/coverage.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
 import {NONE, type Sender, type Summary} from '../../correlate/traffic.ts';
+import {isBypassed} from '../../dataplane/planes.ts';
 import {isAnsweredPast} from '../../dataplane/steps.ts';
 import {groupType} from '../../model/addresses.ts';
 import {Facing, type Topology} from '../../model/topology/topology.ts';
@@ -71,9 +72,15 @@ function isAborted(connection: Connection): boolean {
 }
 
 /** The capture that would have shown an answer to the request, where that was first seen. A real server answers past its director. */
-export function watchForAnswer({traffic, opening}: Connection, request: readonly Sighting[]): Watch | undefined {
+export function watchForAnswer(
+  {traffic, topology, opening}: Connection,
+  request: readonly Sighting[],
+): Watch | undefined {
   const directors = opening.visits.flatMap(({node, walk}) => (isAnsweredPast(walk) ? node : []));
-  const first = request.find(({point}) => !directors.includes(point.node));
+  const seesAnswer = ({point, direction}: Sighting): boolean =>
+    !directors.includes(point.node) &&
+    (direction === 'out' || !isBypassed(topology.stateOf(point.node), point.interface));
+  const first = request.find(seesAnswer);
   if (!first) return undefined;
   const answer = {protocol: first.protocol, ...reversed(first.tunnel ?? first)};
   return traffic.coverage.watch(first.point, first, answer, !!first.tunnel);

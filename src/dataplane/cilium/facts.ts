@@ -56,8 +56,10 @@ export type CiliumCauses = {
   'cilium-policy': PolicyLookup;
   /** A frontend with port 0 stands for all the ports that its address does not serve. */
   'cilium-no-backend': {frontend: Frontend; at: Balancer};
-  /** Cilium's drop reasons 132, 151 and 174. */
-  'cilium-drop': {reason: 'Invalid source ip' | 'Stale or unroutable IP' | 'Is a ClusterIP'};
+  /** Cilium's drop reasons 132, 151, 174 and 177. */
+  'cilium-drop': {
+    reason: 'Invalid source ip' | 'Stale or unroutable IP' | 'Is a ClusterIP' | 'Denied by LB src range check';
+  };
 };
 
 /** What `status` or `config` would show to be on or off. */

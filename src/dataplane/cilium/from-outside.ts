@@ -1,6 +1,6 @@
 // What comes to the node: `cil_from_netdev` and `cil_from_overlay`, with the NodePorts of bpf/lib/nodeport.h.
 
-import type {Address} from '../../base/address.ts';
+import {type Address, inRange} from '../../base/address.ts';
 import {hasPorts, Proto} from '../../base/protocols.ts';
 import {interfaceTowards} from '../../model/addresses.ts';
 import {Reserved} from '../../model/cilium/identities.ts';
@@ -17,6 +17,8 @@ import {senderByAddress, senderInTunnel} from './identity.ts';
 import {balance, doubtMissingService, frontendFor, servicesOf} from './services.ts';
 import {ciliumOf, HOST_DEVICE, isShownOn, mayMeet, modeAt, uses} from './setup.ts';
 import {takeAddressOf} from './source-nat.ts';
+
+const MOST_RANGES_CITED = 4;
 
 const isHere = (run: Run, address: Address): boolean =>
   !!podAt(ciliumOf(run), address) || isForNode({...run, header: {...run.header, dst: address}});
@@ -37,6 +39,20 @@ function frontendFromOutside(run: Run): Frontend | undefined {
   );
 }
 
+/** Drops the packet and returns false if the Service's source ranges shut its sender out. With `deny`, they list those. */
+function admitsClient(run: Run, {id, flags, place}: Frontend): boolean {
+  if (run.options.unfiltered || !flags.includes('check source-range')) return true;
+  const ranges = ciliumOf(run).sourceRanges;
+  const own = ranges?.all.filter(range => range.id === id) ?? [];
+  const found = own.find(({prefix}) => inRange(prefix, run.header.src));
+  if (!found && !ranges?.whole) leaveOpen(run, {about: 'cilium-map', map: 'source-range', part: !!ranges});
+  else if (!!found === flags.includes('deny')) {
+    const evidence = [place, ...(found ? [found] : own.slice(0, MOST_RANGES_CITED)).map(range => range.place)];
+    drop(run, 'cilium-drop', {reason: 'Denied by LB src range check', evidence});
+  }
+  return !run.ending;
+}
+
 /** Returns the translation, if one was made. */
 function chooseBackend(run: Run): NatStep | undefined {
   if (run.connection.flow) return repeat(run, 'node');
@@ -48,7 +64,7 @@ function chooseBackend(run: Run): NatStep | undefined {
     drop(run, 'cilium-drop', {reason: 'Is a ClusterIP', evidence: [place]});
     return undefined;
   }
-  if (flags.some(flag => flag.includes('source-range'))) leaveOpen(run, {about: 'cilium-map', map: 'source-range'});
+  if (!admitsClient(run, frontend)) return undefined;
   balance(run, frontend, 'node', backend => !isHere(run, backend) && answersDirectly(run, frontend));
   const step = run.milestones?.head;
   return step?.kind === 'nat' && !run.ending ? step : undefined;

@@ -3,6 +3,7 @@
 import {Reserved} from '../../model/cilium/identities.ts';
 import {endpointBehind} from '../../model/cilium/lookup.ts';
 import {unmodelledOf} from '../../model/cilium/unmodelled.ts';
+import {impliesPrograms} from '../../model/devices.ts';
 import {drop, type Run} from '../engine/run.ts';
 import type {DataPlane, Stage} from '../engine/stages.ts';
 import {isReply} from '../netfilter/ct-view.ts';
@@ -17,6 +18,7 @@ import {
   isLikelyOn,
   isNetworkDevice,
   isPodDevice,
+  isShownOn,
   isTunnelDevice,
   lacksMap,
   mayMeet,
@@ -106,6 +108,10 @@ export const cilium: DataPlane = {
   // One without a name or a device is only implied by the devices that the node has.
   claimsProgram: (node, {name, device}) =>
     !!node.cilium && (name ? PROGRAM.test(name) : !device && !unmodelledOf(node).has('calico-ebpf')),
+  bypasses: (node, device) =>
+    node.cilium
+      ? isPodDevice(node.cilium, device) && isShownOn(node, 'bpf-host-routing') !== false
+      : device.startsWith('lxc') && impliesPrograms(device),
   entrance(node, src) {
     const pod = node.cilium && podAt(node.cilium, src);
     if (pod) return pod.device ?? SOME_POD_DEVICE;

@@ -27,7 +27,7 @@ export const ciliumOf = ({node}: Pick<Run, 'node'>): CiliumState => node.cilium 
 export const modeAt = (run: Pick<Run, 'node'>): CiliumMode => modeOf(ciliumOf(run));
 
 export const isPodDevice = (cilium: CiliumState, device: string): boolean =>
-  device.startsWith('lxc') || endpointBehind(cilium, device) !== undefined;
+  device.startsWith('lxc') || (device !== HOST_DEVICE && endpointBehind(cilium, device) !== undefined);
 
 export const isTunnelDevice = (device: string | undefined): boolean =>
   TUNNEL_KINDS.some(kind => device === tunnelDevice(kind));

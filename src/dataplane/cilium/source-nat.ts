@@ -9,7 +9,7 @@ import {repeat} from './bindings.ts';
 import {podAt} from './delivery.ts';
 import {isRemoteNode, peerAt} from './identity.ts';
 import {nodePortsOf} from './services.ts';
-import {ciliumOf, isShownOn, modeAt, uses} from './setup.ts';
+import {ciliumOf, isShownOn, lacksMap, modeAt, uses} from './setup.ts';
 
 const LOOPBACK = {4: '169.254.42.1', 6: 'fe80::1'};
 
@@ -61,6 +61,7 @@ function isSpared(run: Run, address: Address): boolean {
   if (unmasqueraded?.value.some(holds)) return true;
   const cilium = ciliumOf(run);
   const identity = peerAt(cilium, address)?.identity;
+  if (identity === undefined) lacksMap(run, {map: 'ipcache', part: !!cilium.ipcache});
   if (isRemoteNode(identity) && !uses(run, 'tunnel')) return true;
   // Without the range that is routed natively, it is at least known to hold the pods.
   if (!unmasqueraded?.value.some(prefix => familyOf(prefix.address) === familyOf(address)) && isInCluster(run))

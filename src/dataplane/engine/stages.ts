@@ -26,6 +26,8 @@ export type DataPlane = {
   claimsProgram?(node: NodeState, program: Program): boolean;
   /** The device by which packets from an address come in, where the routes would name another. */
   entrance?(node: NodeState, src: Address): string | undefined;
+  /** Whether packets may get behind the device without a capture on it seeing them leave. */
+  bypasses?(node: NodeState, device: string): boolean;
 };
 
 /** By station, in order. */

@@ -11,6 +11,7 @@ import {podRouting} from '../model/topology/pod-network.ts';
 import type {Topology} from '../model/topology/topology.ts';
 import type {Stop} from './journey.ts';
 import {asReceivedBy} from './linux/tunnels.ts';
+import {entranceOf} from './planes.ts';
 import {headerAfter, routingOf} from './steps.ts';
 import type {Envelope, Header, Sent, Walk} from './walk.ts';
 
@@ -104,7 +105,7 @@ function addressed({cluster}: Topology, sender: NodeState, header: Header, sent:
       owns(cluster, address)(node) && !devicesWith(node, address).some(name => isBehindHost(node, name));
   const node = nodeBy(cluster, sender.name, isInward ? [listed, ofSameHost] : [onWire(nextHop ?? dst), onWire(dst)]);
   if (!node) return undefined;
-  const device = subnetOf(node, nextHop ?? dst)?.device.name ?? interfaceTowards(node, src);
+  const device = entranceOf(node, src, subnetOf(node, nextHop ?? dst)?.device.name);
   // A gateway in between could encrypt what the sender did not.
   const inClear = !envelope && sender.xfrmPolicies?.whole && hasAddress(node, nextHop ?? dst);
   return {node, arrival: {header, envelope: envelope && asReceivedBy(node, envelope), interface: device, inClear}};

@@ -33,8 +33,12 @@ function runPrograms(programs: readonly Program[], side: 'in' | 'out'): Stage['a
 
 export function opaque(planes: readonly DataPlane[]): DataPlane {
   const claimed = new Set(planes.flatMap(({devices = []}) => devices));
+  const kindAt = (node: NodeState, name: string | undefined): string | undefined => {
+    const kind = unclaimedKind(node, name, claimed);
+    return kind && !planes.some(plane => plane.claimsDevice?.(node, name ?? '')) ? kind : undefined;
+  };
   const enter = (run: Run, device: string | undefined): boolean => {
-    const kind = unclaimedKind(run.node, device, claimed);
+    const kind = kindAt(run.node, device);
     if (kind && device) meet(run, {about: 'unclaimed-device', device, kind});
     return kind !== undefined;
   };
@@ -47,7 +51,7 @@ export function opaque(planes: readonly DataPlane[]): DataPlane {
   return {
     stages(node) {
       const stages: Stage[] = [];
-      if ([...node.interfaces.keys()].some(name => unclaimedKind(node, name, claimed)))
+      if ([...node.interfaces.keys()].some(name => kindAt(node, name)))
         stages.push({at: 'device', priority: 0, act: receive}, {at: 'tc-out', priority: 1, act: enter});
       const programs = node.programs.filter(program => !planes.some(plane => plane.claimsProgram?.(node, program)));
       if (programs.length > 0)

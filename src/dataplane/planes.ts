@@ -9,8 +9,9 @@ import {ipvs} from './ipvs/ipvs.ts';
 import {linux} from './linux/links.ts';
 import {netfilter} from './netfilter/plane.ts';
 import {opaque} from './opaque.ts';
+import {openVSwitch} from './ovs/plane.ts';
 
-const MODELLED: readonly DataPlane[] = [linux, netfilter, ipvs, xfrm, cilium];
+const MODELLED: readonly DataPlane[] = [linux, netfilter, ipvs, xfrm, cilium, openVSwitch];
 const OPAQUE = opaque(MODELLED);
 const PLANES = [...MODELLED, OPAQUE];
 
@@ -18,8 +19,10 @@ const PLANES = [...MODELLED, OPAQUE];
 export const hasUnmodelled = (node: NodeState): boolean => OPAQUE.stages(node, 4, false).length > 0;
 
 /** The device by which packets from an address should come in. */
-export const entranceOf = (node: NodeState, src: Address): string | undefined =>
-  MODELLED.map(plane => plane.entrance?.(node, src)).find(Boolean) ?? interfaceTowards(node, src);
+export const entranceOf = (node: NodeState, src: Address, routed = interfaceTowards(node, src)): string | undefined =>
+  MODELLED.map(plane => plane.entrance?.(node, src, routed)).find(Boolean) ?? routed;
+
+export const readsFrames = memo((node: NodeState): boolean => MODELLED.some(plane => plane.readsFrames?.(node)));
 
 /** A capture on the device may show only what comes in by it. */
 export const isBypassed = (node: NodeState, device: string): boolean =>

@@ -142,6 +142,9 @@ const OPAQUE: readonly (keyof Premises)[] = [
   'esp-nearby',
   'unseen-namespace',
   'switch-lacks',
+  'some-flows',
+  'left-to-controller',
+  'flows-answer',
   'cilium-map',
   'cilium-unmodelled',
 ];

@@ -32,6 +32,7 @@ export function begin(node: NodeState, arrival: Arrival, options: WalkOptions, b
   const carried = own && !arrival.bySocket ? undefined : envelope;
   const run: Run = {
     node,
+    arrival,
     options: own && src ? {...options, localAddresses: new Set([...(options.localAddresses ?? []), src])} : options,
     stagesOf: family => stagesOf(node, family, options.unfiltered ?? false),
     clientPorts: {port: arrival.flow?.direction === 'reply' ? header.dport : header.sport, from: 0, to: 0xffff},

@@ -31,6 +31,12 @@ export type Header = {
   readonly directReturn?: NatStep;
 };
 
+/** A frame's MACs and VLAN, as far as they are known. */
+export type Link = {readonly src?: string; readonly dst?: string; readonly vlan?: number};
+
+/** A Geneve option. Its class and type are missing where no dump of the sender tells them. */
+export type TunnelOption = {readonly optionClass?: number; readonly type?: number; readonly value: bigint};
+
 /** The tunnel packet around another. */
 export type Envelope = {
   readonly kind: TunnelDevice['kind'] | Cipher;
@@ -38,6 +44,9 @@ export type Envelope = {
   readonly vni?: number;
   /** No dump of the sender shows the port in `outer`. */
   readonly portAssumed?: boolean;
+  /** Of the frame inside, and the options, for a switch that steers by them. */
+  readonly link?: Link;
+  readonly options?: readonly TunnelOption[];
   readonly innerMac?: string;
   /** The sender's neighbour entry that gave `innerMac`. */
   readonly innerMacFrom?: Place;
@@ -55,6 +64,8 @@ export type Arrival = {
   /** The first device it crosses: a bridge's port if known, else the bridge. Null: the node's own. Undefined: to be inferred. */
   readonly interface?: string | null;
   readonly envelope?: Envelope;
+  /** Of the outermost frame at `interface`, if a capture shows it and a plane reads it. */
+  readonly link?: Link;
   /** A tunnel device of another namespace has made the `envelope`, and this node's socket sends it. */
   readonly bySocket?: boolean;
   /** The gateway that the frame is addressed to, which a bridge on the way switches by. */

@@ -4,6 +4,7 @@ import type {ResolveHost} from './hosts.ts';
 import type {Json, PrintedLine} from './json.ts';
 import type {Framing} from './paste/framing.ts';
 import type {Grammar} from './paste/remarks.ts';
+import type {ProblemList} from './problem-list.ts';
 
 /** What a dialect knows of the dump that it reads. */
 export type Source = {
@@ -45,6 +46,8 @@ export type Dialect = Framing & {
     | {readonly field: string; readonly of: (node: NodeState, place: Place) => object};
   /** Takes back the claim to know everything, after a line of data could not be read. */
   readonly doubt?: (node: NodeState) => void;
+  /** For a family whose dumps make sense only together. It is called once for each node, after all have been read. */
+  readonly finish?: (node: NodeState, problems: ProblemList) => void;
   readonly open: (node: NodeState, source: Source) => LineReader;
 };
 

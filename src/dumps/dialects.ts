@@ -21,6 +21,7 @@ import {qdisc} from './linux/qdisc.ts';
 import {routeTable} from './linux/route-table.ts';
 import {sockets} from './linux/sockets.ts';
 import {sysctl} from './linux/sysctl.ts';
+import {OVS_DIALECTS} from './ovs/switch.ts';
 
 export const ADDRESS_DIALECTS: readonly Dialect[] = [ipAddr, ipBrief, ifconfig];
 
@@ -51,5 +52,6 @@ export const DIALECTS: readonly Dialect[] = [
   ufwStatus,
   firewalldZones,
   ...CILIUM_DIALECTS,
+  ...OVS_DIALECTS,
   kernelLog,
 ];

@@ -13,6 +13,7 @@ import {kubeTable} from './kube/table.ts';
 import {kubeYaml} from './kube/yaml.ts';
 import {NFT} from './nft/dump.ts';
 import {OVN_LISTINGS, RECORDS, readListing, readRecords} from './ovn/dump.ts';
+import {vsctlList} from './ovs/vsctl.ts';
 import type {Framing} from './paste/framing.ts';
 import {isElision, isNoise, isProse} from './paste/prose.ts';
 import {toolText, withoutRemark} from './paste/remarks.ts';
@@ -105,7 +106,10 @@ export const FORMS: readonly Form[] = [
   ...OVN_LISTINGS.map(
     (listing): Form => ({...listing, dump: (excerpt, problems) => readListing(listing, excerpt, problems)}),
   ),
-  {...RECORDS, dump: readRecords},
+  {
+    ...RECORDS,
+    dump: (excerpt, problems) => readRecords(excerpt, problems) ?? {kind: 'state', dialect: vsctlList, excerpt},
+  },
   ...DIALECTS.map((dialect): Form => ({...dialect, dump: excerpt => ({kind: 'state', dialect, excerpt})})),
   ...[kubeTable, kubeYaml, kubeDescribe].map(kube),
   containerTables,

@@ -51,6 +51,7 @@ export function readCluster(
   }
   for (const {node, dumps, states, resolveHost} of nodes) {
     settleDisputes(node, states, resolveHost, problems);
+    for (const finish of new Set(states.map(({dialect}) => dialect.finish))) finish?.(node, problems);
     addImpliedFacts(node);
     const excerpts = dumps.flatMap(dump => (dump.kind === 'rules' ? dump.excerpt : []));
     if (excerpts.length === 0) continue;

@@ -16,6 +16,8 @@ const USED = [
   /^(?:sysctl|dmesg$|nstat|ifconfig|route|arp|netstat_-\w*r|ss_-|tcpdump|wg(?:_show(?:_all)?)?$)/,
   /^kubectl_.*get_.*(?:nodes|pods|services|endpoint|networkpolic)/,
   /^(?:docker|podman)_(?:ps$|inspect_|network_inspect_)|^docker_service_ls$/,
+  /^ovs-(?:vsctl_(?:-t_\d+_)?(?:show|list_(?:[Ii]nterface|[Pp]ort))$|ofctl_(?:-O_\w+?_)?(?:show|dump-(?:flows|groups|tlv-map))_)/,
+  /^ovs-(?:dpctl_(?:-s_)?show|appctl_(?:dpctl\.(?:show|dump-conntrack)|fdb\.show))|^ov[sn]-appctl_.*ct-zone-list$/,
   /^ovn-nbctl_(?:-[^_]+_)*(?:show|list_(?:ACL|Load_Balancer|NAT|Address_Set|Port_Group|Logical_Switch))$/,
   /^ovn-sbctl_(?:-[^_]+_)*lflow-list$/,
   /^(?:ufw_status|firewall-cmd_--list-all-zones$)/,

@@ -1,9 +1,9 @@
 import {type Ends, reversed, sameEnds} from '../base/address.ts';
-import {memo} from '../base/maps.ts';
+import {groupBy, memo} from '../base/maps.ts';
 import type {Place} from '../base/problem.ts';
 import {isIcmp} from '../base/protocols.ts';
 import {rememberedBy} from './cilium/entries.ts';
-import type {NodeState, Tuple} from './node.ts';
+import type {ConntrackEntry, NodeState, Tuple} from './node.ts';
 
 /** What a node's conntrack or IPVS table remembers of a connection: its request as it came, and as it left. */
 export type Entry = {readonly before: Ends; readonly after: Ends; readonly place: Place};
@@ -12,6 +12,29 @@ type Index = {readonly byBefore: Map<string, Entry>; readonly byAfter: Map<strin
 
 const keyOf = (protocol: number, {src, sport, dst, dport}: Ends): string =>
   `${protocol} ${src} ${sport} ${dst} ${dport}`;
+
+/**
+ * A switch keeps a connection in several zones, with an entry for each rewrite and more that rewrite nothing. They are
+ * joined into one, from the request as it came to the request as it left.
+ */
+function acrossZones(entries: readonly ConntrackEntry[]): readonly ConntrackEntry[] {
+  if (!entries.some(({zone}) => zone)) return entries;
+  const translating = entries.filter(({original, reply}) => !sameEnds(original, reversed(reply)));
+  const byBefore = groupBy(translating, ({protocol, original}) => keyOf(protocol, original));
+  const followers = new Set<string>();
+  const joined = translating.map(first => {
+    const chain = [first];
+    for (const {protocol, reply} of chain) {
+      const key = keyOf(protocol, reversed(reply));
+      const next = byBefore.get(key)?.find(each => chain.every(({zone = 0}) => zone !== (each.zone ?? 0)));
+      if (next && followers.add(key)) chain.push(next);
+    }
+    return {...first, reply: chain[chain.length - 1].reply};
+  });
+  // The last word stands, so the whole chains come after their own tails.
+  const isTail = ({protocol, original}: ConntrackEntry): number => Number(followers.has(keyOf(protocol, original)));
+  return [...entries, ...joined.sort((a, b) => isTail(b) - isTail(a))];
+}
 
 const indexOf = memo((node: NodeState): Index => {
   const index: Index = {byBefore: new Map(), byAfter: new Map()};
@@ -29,7 +52,7 @@ const indexOf = memo((node: NodeState): Index => {
   for (const {protocol, original, server, place} of node.ipvsConnections ?? []) {
     add(protocol, original, {...original, dst: server.address, dport: server.port}, place);
   }
-  for (const {protocol, original, reply, place} of node.conntrack ?? [])
+  for (const {protocol, original, reply, place} of acrossZones(node.conntrack ?? []))
     add(protocol, original, reversed(reply), place);
   return index;
 });

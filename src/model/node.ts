@@ -230,6 +230,7 @@ export type ConntrackEntry = {
   readonly state?: string;
   readonly original: Tuple;
   readonly reply: Tuple;
+  readonly zone?: number;
   readonly place: Place;
 };
 

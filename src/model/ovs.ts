@@ -1,13 +1,12 @@
-import type {Address} from '../base/address.ts';
-import {memo} from '../base/maps.ts';
 import type {Place} from '../base/problem.ts';
-import type {NodeState} from './node.ts';
-import type {Flow, Group} from './openflow/flow.ts';
+import type {TunnelDevice} from './node.ts';
+import {type Flow, type Group, isNamed} from './openflow/flow.ts';
 
 /** What the database calls an interface. Those of one bond share a `bond`. */
 export type OvsPort = {
   readonly name: string;
   readonly place: Place;
+  bridge?: string;
   /** OpenFlow's, which is not the datapath's. */
   number?: number;
   /** `system` for a device of the host, `internal`, `patch`, `geneve`, `vxlan`, … */
@@ -43,9 +42,10 @@ export type OvsBridge = {
   readonly name: string;
   readonly place: Place;
   readonly ports: OvsPort[];
+  hasUnlistedPorts?: boolean;
   flows: readonly Flow[];
   /** Undefined if no dump shows the flows. */
-  flowDump?: {readonly place: Place; readonly clue: BridgeClue; readonly isWhole: boolean};
+  flowDump?: {readonly place: Place; readonly clue: BridgeClue; readonly isWhole: boolean; readonly disputedBy?: Place};
   groups: ReadonlyMap<number, Group>;
   groupsKnown?: boolean;
   tlvs?: readonly Tlv[];
@@ -62,16 +62,22 @@ export type Ovs = {
   readonly zones: Map<number, string>;
 };
 
-/** By port. */
-export const bridgesByPort = memo(
-  ({bridges}: Ovs) => new Map([...bridges.values()].flatMap(bridge => bridge.ports.map(({name}) => [name, bridge]))),
-);
+/** The device of the kernel's datapath, which is the `master` of every port that is a device of the host. */
+export const DATAPATH = 'ovs-system';
 
-/** The addresses of the pod or machine behind a port, as its plugin has noted them. */
-export const addressesBehind = ({externalIds}: OvsPort): Address[] =>
-  (externalIds?.get('ip_addresses') ?? externalIds?.get('ip-address') ?? '')
-    .split(',')
-    .flatMap(each => each.split('/')[0] || []);
+/** By its number, or by its name as OpenFlow prints it. */
+export const portNamed = ({ports}: OvsBridge, id: string): OvsPort | undefined =>
+  ports.find(port => (/^\d+$/.test(id) && port.number === Number(id)) || isNamed(port, id));
 
-export const portBehind = (node: NodeState, address: Address): OvsPort | undefined =>
-  [...(node.ovs?.ports.values() ?? [])].find(port => addressesBehind(port).includes(address));
+const TUNNELS: Readonly<Record<string, readonly [device: string, port?: number] | undefined>> = {
+  geneve: ['genev_sys', 6081],
+  vxlan: ['vxlan_sys', 4789],
+  gre: ['gre_sys'],
+};
+
+/** The device that the kernel's datapath has for all tunnel ports of one kind and UDP port. */
+export function tunnelDeviceOf({type = '', options}: OvsPort): (TunnelDevice & {readonly name: string}) | undefined {
+  const [stem, usual] = (Object.hasOwn(TUNNELS, type) && TUNNELS[type]) || [];
+  const port = usual && Number(options?.get('dst_port') ?? usual);
+  return stem ? {name: port ? `${stem}_${port}` : stem, kind: type as TunnelDevice['kind'], port} : undefined;
+}

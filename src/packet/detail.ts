@@ -1,6 +1,7 @@
 import type {Dns} from './application/dns.ts';
 import type {ProxyHeader} from './application/proxy-header.ts';
 import type {HeaderValues} from './frame.ts';
+import type {GeneveOption} from './tunnel/geneve.ts';
 
 export type Layer = {readonly name: string; readonly fields: readonly (readonly [name: string, value: string])[]};
 
@@ -29,6 +30,10 @@ export type FrameDetail = {
   /** Of the innermost Ethernet header. */
   readonly srcMac?: string;
   readonly dstMac?: string;
+  /** The outermost link header, whose MACs are those above unless there is a tunnel. */
+  readonly outerLink?: {readonly src?: string; readonly dst?: string; readonly vlan?: number};
+  /** Those of a Geneve header, if they were captured whole. */
+  readonly tunnelOptions?: readonly GeneveOption[];
   readonly mss?: number;
   /** Of the innermost transport header, and of the outermost tunnel's UDP header. */
   readonly checksum: Checksum;

@@ -7,11 +7,12 @@ import {type DecodeContext, Decoder, MOST_ROWS_PER_FRAME, type RawFrame} from '.
 import {type Checksum, type FrameDetail, type Layer, layerOf, messageLayers} from './detail.ts';
 import {bytesAt, type FoundHeader, show} from './frame.ts';
 import {COOKED_V1, COOKED_V2} from './link/cooked.ts';
-import {ETHERNET} from './link/ethernet.ts';
+import {ETHERNET, VLAN} from './link/ethernet.ts';
 import {ARP} from './network/arp.ts';
 import {Col, Flag, Rows} from './row.ts';
 import {TCP, tcpPayloadStart} from './transport/tcp.ts';
 import {UDP, udpPayloadStart} from './transport/udp.ts';
+import {GENEVE, type GeneveOption, geneveOptions} from './tunnel/geneve.ts';
 
 const ETHERNET_SIZE = 14;
 /** That of UDP and of ICMP. */
@@ -98,6 +99,18 @@ class DecodedFrame implements FrameDetail {
 
   get dstMac(): string | undefined {
     return show(this.link).destination as string | undefined;
+  }
+
+  get outerLink(): FrameDetail['outerLink'] {
+    const [first, second] = this.own;
+    const {source, destination} = show(first?.format.addresses ? undefined : first);
+    const vlan = second?.format === VLAN ? (show(second).id as number) : undefined;
+    return {src: source as string | undefined, dst: destination as string | undefined, vlan};
+  }
+
+  get tunnelOptions(): GeneveOption[] | undefined {
+    const header = this.own.find(({format}) => format === GENEVE);
+    return header && geneveOptions(header.view, header.at, header.end);
   }
 
   get mss(): number | undefined {

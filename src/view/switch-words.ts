@@ -1,6 +1,6 @@
 // What a walk through Open vSwitch takes for granted, in words.
 
-import {formatPlace} from '../base/problem.ts';
+import {formatPlace, type Place} from '../base/problem.ts';
 import type {SwitchPremises} from '../dataplane/ovs/facts.ts';
 import type {BridgeClue} from '../model/ovs.ts';
 
@@ -24,6 +24,7 @@ function lackOf({lack, bridge = 'BRIDGE', port}: SwitchPremises['switch-lacks'])
     peer: [`where the patch port ${port} leads`, '`ovs-vsctl show`'],
     tunnel: [`where the tunnel port ${port} leads`, '`ovs-vsctl show`'],
     'tunnel-header': ['the tunnel header that the packet came with', 'a capture on the uplink'],
+    frame: [`the MACs or VLAN of the frame at ${port}`, 'a capture there, or `ovs-vsctl list interface`,'],
     entries: ['what conntrack holds of the connection', 'a capture of its first packet'],
     'way-in': ['the port by which the packet comes in', 'a capture there, or `ovs-vsctl list interface`,'],
   } as const;
@@ -39,6 +40,8 @@ const DOUBTS: Readonly<Record<SwitchPremises['flow-doubt']['doubt'], string>> = 
   overlap: 'is taken to win over another flow of the same priority',
   pause: 'waits for the controller, which is taken to let the packet go on',
 };
+
+const cited = (place?: Place): string => (place ? ` (${formatPlace(place)})` : '');
 
 export const SWITCH_SENTENCES: Sentences = {
   'switch-lacks'(premise, node) {
@@ -56,6 +59,9 @@ export const SWITCH_SENTENCES: Sentences = {
   'usual-gateway': ({address}) => `The frame is taken to be addressed to ${address}, as the sender's gateway.`,
   'one-copy': ({bridge, port}, node) =>
     `${bridge} on ${node} sends copies by several ports, and the one by ${port} is taken to count.`,
-  'controller-resolves': ({place}, node) =>
-    `No flow on ${node} has the next hop's MAC. The controller is asked for it${place ? ` (${formatPlace(place)})` : ''}, and is taken to send the packet on.`,
+  'left-to-controller': ({place, resolves}, node) =>
+    resolves
+      ? `No flow on ${node} has the next hop's MAC. The controller is asked for it${cited(place)}, and is taken to send the packet on.`
+      : `A flow on ${node}${cited(place)} gives the packet to the controller, and no dump tells what that does with it.`,
+  'flows-answer': ({place}, node) => `The flows of ${node} answer the packet themselves${cited(place)}.`,
 };

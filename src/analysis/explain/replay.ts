@@ -10,6 +10,7 @@ import {stopByFrames, unexplainedEsp} from '../cipher/onward.ts';
 import {arrivalOf} from './arrival.ts';
 import {dispatchesAmong} from './dispatch.ts';
 import {align, CONTRADICTION, costOf, TIE} from './fit.ts';
+import {withFraming} from './framing.ts';
 import {observe} from './observe.ts';
 import {type Change, changesOf, seenChange} from './rewrites.ts';
 import type {Hints, Scene} from './scene.ts';
@@ -166,7 +167,9 @@ function visitOf(scene: Scene, query: Query, {node, hops, rest, before, led}: Pa
   const model = query.length ? {...seen, length: query.length} : seen;
   const entry = flow ? undefined : entryByArrival(topology.stateOf(node), model.protocol, before);
   const observed = observe(topology, node, before, hops, rest, answer, entry);
-  const arrival = arrivalOf(topology, node, hops[0], model, before, led, flow);
+  const previous = query.hops[query.hops.length - rest.length - hops.length - 1];
+  const bare = arrivalOf(topology, node, hops[0], model, before, led, flow);
+  const arrival = withFraming(scene.traffic, node, bare, {first: hops[0], previous, led});
   const local = !flow && isAddressedToNode(topology, hops, before, answer) ? [before.dst] : [];
   const chosen = [observed.exit.dst, ...hops, ...observed.later].find(ends => ends && ends.dst !== before.dst)?.dst;
   const leavesInEsp = hops.length > 0 && rest.length === 0 && unexplainedEsp(scene.traffic, query.hops).length > 0;

@@ -66,10 +66,11 @@ export class Scene {
   /** For a first packet. The walks may be those of another client port that no rule tells from this one. */
   cachedWalks(node: string, arrival: Arrival, hints: Hints): Walk[] {
     const {protocol, src, sport, dst, dport, tcpFlags, icmpType, icmpCode, ttl, length, dontFragment} = arrival.header;
-    const {outer, vni, innerMac} = arrival.envelope ?? {};
+    const {outer, vni, innerMac, link, options} = arrival.envelope ?? {};
     const packet = `${protocol} ${src} ${sport === null} ${dst} ${dport} ${tcpFlags} ${icmpType} ${icmpCode} ${ttl} ${length} ${dontFragment}`;
     const setting = `${hints.local} ${hints.destination} ${hints.mayBeOverheard} ${hints.leavesInEsp} ${this.topology.tunnels.vxlanPort} ${this.capturedBridges.get(node)?.length}`;
-    const key = `${arrival.interface} ${arrival.gateway} ${arrival.bySocket} ${arrival.inClear} ${packet} ${outer?.src} ${outer?.dst} ${outer?.dport} ${vni} ${innerMac} ${setting}`;
+    const framing = [arrival.link, link, ...(options ?? [])].map(each => each && Object.values(each)).join(' ');
+    const key = `${arrival.interface} ${arrival.gateway} ${arrival.bySocket} ${arrival.inClear} ${packet} ${outer?.src} ${outer?.dst} ${outer?.dport} ${vni} ${innerMac} ${framing} ${setting}`;
     const cache = walksOf(this.topology.stateOf(node));
     const known = cache.get(key) ?? [];
     const found = known.find(([walk]) => coversPort(walk.clientPorts, sport));

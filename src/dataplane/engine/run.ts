@@ -8,7 +8,7 @@ import type {Position} from '../netfilter/chains.ts';
 import type {CtView} from '../netfilter/ct-view.ts';
 import type {Marker} from '../netfilter/marks.ts';
 import {type Assumption, assumptionOf, type Premise} from '../premises.ts';
-import type {Ending, Envelope, Header, PortRange, Step, WalkOptions} from '../walk.ts';
+import type {Arrival, Ending, Envelope, Header, PortRange, Step, WalkOptions} from '../walk.ts';
 import type {Junction} from './junctions.ts';
 import type {Stages} from './stages.ts';
 
@@ -50,6 +50,7 @@ export type Fork = {readonly choices: readonly number[]; readonly question?: str
 /** A walk in the making. Every field holds an immutable value, so a shallow copy is an independent run. */
 export type Run = {
   readonly node: NodeState;
+  readonly arrival: Arrival;
   readonly options: WalkOptions;
   readonly stagesOf: (family: Family) => Stages;
   /** Shared by all runs of one arrival, and narrowed by each test of the client's port. */
@@ -107,6 +108,7 @@ export type Run = {
 /** Spelled out, because a walk copies its run at every move, and a spread is several times slower. */
 export const copyOf = (run: Run): Run => ({
   node: run.node,
+  arrival: run.arrival,
   options: run.options,
   stagesOf: run.stagesOf,
   clientPorts: run.clientPorts,

@@ -25,9 +25,13 @@ export type DataPlane = {
   /** Whether it knows what this program of the node does. */
   claimsProgram?(node: NodeState, program: Program): boolean;
   /** The device by which packets from an address come in, where the routes would name another. */
-  entrance?(node: NodeState, src: Address): string | undefined;
+  entrance?(node: NodeState, src: Address, routed: string | undefined): string | undefined;
   /** Whether packets may get behind the device without a capture on it seeing them leave. */
   bypasses?(node: NodeState, device: string): boolean;
+  /** Whether the dumps let it follow the frames of this device, whatever its kind. */
+  claimsDevice?(node: NodeState, name: string): boolean;
+  /** It steers by MACs, VLANs and tunnel options, which are then read from the captures. */
+  readsFrames?(node: NodeState): boolean;
 };
 
 /** By station, in order. */

@@ -52,7 +52,7 @@ function missedEntry(first: Tracking, now: Tracking, direction: 'original' | 're
 }
 
 /** Whether a packet from the middle of a connection can start an entry. */
-function opensEntry(run: Run): boolean {
+export function opensEntry(run: Run): boolean {
   const {protocol} = run.header;
   if (protocol !== Proto.Tcp) return !(isIcmp(protocol) && isReply(run.connection));
   const flags = tcpFlagsOf(run) & (TcpFlag.Syn | TcpFlag.Ack | TcpFlag.Fin | TcpFlag.Rst);

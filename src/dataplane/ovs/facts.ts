@@ -1,22 +1,11 @@
 // What a walk through Open vSwitch leaves behind: its steps, its drops and its premises.
 
-import type {Address, Ends} from '../../base/address.ts';
+import type {Address} from '../../base/address.ts';
 import type {Place} from '../../base/problem.ts';
-import type {Bits, TableId} from '../../model/openflow/flow.ts';
+import type {TableId} from '../../model/openflow/flow.ts';
 import type {BridgeClue} from '../../model/ovs.ts';
-import type {NatStep} from '../walk.ts';
+import type {Connection} from './openflow/connections.ts';
 import type {ControllerReply, DropReason, FlowEvent, Lookup} from './openflow/passage.ts';
-
-/** What conntrack holds of a connection in one zone. Here too `mask` has the bits that are not known. */
-export type ZoneEntry = {
-  readonly zone: number;
-  /** The first packet, before and after this zone's NAT. */
-  readonly before: Ends;
-  readonly after: Ends;
-  readonly nat?: NatStep;
-  readonly mark: Bits;
-  readonly label: Bits;
-};
 
 export type SwitchStep =
   /** One search of a table, or one bucket. Those with a `role` are the few that matter to people. */
@@ -24,7 +13,7 @@ export type SwitchStep =
   /** The packet enters or leaves a bridge. Unlike a tap, this may be by a patch or tunnel port. */
   | {readonly kind: 'port'; readonly bridge: string; readonly port: string; readonly direction: 'in' | 'out'}
   /** `state` has bits of CT_STATES, and `committed` is the entry as it stands afterwards. */
-  | {readonly kind: 'track'; readonly zone?: number; readonly state: number; readonly committed?: ZoneEntry};
+  | {readonly kind: 'track'; readonly zone?: number; readonly state: number; readonly committed?: Connection};
 
 export type SwitchCauses = {
   flow: {
@@ -41,7 +30,7 @@ export type SwitchCauses = {
 export type SwitchPremises = {
   /** What the dumps lack to follow the packet from there on. */
   'switch-lacks': {
-    lack: 'flows' | 'ports' | 'port' | 'peer' | 'tunnel' | 'tunnel-header' | 'groups' | 'entries' | 'way-in';
+    lack: 'flows' | 'ports' | 'port' | 'peer' | 'tunnel' | 'tunnel-header' | 'groups' | 'entries' | 'way-in' | 'frame';
     bridge?: string;
     port?: string;
   };
@@ -55,6 +44,8 @@ export type SwitchPremises = {
   'usual-gateway': {address: Address};
   /** The switch sends copies by several ports, and only the one by this port is followed. */
   'one-copy': {bridge: string; port: string};
-  /** The controller is asked for the MAC, and then sends the packet on. */
-  'controller-resolves': {place?: Place};
+  /** The packet goes to the controller alone. If that `resolves`, it asks for the next hop's MAC and sends the packet on. */
+  'left-to-controller': {place?: Place; resolves: boolean};
+  /** The flows turn the packet into its own answer, as those of a router's port do for a ping. */
+  'flows-answer': {place?: Place};
 };

@@ -35,7 +35,8 @@ export const conntrack = dialect({
         if (event !== 'NEW') index = announced.get(key) ?? index;
         announced.set(key, index);
       }
-      entries[index] = {protocol: Number(protocol), state, original, reply, place};
+      const zone = Number(/ zone=(\d+)/.exec(line)?.[1] ?? 0);
+      entries[index] = {protocol: Number(protocol), state, original, reply, ...(zone && {zone}), place};
       return true;
     };
   },

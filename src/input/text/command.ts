@@ -15,6 +15,7 @@ const KNOWN = startsWithAny(
   /(?:nft|ipset) (?:-|list|save|monitor)/,
   /(?:tcpdump|tshark|xtables-monitor|ip6?tables(?:-legacy|-nft)?(?:-save)?|ipvsadm(?:-save)?|route|netstat|arp|conntrack|nstat|dmesg|journalctl|ss)(?: [-|>]|$)/,
   /(?:docker|podman) (?:container )?(?:ps|inspect|(?:network|service) (?:ls|inspect))(?: |$)/,
+  /ovs-(?:vs|of|dp|app)ctl (?:-|show|list|find|dump-|dpctl\/|bridge\/|fdb\/)|ovn-appctl .*ct-zone-list/,
   /ovn-[ns]bctl (?:-\S+ )*(?:show|list|[a-z-]+-list)(?: |$)/,
   /cilium(?:-dbg)? (?:bpf|status|config|version|monitor|(?:service|endpoint|identity|node|policy) (?:list|get|selectors))(?: |$)|hubble observe/,
   /tc (?:-\S+ )*filter (?:show|list)\b/,

@@ -4,6 +4,7 @@ import type {Cluster, Pod} from '../cluster.ts';
 import {isBridge} from '../devices.ts';
 import {type Frontend, frontendsAt} from '../frontends.ts';
 import {emptyNode, type NodeState} from '../node.ts';
+import {facesGuest} from '../ovs-ports.ts';
 import {localLinksOf, ownersOf, podRangesOf, podsOf} from './owners.ts';
 
 /** What lies behind an interface. */
@@ -126,7 +127,11 @@ export function facingOf(node: NodeState, name: string): Facing {
   // Whatever it is called, the inner end of a veth leads out.
   if (peer && !master && node.host !== node.name && addresses.some(({scope}) => scope === 'global'))
     return Facing.Network;
-  const facesPod = POD_INTERFACE.test(name) || isBridge(node, master) || (isRoutedVeth && localLinksOf(node).has(name));
+  const facesPod =
+    POD_INTERFACE.test(name) ||
+    facesGuest(node, name) ||
+    isBridge(node, master) ||
+    (isRoutedVeth && localLinksOf(node).has(name));
   return facesPod ? Facing.Pod : Facing.Network;
 }
 

@@ -45,7 +45,7 @@ export const ETHERNET: HeaderFormat = {
   show: ({mac, u16}) => ({source: mac(At.Src), destination: mac(At.Dst), type: hex(u16(At.Type), 4)}),
 };
 
-const VLAN: HeaderFormat = {name: 'VLAN', show: ({u8, u16}) => ({id: u16(0) & 0xfff, priority: u8(0) >> 5})};
+export const VLAN: HeaderFormat = {name: 'VLAN', show: ({u8, u16}) => ({id: u16(0) & 0xfff, priority: u8(0) >> 5})};
 
 export function decodeEthernet(frame: Frame, at: number): void {
   if (at + At.End > frame.end) return;

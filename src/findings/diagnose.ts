@@ -11,7 +11,7 @@ import type {Walk} from '../dataplane/walk.ts';
 import type {Topology} from '../model/topology/topology.ts';
 import {CATALOGUE} from './catalogue.ts';
 import {type Doubt, doubtsOf} from './certainty.ts';
-import {withWitness} from './cilium/witness.ts';
+import {isWitnessed, withWitness} from './cilium/witness.ts';
 import {dropClaim, droppedIn, droppedPacket} from './claims.ts';
 import type {Claim, Definition, Dropped, DropWords, Predicted} from './definition.ts';
 import {withLog} from './logged-drops.ts';
@@ -119,7 +119,7 @@ function causeOfFailure(failure: Failure, connection: Connection): Diagnosis | u
     definition => byWalk(definition) || definition.ofFailure?.(failure, connection),
   );
   const cause = (found?.claim.tells === 'place' && possibleDrop(failure, topology)) || found;
-  return cause && weighed(topology, cause, [{assumed: fate.opaque}]);
+  return cause && weighed(topology, cause, [!isWitnessed(cause.claim, failure, topology) && {assumed: fate.opaque}]);
 }
 
 /** The cause first. `notes` are the definitions that are asked for theirs, which decides no fault. */

@@ -5,7 +5,7 @@ import {formatPlace} from '../base/problem.ts';
 import type {Assumption, Premises, UnmodelledSetting} from '../dataplane/premises.ts';
 import {iptablesOf} from '../findings/advice/command.ts';
 import {linkStateWords} from '../findings/codes/link-down.ts';
-import {CILIUM_SENTENCES} from './cilium/assumptions.ts';
+import {CILIUM_SENTENCES, unmappedProgram} from './cilium/assumptions.ts';
 import {choiceText, hex, mapName, verdictText} from './rule-words.ts';
 import {SWITCH_SENTENCES} from './switch-words.ts';
 
@@ -69,6 +69,7 @@ const SENTENCES: {readonly [About in keyof Premises]: Sentence<About>} = {
   'stays-in-switch': ({device}, node, not) =>
     `The switch behind ${device} is taken ${not}to keep the packet from the routing of ${node}.`,
   program: ({device, name}, node) =>
+    unmappedProgram({device, name}, node) ??
     `An eBPF or tc program${name ? ` (${name})` : ''} on ${device ? `${device} of ` : ''}${node} is not modelled, and may drop, rewrite or divert the packet.`,
 
   'no-rules': ({family}, node) => `No dump shows the rules of ${node}, so none is taken to match; ${saved(family)}.`,

@@ -6,6 +6,7 @@ import {formatEnd, formatPrefix} from '../base/address.ts';
 import type {Place} from '../base/problem.ts';
 import {pointLabel} from '../capture/points.ts';
 import {isByRules} from '../dataplane/drops.ts';
+import {isOpaque} from '../dataplane/premises.ts';
 import {entryOf, routingOf, testsMark} from '../dataplane/steps.ts';
 import type {RuleStep} from '../dataplane/walk.ts';
 import {outerName} from '../findings/claims.ts';
@@ -14,7 +15,7 @@ import {runsCilium} from '../model/cilium/role.ts';
 import {bridgesWithoutFlows} from '../model/openflow/services.ts';
 import type {Topology} from '../model/topology/topology.ts';
 import {ciliumReasons} from './cilium/steps.ts';
-import {natEntryReasons} from './cilium/timeline.ts';
+import {natEntryReasons, unmodelledEndLine} from './cilium/timeline.ts';
 import type {Finding} from './finding.ts';
 import {dropReasons, dropText, natReasons} from './flow-lines.ts';
 import {unseenLine} from './namespace-lines.ts';
@@ -107,12 +108,14 @@ export function undoLine({node, kind, step, moved, hidden}: Change, early: boole
   return {kind: 'undo', node, label: moved ? 'port' : kind, text};
 }
 
-export function routeLine({node, walk, agrees}: Visit): StepLine | undefined {
+export function routeLine({node, walk, agrees, hops}: Visit): StepLine | undefined {
   const step = routingOf(walk);
   // A route to a link of the node's own says no more than the next hop's line does.
   if (!agrees || !step?.route || (!step.via && step.route.table === 'main')) return undefined;
   const {prefix, table, place} = step.route;
-  if (table === 'local') return undefined;
+  // What is not modelled may have sent it by another device than the route's.
+  const isPassedBy = walk.assumptions.some(isOpaque) && !hops.some(({point}) => point.interface === step.device);
+  if (table === 'local' || isPassedBy) return undefined;
   const text = `${prefix.length === 0 ? 'default' : formatPrefix(prefix)}${step.via ? ` via ${step.via}` : ''} dev ${step.device}${table === 'main' ? '' : ` table ${table}`}`;
   const why = step.vrf ? `in the VRF ${step.vrf}` : 'chosen by a routing rule';
   const reasons = step.rule && table !== 'main' ? [{text: why, place: step.rule}] : [];
@@ -136,8 +139,11 @@ function loggedEndLine({node, packet: {drop}}: LogEntry): StepLine | undefined {
   return {kind: 'drop', node, label: rejects ? 'REJECT' : 'DROP', text, place};
 }
 
-export function endLine(topology: Topology, {fate}: Failure, findings: readonly Finding[]): StepLine | undefined {
+export function endLine(topology: Topology, failure: Failure, findings: readonly Finding[]): StepLine | undefined {
+  const {fate} = failure;
   const {node, walk, inFull} = fate.visit;
+  const byCilium = unmodelledEndLine(topology, failure);
+  if (byCilium) return byCilium;
   if (fate.kind === 'vanished' || fate.kind === 'lost') {
     const cause = findings.find(({code}) => LOSSES[code]);
     const why = cause && LOSSES[cause.code];

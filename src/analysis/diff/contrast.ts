@@ -4,6 +4,7 @@ import {groupBy} from '../../base/maps.ts';
 import {isPrivate} from '../../base/private-ranges.ts';
 import {dropOf, natOf, stepsOf} from '../../dataplane/steps.ts';
 import {hasAddress} from '../../model/addresses.ts';
+import {endpointAt} from '../../model/cilium/lookup.ts';
 import {Facing, facingOf} from '../../model/topology/topology.ts';
 import {type Both, both, other, type When} from './both.ts';
 import {type Counterparts, servicesByAddress} from './counterparts.ts';
@@ -133,11 +134,20 @@ class Routes {
   }
 }
 
+/** Cilium's policies follow a client's identity, so what they do to two unlike clients says nothing of the nodes. */
+function differByIdentity(walked: Both<Behaviour>): boolean {
+  const [one, another] = walked.map(({start: {node, arrival}}) =>
+    node.cilium && arrival.header.src ? endpointAt(node.cilium, arrival.header.src)?.identity : undefined,
+  );
+  const isDenied = walked.some(({ways}) => ways.some(way => dropOf(lastOf(way))?.cause === 'cilium-policy'));
+  return isDenied && (one === undefined || one !== another);
+}
+
 export function contrastOf(counterparts: Counterparts, walked: Both<Behaviour>): Contrast | undefined {
   // A pod that is its Service's backend has no like on another node.
   const callsItself = ({start, ways}: Behaviour): boolean =>
     ways.some(({header}) => header.dst === start.arrival.header.src);
-  if (counterparts.sides.isTwoNodes && walked.some(callsItself)) return undefined;
+  if (counterparts.sides.isTwoNodes && (walked.some(callsItself) || differByIdentity(walked))) return undefined;
   const sides = both(when => ({
     ...walked[when],
     ways: walked[when].ways.map(way =>

@@ -11,6 +11,8 @@ import type {Failure} from './connection.ts';
 
 export type SeenDrop = {readonly node: string; readonly event: CiliumEvent};
 
+const NEARBY = 20;
+
 export const dropsIn = memo(({cluster}: Topology): SeenDrop[] =>
   [...cluster.nodes.values()].flatMap(({name: node, cilium}) =>
     (cilium?.events ?? []).flatMap(event => (event.kind === 'drop' ? {node, event} : [])),
@@ -36,6 +38,18 @@ export function dropsOf(topology: Topology, protocol: number, forms: readonly En
     }),
   );
   return [...new Set(found)];
+}
+
+/** The line of a drop does not say in which direction. That of the policy's verdict, just before it, does. */
+export function directionOf(topology: Topology, {node, event}: SeenDrop): CiliumEvent['direction'] {
+  const events = topology.stateOf(node).cilium?.events ?? [];
+  const at = events.indexOf(event);
+  const isItsVerdict = ({kind, src, dst}: CiliumEvent): boolean =>
+    kind === 'verdict' &&
+    src.port === event.src.port &&
+    dst.port === event.dst.port &&
+    src.address === event.src.address;
+  return event.direction ?? events.slice(Math.max(0, at - NEARBY), at).findLast(isItsVerdict)?.direction;
 }
 
 /** A drop in a node that the packet is seen to have left is that of another try. */

@@ -35,6 +35,11 @@ export function isModelled({fate}: Failure, {node, event}: SeenDrop): boolean {
     : drop?.cause === 'cilium-no-backend' && isForNoBackend(event);
 }
 
+export function isWitnessed({evidence}: Claim, failure: Failure, topology: Topology): boolean {
+  const seen = dropOfFailure(topology, failure);
+  return !!seen && !!evidence?.includes(seen.event.place);
+}
+
 /** A record settles what the maps leave open. If it tells of another drop, that is the cause and this claim is none. */
 export function withWitness(claim: Claim | undefined, failure: Failure, topology: Topology): Claim | undefined {
   const seen = claim && dropOfFailure(topology, failure);

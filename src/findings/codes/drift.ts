@@ -155,6 +155,7 @@ const SYMPTOMS = [
   'no-masquerade',
   'routing-loop',
   'ttl-exceeded',
+  'cilium-drop',
 ];
 
 /** A rule that is out of date chose the server. */

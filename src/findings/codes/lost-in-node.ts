@@ -3,6 +3,7 @@ import {bypassesStack, runsCilium} from '../../model/cilium/role.ts';
 import {lostWhileEncrypted} from '../advice/ciphers.ts';
 import {showLegacyRules, showRules} from '../advice/command.ts';
 import {watchDrops} from '../cilium/agent.ts';
+import {endsUnmapped, lostUnmapped} from '../cilium/unmapped.ts';
 import {packetName, pointName} from '../claims.ts';
 import type {Definition} from '../definition.ts';
 import {isSwitched, lookInSwitch} from '../switch/advice.ts';
@@ -17,6 +18,7 @@ export const lostInNode: Definition = {
     if (fate.kind !== 'vanished') return undefined;
     if (fate.encryption && fate.visit.node !== last.point.node)
       return lostWhileEncrypted(failure, fate.encryption, fate.absent);
+    if (endsUnmapped(topology, failure)) return lostUnmapped(topology, failure);
     const {node, walk, changes} = fate.visit;
     const state = topology.stateOf(node);
     const {rules, sysctls} = state;

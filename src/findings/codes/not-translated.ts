@@ -2,7 +2,9 @@ import {formatEnd} from '../../base/address.ts';
 import {lastWalkOf} from '../../dataplane/journey.ts';
 import {isOpaque} from '../../dataplane/premises.ts';
 import {routingOf, setsMark, stepsOf} from '../../dataplane/steps.ts';
+import {runsCilium} from '../../model/cilium/role.ts';
 import {objectName} from '../../model/cluster.ts';
+import {AGENT_DUMPS, inAgent, lackingMaps} from '../cilium/agent.ts';
 import type {Definition} from '../definition.ts';
 
 export const notTranslated: Definition = {
@@ -21,11 +23,19 @@ export const notTranslated: Definition = {
     const frontend = route || isByFlows ? topology.serviceAt(walk.header.protocol, walk.header) : undefined;
     if (!frontend || frontend.as === 'NodePort' || frontend.as === 'external IP') return undefined;
     const {as, service} = frontend;
+    const state = topology.stateOf(walk.node);
+    if (runsCilium(state) && !state.cilium?.lb?.whole && !state.cilium?.services?.whole)
+      return {
+        node: walk.node,
+        isNote: true,
+        message: `Cilium on ${walk.node} would translate ${formatEnd(walk.header, 'dst')}, but no dump shows to what, so this is not the packet's real way.`,
+        fix: `Add the output of ${[...new Set([AGENT_DUMPS.lb[0], ...lackingMaps(state)])].join(', ')} ${inAgent(walk.node)}, or a sysdump.`,
+      };
     const mayBeProxied = as === 'LoadBalancer' && service.hidden.includes('ipMode');
     return {
       node: walk.node,
       isNote: as !== 'ClusterIP' || !!service.ignoredFor,
-      message: `No ${isByFlows ? 'flow or rule' : topology.stateOf(walk.node).cilium?.lb ? 'map or rule' : 'rule'} on ${walk.node} translates ${formatEnd(walk.header, 'dst')}, the ${as} address of Service ${objectName(service)}, so the packet leaves the node still addressed to it.`,
+      message: `No ${isByFlows ? 'flow or rule' : state.cilium ? 'map or rule' : 'rule'} on ${walk.node} translates ${formatEnd(walk.header, 'dst')}, the ${as} address of Service ${objectName(service)}, so the packet leaves the node still addressed to it.`,
       restsOn: [{unless: 'Something that no dump shows may translate it.'}],
       fix: service.ignoredFor
         ? `The Service's label service.kubernetes.io/${service.ignoredFor === 'headless' ? '' : 'service-'}${service.ignoredFor} keeps kube-proxy from serving it. If another proxy should, look at that one.`

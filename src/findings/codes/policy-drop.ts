@@ -1,4 +1,4 @@
-import {dropOfFailure} from '../../analysis/explain/cilium-events.ts';
+import {directionOf, dropOfFailure} from '../../analysis/explain/cilium-events.ts';
 import {formatEnd} from '../../base/address.ts';
 import {protocolName} from '../../base/protocols.ts';
 import type {Drop} from '../../dataplane/drops.ts';
@@ -7,6 +7,7 @@ import {objectName} from '../../model/cluster.ts';
 import {lackingMaps} from '../cilium/agent.ts';
 import {type Denial, inPolicyTerms} from '../cilium/denial.ts';
 import {identityName} from '../cilium/names.ts';
+import {isolatedUnmapped} from '../cilium/unmapped.ts';
 import {isByDenyRule, isByPolicy, witnessName} from '../cilium/witness.ts';
 import {dropClaim} from '../claims.ts';
 import type {Definition} from '../definition.ts';
@@ -62,10 +63,11 @@ export const policyDrop: Definition = {
     return {...claim, evidence: [...drop.evidence.slice(0, 1), ...evidence, ...drop.evidence.slice(1)]};
   },
 
-  /** The maps do not lead to it, and it was recorded. */
+  /** The maps do not lead to it. */
   ofFailure(failure, {topology}) {
     const seen = dropOfFailure(topology, failure);
-    if (!seen || !isByPolicy(seen.event)) return undefined;
+    if (!seen) return isolatedUnmapped(topology, failure);
+    if (!isByPolicy(seen.event)) return undefined;
     const {node, event} = seen;
     const state = topology.stateOf(node);
     const {last, fate, replay} = failure;
@@ -73,12 +75,10 @@ export const policyDrop: Definition = {
     const isOwn = (address: string): boolean =>
       topology.podHomeOf(address) === node || !!(state.cilium && endpointAt(state.cilium, address));
     const direction =
-      event.direction ?? (isOwn(ends.src) === isOwn(ends.dst) ? undefined : isOwn(ends.src) ? 'egress' : 'ingress');
-    const lacking = lackingMaps(state);
+      directionOf(topology, seen) ??
+      (isOwn(ends.src) === isOwn(ends.dst) ? undefined : isOwn(ends.src) ? 'egress' : 'ingress');
     const maps =
-      lacking.length > 0
-        ? `The maps would tell more: ${lacking.join(', ')}.`
-        : 'The saved maps do not lead to that drop, so they may be of another moment.';
+      lackingMaps(state).length > 0 ? '' : 'The saved maps do not lead to that drop, so they may be of another moment.';
     const told = `${witnessName(event)} shows "${event.detail}".`;
     if (!direction)
       return {
@@ -103,8 +103,8 @@ export const policyDrop: Definition = {
       node,
       message: sentences(messageOf(denial, own.name, terms?.because ?? 'a policy denies it'), terms?.more, told, maps),
       fix: terms?.fix,
-      evidence: [event.place, ...(terms?.evidence ?? [])],
-      citesOwnRecord: true,
+      evidence: [...(terms?.evidence ?? []), event.place],
+      citesOwnRecord: !terms?.evidence?.length,
     };
   },
 };

@@ -43,6 +43,15 @@ const FEATURES: Readonly<Record<CiliumPremises['cilium-unmodelled']['feature'], 
     'dsr-ipip': ["Cilium's direct server return by IPIP", 'send the packet in a tunnel'],
   };
 
+/** Undefined for a program that is not Cilium's, by its name or its device's. */
+export const unmappedProgram = (
+  {device = '', name}: {device?: string; name?: string},
+  node: string,
+): string | undefined =>
+  (name ? name.startsWith('cil_') : /^(?:cilium_|lxc[\da-f]{12}$)/.test(device))
+    ? `No dump shows the maps of Cilium on ${node}, which may drop, rewrite or divert the packet; \`cilium sysdump\` or \`hopline collect\` saves them.`
+    : undefined;
+
 export const CILIUM_SENTENCES: Sentences = {
   'cilium-map'({map, endpoint, part}, node, not) {
     const [name, taken, command] = MAPS[map];

@@ -58,7 +58,8 @@ export function ciliumLine(step: CiliumStep, state?: NodeState) {
     return {kind: 'route', stage: 'BPF', text, because, place} as const;
   }
   const {direction, endpoint, row, map, audited} = step;
-  const matched = row && `${row.deny ? 'Deny' : 'Allow'} ${row.identity === 0 ? 'anyone' : 'it'} on ${portWords(row)}`;
+  const matched =
+    row && `${row.deny ? 'Deny' : 'Allow'} ${row.identity === 0 ? 'anyone' : 'that identity'} on ${portWords(row)}`;
   const text = `endpoint ${endpoint.id}: ${matched ?? 'no row'}${audited ? ', but only audited' : ''}`;
   return {
     kind: 'rule',

@@ -1,6 +1,7 @@
 // The lines that Cilium adds to a timeline.
 
-import type {Connection} from '../../analysis/explain/connection.ts';
+import {dropOfFailure} from '../../analysis/explain/cilium-events.ts';
+import type {Connection, Failure} from '../../analysis/explain/connection.ts';
 import type {Change} from '../../analysis/explain/rewrites.ts';
 import {type SocketCall, socketCallsOf} from '../../analysis/explain/socket-calls.ts';
 import {formatEndpoint} from '../../base/address.ts';
@@ -8,7 +9,9 @@ import {groupBy} from '../../base/maps.ts';
 import type {Place} from '../../base/problem.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
 import {isWildcard, rowAddress, serviceOfRow} from '../../findings/cilium/names.ts';
-import {witnessName} from '../../findings/cilium/witness.ts';
+import {endsUnmapped} from '../../findings/cilium/unmapped.ts';
+import {isModelled, witnessName} from '../../findings/cilium/witness.ts';
+import {inQuotes} from '../../findings/logged-drops.ts';
 import {labelsOf} from '../../model/cilium/identities.ts';
 import {natEntries} from '../../model/cilium/lookup.ts';
 import {labelWords} from '../../model/cilium-policy.ts';
@@ -91,4 +94,18 @@ export function natEntryReasons(
   const entries = cilium && side === 'src' && step?.bpf ? natEntries(cilium, step.before.protocol, before) : [];
   const entry = entries.find(({kind, to}) => kind === 'OUT' && to.address === after.src);
   return entry ? [{text: 'as its entry in the NAT map shows', place: entry.place}] : [];
+}
+
+/** Where a packet ends that the maps do not lead to a drop. */
+export function unmodelledEndLine(topology: Topology, failure: Failure): StepLine | undefined {
+  const seen = dropOfFailure(topology, failure);
+  if (seen && !isModelled(failure, seen)) {
+    const {node, event} = seen;
+    const text = `on ${node}: ${witnessName(event)} shows ${inQuotes(event.detail)}`;
+    return {kind: 'drop', node, label: 'DROP', text, place: event.place};
+  }
+  const {kind, visit} = failure.fate;
+  return kind === 'vanished' && endsUnmapped(topology, failure)
+    ? {kind: 'lost', node: visit.node, label: 'LOST', text: `not seen again after Cilium on ${visit.node} took it`}
+    : undefined;
 }

@@ -1,0 +1,58 @@
+// A packet that ends on a node which runs Cilium, and whose maps the input lacks.
+
+import type {Failure} from '../../analysis/explain/connection.ts';
+import {listOf} from '../../base/words.ts';
+import {objectName} from '../../model/cluster.ts';
+import {admits, policiesSelecting} from '../../model/network-policy.ts';
+import {Facing, type Topology} from '../../model/topology/topology.ts';
+import {packetName, pointName} from '../claims.ts';
+import type {Claim} from '../definition.ts';
+import {inAgent, lackingMaps, watchDrops} from './agent.ts';
+
+/** Its last sighting is on the way into such a node, so the model's way on from there is only the kernel's. */
+export const endsUnmapped = (topology: Topology, {fate, last}: Failure): boolean =>
+  fate.opaque.length > 0 &&
+  last.direction !== 'out' &&
+  last.point.node === fate.visit.node &&
+  lackingMaps(topology.stateOf(fate.visit.node)).length > 0;
+
+const saveMaps = (topology: Topology, node: string): string =>
+  `Add the output of ${lackingMaps(topology.stateOf(node)).join(', ')} ${inAgent(node)}, or a sysdump. ${watchDrops(node)}`;
+
+const lastSeen = (failure: Failure): string =>
+  `The ${packetName(failure)} is last seen at ${pointName(failure.last)}, where Cilium takes it`;
+
+export const lostUnmapped = (topology: Topology, failure: Failure): Claim => ({
+  node: failure.fate.visit.node,
+  tells: 'place',
+  message: `${lastSeen(failure)}.`,
+  fix: saveMaps(topology, failure.fate.visit.node),
+});
+
+/** The NetworkPolicy objects isolate a pod of that node, and none admits the request. */
+export function isolatedUnmapped(topology: Topology, failure: Failure): Claim | undefined {
+  const {what, last, fate} = failure;
+  if (what !== 'request' || !endsUnmapped(topology, failure)) return undefined;
+  const [{node}, {objects}] = [fate.visit, topology.cluster];
+  const [client, server] = [last.src, last.dst].map(address => ({address, pod: topology.podAt(address)}));
+  // Policy applies after the translation of a Service, which is not known.
+  if (topology.serviceAt(last.protocol, last) || topology.ownerOf(last.src) === node) return undefined;
+  const flow = {protocol: last.protocol, port: last.dport, client, server};
+  const isFromPod = topology.facing(last.point) === Facing.Pod;
+  for (const [direction, pod] of [
+    ['egress', isFromPod ? client.pod : undefined],
+    ['ingress', server.pod],
+  ] as const) {
+    const policies = (pod?.node === node && policiesSelecting(objects, pod, direction)) || [];
+    if (pod && policies.length > 0 && policies.every(policy => admits(objects, policy, direction, flow) === false))
+      return {
+        node,
+        tells: 'guess',
+        message: `${lastSeen(failure)}, and no NetworkPolicy that selects pod ${objectName(pod)} admits this ${direction} (${listOf(policies.map(objectName))}).`,
+        restsOn: [{unless: 'A CiliumNetworkPolicy may admit it.'}],
+        fix: saveMaps(topology, node),
+        evidence: policies.map(({place}) => place),
+      };
+  }
+  return undefined;
+}

@@ -28,7 +28,7 @@ export const LIMITS = {
   lineLength: 2 ** 20,
   ruleNesting: 64,
   dumpBytes: 500 * 2 ** 20,
-  dumpLines: 5_000_000,
+  dumpLines: 12_000_000,
   /** Of one dump of rules, routes or the like, each line of which becomes an object. */
   entryLines: 2_000_000,
   outputsInFile: 100_000,

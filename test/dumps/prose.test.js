@@ -241,7 +241,7 @@ test('a file with too many lines or commands gets a message, and the rest is use
   });
   assert.deepEqual(problemsOf(evidence), [
     'a/commands: has more than the limit of 100,000 commands or dumps for one file',
-    'a/numbers: has more than the limit of 5,000,000 lines for a dump',
+    'a/numbers: has more than the limit of 12,000,000 lines for a dump',
     'a/rules: has more than the limit of 2,000,000 lines of rules or routes in one dump',
   ]);
   assert.ok(evidence.cluster.nodes.get('a').allAddressesKnown);

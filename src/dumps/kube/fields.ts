@@ -82,7 +82,8 @@ export type Kind = keyof typeof FIELDS;
 export const isKind = (kind: unknown): kind is Kind => typeof kind === 'string' && Object.hasOwn(FIELDS, kind);
 
 function keep(value: unknown, fields: Fields): unknown {
-  if (fields === true || typeof value !== 'object' || value === null) return value;
+  if (fields === true || typeof value !== 'object') return value;
+  if (value === null) return undefined;
   if (Array.isArray(value)) return value.map(element => keep(element, fields) ?? {});
   const kept = Object.entries(fields).map(([name, inner]) => [name, keep(Reflect.get(value, name), inner)]);
   const present = kept.filter(([, each]) => each !== undefined);

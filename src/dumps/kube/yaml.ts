@@ -3,6 +3,7 @@ import {createRequire} from 'node:module';
 import {objectOf} from '../json.ts';
 import {asListing, isKubeObject, type KubeItem} from './item.ts';
 import type {KubeDialect} from './kube-dialect.ts';
+import {linesRead} from './yaml-fields.ts';
 
 const ANNOTATION = /^flannel\.alpha\.coreos\.com\/[\w-]+: /;
 
@@ -15,7 +16,7 @@ export const kubeYaml: KubeDialect = {
     const items: KubeItem[] = [];
     const spans = objectSpans(lines);
     // The API server's lists name the kind once, as in PodList.
-    const lists = lines.flatMap(line => /^kind: (\w*)List$/.exec(line)?.[1] ?? []);
+    const lists = lines.filter(line => line.startsWith('kind: ')).flatMap(line => /^kind: (\w*)List$/.exec(line)?.[1] ?? []);
     const apiVersion = lines.find(line => line.startsWith('apiVersion: '))?.slice('apiVersion: '.length);
     const shared = lists.length === 1 && lists[0] ? {apiVersion, kind: lists[0]} : undefined;
     for (const [from, to] of spans) {
@@ -23,14 +24,15 @@ export const kubeYaml: KubeDialect = {
         skip(from, 'an annotation alone does not name its node; give kubectl get nodes -o yaml');
         continue;
       }
+      const read = linesRead(lines, from, to, shared?.kind) ?? Array.from({length: to - from}, (_, at) => from + at);
       try {
-        const parsed = load(withoutManagedFields(lines.slice(from, to)).join('\n'), {schema: JSON_SCHEMA});
+        const parsed = load(read.map(index => lines[index]).join('\n'), {schema: JSON_SCHEMA});
         const value = Array.isArray(parsed) ? {...shared, ...objectOf(parsed[0])} : objectOf(parsed);
         if (isKubeObject(value)) items.push({value, place: {file, line: firstLine + from}});
         else if (!`${value.kind}`.endsWith('List')) skip(from, 'an object without its kind or metadata');
       } catch (error) {
         const {reason, mark} = error as {reason?: string; mark?: {line: number}};
-        skip(Math.min(from + (mark?.line ?? 0), to - 1), `damaged YAML (${reason}); the object is left out`);
+        skip(read[mark?.line ?? 0] ?? to - 1, `damaged YAML (${reason}); the object is left out`);
       }
     }
     // kubectl ends a list with its kind, so one without that line was cut.
@@ -39,21 +41,14 @@ export const kubeYaml: KubeDialect = {
   },
 };
 
-/** They are most of an object as the API server gives it. Their lines are kept blank, so that an error has its line. */
-function withoutManagedFields(lines: string[]): string[] {
-  const start = lines.findIndex(line => /^ {2,4}managedFields:$/.test(line));
-  const indent = lines[start]?.indexOf('m');
-  for (let at = start + 1; start >= 0 && at < lines.length && lines[at].search(/[^ -]/) > indent; at++) lines[at] = '';
-  return lines;
-}
-
 /** The first and past-the-last line of each document, or of each member where a document is a list. */
 function objectSpans(lines: readonly string[]): [number, number][] {
   const spans: [number, number][] = [];
   let open: [number, number] | undefined;
   let inList = lines.find(line => line !== '')?.startsWith('- ') ?? false;
   let memberMark = inList ? '- ' : undefined;
-  for (const [index, line] of lines.entries()) {
+  for (let index = 0; index < lines.length; index++) {
+    const line = lines[index];
     if (line.startsWith('items:')) {
       if (open && !inList) spans.pop();
       [open, inList, memberMark] = [undefined, true, /^ *- /.exec(lines[index + 1] ?? '')?.[0]];

@@ -2,6 +2,7 @@ import type {Address, Family, Prefix} from '../base/address.ts';
 import type {Place} from '../base/problem.ts';
 import type {CiliumState} from './cilium/state.ts';
 import type {Listing, WireGuardDevice, XfrmPolicy, XfrmState} from './ciphers.ts';
+import type {ConntrackTable} from './conntrack.ts';
 import type {Containers} from './containers.ts';
 import type {FirewalldZone, UfwRule} from './firewall.ts';
 import type {Ovn} from './ovn/rows.ts';
@@ -225,15 +226,6 @@ export type IpvsConnection = {
   readonly place: Place;
 };
 
-export type ConntrackEntry = {
-  readonly protocol: number;
-  readonly state?: string;
-  readonly original: Tuple;
-  readonly reply: Tuple;
-  readonly zone?: number;
-  readonly place: Place;
-};
-
 /** `address` is `*` for any of either family, and `port` null for any. */
 export type SocketEnd = {readonly address: Address; readonly port: number | null; readonly device?: string};
 
@@ -308,7 +300,7 @@ export type NodeState = {
   xfrmPolicies?: Listing<XfrmPolicy>;
   xfrmStates?: Listing<XfrmState>;
   cilium?: CiliumState;
-  conntrack?: ConntrackEntry[];
+  conntrack?: ConntrackTable;
   sockets?: Socket[];
   containers?: Containers;
   /** All of the input's, since their dumps may be taken anywhere. */

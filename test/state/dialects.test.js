@@ -216,7 +216,7 @@ Timeout (tcp tcpfin udp): 900 120 300`);
 test('conntrack entries in every layout', async () => {
   const {conntrack} = await readWhole(SAMPLES.conntrack);
   assert.deepEqual(
-    conntrack.map(({protocol, state, original, reply}) =>
+    [...conntrack].map(({protocol, state, original, reply}) =>
       [protocol, state, ...[original, reply].flatMap(Object.values)].join(' '),
     ),
     [
@@ -239,7 +239,7 @@ test('conntrack events are one entry, and a redacted one is located', async () =
 [DESTROY] tcp      6 ${there} ${back} [ASSURED]
 tcp      6 10 CLOSE src=<SRC IP A> dst=10.88.0.7 sport=1 dport=80 ${back}`);
   assert.deepEqual(
-    conntrack.map(({place}) => place.line),
+    [...conntrack].map(({place}) => place.line),
     [3],
   );
   assert.deepEqual(problems, ['worker-a/dump.txt:4: line skipped: not understood as output of conntrack']);

@@ -133,7 +133,7 @@ const GROUPS = [
   ],
   [
     'conntrack',
-    node => node.conntrack.filter(entry => entry.original.sport === 40000),
+    node => [...node.conntrack].filter(entry => entry.original.sport === 40000),
     '10.77.2.3',
     ['conntrack -L 2>&1', 'conntrack -L -o extended'],
   ],

@@ -1,9 +1,10 @@
 // What WireGuard and IPsec share: the outer packet takes the place of the one inside, which may be a tunnel's, and gives it back.
 
-import {type Address, familyOf, reversed, sameEnds} from '../../base/address.ts';
+import {type Address, familyOf, reversed} from '../../base/address.ts';
 import type {Place} from '../../base/problem.ts';
 import {Proto} from '../../base/protocols.ts';
 import {isCipher} from '../../model/ciphers.ts';
+import {entryByArrival} from '../../model/entries.ts';
 import type {NodeState} from '../../model/node.ts';
 import {CtState} from '../../model/rule.ts';
 import {envelopeOf, guessOnce, type Run, record} from '../engine/run.ts';
@@ -21,7 +22,7 @@ function isKeptOpen(node: NodeState, outer: Header): boolean {
   const peers = node.wireguard?.flatMap(({port, peers}) => (port === outer.dport ? peers : [])) ?? [];
   return (
     peers.some(({keepsAlive, endpoint}) => keepsAlive && endpoint?.address === outer.src) ||
-    !!node.conntrack?.some(({protocol, original}) => protocol === outer.protocol && sameEnds(original, reversed(ends)))
+    !!entryByArrival(node, outer.protocol, reversed(ends))
   );
 }
 

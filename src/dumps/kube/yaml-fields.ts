@@ -26,7 +26,12 @@ function kindIn(lines: readonly string[], from: number, to: number): string | un
 }
 
 /** The indexes of the lines of one object that hopline reads; undefined where that cannot be told without parsing it. */
-export function linesRead(lines: readonly string[], from: number, to: number, kindOfList?: string): number[] | undefined {
+export function linesRead(
+  lines: readonly string[],
+  from: number,
+  to: number,
+  kindOfList?: string,
+): number[] | undefined {
   const kind = kindIn(lines, from, to) ?? kindOfList;
   if (!isKind(kind)) return undefined;
   const root: Fields = {apiVersion: true, kind: true, ...FIELDS[kind]};

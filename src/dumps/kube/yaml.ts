@@ -16,7 +16,9 @@ export const kubeYaml: KubeDialect = {
     const items: KubeItem[] = [];
     const spans = objectSpans(lines);
     // The API server's lists name the kind once, as in PodList.
-    const lists = lines.filter(line => line.startsWith('kind: ')).flatMap(line => /^kind: (\w*)List$/.exec(line)?.[1] ?? []);
+    const lists = lines
+      .filter(line => line.startsWith('kind: '))
+      .flatMap(line => /^kind: (\w*)List$/.exec(line)?.[1] ?? []);
     const apiVersion = lines.find(line => line.startsWith('apiVersion: '))?.slice('apiVersion: '.length);
     const shared = lists.length === 1 && lists[0] ? {apiVersion, kind: lists[0]} : undefined;
     for (const [from, to] of spans) {

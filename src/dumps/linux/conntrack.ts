@@ -1,5 +1,6 @@
 // conntrack -L and -E, /proc/net/nf_conntrack, and the entries that kube-proxy logs.
 import {parseAddress} from '../../base/address.ts';
+import {ConntrackTable} from '../../model/conntrack.ts';
 import type {Tuple} from '../../model/node.ts';
 import {dialect, startsWithAny} from '../dialect.ts';
 
@@ -17,7 +18,7 @@ export const conntrack = dialect({
   grammar: {prints: /^(?:have )?been /},
   deferred: 'conntrack',
   open(node) {
-    node.conntrack ??= [];
+    node.conntrack ??= new ConntrackTable();
     const entries = node.conntrack;
     // Events tell of one entry several times, and the last word stands.
     const announced = new Map<string, number>();
@@ -36,7 +37,7 @@ export const conntrack = dialect({
         announced.set(key, index);
       }
       const zone = Number(/ zone=(\d+)/.exec(line)?.[1] ?? 0);
-      entries[index] = {protocol: Number(protocol), state, original, reply, ...(zone && {zone}), place};
+      entries.put({protocol: Number(protocol), state, original, reply, zone, place}, index);
       return true;
     };
   },

@@ -2,6 +2,7 @@
 
 import {parseAddress} from '../../base/address.ts';
 import {protocolNumber} from '../../base/protocols.ts';
+import {ConntrackTable} from '../../model/conntrack.ts';
 import type {Tuple} from '../../model/node.ts';
 import {dialect, startsWithAny} from '../dialect.ts';
 import {ovsCommand, ovsOf, portOf} from './listings.ts';
@@ -55,7 +56,7 @@ export const dpctlConntrack = dialect({
   grammar: {marksOnly: true},
   deferred: 'conntrack',
   open(node) {
-    node.conntrack ??= [];
+    node.conntrack ??= new ConntrackTable();
     const entries = node.conntrack;
     return (line, place) => {
       const [, name, ...tuples] = ENTRY.exec(line) ?? [];
@@ -63,7 +64,7 @@ export const dpctlConntrack = dialect({
       if (!original || !reply) return false;
       const [protocol, state] = [protocolNumber(name), /\bstate(?:_orig)?=(\w+)/.exec(line)?.[1]];
       const zone = Number(/,zone=(\d+)/.exec(line)?.[1] ?? 0);
-      if (protocol !== undefined) entries.push({protocol, state, original, reply, zone, place});
+      if (protocol !== undefined) entries.put({protocol, state, original, reply, zone, place});
       return true;
     };
   },

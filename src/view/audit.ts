@@ -57,7 +57,7 @@ const gapWords = ({family, name}: Particulars): Record<Gap, [what: string, needs
   'way to pods': ['whether pods on other nodes can be reached', 'whole dumps of the routes and tunnels on the way'],
   flows: ['Services against flows', `a local pod whose packets get that far, and whole dumps: ${SWITCH_DUMPS}`],
   plugin: ['endpoints that differ by a hint or traffic policy', 'to know whether the network plugin heeds it'],
-  switch: ['what Open vSwitch does, with Services too', `for each bridge ${SWITCH_DUMPS}`],
+  switch: ['Services and all else that Open vSwitch handles', SWITCH_DUMPS],
   'denied pods': [
     'the way to pods that a flow shields, as for a network policy',
     '`hopline trace` from a client that it admits',

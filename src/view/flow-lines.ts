@@ -39,6 +39,9 @@ function sourceOfNat(state: NodeState, step: NatStep): Why | undefined {
   const nat = logical && natOfRouter(state, logical, inner, outer);
   if (nat)
     return {text: `${nat.type} of ${nat.logical}${nat.router ? ` on router ${nat.router}` : ''}`, place: nat.place};
+  if (logical?.match.includes('force_snat_for_lb'))
+    return {text: `${logical.datapath ?? 'the router'} hides the clients of its load balancers`, place: logical.place};
+  if (side === 'src' && before.src === before.dst) return {text: 'the backend is the client itself'};
   const isBalanced = side === 'dst' && (logical ? isBalancerStage(logical) : lookups.some(({bucket}) => bucket));
   const vip = isBalanced ? vipAt(state, before, place) : undefined;
   return vip ? {text: balancerName(vip), place: vip.place} : logical && logicalWhy(logical);
@@ -110,8 +113,23 @@ function tableLabel(state: NodeState | undefined, {table, flow, bucket}: Lookup)
     : `${typeof table === 'number' ? 'table ' : ''}${table}${stage ? ` ${stage}` : ''}`;
 }
 
+function bridgeBeyond(
+  state: NodeState | undefined,
+  {port, direction}: SwitchStep & {kind: 'port'},
+): string | undefined {
+  const ports = state?.ovs?.ports;
+  return direction === 'out' ? ports?.get(ports.get(port)?.peer ?? '')?.bridge : undefined;
+}
+
 export function switchLine(state: NodeState | undefined, step: SwitchStep, bridge: string): Line {
-  if (step.kind === 'port') return {kind: 'route', stage: step.bridge, text: `${step.direction} by ${step.port}`};
+  if (step.kind === 'port') {
+    const beyond = bridgeBeyond(state, step);
+    return {
+      kind: 'route',
+      stage: step.bridge,
+      text: beyond ? `by a patch port to ${beyond}` : `${step.direction} by ${step.port}`,
+    };
+  }
   if (step.kind === 'track') {
     const states = Object.entries(CT_STATES).flatMap(([name, bit]) => (step.state & bit && name !== 'trk' ? name : []));
     const owner = step.zone === undefined ? undefined : state?.ovs?.zones.get(step.zone);
@@ -137,4 +155,5 @@ export const isSwitchStep = (step: {kind: string} | undefined): step is SwitchSt
 /** It neither translated the packet nor decided on it. A translation has a line of its own. */
 export const isPlumbing = (state: NodeState | undefined, step: SwitchStep): boolean =>
   step.kind === 'track' ||
+  (step.kind === 'port' && !bridgeBeyond(state, step)) ||
   (step.kind === 'lookup' && step.role !== 'verdict' && !(state && admittingAcl(state, step.lookup)));

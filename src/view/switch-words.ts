@@ -1,19 +1,34 @@
 // What a walk through Open vSwitch takes for granted, in words.
 
+import {groupBy} from '../base/maps.ts';
 import {formatPlace, type Place} from '../base/problem.ts';
+import {listOf} from '../base/words.ts';
 import type {SwitchPremises} from '../dataplane/ovs/facts.ts';
+import type {Cluster} from '../model/cluster.ts';
 import type {BridgeClue} from '../model/ovs.ts';
 
 type Sentences = {
   readonly [About in keyof SwitchPremises]: (premise: SwitchPremises[About], node: string, not: '' | 'not ') => string;
 };
 
-export const CLUES: Readonly<Record<BridgeClue, string>> = {
+const CLUES: Readonly<Record<BridgeClue, string>> = {
   command: 'the command',
   file: "the file's name",
   ports: 'the ports that they use',
   elimination: 'elimination',
 };
+
+/** No flow dump names its bridge. One sentence for each way in which that was told. */
+export function bridgeSentences({nodes}: Cluster): string[] {
+  const bridges = [...nodes.values()].flatMap(({ovs, collected}) =>
+    collected ? [] : [...(ovs?.bridges.values() ?? [])],
+  );
+  return [...groupBy(bridges, ({flowDump}) => flowDump?.clue)].flatMap(([clue, alike]) =>
+    clue
+      ? `the flows of ${listOf([...new Set(alike.map(({name}) => name))])} are given to their bridge by ${CLUES[clue]}`
+      : [],
+  );
+}
 
 function lackOf({lack, bridge = 'BRIDGE', port}: SwitchPremises['switch-lacks']): readonly [string, string] {
   const lacks = {

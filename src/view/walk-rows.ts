@@ -34,8 +34,8 @@ export function foldedRows({nodes}: Cluster, walk: Walk): (RuleRow | Fold)[] {
 }
 
 export function foldText({rows}: Fold): string {
-  if (isSwitchStep(rows[0].step))
-    return `${counted(rows.filter(({step}) => step?.kind === 'lookup').length, 'lookup')} on the way`;
+  const lookups = rows.filter(({step}) => step?.kind === 'lookup').length;
+  if (isSwitchStep(rows[0].step)) return lookups > 0 ? `${counted(lookups, 'lookup')} on the way` : rows[0].text;
   const misses = rows.filter(({kind}) => kind === 'miss').length;
   const chains = [...new Set(rows.map(({chain}) => chain))].slice(0, 6).join(', ');
   return `${misses > 0 ? `${counted(misses, 'rule')} did not match` : `${counted(rows.length, 'rule')} changed nothing`} in ${chains}`;

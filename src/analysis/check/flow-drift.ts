@@ -18,9 +18,8 @@ import {
   rangesOf,
 } from '../../model/frontends.ts';
 import type {NodeState} from '../../model/node.ts';
-import {virtualAddressesOn} from '../../model/openflow/services.ts';
+import {flowsOn, virtualAddressesOn} from '../../model/openflow/services.ts';
 import {vipAt} from '../../model/ovn/origin.ts';
-import {controllerOf} from '../../model/ovn/owners.ts';
 import {podsOn} from '../../model/topology/pod-network.ts';
 import {entranceFor} from '../trace/start.ts';
 import {type Difference, type Drift, differencesOf, endOfStep, excusesAmong} from './drift.ts';
@@ -41,7 +40,7 @@ export const balancesByFlows = (cluster: Cluster, node: NodeState, family: Famil
       familyOf(address) === family && frontendsAt(cluster.objects, protocol, address, port).length > 0,
   ) ||
   // Its flows may have lost every Service. Kube-OVN may leave them to kube-proxy, and has no such port.
-  (node.interfaces.has('ovn-k8s-mp0') && controllerOf(node) === 'OVN');
+  (node.interfaces.has('ovn-k8s-mp0') && flowsOn(node).length > 0);
 
 /** It was turned down before a backend could be chosen, and not for being addressed to the Service. */
 function isFiltered(walk: Walk): boolean {

@@ -4,7 +4,7 @@ import {familyOf} from '../../base/address.ts';
 import {hasPorts, protocolName} from '../../base/protocols.ts';
 import type {Header} from '../../dataplane/walk.ts';
 import {logicalPortAt} from '../../model/ovn/origin.ts';
-import {type AclOwner, holderOf} from '../../model/ovn/owners.ts';
+import {type AclOwner, addressSetsOf, holderOf} from '../../model/ovn/owners.ts';
 import type {Acl} from '../../model/ovn/rows.ts';
 import {quoted, sh} from '../advice/command.ts';
 import {isolated} from '../advice/terms/network-policies.ts';
@@ -42,16 +42,23 @@ function editObject({type, name}: AclOwner & {kind: 'object'}): string {
   return `OVN-Kubernetes keeps this ACL for ${quoted(type)} ${quoted(name)}, and would undo a change by hand. Change that object.`;
 }
 
-function ofIsolation(dropped: Dropped<'flow'>, {direction}: Acl): Terms | undefined {
+function ofIsolation(dropped: Dropped<'flow'>, {direction, place}: Acl): Terms | undefined {
   const {state, walk, topology} = dropped;
   const isIngress = direction === 'to-lport';
   const own = logicalPortAt(state, isIngress ? walk.header.dst : walk.header.src);
   const terms = isolated(dropped, isIngress ? 'ingress' : 'egress', [], own?.name.replace('_', '/'));
+  if (terms?.admitting) {
+    const peer = isIngress ? walk.header.src : walk.header.dst;
+    const sets = addressSetsOf(state, terms.admitting, direction, place);
+    if (sets.length === 0 || sets.some(({members}) => members.includes(peer))) return terms;
+    const told = `${terms.told} OVN's address set for it lacks ${peer}.`;
+    return {...terms, told, evidence: [...(terms.evidence ?? []), sets[0].place]};
+  }
   const router = isIngress && !topology.podAt(walk.header.src) ? logicalPortAt(state, walk.header.src) : undefined;
   if (!terms || router?.of !== 'router') return terms;
   return {
     ...terms,
-    told: `${terms.told} ${walk.header.src} is the router ${router.datapath}, behind whose address it hides all clients from outside.`,
+    told: `${terms.told} ${walk.header.src} is not the client: it is the address that router ${router.datapath} gives all that come through it.`,
     fix: () =>
       `To admit only some clients, set the Service's externalTrafficPolicy to Local, which keeps their addresses, and add an ipBlock for them to a NetworkPolicy that selects the pod; nodes without one of its pods then stop serving it. An ipBlock for ${walk.header.src} would admit every client that comes through that node.`,
   };

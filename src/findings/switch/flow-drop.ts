@@ -1,17 +1,14 @@
 // A drop by Open vSwitch, from the flow on to the object that it was made for.
 
-import {familyOf} from '../../base/address.ts';
-import {hasPorts, protocolName} from '../../base/protocols.ts';
-import type {Drop} from '../../dataplane/drops.ts';
-import type {Header} from '../../dataplane/walk.ts';
 import {isAclStage, showsCookies} from '../../model/ovn/origin.ts';
 import {controllerOf} from '../../model/ovn/owners.ts';
 import {quoted, sh} from '../advice/command.ts';
 import {isolated} from '../advice/terms/network-policies.ts';
-import {IF_WANTED, type Terms} from '../advice/terms/terms.ts';
+import type {Terms} from '../advice/terms/terms.ts';
 import {dropClaim, droppedPacket} from '../claims.ts';
 import type {Claim, Dropped} from '../definition.ts';
 import {inAclTerms} from './acl-terms.ts';
+import {byHand} from './by-hand.ts';
 import {aclName, endClause, isVerdict, tableName, writerOf} from './flow-words.ts';
 import {type Lineage, lineageOf} from './lineage.ts';
 import {meaningOf} from './stages.ts';
@@ -36,24 +33,6 @@ function termsOf(dropped: Dropped<'flow'>, lineage: Lineage): Terms | undefined 
   return meaning && {told: meaning.told(packet), fix: () => meaning.fix};
 }
 
-function matchFor({protocol, src, dst, dport}: Header): string {
-  const [ip, six] = familyOf(dst) === 6 ? ['ipv6', '6'] : ['nw', ''];
-  const rest = hasPorts(protocol)
-    ? [`${protocolName(protocol)}${six}`, ...(dport === null ? [] : [`tp_dst=${dport}`])]
-    : [six ? 'ipv6' : 'ip', `nw_proto=${protocol}`];
-  return [...rest, ...(src ? [`${ip}_src=${src}`] : []), `${ip}_dst=${dst}`].join();
-}
-
-/** Only the author of the flows knows what the packet should get instead, so the actions are left to them. */
-function byHand(node: string, drop: Drop<'flow'>): string {
-  const {bridge, table, flow} = drop.verdict;
-  if (!isVerdict(drop) && drop.reason !== 'miss')
-    return `Compare that flow with ${sh`ovs-ofctl show ${bridge.name}`} and ${sh`ovs-ofctl dump-groups ${bridge.name}`} on ${quoted(node)}, and mend it in whatever loads the flows.`;
-  const priority = Math.min((flow?.priority ?? 0) + 1, 0xffff);
-  const wanted = `table=${table},priority=${priority},${matchFor(drop.packet)},actions=ACTIONS`;
-  return `${IF_WANTED} add a flow for it on ${quoted(node)}, with the actions that the table gives other traffic in place of ACTIONS: ${sh`ovs-ofctl add-flow ${bridge.name} ${wanted}`}. It lasts until the switch restarts or its flows are loaded again.`;
-}
-
 function generalFix({state, drop}: Dropped<'flow'>, {logical}: Lineage): string {
   const controller = controllerOf(state);
   if (!controller && !logical) return byHand(state.name, drop);
@@ -70,7 +49,7 @@ function messageOf(dropped: Dropped<'flow'>, {acl, logical, isInferred}: Lineage
   if (!isVerdict(drop)) return `Open vSwitch on ${walk.node} drops ${packet}: ${endClause(drop)}.`;
   const verb = drop.answer ? `rejects ${packet} with ${drop.answer}` : `drops ${packet}`;
   const source = acl
-    ? `${aclName(acl)}${dropped.state.ovn && !acl.name ? ` (${acl.match})` : ''}`
+    ? `${aclName(acl)}${acl.name ? '' : ` (${acl.match})`}`
     : logical && `the logical flow (${logical.match}) of ${logical.stage}`;
   const made = source ? ` It is ${isInferred ? 'taken to be ' : ''}made from ${source}.` : '';
   return `A flow in ${tableName(drop.verdict)} on ${walk.node} ${verb}.${made}`;

@@ -54,4 +54,5 @@ export const isVerdict = ({reason, answer}: Drop<'flow'>): boolean =>
   reason === 'flow' || (reason === 'controller' && answer !== undefined);
 
 /** Completes "The node drops the packet: …". */
-export const endClause = ({reason, last}: Drop<'flow'>): string => ENDS[reason](tableName(last));
+export const endClause = ({reason, last, answer}: Drop<'flow'>): string =>
+  answer ? `a flow in ${tableName(last)} has the controller answer with ${answer}` : ENDS[reason](tableName(last));

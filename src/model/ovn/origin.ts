@@ -21,7 +21,7 @@ const preferring = <Row>(rows: readonly Row[], test: (row: Row) => unknown): rea
   rows.some(test) ? rows.filter(test) : rows;
 
 /** With interconnect, the dumps of a node's own databases lie beside its flows. */
-const nearest = <Row extends {place: Place}>(rows: readonly Row[], {file}: Place): readonly Row[] =>
+export const nearest = <Row extends {place: Place}>(rows: readonly Row[], {file}: Place): readonly Row[] =>
   preferring(rows, ({place}) => dirname(place.file) === dirname(file));
 
 const agreed = <Row>(rows: readonly Row[], gist: (row: Row) => unknown): Row | undefined =>

@@ -1,7 +1,10 @@
 // Which program wrote the flows of a node, and for which of its objects it wrote an ACL. These only inform the wording.
 
+import type {Place} from '../../base/problem.ts';
+import type {NetworkPolicy} from '../network-policy.ts';
 import type {NodeState} from '../node.ts';
-import type {Acl, PortGroup} from './rows.ts';
+import {nearest} from './origin.ts';
+import type {Acl, AddressSet, PortGroup} from './rows.ts';
 
 export type AclOwner =
   /** The default deny of the pods that NetworkPolicies select. It is of no one policy. */
@@ -36,6 +39,19 @@ export function ownerOfAcl(node: NodeState, acl: Acl): AclOwner | undefined {
   if (acl.ids?.has('default-deny-policy-type') || (isBare && ids?.has('np'))) return {kind: 'isolation'};
   if (!type || !name || ids !== acl.ids) return undefined;
   return {kind: 'object', type, name, rule: ids?.get('gress-index') ?? ids?.get('rule-index')};
+}
+
+/** The sets of peers that the ACLs of a NetworkPolicy test. */
+export function addressSetsOf(
+  {ovn}: NodeState,
+  {namespace, name}: NetworkPolicy,
+  direction: Acl['direction'],
+  near: Place,
+): readonly AddressSet[] {
+  const acls =
+    ovn?.acls.filter(acl => acl.direction === direction && acl.ids?.get(NAME) === `${namespace}:${name}`) ?? [];
+  const names = new Set(acls.flatMap(({match}) => match.match(/(?<=\$)\w+/g) ?? []));
+  return nearest(ovn?.addressSets.filter(set => names.has(set.name)) ?? [], near);
 }
 
 export type Controller = 'OVN' | 'Antrea';

@@ -4,6 +4,7 @@ import {pointLabel} from '../../capture/points.ts';
 import type {Evidence} from '../../input/evidence.ts';
 import {unseenByCaptures} from '../cilium/caveats.ts';
 import type {Report} from '../report.ts';
+import {bridgeSentences} from '../switch-words.ts';
 import {clockSentence, isReference, stepSentences} from '../times.ts';
 
 export type Caveat = readonly [label: 'clocks' | 'placed' | 'capture' | 'empty' | 'unseen' | 'missing', text: string];
@@ -37,6 +38,7 @@ export function* caveatsOf({traffic, missing, evidence}: Report): Generator<Cave
     );
   if (sentences.length > 0) yield ['clocks', sentences.join('; ')];
   for (const sentence of placementSentences(evidence.placements)) yield ['placed', paths.within(sentence)];
+  for (const sentence of bridgeSentences(evidence.cluster)) yield ['placed', sentence];
   for (const {file, facts} of evidence.captures.map(({capture}) => capture)) {
     const dropped = facts.droppedByKernel && counted(facts.droppedByKernel, 'packet');
     if (dropped)

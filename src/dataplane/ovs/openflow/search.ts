@@ -15,6 +15,8 @@ import {candidatesFor, flowsOf} from './tables.ts';
 /** `rival` matches as well as `flow` does and acts otherwise: OpenFlow leaves open which of them wins. */
 export type Found = {readonly flow?: Flow; readonly clauses?: readonly Flow[]; readonly rival?: Flow};
 
+type Oracle = Pick<Surroundings, 'holds' | 'testsSourcePort'>;
+
 const byPriority = (a: Flow, b: Flow): number => b.priority - a.priority || a.place.line - b.place.line;
 
 /** Of flows that OpenFlow does not rank, one that has counted packets is the likelier. */
@@ -28,12 +30,12 @@ function oneOf(found: readonly Found[]): Found {
 export class Search {
   /** With what the answers to open matches have told of it. */
   packet: Packet;
-  private readonly around: Surroundings;
+  private readonly around: Oracle;
   private readonly bridge: FlowBridge;
   private readonly inPort: FlowPort;
   private readonly flows: readonly Flow[];
 
-  constructor(around: Surroundings, bridge: FlowBridge, table: TableId, packet: Packet, inPort: FlowPort) {
+  constructor(around: Oracle, bridge: FlowBridge, table: TableId, packet: Packet, inPort: FlowPort) {
     this.around = around;
     this.bridge = bridge;
     this.flows = flowsOf(bridge.flows, table);

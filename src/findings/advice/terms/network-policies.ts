@@ -5,6 +5,7 @@ import {objectName, type Pod} from '../../../model/cluster.ts';
 import {
   admits,
   NAMESPACE_NAME,
+  type NetworkPolicy,
   type PolicyDirection,
   type PolicyFlow,
   policiesSelecting,
@@ -53,7 +54,7 @@ export function isolated(
   direction: PolicyDirection,
   enforced: readonly string[],
   podName?: string,
-): Terms | undefined {
+): (Terms & {readonly admitting?: NetworkPolicy}) | undefined {
   if (isAnswer || drop.outer) return undefined;
   const {objects} = topology.cluster;
   const [client, server] = [header.src, header.dst].map(address => ({address, pod: topology.podAt(address)}));
@@ -68,6 +69,7 @@ export function isolated(
     return {
       told: `NetworkPolicy ${objectName(admitting)} admits this ${direction} of ${who}, but the saved rules do not.`,
       evidence: [admitting.place],
+      admitting,
       fix: () =>
         `See whether the objects and the dumps are of one moment. If so, read the log of the network plugin's agent on ${quoted(node)}.`,
     };

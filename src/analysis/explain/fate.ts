@@ -63,7 +63,10 @@ export const isLoss = (fate: Fate): boolean =>
 /** A program undoes a reply's NAT, or may do so, and then hands it to its pod out of any capture's sight. */
 export const mayBeUndoneUnseen = ({visit: {agrees, walk, hops}, opaque}: Fate): boolean =>
   hops.every(({direction}) => direction !== 'out') &&
-  (opaque.length > 0 || (agrees && stepsOf(walk, 'rebind').length > 0 && !!stepsOf(walk, 'tap').at(-1)?.optional));
+  (opaque.length > 0 ||
+    (agrees &&
+      stepsOf(walk, 'rebind').length > 0 &&
+      stepsOf(walk, 'redirect').some(({to}) => to === 'peer' || to === 'pod')));
 
 const seenAt = ({visits}: Replay): number => visits.findLastIndex(visit => visit.hops.length > 0);
 

@@ -41,6 +41,9 @@ export function podAt(cilium: CiliumState, address: Address): CiliumEndpoint | u
   return endpoint?.identity === Reserved.Host ? undefined : endpoint;
 }
 
+export const knowsPods = ({endpointsKnown, localAddresses}: CiliumState): boolean =>
+  endpointsKnown || !!localAddresses?.whole;
+
 export const isForNode = (run: Run): boolean =>
   knownLocal(run, run.header.dst) ?? peerAt(ciliumOf(run), run.header.dst)?.identity === Reserved.Host;
 
@@ -48,7 +51,7 @@ export const isForNode = (run: Run): boolean =>
 export function localPod(run: Run): CiliumEndpoint | undefined {
   const cilium = ciliumOf(run);
   const pod = podAt(cilium, run.header.dst);
-  if (!pod && !cilium.endpointsKnown && !remoteFor(cilium, run.header.dst) && !isForNode(run))
+  if (!pod && !knowsPods(cilium) && !remoteFor(cilium, run.header.dst) && !isForNode(run))
     lacksMap(run, {map: 'endpoint', part: cilium.endpoints.size > 0});
   return pod;
 }
@@ -85,9 +88,10 @@ function redirect(run: Run, step: Omit<CiliumStep & {kind: 'redirect'}, 'kind'>,
   plan(run, onward);
 }
 
-/** What the pod's own program does to all that it gets. A hairpin, which has no `sender`, is spared the policy. */
+/** What the pod's own program does to all that it gets. What it has sent to `itself` is spared the policy. */
 export function admitToPod(run: Run, pod: CiliumEndpoint, sender: Peer | undefined | 'itself'): boolean {
   undo(run, 'pod', 'socket');
+  mayMeet(run, 'cni-chaining');
   return sender === 'itself' || passesPolicy(run, 'ingress', pod, sender);
 }
 
@@ -102,7 +106,8 @@ export function toPod(run: Run, pod: CiliumEndpoint, sender: Peer | undefined | 
   if (!admitToPod(run, pod, sender)) return;
   const {device, place} = pod;
   const isByPeer = !fromStack && uses(run, 'bpf-host-routing');
-  const mayBeUnseen = !fromStack && isShownOn(run.node, 'bpf-host-routing') !== false;
+  // If the mode is only guessed, so is the packet's way through the stack.
+  const mayBeUnseen = isByPeer || (run.iif !== '' && isShownOn(run.node, 'bpf-host-routing') === undefined);
   const arrive: Move = next => {
     tap(next, device, 'out', mayBeUnseen);
     next.ending = {kind: 'sent', interface: device ?? SOME_POD_DEVICE, nextHop: next.header.dst};

@@ -64,6 +64,7 @@ export function fromPod(run: Run, device: string): void {
   const cilium = ciliumOf(run);
   const {src, dst, protocol, icmpType = 0} = run.header;
   if (protocol === Proto.Icmp6 && NEIGHBOUR_DISCOVERY.from <= icmpType && icmpType <= NEIGHBOUR_DISCOVERY.to) return;
+  mayMeet(run, 'cni-chaining');
   const pod = endpointBehind(cilium, device) ?? podAt(cilium, src);
   if (!pod) lacksMap(run, {map: 'endpoint', part: cilium.endpoints.size > 0});
   else if (isSpoofed(run, pod)) {

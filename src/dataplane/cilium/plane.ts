@@ -8,7 +8,7 @@ import {drop, type Run} from '../engine/run.ts';
 import type {DataPlane, Stage} from '../engine/stages.ts';
 import {isReply} from '../netfilter/ct-view.ts';
 import {undo, undoForBalancer} from './bindings.ts';
-import {admitToPod, localPod, podAt, remoteFor, toPod, toTunnel, tunnelFor} from './delivery.ts';
+import {admitToPod, knowsPods, localPod, podAt, remoteFor, toPod, toTunnel, tunnelFor} from './delivery.ts';
 import {fromNetwork, fromTunnel} from './from-outside.ts';
 import {fromPod} from './from-pod.ts';
 import {isWorld, peerAt, senderInStack} from './identity.ts';
@@ -45,7 +45,7 @@ function fromHost(run: Run): boolean {
 function dropUnroutable(run: Run): void {
   const cilium = ciliumOf(run);
   const peer = peerAt(cilium, run.header.dst);
-  if (!peer || !isWorld(peer.identity) || !cilium.endpointsKnown) return;
+  if (!peer || !isWorld(peer.identity) || !knowsPods(cilium)) return;
   const evidence = [peer.place, run.way.route?.place].filter(place => place !== undefined);
   drop(run, 'cilium-drop', {reason: 'Stale or unroutable IP', evidence});
 }

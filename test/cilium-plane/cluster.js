@@ -200,10 +200,11 @@ const iptables = (node, family, {masquerade, rules}) =>
     'COMMIT',
   );
 
-const config = ({endpointRoutes = false, audit = false}) =>
+const config = ({endpointRoutes = false, audit = false, gateway = false}) =>
   lines(
     '#### Read-only configurations ####',
     `EnableEndpointRoutes              : ${endpointRoutes}`,
+    `EnableIPv4EgressGateway           : ${gateway}`,
     '##### Read-write configurations #####',
     `PolicyAuditMode                   : ${audit ? 'Enabled' : 'Disabled'}`,
   );

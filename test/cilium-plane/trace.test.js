@@ -106,7 +106,7 @@ const KNOWN = [
   ],
   [
     'a hairpin changes its source and skips the policy',
-    {...PER_PACKET, ...outOf('Allow Egress 7 ANY')},
+    {...PER_PACKET, version: '1.19.0', ...outOf('Allow Egress 7 ANY')},
     'client service:83',
     'delivered@a loopback > client:8080 [lb lb]',
   ],
@@ -135,6 +135,12 @@ const KNOWN = [
     {...DSR, dispatch: 'Geneve'},
     'outside a:30080',
     'delivered@b outside > far:8080 [lb] via Geneve 2:6081',
+  ],
+  [
+    'where its CIDR still counts',
+    {...DSR, dispatch: 'Geneve', ...into(`Allow Ingress ${CIDR_IDENTITY} ANY`)},
+    'web a:30080',
+    'delivered@b web > far:8080 [lb] via Geneve 2:6081',
   ],
   ['hybrid mode does so for TCP', {...DSR, lbMode: 'Hybrid'}, 'outside a:30080', 'delivered@b outside > far:8080 [lb]'],
   ['and not for UDP', {...DSR, lbMode: 'Hybrid'}, 'outside a:30080 udp', 'delivered@b a > far:8080 [lb status]'],
@@ -291,7 +297,7 @@ for (const [what, mode, query, ...expected] of KNOWN) {
 /** [mode, query, the last line of the way back that shows the packet] */
 const ANSWERS = [
   [{...PER_PACKET, ...LEGACY}, 'client:40000 service:80', 'service:80 > client:40000'],
-  [{...PER_PACKET, ...LEGACY}, 'client:40000 service:83', 'service:83 > client:40000'],
+  [{...PER_PACKET, ...LEGACY, version: '1.19.0'}, 'client:40000 service:83', 'service:83 > client:40000'],
   [{}, 'outside:40000 a:30080', 'a:30080 > outside:40000'],
   [{}, 'outside:40000 a:30083', 'a:30083 > outside:40000'],
   [
@@ -326,7 +332,7 @@ test("a Service's source ranges admit only their clients", async () => {
   assert.deepEqual(await summaries('192.168.1.0/24'), ['dropped@a outside > balancer:80 !cilium-drop']);
 });
 
-/** [what is lacking or not modelled, mode, query, what an assumption must name] */
+/** [what is lacking or not modelled, mode, query, what an assumption must name, family] */
 const OPEN = [
   ['the policy map', {without: /policy/}, 'client far:80', /policy/],
   ['the lb map', {without: /lb-list/}, 'client service:80', /lb (map|list)/],
@@ -344,12 +350,14 @@ const OPEN = [
   ],
   ['the host firewall', {features: 'Host firewall:          Enabled   [eth0]'}, 'outside a:22', /firewall/],
   ['chaining', {features: 'CNI Chaining:           aws-cni'}, 'client near:80', /chain/],
+  ['an IPv6 hairpin before 1.19', PER_PACKET, 'client service:83', /to itself/, 6],
+  ['the egress gateway', {gateway: true}, 'client web:80', /egress gateway/],
   ['direct return through IPIP', {...DSR, dispatch: 'IPIP'}, 'outside a:30080', /IPIP/],
 ];
 
-for (const [what, mode, query, named] of OPEN) {
+for (const [what, mode, query, named, family] of OPEN) {
   test(`${what} is an assumption, and no fault is shown`, async () => {
-    const [{assumptions, findings}] = await branchesOf(mode, query);
+    const [{assumptions, findings}] = await branchesOf(mode, query, family);
     assert.match(assumptions.join('\n'), named);
     assert.deepEqual(
       findings.filter(({severity, certainty}) => severity === 'fault' && certainty === 'shown'),

@@ -58,10 +58,11 @@ export function localPod(run: Run): CiliumEndpoint | undefined {
 
 /** Before 1.18, an address that the ipcache lacks goes by the pod range that it is in, which is as large as this node's. */
 function remoteByRange({tunnels, nodes}: CiliumState, address: Address): Remote | undefined {
+  if (!tunnels) return undefined;
   const ranges = nodes?.all.flatMap(({podRanges}) => podRanges);
   const range = ranges?.find(each => inRange(each, address))?.low;
   const low = ranges ? range : addressValue(address) & ~(familyOf(address) === 4 ? 0xffn : 0xffffffffn);
-  const entry = tunnels?.all.find(each => addressValue(each.range) === low);
+  const entry = tunnels.all.find(each => addressValue(each.range) === low);
   return entry && {address: entry.node, place: entry.place};
 }
 

@@ -84,5 +84,5 @@ export type CiliumPremises = {
   'cilium-vni': {address: Address};
   /** The packet is from the middle of a connection that the other end opened, so that no policy applies. */
   'cilium-reply': {endpoint: number};
-  'cilium-unmodelled': {feature: Feature | 'authentication' | 'dsr-ipip'; place: Place};
+  'cilium-unmodelled': {feature: Feature | 'authentication' | 'dsr-ipip' | 'ipv6-hairpin'; place: Place};
 };

@@ -6,7 +6,7 @@ import {endpointAt, ipcacheEntry} from '../../model/cilium/lookup.ts';
 import type {CiliumEndpoint, CiliumState} from '../../model/cilium/state.ts';
 import {guessOnce, type Run} from '../engine/run.ts';
 import type {Peer} from './facts.ts';
-import {ciliumOf} from './setup.ts';
+import {ciliumOf, isLikelyOn} from './setup.ts';
 
 const MAGIC_BITS = 0xf00;
 export const Magic = {Overlay: 0x400, Identity: 0xf00} as const;
@@ -74,7 +74,9 @@ export function senderInTunnel(run: Run, vni: number | undefined): Peer | undefi
     const isOwn = guessOnce(run, {about: 'cilium-vni', address}, {key: 'VNI', usually: true});
     return isOwn ? listed : {identity: worldOf(run), from: 'vni'};
   }
-  // The ipcache knows which node is also the API server.
-  if (isRemoteNode(vni) && listed && listed.identity !== vni) return listed;
+  // The ipcache knows which node is also the API server, and the CIDR of a client whose address direct return has kept.
+  const isKept =
+    vni === Reserved.World && !!listed && isOutside(listed.identity) && isLikelyOn(run.node, 'direct-return');
+  if ((isRemoteNode(vni) || isKept) && listed && listed.identity !== vni) return listed;
   return {identity: vni === Reserved.World ? worldOf(run) : vni, from: 'vni'};
 }

@@ -12,7 +12,7 @@ import {meet} from '../opaque.ts';
 import type {Header} from '../walk.ts';
 import type {Balancer} from './facts.ts';
 import {isOutside, isRemoteNode, peerAt} from './identity.ts';
-import {ciliumOf, lacksMap, modeAt} from './setup.ts';
+import {ciliumOf, lacksMap, modeAt, olderThan} from './setup.ts';
 
 export const servicesOf = ({lb, services}: CiliumState): Table<Frontend> | undefined => lb ?? services;
 
@@ -50,8 +50,8 @@ const poolOf = memo(({slots, count = Number.POSITIVE_INFINITY}: Frontend) => {
 });
 
 function refuse(run: Run, frontend: Frontend, at: Balancer): void {
-  const {noBackend, version} = modeAt(run);
-  const rejects = noBackend ? noBackend.value === 'reject' : !/^1\.(?:\d|1[0-4])\./.test(version?.value ?? '');
+  const {noBackend} = modeAt(run);
+  const rejects = noBackend ? noBackend.value === 'reject' : !olderThan(run, 15);
   const answer = at === 'socket' ? 'EPERM' : rejects ? 'icmp-port-unreachable' : undefined;
   if (!servicesOf(ciliumOf(run))?.whole) leaveOpen(run, {about: 'cilium-map', map: 'lb', part: true});
   drop(run, 'cilium-no-backend', {frontend, at, answer, evidence: [frontend.place]});

@@ -1,6 +1,7 @@
 // How the node's Cilium is set up. What no dump shows is guessed, so that captures can correct it.
 
 import {memo} from '../../base/maps.ts';
+import type {Place} from '../../base/problem.ts';
 import {endpointBehind} from '../../model/cilium/lookup.ts';
 import {type CiliumMode, modeOf} from '../../model/cilium/mode.ts';
 import type {CiliumState} from '../../model/cilium/state.ts';
@@ -25,6 +26,12 @@ export const tunnelDevice = (kind: TunnelKind): string => `cilium_${kind}`;
 export const ciliumOf = ({node}: Pick<Run, 'node'>): CiliumState => node.cilium as CiliumState;
 
 export const modeAt = (run: Pick<Run, 'node'>): CiliumMode => modeOf(ciliumOf(run));
+
+/** The line which shows that the agent is older than that minor version of 1. */
+export function olderThan(run: Run, minor: number): Place | undefined {
+  const {version} = modeAt(run);
+  return Number(/^1\.(\d+)/.exec(version?.value ?? '')?.[1]) < minor ? version?.place : undefined;
+}
 
 export const isPodDevice = (cilium: CiliumState, device: string): boolean =>
   device.startsWith('lxc') || (device !== HOST_DEVICE && endpointBehind(cilium, device) !== undefined);

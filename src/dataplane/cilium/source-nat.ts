@@ -5,11 +5,12 @@ import {selectAddress} from '../../model/addresses.ts';
 import {ipcacheEntry} from '../../model/cilium/lookup.ts';
 import {assume, guessOnce, type Run, testsClientPort} from '../engine/run.ts';
 import {translate} from '../engine/translate.ts';
+import {meet} from '../opaque.ts';
 import {repeat} from './bindings.ts';
 import {podAt} from './delivery.ts';
 import {isRemoteNode, peerAt} from './identity.ts';
 import {nodePortsOf} from './services.ts';
-import {ciliumOf, isShownOn, lacksMap, modeAt, uses} from './setup.ts';
+import {ciliumOf, isShownOn, lacksMap, modeAt, olderThan, uses} from './setup.ts';
 
 const LOOPBACK = {4: '169.254.42.1', 6: 'fe80::1'};
 
@@ -48,6 +49,11 @@ export function hideHairpin(run: Run): void {
   }
   const {header} = run;
   const family = familyOf(header.dst);
+  const tooOld = family === 6 && olderThan(run, 19);
+  if (tooOld) {
+    meet(run, {about: 'cilium-unmodelled', feature: 'ipv6-hairpin', place: tooOld});
+    return;
+  }
   const shown = family === 4 ? modeAt(run).loopback : undefined;
   const after = {...header, src: shown?.value ?? LOOPBACK[family]};
   const dnat = run.milestones?.head;

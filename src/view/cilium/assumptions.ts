@@ -40,6 +40,7 @@ const FEATURES: Readonly<Record<CiliumPremises['cilium-unmodelled']['feature'], 
     'cni-chaining': ['The plugin that Cilium is chained to', 'route the packet otherwise'],
     'calico-ebpf': ["Calico's eBPF data plane", 'drop, rewrite or divert the packet'],
     authentication: ["Cilium's mutual authentication", 'drop the first packets'],
+    'ipv6-hairpin': ["A pod's call to itself over IPv6, before Cilium 1.19,", 'go unanswered'],
     'dsr-ipip': ["Cilium's direct server return by IPIP", 'send the packet in a tunnel'],
   };
 

@@ -100,12 +100,12 @@ export const SECTIONS = {
   },
 
   cluster({services, frames, runs, explain, inScratch}) {
-    for (const mode of ['iptables', 'nftables', 'ipvs'])
+    for (const mode of ['iptables', 'nftables', 'ipvs', 'cilium'])
       inScratch(folder => {
         writeLargeCluster(folder, {mode, services});
         const query = ['--from', 'client', '--to', `svc-${services - 1}:80`];
         for (const [command, args, most] of [
-          ['trace', query, 1.5],
+          ['trace', query, mode === 'cilium' ? 2 : 1.5],
           ['check', [], 5],
         ]) {
           const own = median(runs, () => hopline(command, folder, ...args));

@@ -1,11 +1,11 @@
 const FOREVER = '       valid_lft forever preferred_lft forever';
 
-const link = (index, name, mtu, mac, more = '') => [
+export const link = (index, name, mtu, mac, more = '') => [
   `${index}: ${name}: <BROADCAST,MULTICAST,UP,LOWER_UP> mtu ${mtu} qdisc noqueue ${more}state UP group default qlen 1000`,
   `    link/ether ${mac} brd ff:ff:ff:ff:ff:ff promiscuity 0  allmulti 0 minmtu 68 maxmtu 65535 `,
 ];
 
-const inet = (prefix, device) => [`    inet ${prefix} scope global ${device}`, FOREVER];
+export const inet = (prefix, device) => [`    inet ${prefix} scope global ${device}`, FOREVER];
 
 const local = (address, device) => `local ${address} dev ${device} table local proto kernel scope host src ${address} `;
 

@@ -25,7 +25,7 @@ export function parseAddress(text: string): Address | undefined {
 export function addressValue(address: Address): bigint {
   let value = values.get(address);
   if (value === undefined) {
-    if (isIPv4(address)) value = new IPv4(address).value;
+    if (isIPv4(address)) value = BigInt(address.split('.').reduce((sum, byte) => sum * 256 + Number(byte), 0));
     else value = isIPv6(address) ? IPV6_START + new IPv6(withoutDots(address)).value : -1n;
     if (values.size === MOST_REMEMBERED) values.clear();
     values.set(address, value);

@@ -3,6 +3,7 @@
 import {familyOf, formatPrefix, type Prefix, parseAddress} from '../base/address.ts';
 import type {Place} from '../base/problem.ts';
 import type {FdbEntry, Interface, Neighbour, NodeState, Route, RoutingRule, VirtualService} from '../model/node.ts';
+import {CILIUM_SUBJECTS} from './cilium/facts.ts';
 import {wgConf, wgDump, wgShow} from './cipher/wireguard.ts';
 import {xfrmPolicy} from './cipher/xfrm.ts';
 import type {Dialect} from './dialect.ts';
@@ -249,4 +250,5 @@ export const SUBJECTS = [
   virtualServices,
   neighbours,
   forwardingEntries,
+  ...CILIUM_SUBJECTS,
 ];

@@ -21,7 +21,11 @@ export const LABEL = String.raw`[a-z][a-z\d-]*:[^\s:/]\S*`;
 export const LABEL_LINE = new RegExp(String.raw`^\s*${LABEL}\s*$`);
 
 /** Rows are read from their start, so a remark behind one does no harm, while parentheses and arrows are the tool's. */
-export const GRAMMAR = {prints: /^(?:\(|[-=]> [\w[]|<no|-(?: |$))/, marksOnly: true};
+export const GRAMMAR = {
+  prints: /^(?:\(|[-=]> [\w[]|<no|-(?: |$))/,
+  plain: /^[\w .:/,=>()[\]-]*(?:<none>)?$/,
+  marksOnly: true,
+};
 
 type Listed = Omit<Dialect, 'claims' | 'grammar'> & {readonly header: RegExp; readonly rows?: readonly RegExp[]};
 

@@ -12,6 +12,8 @@ export type Grammar = {
   readonly surplus?: RegExp;
   /** A backslash keeps a quote inside a string. */
   readonly escapes?: boolean;
+  /** Matches a line that surely has no remark, where the tool's own punctuation would have each line searched for one. */
+  readonly plain?: RegExp;
   /** Its columns hold bare names, so that only a mark can begin a remark. */
   readonly marksOnly?: boolean;
 };
@@ -27,6 +29,7 @@ const MOST_TRIED = 8;
 
 /** The trimmed line without its remarks. Quoted text, comments and names are the tool's, whatever they hold. */
 export function withoutRemark(line: string, grammar: Grammar): string {
+  if (grammar.plain?.test(line)) return line;
   const mayHaveOne = MAY_BE_MARKED.test(line) || (!grammar.marksOnly && maySpeak(line));
   const text = mayHaveOne ? withoutMarked(line, grammar) : line;
   return grammar.surplus?.exec(text)?.[1] ?? text;

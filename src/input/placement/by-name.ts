@@ -70,6 +70,17 @@ export function placeByName(pieces: readonly Piece[], objects: KubeObjects, inte
     return pod?.node ? named(pod.node, `the command ran in ${pod.name}, a pod on that node's network`) : undefined;
   }
 
+  /** Two pods of one DaemonSet are on two nodes, even if nothing says on which. */
+  function byDaemons(own: readonly Member[]): (Verdict | undefined)[] {
+    const names = own.map(({piece: {section}}) => (section?.target?.kind === 'pod' ? section.target.name : ''));
+    const setOf = (name: string): string | undefined => HOST_POD.exec(name)?.[0];
+    const sets = groupBy(new Set(names.filter(name => name !== setOf(name))), setOf);
+    const reason = 'the command ran in that pod; give `kubectl get pods -A -o wide` too, to name its node';
+    return names.map(name =>
+      setOf(name) && sets.get(setOf(name))?.[1] ? {name, firmness: Firmness.Label, reason} : undefined,
+    );
+  }
+
   /** A caption holds until the next that speaks of a host; that of a pod only for what stands right below it. */
   function byText(own: readonly Member[]): (Verdict | undefined)[] {
     let standing: string | undefined;
@@ -118,7 +129,9 @@ export function placeByName(pieces: readonly Piece[], objects: KubeObjects, inte
 
   const sites = new Map<string, Site>();
   for (const own of files) {
-    const texts = byText(own);
+    const daemons = byDaemons(own);
+    // The prompt is that of the machine where kubectl ran.
+    const texts = byText(own).map((text, at) => (text && !own[at].piece.section?.host ? text : (daemons[at] ?? text)));
     const hosts = new Set(texts.flatMap(text => text?.name ?? [])).size;
     for (const [index, member] of own.entries()) {
       const {name, firmness, reason, elsewhere, host} = decide(member, texts[index], hosts);

@@ -1,6 +1,7 @@
 // What a piece shows of the host that it was taken on.
 import {familyOf, formatPrefix} from '../../base/address.ts';
 import {memo} from '../../base/maps.ts';
+import {endpointMap} from '../../dumps/cilium/endpoints.ts';
 import {ADDRESS_DIALECTS} from '../../dumps/dialects.ts';
 import type {Dump} from '../../dumps/dump.ts';
 import {bridgeFdb} from '../../dumps/linux/bridge-fdb.ts';
@@ -22,7 +23,7 @@ const TWO_CLOCKS = 5000;
 /** Microseconds. Two captures of one interface give a frame the same time. */
 const TWO_INTERFACES = 20;
 
-const TELLING = [...ADDRESS_DIALECTS, ipRoute, routeTable, ipNeigh, arp, bridgeFdb];
+const TELLING = [...ADDRESS_DIALECTS, ipRoute, routeTable, ipNeigh, arp, bridgeFdb, endpointMap];
 const isTelling = (dump: Dump): boolean => dump.kind === 'state' && TELLING.includes(dump.dialect);
 
 /** The interfaces, routes and neighbours that some dumps show. The real reading comes later, and reports their problems. */

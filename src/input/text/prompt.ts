@@ -49,6 +49,7 @@ const SHAPES: readonly {readonly shape: RegExp; readonly sure?: boolean}[] = [
 /** Spares the lines of a large dump from being tried against every shape. */
 const NEVER = startsWithAny(
   /-A |:|\t\t|\t(?:chain |}$)|$|(?:TCP|UDP) |\d\d:\d\d:|add \S+ \S|(?:tcp|udp|ipv4) +\d|\[\d+:\d+] | *(?:inet6? |valid_lft|-> )|local \d|Chain |pkts |target | *\d+[KMG]? +\d/,
+  /\d[\d.]+[:/]\d+[ /]| *\d+ +(?:=> |[A-Z]+:\/\/)/,
 );
 
 /** What follows a prompt that could be nothing else. */

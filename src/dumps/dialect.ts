@@ -27,6 +27,16 @@ export type LineReader = (line: string, place: Place) => boolean | string;
 /** What stands above a dump: the command that prints it, nothing but the start of the file, or prose. */
 export type Above = 'command' | 'file' | 'prose';
 
+/** For fields of a part of the node's state. Dialects that fill the same field are still read in their order. */
+export type Deferral = {
+  readonly of: (node: NodeState, place: Place) => object;
+  readonly fields: readonly string[];
+  /** Fewer lines than this are read at once, so that their problems are told in any case. */
+  readonly from: number;
+  /** Called when all the dialect's dumps of the node have been read. */
+  readonly after?: (node: NodeState) => void;
+};
+
 /** One way in which a tool prints a part of a node's state. */
 export type Dialect = Framing & {
   readonly name: string;
@@ -41,9 +51,7 @@ export type Dialect = Framing & {
     readonly print: (item: Json) => PrintedLine[];
   };
   /** The field that it fills, if that is often huge and seldom needed: it is then read on first use. */
-  readonly deferred?:
-    | keyof NodeState
-    | {readonly field: string; readonly of: (node: NodeState, place: Place) => object};
+  readonly deferred?: keyof NodeState | Deferral;
   /** Takes back the claim to know everything, after a line of data could not be read. */
   readonly doubt?: (node: NodeState) => void;
   /** For a family whose dumps make sense only together. It is called once for each node, after all have been read. */

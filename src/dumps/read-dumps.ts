@@ -40,12 +40,15 @@ export function readCluster(
     for (const {node, states, resolveHost} of nodes) {
       const own = states.filter(dump => dump.dialect === dialect);
       if (own.length === 0) continue;
+      const {deferred} = dialect;
+      const ofPart = typeof deferred === 'object' ? deferred : undefined;
       const read = (): void => {
         for (const dump of own) readState(node, dump, {resolveHost, problems});
+        ofPart?.after?.(node);
       };
-      const {deferred} = dialect;
-      if (typeof deferred === 'string') defer(node, deferred, read);
-      else if (deferred) defer(deferred.of(node, placeOf(own[0].excerpt, 0)), deferred.field, read);
+      if (typeof deferred === 'string') defer(node, [deferred], read);
+      else if (ofPart && own.some(({excerpt}) => excerpt.lines.length >= ofPart.from))
+        defer(ofPart.of(node, placeOf(own[0].excerpt, 0)), ofPart.fields, read);
       else read();
     }
   }
@@ -87,14 +90,22 @@ export function rejoined(dumps: readonly Dump[]): Dump[] {
   });
 }
 
-function defer(holder: object, field: string, read: () => void): void {
-  const settle = (value: unknown): void => {
-    Object.defineProperty(holder, field, {value, writable: true, enumerable: true, configurable: true});
+function defer(holder: object, fields: readonly string[], read: () => void): void {
+  const open = {enumerable: true, configurable: true};
+  const settle = (field: string, value: unknown): void => {
+    Object.defineProperty(holder, field, {value, writable: true, ...open});
   };
-  const get = (): unknown => {
-    settle(undefined);
+  const earlier = fields.map(field => Object.getOwnPropertyDescriptor(holder, field));
+  const load = (): void => {
+    for (const [at, field] of fields.entries())
+      settle(field, earlier[at]?.get ? earlier[at].get() : earlier[at]?.value);
     read();
-    return Reflect.get(holder, field);
   };
-  Object.defineProperty(holder, field, {get, set: settle, enumerable: true, configurable: true});
+  for (const field of fields) {
+    const get = (): unknown => {
+      load();
+      return Reflect.get(holder, field);
+    };
+    Object.defineProperty(holder, field, {get, set: value => settle(field, value), ...open});
+  }
 }

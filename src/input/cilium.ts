@@ -72,6 +72,7 @@ export function isUnusedOfCilium(file: string): boolean {
     // It is large, and adds only the names of the Services, which a sysdump has.
     return !USED_COMMANDS.some(pattern => pattern.test(command)) || (entry !== undefined && command.endsWith('json'));
   }
+  if (basename(file) === 'cilium-sysdump.log') return true;
   if (entry === undefined || /^(?:cilium-bugtool|hubble-flows)-/.test(entry)) return false;
   return !USED_OBJECTS.test(entry) || !file.endsWith('.yaml');
 }

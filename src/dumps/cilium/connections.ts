@@ -6,7 +6,7 @@ import type {CtEntry, Table} from '../../model/cilium/state.ts';
 import type {Tuple} from '../../model/node.ts';
 import {dialect, type Source, startsWithAny} from '../dialect.ts';
 import {type Json, objectOf} from '../json.ts';
-import {agentCommand, ciliumOf, doubting, GRAMMAR, numberAfter, parseEnd, swapped} from './table.ts';
+import {agentCommand, ciliumOf, doubting, GRAMMAR, numberAfter, parseEnd, swapped, whenLarge} from './table.ts';
 
 const KEY = String.raw`^(\w+) (IN|OUT|SVC) (\S+) -> (\S+) `;
 const CT = new RegExp(String.raw`${KEY}(related )?(service )? *expires=\d+.*? Flags=\w+ \[([^\]]*)]`);
@@ -72,7 +72,7 @@ export const ctList = dialect({
   remnant: REMNANT,
   grammar: GRAMMAR,
   json: {claims: ({Key, Value}) => 'NextHeader' in objectOf(Key) && 'Lifetime' in objectOf(Value), print: printCt},
-  deferred: {field: 'ct', of: ciliumOf},
+  deferred: whenLarge('ct'),
   doubt: doubting('ct'),
   open(node, source) {
     const cilium = ciliumOf(node, source.place);
@@ -116,7 +116,7 @@ export const natList = dialect({
   remnant: REMNANT,
   grammar: GRAMMAR,
   json: {claims: ({Key, Value}) => 'NextHeader' in objectOf(Key) && 'Created' in objectOf(Value), print: printNat},
-  deferred: {field: 'nat', of: ciliumOf},
+  deferred: whenLarge('nat'),
   doubt: doubting('nat'),
   open(node, source) {
     const cilium = ciliumOf(node, source.place);

@@ -6,7 +6,7 @@ import {type Dialect, startsWithAny} from '../dialect.ts';
 import {objectOf} from '../json.ts';
 import {FLOW_LINE, hubbleEvent, hubbleJsonEvent} from './hubble.ts';
 import {MONITOR_LINES, monitorEvent, monitorJsonEvent} from './monitor.ts';
-import {agentCommand, ciliumOf} from './table.ts';
+import {agentCommand, ciliumOf, whenLarge} from './table.ts';
 
 const JSON_LINE =
   /^\{"(?:(?:flow|lost_events|node_status|agent_event)":\{|time":"[^"]+","(?:uuid|verdict)"|cpu":"CPU |type":"(?:drop|trace|logRecord|agent)")/;
@@ -25,7 +25,7 @@ export const events: Dialect = {
   command: COMMAND,
   printedBy: COMMAND,
   json: {claims: item => JSON_LINE.test(JSON.stringify(item).slice(0, 80)), print: item => [JSON.stringify(item)]},
-  deferred: {field: 'events', of: ciliumOf},
+  deferred: whenLarge('events'),
   open(node, source) {
     const cilium = ciliumOf(node, source.place);
     cilium.events ??= [];

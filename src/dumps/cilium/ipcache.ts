@@ -1,10 +1,12 @@
 // `cilium-dbg bpf ipcache list` and `bpf tunnel list`: whose an address is, and on which node.
 
 import {parseAddress, parsePrefix} from '../../base/address.ts';
-import {agentCommand, doubting, END, filling, listing, mapJson, numberAfter, parseEnd} from './table.ts';
+import {agentCommand, doubting, END, filling, listing, mapJson, numberAfter, parseEnd, whenLarge} from './table.ts';
 
 const HEADER = /^IP PREFIX\/ADDRESS\s+IDENTITY/;
 const ROW = /^([\da-f:.]+\/\d+)(@\d+)?\s+identity=(\d+) encryptkey=\d+ tunnelendpoint=([\da-f:.]+)/;
+
+const NO_FLAGS: readonly string[] = [];
 
 export const ipcacheList = listing({
   name: 'cilium-dbg bpf ipcache list',
@@ -13,6 +15,7 @@ export const ipcacheList = listing({
   printedBy: agentCommand('bpf ipcache'),
   remnant: /identity=|^\S+\/\d+\s+i/,
   json: mapJson('IP PREFIX/ADDRESS   IDENTITY', ROW),
+  deferred: whenLarge('ipcache'),
   doubt: doubting('ipcache'),
   open(node, source) {
     const tableAt = filling(node, 'ipcache', source);
@@ -23,7 +26,7 @@ export const ipcacheList = listing({
       const [prefix, endpoint] = [parsePrefix(range), parseAddress(remote)];
       if (!prefix || !endpoint) return false;
       const tunnelEndpoint = endpoint === '0.0.0.0' || endpoint === '::' ? undefined : endpoint;
-      const flags = /flags=([a-z]\S*)/.exec(line)?.[1].split(',') ?? [];
+      const flags = /flags=([a-z]\S*)/.exec(line)?.[1].split(',') ?? NO_FLAGS;
       const encryptKey = numberAfter(line, 'encryptkey');
       if (!otherCluster) all.push({prefix, identity: Number(identity), tunnelEndpoint, encryptKey, flags, place});
       return true;

@@ -2,18 +2,10 @@
 
 import {groupBy} from '../../base/maps.ts';
 import {identitiesOf, RESERVED_NAMES, Reserved} from '../../model/cilium/identities.ts';
-import type {CiliumState, Frontend, LocalAddress, Table} from '../../model/cilium/state.ts';
+import type {CiliumState, LocalAddress} from '../../model/cilium/state.ts';
 import {type Cluster, objectName} from '../../model/cluster.ts';
 import type {NodeState} from '../../model/node.ts';
 import {endpointOf} from './endpoints.ts';
-
-/** A map is printed in no order, so a dump that was cut short has frontends with some of their rows missing. */
-function orderSlots(table: Table<Frontend>): void {
-  for (const {slots, flags, count = 0} of table.all) {
-    slots.sort((a, b) => a.slot - b.slot);
-    if (flags.length === 0 || Math.max(count, slots.at(-1)?.slot ?? 0) > slots.length) table.whole = false;
-  }
-}
 
 function joinEndpoints(node: NodeState, cilium: CiliumState, {objects}: Cluster): void {
   const devices = [...node.interfaces.values()];
@@ -77,7 +69,6 @@ export function joinCilium(cluster: Cluster, nodes: readonly NodeState[]): void 
   for (const node of nodes) {
     if (!node.cilium) continue;
     node.cilium.configMap = cluster.objects.cilium?.config;
-    if (node.cilium.lb) orderSlots(node.cilium.lb);
     joinEndpoints(node, node.cilium, cluster);
     checkOpenDirections(node.cilium);
   }

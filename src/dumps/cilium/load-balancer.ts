@@ -4,6 +4,7 @@ import {parseAddress, parsePrefix} from '../../base/address.ts';
 import {memo} from '../../base/maps.ts';
 import type {Place} from '../../base/problem.ts';
 import type {Frontend, Slot, Table} from '../../model/cilium/state.ts';
+import type {NodeState} from '../../model/node.ts';
 import {
   agentCommand,
   doubting,
@@ -14,6 +15,7 @@ import {
   parseEnd,
   parseServiceAddress,
   SERVICE_ADDRESS,
+  whenLarge,
 } from './table.ts';
 
 const printedBy = agentCommand('bpf lb (?:list|ls)');
@@ -42,6 +44,18 @@ export function addSlot({slots}: Frontend, slot: Slot): void {
   if (slot.slot === 0 || !slots.some(each => each.slot === slot.slot)) slots.push(slot);
 }
 
+/** A map is printed in no order, so a dump that was cut short has frontends with some of their rows missing. */
+function orderSlots({cilium}: NodeState): void {
+  const table = cilium?.lb;
+  for (const {slots, flags, count = 0} of table?.all ?? []) {
+    slots.sort((a, b) => a.slot - b.slot);
+    const lacksRow = flags.length === 0 || Math.max(count, slots.at(-1)?.slot ?? 0) > slots.length;
+    if (table && lacksRow) table.whole = false;
+  }
+}
+
+const deferred = {...whenLarge('lb'), after: orderSlots};
+
 export const lbList = listing({
   name: 'cilium-dbg bpf lb list',
   header: HEADER,
@@ -49,6 +63,7 @@ export const lbList = listing({
   printedBy,
   remnant: /^\S+:\d+\S*\s+(?:\(\d|\S+:\d)/,
   json: mapJson('SERVICE ADDRESS   BACKEND ADDRESS', ROW),
+  deferred,
   doubt: doubting('lb'),
   open(node, source) {
     const tableAt = filling(node, 'lb', source);
@@ -89,14 +104,15 @@ export const lbFrontends = listing({
   rows: [COUNT_ROW],
   printedBy,
   json: mapJson('SERVICE ADDRESS   BACKEND ID', COUNT_ROW),
+  deferred,
   open({cilium}) {
     let above = '';
     return line => {
       const [found, key = above, slot, count, id] = COUNT_ROW.exec(line) ?? [];
       if (!found) return COUNT_HEADER.test(line);
       above = key;
-      const frontend = cilium?.lb && frontendsOf(cilium.lb).get(key);
-      if (frontend?.id === Number(id) && (slot === '0' || count !== '0')) frontend.count ??= Number(count);
+      const frontend = (slot === '0' || count !== '0') && cilium?.lb ? frontendsOf(cilium.lb).get(key) : undefined;
+      if (frontend?.id === Number(id)) frontend.count ??= Number(count);
       return true;
     };
   },
@@ -114,6 +130,7 @@ export const lbById = listing({
   details: REVERSE,
   printedBy,
   json: mapJson('ID   BACKEND ADDRESS', new RegExp(`${BACKEND.source}|${REVERSE.source}`)),
+  deferred: whenLarge('backends', 'reverseNat'),
   doubt: doubting('backends', 'reverseNat'),
   open(node, source) {
     const [backends, reverseNat] = [filling(node, 'backends', source), filling(node, 'reverseNat', source)];

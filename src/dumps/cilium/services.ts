@@ -5,7 +5,7 @@ import {frontendAt} from '../../model/cilium/lookup.ts';
 import type {Frontend} from '../../model/cilium/state.ts';
 import {type Json, objectOf, objectsOf, type PrintedLine} from '../json.ts';
 import {addSlot, frontendFor} from './load-balancer.ts';
-import {agentCommand, doubting, END, filling, listing, parseEnd, SERVICE_ADDRESS} from './table.ts';
+import {agentCommand, doubting, END, filling, listing, parseEnd, SERVICE_ADDRESS, whenLarge} from './table.ts';
 
 const HEADER = /^ID\s+Frontend\s+Service Type\s+Backend/;
 /** What stands in braces is only in the JSON form. */
@@ -41,6 +41,7 @@ export const serviceList = listing({
     claims: ({spec}) => 'frontend-address' in objectOf(spec),
     print,
   },
+  deferred: whenLarge('services'),
   doubt: doubting('services'),
   open(node, source) {
     const tableAt = filling(node, 'services', source);

@@ -94,7 +94,8 @@ const rangeOf = (address: unknown, mask: unknown): string =>
   }`;
 
 function printConfig(item: Json): PrintedLine[] {
-  return Object.entries(item).map(([name, value]) => {
+  const now = {...objectOf(item.options), PolicyEnforcement: item['policy-enforcement'] ?? item.EnablePolicy};
+  return [...Object.entries(item), ...Object.entries(now)].map(([name, value]) => {
     const {IP, Mask} = objectOf(value);
     const text = Array.isArray(value) ? `[${value.join(' ')}]` : IP ? rangeOf(IP, Mask) : JSON.stringify(value);
     return {text: `${name} : ${typeof value === 'string' ? value.split('\n')[0] : text}`, at: `"${name}":`};
@@ -120,7 +121,8 @@ export const config: Dialect = {
       else if (name === 'IP') address = value;
       else if (name === 'Mask')
         config.set(above, {value: rangeOf(address, value), place: {...place, line: place.line - 1}});
-      else if (!config.has(name)) config.set(name, {value, place});
+      // What can be changed while the agent runs is printed last.
+      else config.set(name, {value, place});
       return true;
     };
   },

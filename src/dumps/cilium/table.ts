@@ -5,7 +5,7 @@ import type {Place} from '../../base/problem.ts';
 import {protocolNumber} from '../../base/protocols.ts';
 import {type CiliumState, emptyCilium, type ServiceAddress, type Table} from '../../model/cilium/state.ts';
 import type {NodeState} from '../../model/node.ts';
-import {type Dialect, dialect, type Source, startsWithAny} from '../dialect.ts';
+import {type Deferral, type Dialect, dialect, type Source, startsWithAny} from '../dialect.ts';
 import {type Json, type PrintedLine, textsOf} from '../json.ts';
 
 export function ciliumOf(node: NodeState, place: Place): CiliumState {
@@ -71,6 +71,11 @@ export function filling<Field extends keyof Tables>(
     return table as Tables[Field];
   };
 }
+
+const LARGE = 2000;
+
+/** A large cluster has such maps on every node, and one question needs few of them. */
+export const whenLarge = (...fields: (keyof CiliumState)[]): Deferral => ({of: ciliumOf, fields, from: LARGE});
 
 export const doubting =
   (...fields: (keyof Tables)[]) =>

@@ -5,7 +5,7 @@ import {dialect, interfaceOf, type Source} from '../dialect.ts';
 import {isElision} from '../paste/prose.ts';
 import {wordsOf} from '../words.ts';
 
-const NAME = String.raw`(?:(?:net|kernel|vm|fs|dev|abi|debug|user|crypto|sunrpc)\.[\w./@-]+|\/(?:proc\/sys|sys)\/[\w./@-]+)`;
+const NAME = String.raw`(?:(?:net|kernel|vm|fs|dev|abi|debug|user|crypto|sunrpc)\.[\w./@-]+|\/(?:proc\/sys|sys(?!\/fs\/))\/[\w./@-]+)`;
 const SETTING = new RegExp(String.raw`^(${NAME})\s?[=:](.*)`);
 const IS_NAME = new RegExp(`^${NAME}$`);
 const HAIRPIN = /\/([^/]+)\/brport\/hairpin_mode$|\/brif\/([^/]+)\/hairpin_mode$/;

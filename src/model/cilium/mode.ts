@@ -186,8 +186,8 @@ export const modeOf = memo((cilium: CiliumState): CiliumMode => {
         ? {value: 'off', place: socketLb.place}
         : (status('Socket LB Coverage', oneOf({full: /Full/, host: /Hostns/})) ??
           (socketLb &&
-            (config('BPFSocketLBHostnsOnly', 'bpf-lb-sock-hostns-only', when(true, 'host')) ??
-              (cilium.config.size > 0 || cilium.configMap ? {value: 'full', place: socketLb.place} : undefined)))),
+            (config('BPFSocketLBHostnsOnly', 'bpf-lb-sock-hostns-only', oneOf({host: /true/, full: /false/})) ??
+              (cilium.configMap ? {value: 'full', place: socketLb.place} : undefined)))),
     lbMode: status('Mode', lbMode) ?? config('NodePortMode', 'bpf-lb-mode', lbMode),
     dsrDispatch:
       status('DSR Dispatch Mode', dispatch) ?? config('LoadBalancerDSRDispatch', 'bpf-lb-dsr-dispatch', dispatch),

@@ -1,7 +1,8 @@
-import type {PlacedCapture, Points} from '../capture/points.ts';
+import type {PlacedCapture, Point, Points} from '../capture/points.ts';
 import {Col, Flag, type Rows} from '../packet/row.ts';
 import {Samples} from './clocks/samples.ts';
 import type {OnListed} from './connections/recorder.ts';
+import type {Analyser, Settled} from './connections/settled.ts';
 import type {Summary} from './connections/summary.ts';
 import {Tracker} from './connections/tracker.ts';
 import {PacketWindow, type WindowOptions} from './join/window.ts';
@@ -20,6 +21,29 @@ export type CorrelatorOptions = WindowOptions & {
   readonly onListed?: OnListed;
 };
 
+/** Each has a call of its own, since one call in a loop would have to look up the method for every packet. */
+class Analysers implements Analyser {
+  private readonly delivery: DeliveryWatch;
+  private readonly timer = new Timer();
+  private readonly messages = new MessageReader();
+  private readonly closing = new ClosingWatch();
+
+  constructor(
+    points: readonly Point[],
+    private readonly samples: Samples | null,
+  ) {
+    this.delivery = new DeliveryWatch(points);
+  }
+
+  packet(summary: Summary, byClient: boolean, packet: Settled): void {
+    this.delivery.packet(summary, byClient, packet);
+    this.timer.packet(summary, byClient, packet);
+    this.messages.packet(summary, byClient, packet);
+    this.closing.packet(summary, byClient, packet);
+    this.samples?.packet(summary, byClient, packet);
+  }
+}
+
 /** Rows go in, in order of time; summaries of connections build up in `tracker`. Files and live capture both use it. */
 export class Correlator {
   readonly tracker: Tracker;
@@ -32,9 +56,8 @@ export class Correlator {
     readonly points: Points,
     options: CorrelatorOptions,
   ) {
-    const analysers = [new DeliveryWatch(points.all), new Timer(), new MessageReader(), new ClosingWatch()];
-    const samplers = options.severalClocks ? [this.samples] : [];
-    this.tracker = new Tracker(points.all, options.keepsAll, [...analysers, ...samplers], options.onListed);
+    const analysers = new Analysers(points.all, options.severalClocks ? this.samples : null);
+    this.tracker = new Tracker(points.all, options.keepsAll, analysers, options.onListed);
     this.window = new PacketWindow(options, points.all, this.tracker);
   }
 

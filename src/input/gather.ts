@@ -26,7 +26,7 @@ import {capturesOf, type Site} from './placement/site.ts';
 import {joinRotated} from './rotation.ts';
 import {sourceLines} from './source-lines.ts';
 
-const CHUNK_BYTES = {least: 2 ** 16, most: 2 ** 20, ofAll: 2 ** 25};
+const CHUNK_BYTES = {least: 2 ** 16, most: 2 ** 18, ofAll: 2 ** 25};
 const MOST_CAUSES_SHOWN = 10;
 
 /**

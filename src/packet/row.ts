@@ -56,6 +56,7 @@ export const enum Col {
    * SCTP: the cumulative TSN of a SACK chunk, plus 1.
    */
   Sack = 27,
+  /** `copyRow` has a line for each two. */
   Stride = 28,
 }
 
@@ -145,7 +146,22 @@ export class Rows {
   }
 }
 
-/** Two words at a time. */
+/** Two words at a time. In a loop, V8 would check both arrays anew for each pair. */
 export function copyRow({pairs: from}: Rows, at: number, {pairs: to}: Rows, into: number): void {
-  for (let pair = 0; pair < Col.Stride / 2; pair++) to[(into >> 1) + pair] = from[(at >> 1) + pair];
+  const a = at >> 1;
+  const b = into >> 1;
+  to[b] = from[a];
+  to[b + 1] = from[a + 1];
+  to[b + 2] = from[a + 2];
+  to[b + 3] = from[a + 3];
+  to[b + 4] = from[a + 4];
+  to[b + 5] = from[a + 5];
+  to[b + 6] = from[a + 6];
+  to[b + 7] = from[a + 7];
+  to[b + 8] = from[a + 8];
+  to[b + 9] = from[a + 9];
+  to[b + 10] = from[a + 10];
+  to[b + 11] = from[a + 11];
+  to[b + 12] = from[a + 12];
+  to[b + 13] = from[a + 13];
 }

@@ -59,7 +59,7 @@ export class FlowTable {
       if (old[at + Slot.Newest] === NONE) old[at + Slot.Protocol] = 0;
       else staying++;
     }
-    this.mask = 2 ** Math.max(10, Math.ceil(Math.log2(staying * 2 + 1))) - 1;
+    this.mask = (1 << Math.max(10, Math.ceil(Math.log2(staying * 2 + 1)))) - 1;
     this.slots = new Int32Array((this.mask + 1) * Slot.Stride);
     this.filled = 0;
     for (let at = 0; at < old.length; at += Slot.Stride) {

@@ -24,11 +24,11 @@ export class Tracker {
   private readonly freeIds: number[] = [];
   private readonly recorder: Recorder;
 
-  /** The `analysers` see each packet after its summary has taken it in. */
+  /** The `analyser` sees each packet after its summary has taken it in. */
   constructor(
     private readonly points: readonly Point[],
     private readonly keepsAll: (id: number) => boolean,
-    private readonly analysers: readonly Analyser[],
+    private readonly analyser: Analyser,
     onListed?: OnListed,
   ) {
     this.recorder = new Recorder(this.kept, points, onListed);
@@ -83,7 +83,7 @@ export class Tracker {
         else this.kept.release(early);
       }
     }
-    for (const analyser of this.analysers) analyser.packet(summary, byClient, packet);
+    this.analyser.packet(summary, byClient, packet);
   }
 
   private open(): End {

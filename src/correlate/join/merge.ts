@@ -6,26 +6,54 @@ export type RowSink = {add(rows: Rows, at: number, time: number): void};
 
 type Source = {readonly reader: RowReader; readonly offset: number};
 
+/** Where the merge stands in one capture. */
+class Cursor {
+  readonly rows: Rows;
+  /** The word at which its next frame starts, and that at which its batch ends. */
+  at = 0;
+  private end = 0;
+  /** Its next frame's time on the common clock. Rows without a time come last, file by file. */
+  time = Number.POSITIVE_INFINITY;
+
+  constructor(
+    private readonly reader: RowReader,
+    private readonly offset: number,
+  ) {
+    this.rows = reader.rows;
+  }
+
+  /** False at the capture's end. */
+  moveTo(next: number): boolean {
+    const at = next < this.end ? next : 0;
+    if (at === 0) this.end = this.reader.read() * Col.Stride;
+    const {words, floats} = this.rows;
+    const isTimed = words[at + Col.Flags] & Flag.HasTime;
+    this.at = at;
+    this.time = isTimed ? floats[(at + Col.Time) >> 1] - this.offset : Number.POSITIVE_INFINITY;
+    return this.end > 0;
+  }
+}
+
 /** Feeds the frames of all captures to the correlator in order of corrected time. */
 export class Merge {
-  /** By source: the word at which its next frame starts, and that at which its batch ends. */
-  private readonly at: Int32Array;
-  private readonly end: Int32Array;
-  /** By source: its next frame's time on the common clock. Rows without a time come last, file by file. */
+  private readonly cursors: readonly Cursor[];
+  /** A binary heap of `size` indexes of cursors, earliest first, and their times in the same order. */
+  private readonly heap: Int32Array;
   private readonly times: Float64Array;
-  /** A binary heap of sources, earliest first. */
-  private readonly heap: number[];
+  private size: number;
 
   /** `offset` is how many microseconds the capture's clock is ahead of the common one. */
   constructor(
     private readonly sources: readonly Source[],
     private readonly sink: RowSink,
   ) {
-    this.at = new Int32Array(sources.length);
-    this.end = new Int32Array(sources.length);
-    this.times = new Float64Array(sources.length);
-    this.heap = [...sources.keys()].filter(source => this.moveTo(source, 0));
-    this.heap.sort((a, b) => this.times[a] - this.times[b] || 0);
+    this.cursors = sources
+      .map(({reader, offset}) => new Cursor(reader, offset))
+      .filter(cursor => cursor.moveTo(0))
+      .sort((a, b) => a.time - b.time || 0);
+    this.heap = Int32Array.from(this.cursors.keys());
+    this.times = Float64Array.from(this.cursors, ({time}) => time);
+    this.size = this.cursors.length;
   }
 
   get bytesRead(): number {
@@ -34,37 +62,31 @@ export class Merge {
 
   /** Feeds up to so many frames; false when there are no more. */
   feed(frames: number): boolean {
-    const {heap, times, sink} = this;
-    for (; frames > 0 && heap.length > 0; frames--) {
-      let source = heap[0];
-      const {rows} = this.sources[source].reader;
-      const at = this.at[source];
-      sink.add(rows, at, times[source] === Number.POSITIVE_INFINITY ? Number.NaN : times[source]);
-      if (!this.moveTo(source, at + (rows.words[at + Col.Flags] & Flag.Quoting ? 2 * Col.Stride : Col.Stride))) {
-        source = heap.pop() as number;
-        if (heap.length === 0) break;
-      }
-      let index = 0;
-      for (let child = 1; child < heap.length; child = 2 * index + 1) {
-        if (child + 1 < heap.length) child += Number(times[heap[child + 1]] < times[heap[child]]);
-        if (times[heap[child]] >= times[source]) break;
-        heap[index] = heap[child];
-        index = child;
-      }
-      heap[index] = source;
-    }
-    return heap.length > 0;
+    for (let left = frames; left > 0 && this.size > 0; left--) this.feedOne();
+    return this.size > 0;
   }
 
-  /** False at the capture's end. */
-  private moveTo(source: number, next: number): boolean {
-    const {reader, offset} = this.sources[source];
-    const at = next < this.end[source] ? next : 0;
-    if (at === 0) this.end[source] = reader.read() * Col.Stride;
-    const {words, floats} = reader.rows;
-    const isTimed = words[at + Col.Flags] & Flag.HasTime;
-    this.at[source] = at;
-    this.times[source] = isTimed ? floats[(at + Col.Time) >> 1] - offset : Number.POSITIVE_INFINITY;
-    return this.end[source] > 0;
+  private feedOne(): void {
+    const index = this.heap[0];
+    const cursor = this.cursors[index];
+    const {rows, at, time} = cursor;
+    this.sink.add(rows, at, time === Number.POSITIVE_INFINITY ? Number.NaN : time);
+    const next = at + (rows.words[at + Col.Flags] & Flag.Quoting ? 2 * Col.Stride : Col.Stride);
+    if (cursor.moveTo(next)) this.replaceFirst(index, cursor.time);
+    else this.replaceFirst(this.heap[--this.size], this.times[this.size]);
+  }
+
+  private replaceFirst(index: number, time: number): void {
+    const {heap, times, size} = this;
+    let place = 0;
+    for (let child = 1; child < size; child = 2 * place + 1) {
+      if (child + 1 < size) child += Number(times[child + 1] < times[child]);
+      if (times[child] >= time) break;
+      heap[place] = heap[child];
+      times[place] = times[child];
+      place = child;
+    }
+    heap[place] = index;
+    times[place] = time;
   }
 }

@@ -39,7 +39,8 @@ export class PacketWindow {
     private readonly points: readonly Point[],
     private readonly sink: {settle(ring: Ring, slot: number): void},
   ) {
-    this.use(new Ring(options.capacity), false);
+    // V8 takes a power for a float, and would then convert every slot and serial number.
+    this.use(new Ring(options.capacity | 0), false);
   }
 
   add(from: Rows, at: number, time: number): void {

@@ -33,7 +33,10 @@ export function hopline(...args) {
   return run([...limited, node, '--require', pathOf('peak-memory.cjs'), cli, ...args]);
 }
 
-/** One file after another, as tcpdump reads only one. */
-export const tcpdump = folder => ({
-  seconds: capturesIn(folder).reduce((sum, file) => sum + run(['tcpdump', '-nn', '-r', file]).seconds, 0),
-});
+/** One file after another, as the peers follow no packet from one to the next. */
+const onEachCapture =
+  (...command) =>
+  folder => ({seconds: capturesIn(folder).reduce((sum, file) => sum + run([...command, file]).seconds, 0)});
+
+export const tcpdump = onEachCapture('tcpdump', '-nn', '-r');
+export const tcptrace = onEachCapture('tcptrace', '-n', '-b');

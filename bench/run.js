@@ -10,13 +10,14 @@ import {heading} from './table.js';
 
 program
   .name('npm run bench --')
-  .description('Times hopline beside its peers. Needs tcpdump, tshark and tmux, and 7 GB of temporary space.')
+  .description('Times hopline beside its peers. Needs tcpdump, tcptrace, tshark and tmux, and 7 GB of temporary space.')
   .argument('[load]', 'a folder of recorded NODE/INTERFACE.pcap files with their state (default: generated)')
   .addOption(new Option('--only <section...>', 'these sections').choices(Object.keys(SECTIONS)))
+  .addOption(new Option('--shapes <shape...>', 'in that section, only these').choices(Object.keys(SHAPES)))
   .option('--scale <factor>', 'of the generated inputs; the goals are for 1', Number, 1)
   .option('--runs <count>', 'of hopline for each figure, of which the median counts', Number, 3)
   .parse();
-const {only = Object.keys(SECTIONS), scale, runs} = program.opts();
+const {only = Object.keys(SECTIONS), shapes = Object.keys(SHAPES), scale, runs} = program.opts();
 
 const scratch = mkdtempSync(join(tmpdir(), 'hopline-bench-'));
 process.on('exit', () => rmSync(scratch, {recursive: true, force: true}));
@@ -25,6 +26,7 @@ process.on('SIGINT', () => process.exit(130));
 let load = program.args[0] && resolve(program.args[0]);
 const bench = {
   runs,
+  shapes,
   frames: 4_200_000 * scale,
   services: Math.max(2, Math.round(10_000 * scale)),
   seconds: Math.max(1, 5 * scale),

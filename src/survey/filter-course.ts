@@ -48,7 +48,7 @@ export function slow(survey: Survey): Term {
     const {codes, outcome} = candidate.kind;
     if (codes.some(code => DELAYS.includes(code))) return true;
     if (outcome !== 'answered' || Math.max(last - start, survey.latencyOf(id) ?? 0) < Gap.Prompt) return false;
-    const resending = timing.resend >= Gap.Long ? (splitOf(survey.connection(id))?.resend ?? 0) : 0;
+    const resending = (timing.setbacks?.resend ?? 0) >= Gap.Long ? (splitOf(survey.connection(id))?.resend ?? 0) : 0;
     return resending >= Gap.Long || hasSlowOpening(candidate);
   };
 }

@@ -47,11 +47,16 @@ export function relaysAt(traffic: Traffic, site: Site): Relay[] {
   }));
 }
 
-/** In order of time. */
+/** In order of time. Summaries lie in memory in that order too, so they are sorted before they are read. */
 function legsOf(traffic: Traffic, batches: readonly Batch[]): Leg[] {
+  const {length} = batches;
+  const keys = new Float64Array(batches.reduce((sum, {ids}) => sum + ids.length, 0));
+  let count = 0;
+  for (const [index, {ids}] of batches.entries()) for (const id of ids) keys[count++] = id * length + index;
   const legs: Leg[] = [];
-  for (const batch of batches) for (const id of batch.ids) legs.push(new Leg(traffic, traffic.summaries[id], batch));
-  return legs.sort((a, b) => a.summary.id - b.summary.id);
+  for (const key of keys.sort())
+    legs.push(new Leg(traffic, traffic.summaries[Math.floor(key / length)], batches[key % length]));
+  return legs;
 }
 
 function inferredLinks(

@@ -22,7 +22,9 @@ export const detailAt = (traffic: Traffic, place: FramePlace | null): FrameDetai
 /** Each HTTP status with its count, in the order of first appearance. It reads no frame. */
 export function statusesOf({messages}: Summary): [status: number, count: number][] {
   const flat = messages?.kind === 'http' ? messages.statuses : [];
-  return Array.from({length: flat.length / 2}, (_, index) => [flat[2 * index], flat[2 * index + 1]]);
+  const pairs: [number, number][] = [];
+  for (let at = 0; at < flat.length; at += 2) pairs.push([flat[at], flat[at + 1]]);
+  return pairs;
 }
 
 /** The first status that is no interim one. */

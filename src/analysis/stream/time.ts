@@ -4,7 +4,7 @@ import {type Ends, formatEnd} from '../../base/address.ts';
 import {groupBy, memo} from '../../base/maps.ts';
 import {Proto} from '../../base/protocols.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
-import {QUEUED, type Timing} from '../../correlate/stream/timing.ts';
+import {noSetbacks, QUEUED, type Timing} from '../../correlate/stream/timing.ts';
 import {Gap, type Wait} from '../../correlate/stream/timing-exchanges.ts';
 import {endExchange} from '../../correlate/stream/timing-turns.ts';
 import {bestSeen, NONE, type Sender, type Summary} from '../../correlate/traffic.ts';
@@ -52,7 +52,8 @@ export function exchangesOf(summary: Summary): Record<'count' | 'median' | 'slow
 /** The parts add up to the connection's length. Undefined for text without times. */
 export function splitOf(connection: Connection): (Split & {total: number}) | undefined {
   const {summary} = connection;
-  const {cursor, handshake, network, server, client, resend: waited, window, queue: excess} = concluded(summary);
+  const {cursor, handshake, network, server, client, setbacks} = concluded(summary);
+  const {resend: waited, window, queue: excess} = setbacks ?? noSetbacks();
   const total = Math.max(cursor, summary.last) - summary.start;
   if (Number.isNaN(total)) return undefined;
   // The drift of a clock looks like a queue until the hops are compared.

@@ -51,12 +51,12 @@ export class SharedPackets {
 
   /** Each list is of the same two clocks, and all weak or all not. */
   byClocks(): Pair[][] {
-    const lists = new Map<string, Pair[]>();
+    const lists = new Map<number, Pair[]>();
     for (const {readings, weak, repeated} of this.entries.values()) {
       for (let index = 1; index < readings.length && !repeated; index++) {
         const [first, other] = [readings[0], readings[index]];
         const pair = first.clock < other.clock ? {a: first, b: other, weak} : {a: other, b: first, weak};
-        const name = `${pair.a.clock} ${pair.b.clock} ${weak}`;
+        const name = 2 * (pair.b.clock ** 2 + pair.a.clock) + Number(weak);
         if (!lists.get(name)?.push(pair)) lists.set(name, [pair]);
       }
     }

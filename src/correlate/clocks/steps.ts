@@ -97,8 +97,9 @@ export class StepWatch {
 
   /** One step. Others show once it is taken out. */
   found(): {readonly clock: number; readonly step: Step} | undefined {
+    const backwards = this.orders.filter(({order}) => order.stepBack);
     const setBack = (clock: number): Step[] =>
-      this.orders.flatMap(each => (each.clock === clock && each.order.stepBack) || []);
+      backwards.flatMap(each => (each.clock === clock && each.order.stepBack) || []);
     for (const pairs of this.shared.byClocks().sort((a, b) => b.length - a.length)) {
       const back = SIDES.find(side => setBack(pairs[0][side].clock).length > 0);
       const [earlier, later] = stretchesOf(pairs, back) ?? [];

@@ -22,6 +22,8 @@ export type Delays = Holder & {
   isShut: boolean;
 };
 
+export type Setbacks = Record<'resend' | 'window' | 'queue', number>;
+
 export class Timing extends Exchanges {
   /** All before it is accounted for. */
   cursor = Number.NaN;
@@ -29,9 +31,8 @@ export class Timing extends Exchanges {
   network = 0;
   server = 0;
   client = 0;
-  resend = 0;
-  window = 0;
-  queue = 0;
+  /** Null with most. As fields, the first fraction in one would make V8 lay out every connection anew. */
+  setbacks: Setbacks | null = null;
   /** The round trip between each end and the point nearest to it. 0 without a handshake. */
   beyondClient = 0;
   beyondServer = 0;
@@ -79,7 +80,7 @@ export class Timer implements Analyser {
       hearAcknowledgement(timing, byClient, packet);
       return;
     }
-    if (sending === Sending.Resent) timing.resend += gap;
+    if (sending === Sending.Resent) setbacksOf(timing).resend += gap;
     if (byClient && summary.client.questions) timeQuestion(timing, packet);
     else if (timing.asked) timeAnswer(timing, packet, gap);
     else takeTurn(summary, byClient, packet, gap);
@@ -104,7 +105,7 @@ function carriesData({protocol, kind, payload, ring, slot}: Settled): boolean {
 
 function shakeHands(timing: Timing, byClient: boolean, packet: Settled, gap: number): void {
   const isAgain = packet.sending === Sending.Resent || (byClient && timing.isRetried && !timing.isOpening);
-  if (isAgain) timing.resend += gap;
+  if (isAgain) setbacksOf(timing).resend += gap;
   else timing.handshake += gap;
   if (!isAgain && !byClient) timing.beyondServer = gap;
   timing.isOpening = !byClient;
@@ -121,8 +122,15 @@ function advance(timing: Timing, {time, arrival}: Settled): number {
 function travel(timing: Timing, packet: Settled, excess: number): void {
   const spent = advance(timing, packet);
   const queued = excess > JITTER ? Math.min(spent, excess) : 0;
-  timing.queue += queued;
+  if (queued !== 0) setbacksOf(timing).queue += queued;
   timing.network += spent - queued;
+}
+
+export const noSetbacks = (): Setbacks => ({resend: 0, window: 0, queue: 0});
+
+function setbacksOf(timing: Timing): Setbacks {
+  timing.setbacks ??= noSetbacks();
+  return timing.setbacks;
 }
 
 function delaysOf(timing: Timing, byClient: boolean): Delays {
@@ -169,7 +177,7 @@ function followWindow(timing: Timing, byClient: boolean, {flags, kind, time}: Se
   const peer = delaysOf(timing, !byClient);
   const gap = time > timing.cursor ? time - timing.cursor : 0;
   const shuts = (flags & Flag.ShutWindow) !== 0 && !(kind & (TcpFlag.Syn | TcpFlag.Fin));
-  if (own.isShut || peer.isShut) timing.window += gap;
+  if (own.isShut || peer.isShut) setbacksOf(timing).window += gap;
   else if (shuts && gap < Gap.Long) timing.network += gap;
   if (own.isShut || peer.isShut || shuts) timing.cursor += gap;
   prolong(own, gap);

@@ -10,20 +10,23 @@ import {parseFileName} from './file-name.ts';
 import {sampleOf} from './sample.ts';
 import type {Member} from './site.ts';
 
-const COMPARED_BYTES = 2 ** 20;
+/** A glance tells most files of one size apart. */
+const COMPARED_BYTES = {glance: 2 ** 12, most: 2 ** 20};
 const LONGEST_BY_CHANCE = 100;
 
 /** Both ends of a long capture hold times to the microsecond, so its middle need not be read. */
-function fingerprint({body}: InputFile): string {
-  const hash = createHash('sha1').update(readPart(body, 0, COMPARED_BYTES));
-  return hash.update(readPart(body, Math.max(0, body.size - COMPARED_BYTES), COMPARED_BYTES)).digest('hex');
+function fingerprint({body}: InputFile, bytes: number): string {
+  const hash = createHash('sha1').update(readPart(body, 0, bytes));
+  return hash.update(readPart(body, Math.max(0, body.size - bytes), bytes)).digest('hex');
 }
 
 /** The sets of files with the same content. The first of each, given by argument or else named shortest, is the original. */
 function alikeFiles(inputs: Iterable<InputFile>): InputFile[][] {
   const several = (groups: Map<unknown, InputFile[]>) => [...groups.values()].filter(group => group.length > 1);
+  const alikeIn = (bytes: number) => (files: InputFile[]) => several(groupBy(files, file => fingerprint(file, bytes)));
   return several(groupBy(new Set(inputs), ({body}) => body.size))
-    .flatMap(ofOneSize => several(groupBy(ofOneSize, fingerprint)))
+    .flatMap(alikeIn(COMPARED_BYTES.glance))
+    .flatMap(alikeIn(COMPARED_BYTES.most))
     .map(alike => alike.sort((a, b) => Number(!a.given) - Number(!b.given) || a.file.length - b.file.length));
 }
 

@@ -2,7 +2,7 @@
 import {closeSync, cpSync, mkdirSync, openSync, statSync} from 'node:fs';
 import {dirname, join, relative} from 'node:path';
 import {writeLargeCluster} from './large-cluster.js';
-import {capturesIn, HOPLINE, hopline, median, run, TOUR, tcpdump} from './measure.js';
+import {capturesIn, HOPLINE, hopline, median, run, TOUR, tcpdump, tcptrace} from './measure.js';
 import {generate} from './shapes/generate.js';
 import {SHAPES} from './shapes/shapes.js';
 import {cost, figure, memory, row, speed} from './table.js';
@@ -62,25 +62,30 @@ export const SECTIONS = {
     });
   },
 
-  load({load, explain, inScratch}) {
+  load({load, explain}) {
+    const own = explain(load());
+    speed('explain', own, 'tcpdump', tcpdump(load()), 12);
+    speed('explain', own, 'tcptrace', tcptrace(load()), 3.5);
+    memory('explain', own, 300);
+  },
+
+  formats({load, explain, inScratch}) {
     const [own, peer] = [explain(load()), tcpdump(load())];
-    speed('explain', own, 'tcpdump', peer, 8);
     speed('explain', own, 'tshark', tsharkOn(load()), 40);
     console.log('  (tshark reads the file of median size, and its time is scaled by bytes to all of them)');
-    memory('explain', own, 300);
-    speed('--json', explain(load(), '--json'), 'tcpdump', peer, 1);
+    speed('--json', explain(load(), '--json'), 'tcpdump', peer, 6);
     cost('--filter', explain(load(), '--filter', 'port 40000'), 'no filter', own, 1);
     inScratch(folder => {
       converted(load(), folder, 'pcapng', (file, target) => run(['editcap', '-F', 'pcapng', file, target]));
       cost('pcapng', explain(folder), 'pcap', own, 1.2);
     });
-    inScratch(folder => speed('text', explain(converted(load(), folder, 'txt', printAsText)), 'tcpdump', peer, 1));
+    inScratch(folder => speed('text', explain(converted(load(), folder, 'txt', printAsText)), 'tcpdump', peer, 3));
   },
 
   shapes(bench) {
-    for (const name of ['web', 'ipv6', 'any', 'full-size', 'udp', 'loss', 'flood', 'identity', 'fifty-nodes']) {
+    for (const name of bench.shapes) {
       const frames = name === 'full-size' ? bench.frames / 4 : bench.frames;
-      onShape(bench, name, frames, folder => speed(name, bench.explain(folder), 'tcpdump', tcpdump(folder)));
+      onShape(bench, name, frames, folder => speed(name, bench.explain(folder), 'tcpdump', tcpdump(folder), 5));
     }
   },
 

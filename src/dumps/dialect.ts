@@ -54,6 +54,8 @@ export type Dialect = Framing & {
   readonly deferred?: keyof NodeState | Deferral;
   /** Takes back the claim to know everything, after a line of data could not be read. */
   readonly doubt?: (node: NodeState) => void;
+  /** Its file's name is part of what it says, so two files with the same content are no copies. */
+  readonly isNamedByFile?: boolean;
   /** For a family whose dumps make sense only together. It is called once for each node, after all have been read. */
   readonly finish?: (node: NodeState, problems: ProblemList) => void;
   readonly open: (node: NodeState, source: Source) => LineReader;

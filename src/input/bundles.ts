@@ -1,7 +1,8 @@
 // What other tools collect from one host. A Retina capture is named CAPTURE-NODE-TIME, and holds a capture of that name
 // and the output of commands. An sos report is described in sos.ts. Both hold copies of /proc/net and /proc/sys/net.
-// Cilium's archives are described in cilium.ts.
+// Cilium's archives are described in cilium.ts, and Antrea's in antrea.ts.
 import {existsSync} from 'node:fs';
+import {antreaCommand, isUnusedOfAntrea} from './antrea.ts';
 import {ciliumCommand, isUnusedOfCilium} from './cilium.ts';
 import {sosFile} from './sos.ts';
 
@@ -21,7 +22,7 @@ const isSosTop = (folder: string): boolean =>
 /** Bundles hold thousands of files that say nothing of a packet's path, and saved rules that may not be the running ones. */
 export function isUnusedInBundle(file: string, isLink: boolean): boolean {
   if (file.includes('.pcap')) return false;
-  if (isUnusedOfCilium(file)) return true;
+  if (isUnusedOfCilium(file) || isUnusedOfAntrea(file)) return true;
   const command = sosFile(file);
   if (command) return isLink || !command.isUsed;
   if (isLink && isSosTop(file.slice(0, file.lastIndexOf('/') + 1))) return true;
@@ -37,7 +38,7 @@ export function isUnusedInBundle(file: string, isLink: boolean): boolean {
 export function commandOfFile(file: string): string[] | undefined {
   const [, tree, rest] = PROC_COPY.exec(file) ?? [];
   if (tree) return ['cat', `/proc/${tree.replace('-', '/')}/${rest}`];
-  return sosFile(file)?.words ?? ciliumCommand(file);
+  return sosFile(file)?.words ?? ciliumCommand(file) ?? antreaCommand(file);
 }
 
 /** CAPTURE-NODE, of which only the other folders or the cluster's node names can tell where the node begins. */

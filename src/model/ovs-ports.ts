@@ -59,6 +59,9 @@ const byAddress = memo(
 
 export const stationAt = (node: NodeState, address: Address): Station | undefined => byAddress(node).get(address);
 
+export const guestAddresses = (node: NodeState): Address[] =>
+  [...byAddress(node)].flatMap(([address, {port}]) => (port.type === 'internal' ? [] : address));
+
 /** The smallest subnet with the address, of those that the node and its pods are on. */
 export const subnetAround = (node: NodeState, address: Address): Prefix | undefined =>
   [...stationsOf(node).values()]

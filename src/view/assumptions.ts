@@ -65,7 +65,7 @@ const SENTENCES: {readonly [About in keyof Premises]: Sentence<About>} = {
   'too-many-outcomes': (_, node) => `The rules of ${node} have too many outcomes; only some are followed.`,
   disputed: ({place, by}) => `${formatPlace(place)} is taken to hold, although ${formatPlace(by)} disagrees.`,
   'unclaimed-device': ({device, kind}, node) =>
-    `${device} on ${node} belongs to ${kind === 'openvswitch' ? 'Open vSwitch' : `a device of type ${kind}`}, which ${kind === 'openvswitch' ? '' : 'is not modelled and '}may drop, rewrite or divert the packet${kind === 'openvswitch' ? `; ${tell('ovs-vsctl show', 'ovs-ofctl show BRIDGE', 'ovs-ofctl dump-flows BRIDGE')}` : ''}.`,
+    `${device} on ${node} belongs to ${kind === 'openvswitch' ? 'Open vSwitch' : `a device of type ${kind}`}, which ${kind === 'openvswitch' ? '' : 'is not modelled and '}may drop, rewrite or divert the packet${kind === 'openvswitch' ? `; ${tell('ovs-ofctl show BRIDGE', 'ovs-ofctl dump-flows BRIDGE')}` : ''}.`,
   'stays-in-switch': ({device}, node, not) =>
     `The switch behind ${device} is taken ${not}to keep the packet from the routing of ${node}.`,
   program: ({device, name}, node) =>

@@ -34,7 +34,7 @@ function lackOf({lack, bridge = 'BRIDGE', port}: SwitchPremises['switch-lacks'])
   const lacks = {
     flows: [`the flows of ${bridge}`, `\`ovs-ofctl dump-flows ${bridge}\``],
     groups: [`the groups of ${bridge}`, `\`ovs-ofctl dump-groups ${bridge}\``],
-    ports: [`the bridge and number of the port ${port}`, `\`ovs-ofctl show ${bridge}\``],
+    ports: [port ? `the port ${port} of ${bridge}` : `the ports of ${bridge}`, `\`ovs-ofctl show ${bridge}\``],
     port: [`what kind of port ${port} is`, '`ovs-vsctl show`'],
     peer: [`where the patch port ${port} leads`, '`ovs-vsctl show`'],
     tunnel: [`where the tunnel port ${port} leads`, '`ovs-vsctl show`'],

@@ -33,6 +33,12 @@ export function gives(step: NatStep, ends: Ends): boolean {
     : (step.after.dport ?? ends.dport) === ends.dport;
 }
 
+/** A switch and the host, or two zones of a switch, may each translate one end. These are all but the last. */
+export function earlierNats(walk: Walk, side: Side): NatStep[] {
+  const all = stepsOf(walk, 'nat').filter(step => sideOf(step) === side);
+  return all.some(({by}) => by === 'flow') ? all.slice(0, -1) : [];
+}
+
 export const unchanged = (side: Side, a: Ends, b: Ends): boolean =>
   side === 'src' ? a.src === b.src : sameEnd(side, a, b);
 
@@ -93,7 +99,8 @@ export function costOf(walk: Walk, observed: Observed, translated: boolean): num
     const step = natOf(walk, side);
     const agrees = (ends: Ends): boolean => (step ? gives(step, ends) : unchanged(side, ends, before));
     const final = exit[side];
-    const strange = observed.hops.some(hop => !unchanged(side, hop, before) && !agrees(hop));
+    const isMidway = (hop: Sighting): boolean => earlierNats(walk, side).some(earlier => gives(earlier, hop));
+    const strange = observed.hops.some(hop => !unchanged(side, hop, before) && !agrees(hop) && !isMidway(hop));
     if (strange || (final && !agrees(final))) cost += CONTRADICTION;
     if (later.length > 0 && !later.some(agrees)) cost += DIFFERS_LATER[side];
     const randomPort = side === 'src' && step?.after.sport === null && before.sport !== null;

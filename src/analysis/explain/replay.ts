@@ -2,7 +2,8 @@ import {type Ends, endsOf, SIDES, sameEnd, sameEnds} from '../../base/address.ts
 import {deviceAt, lengthOfStay} from '../../correlate/hops/stays.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
 import {type Guide, journeys} from '../../dataplane/journey.ts';
-import {natOf} from '../../dataplane/steps.ts';
+import {isOpaque} from '../../dataplane/premises.ts';
+import {natOf, stepsOf} from '../../dataplane/steps.ts';
 import type {Arrival, NatStep, TapStep, Walk} from '../../dataplane/walk.ts';
 import {type Entry, entryByArrival} from '../../model/entries.ts';
 import {Facing, type Topology} from '../../model/topology/topology.ts';
@@ -106,8 +107,13 @@ function passesUnseen(
   // Within a host the way is certain, and may well lead through a namespace twice.
   const isOnHost = topology.stateOf(previous.node).host === topology.stateOf(node).host;
   const isWired = isOnHost && previous.agrees && !previous.misrouted && rest[0]?.point.node !== node;
-  return isTracked && (isNew || isWired) && (isWired || seenLeaving(previous) || !previous.walk.blind);
+  return isTracked && (isNew || isWired) && (isWired || seenLeaving(previous) || isWaySure(previous.walk));
 }
+
+/** Rules that no dump shows cannot have rewritten a packet that a switch put into a tunnel before they saw it. */
+const isWaySure = (walk: Walk): boolean =>
+  !walk.blind ||
+  (stepsOf(walk, 'port').length > 0 && stepsOf(walk, 'hook').length === 0 && !walk.assumptions.some(isOpaque));
 
 function leadsThroughUnseen(topology: Topology, {node, hops}: Visit, arrived: Sighting): boolean {
   if (arrived.point.node === node) return true;

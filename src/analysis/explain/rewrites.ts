@@ -2,7 +2,7 @@ import {type Ends, SIDES, type Side, sameEnd, withEnd} from '../../base/address.
 import {natOf} from '../../dataplane/steps.ts';
 import type {NatStep, Walk} from '../../dataplane/walk.ts';
 import type {Topology} from '../../model/topology/topology.ts';
-import {gives, type Observed, unchanged} from './fit.ts';
+import {earlierNats, gives, type Observed, unchanged} from './fit.ts';
 
 /** A change to one end of the request. */
 export type Change = {
@@ -66,8 +66,13 @@ export function changesOf(
     let change: Change | undefined;
     const ruleFits = step && (after ? gives(step, after) : !exit && step.addressKnown);
     if (ruleFits) {
+      for (const earlier of earlierNats(walk, side)) {
+        const midway = observed.hops.find(hop => differs(hop) && gives(earlier, hop));
+        changes.push({...ruleChange(walk.node, side, earlier, now, midway), isSeen: !!(midway ?? after)});
+        now = changes[changes.length - 1].after;
+      }
       const byRule = ruleChange(walk.node, side, step, now, after);
-      if (differs(byRule.after)) change = byRule;
+      if (!sameEnd(side, byRule.after, now)) change = byRule;
     } else if (seen) {
       const onlyPort = side === 'src' && seen.src === now.src;
       const moved = onlyPort && (changes.length > 0 || walk.steps.some(one => one.kind === 'rule'));

@@ -52,6 +52,10 @@ function dropsIn({scene}: Connection, visit: Visit, {before, byClient}: Loss): L
   const causes = walks.flatMap((walk): LossCause[] => {
     const [drop, counter] = [dropOf(walk) as Drop, counterOf(walk)];
     if (drop.cause === 'mtu') return [{kind: 'mtu', node, walk}];
+    if (drop.cause === 'flow') {
+      const {packets} = drop.verdict.flow ?? {};
+      return walk.probability > 0 && packets !== 0 ? [{kind: 'rule', node, walk, counter: packets}] : [];
+    }
     // A counter may be older than the capture, so 0 rules out only what was a guess anyway.
     return isByRules(drop) && (counter !== 0 || walk.probability > 0) ? [{kind: 'rule', node, walk, counter}] : [];
   });

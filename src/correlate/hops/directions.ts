@@ -1,5 +1,6 @@
 import {sameEnds} from '../../base/address.ts';
 import {tunnelOf} from '../../model/devices.ts';
+import {stationsOf} from '../../model/ovs-ports.ts';
 import {Facing, type Topology} from '../../model/topology/topology.ts';
 import type {Sighting} from '../sighting.ts';
 import {isRepeat} from './order.ts';
@@ -81,7 +82,9 @@ export class Directions {
   /** Those of the device and of its other end. A pod's packets do not carry the MAC of its port. */
   private macsOf(hop: Sighting): readonly [number, number] {
     const device = deviceAt(this.topology, hop);
-    return [this.topology.facing(hop.point) === Facing.Pod ? UNKNOWN_MAC : shortMac(device), shortMac(device?.peer)];
+    if (this.topology.facing(hop.point) !== Facing.Pod) return [shortMac(device), shortMac(device?.peer)];
+    const guest = stationsOf(this.topology.stateOf(hop.point.node)).get(hop.point.interface);
+    return [UNKNOWN_MAC, shortMac(device?.peer ?? guest)];
   }
 
   /** What one end of a veth sends, the other takes in; and a tunnel device what its socket's namespace has. */

@@ -27,6 +27,8 @@ function rankOf(node: NodeState, end: End): number {
   return end.kind === 'output' && end.via && (station || facesGuest(node, port.name)) ? 3 : 2;
 }
 
+export const isAddressed = (node: NodeState, end: End): boolean => rankOf(node, end) <= 1;
+
 /** `rivals` are the copies by other ports that are as likely to be the one that counts. */
 export function endOf(node: NodeState, {events}: Passage): {end: End; rivals: End[]} {
   const ends = events.filter((event): event is End => {

@@ -12,6 +12,7 @@ import {ctViewOf} from '../netfilter/ct-view.ts';
 import {meet} from '../opaque.ts';
 import type {Premise} from '../premises.ts';
 import type {Header} from '../walk.ts';
+import {isAddressed} from './course.ts';
 import type {SwitchPremises} from './facts.ts';
 import {STRANGER} from './frames.ts';
 import {macIn} from './normal.ts';
@@ -52,6 +53,8 @@ export function leave(run: Run, end: FlowEvent<'output'>): void {
   record(run, {kind: 'port', ...where, direction: 'out'});
   run.mark = numberIn(end.packet, 'pkt_mark') ?? run.mark;
   if (!port) lacks(run, {lack: 'ports', ...where});
+  else if (end.via && bridge.hasUnlistedPorts && !isAddressed(run.node, end))
+    lacks(run, {lack: 'ports', bridge: bridge.name});
   else if (port.type === 'internal') toHost(run, port, end);
   else if (port.type === 'system' && port.bond) {
     // A hash chooses among the bond's ports.
@@ -84,6 +87,7 @@ export function dropAt(run: Run, end: FlowEvent<'drop' | 'controller'>, verdict:
   const reason = end.kind === 'drop' ? end.reason : 'controller';
   const reply = end.kind === 'controller' ? end.reply : undefined;
   if (reason === 'no-group') lacks(run, {lack: 'groups', bridge: name});
+  else if (reason === 'nowhere' && bridge.hasUnlistedPorts) lacks(run, {lack: 'ports', bridge: name});
   else if (reason === 'miss' && isBeyondDump(bridge, last))
     loseTrack(run, {about: 'some-flows', bridge: name, place, table: isWhole ? last.table : undefined});
   else if (reason === 'controller' && (!reply || reply.kind === 'resolve'))

@@ -8,6 +8,7 @@ import {DATAPATH, type OvsBridge, type OvsPort} from '../../model/ovs.ts';
 import {isUplink, stationAt} from '../../model/ovs-ports.ts';
 import {drop, oldestFirst, type Run, tap} from '../engine/run.ts';
 import type {DataPlane} from '../engine/stages.ts';
+import {meet} from '../opaque.ts';
 import type {Link} from '../walk.ts';
 import {cross} from './cross.ts';
 import {linkOf, usesVlans} from './frames.ts';
@@ -32,12 +33,21 @@ function claimsDevice(node: NodeState, name: string): boolean {
   return name === DATAPATH ? hasFlows(node) : ports.length > 0 && ports.every(port => bridgeAt(node, port));
 }
 
+/** A packet for a pod of an overlay comes in a tunnel, and one for a neighbour on the link not at all. */
+function isDueAtUplink({node, header: {dst}}: Run, bridge: OvsBridge): boolean {
+  const station = stationAt(node, dst)?.port;
+  if (!station) return node.ovs?.ports.get(subnetOf(node, dst)?.device.name ?? '')?.bridge !== bridge.name;
+  const home = node.ovs?.bridges.get(station.bridge ?? '');
+  return station.type === 'internal' || !home?.ports.some(each => deviceOfPort(node, each));
+}
+
 function enter(run: Run, bridge: OvsBridge, port: OvsPort, shown?: Link): void {
   const crossings = oldestFirst(run.milestones).filter(step => step.kind === 'port' && step.direction === 'in');
   // Only its TTL ends a packet that goes round between the switch and the host.
   if (crossings.length > MOST_CROSSINGS) run.header = {...run.header, ttl: run.header.ttl ?? 64};
-  if (!shown?.dst && isUplink(run.node, port) && usesVlans(bridge))
-    lacks(run, {lack: 'frame', bridge: bridge.name, port: port.name});
+  const isUnseen = !shown?.dst && isUplink(run.node, port);
+  if (isUnseen && usesVlans(bridge)) lacks(run, {lack: 'frame', bridge: bridge.name, port: port.name});
+  else if (isUnseen && !isDueAtUplink(run, bridge)) lacks(run, {lack: 'way-in'});
   else cross(run, bridge, port, linkOf(run, bridge, port, shown));
 }
 
@@ -61,6 +71,8 @@ function fromDevice(run: Run, device = ''): void {
   const {node, arrival} = run;
   const port = node.ovs?.ports.get(device);
   if (port?.type === 'internal' || !claimsDevice(node, device)) return;
+  // A frame that has climbed there from a port is of a bridge whose flows no dump shows.
+  if (device === DATAPATH && oldestFirst(run.milestones).length > 1) return;
   run.agenda = undefined;
   const bridge = bridgeAt(node, port);
   if (device === DATAPATH) lacks(run, {lack: 'way-in'});
@@ -68,7 +80,11 @@ function fromDevice(run: Run, device = ''): void {
   else fromTunnel(run, device);
 }
 
-function fromHost(run: Run, device = ''): void {
+function fromHost(run: Run, device?: string): void {
+  if (device === undefined) {
+    meet(run, {about: 'switch-lacks', lack: 'way-in'});
+    return;
+  }
   const port = run.node.ovs?.ports.get(device);
   const bridge = bridgeAt(run.node, port);
   if (port?.type !== 'internal' || !bridge) return;
@@ -81,7 +97,8 @@ function fromHost(run: Run, device = ''): void {
 function entrance(node: NodeState, src: Address, routed: string | undefined): string | undefined {
   const station = stationAt(node, src)?.port;
   if (station && station.type !== 'internal') return station.name;
-  const port = node.ovs?.ports.get(routed ?? '');
+  if (routed === undefined) return hasFlows(node) ? DATAPATH : undefined;
+  const port = node.ovs?.ports.get(routed);
   const bridge = port?.type === 'internal' ? bridgeAt(node, port) : undefined;
   if (!bridge) return undefined;
   const uplink = bridge.ports.find(each => isUplink(node, each));

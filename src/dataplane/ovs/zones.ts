@@ -5,6 +5,7 @@ import {CT_STATES} from '../../model/openflow/fields.ts';
 import {oldestFirst, type Run} from '../engine/run.ts';
 import {opensEntry} from '../netfilter/conntrack.ts';
 import {isOpaque} from '../premises.ts';
+import {stepsOf} from '../steps.ts';
 import type {Step} from '../walk.ts';
 import {type Connection, Connections} from './openflow/connections.ts';
 import {endsIn, numberIn, withValues} from './openflow/packet.ts';
@@ -75,7 +76,7 @@ export class Zones {
 
   private get knowsOpening(): boolean {
     const opening = this.run.connection.flow?.opening;
-    if (!opening || opening.assumptions.some(isOpaque)) return false;
+    if (!opening || opening.assumptions.some(isOpaque) || stepsOf(opening, 'port').length === 0) return false;
     const first = opening.steps.find(step => step.kind === 'tap');
     const cameOutOfSwitch =
       first?.direction === 'in' && this.run.node.ovs?.ports.get(first.interface)?.type === 'internal';

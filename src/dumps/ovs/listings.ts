@@ -18,7 +18,12 @@ export type Listing = Pick<Source, 'command' | 'partial' | 'place'> & {
 export const listingsOf = memo((_node: NodeState): Listing[] => []);
 
 /** Keeps the lines that are `data`, and passes over the `rest` of what the tool prints. */
-export const keeping = (kind: Listing['kind'], data: RegExp, rest: RegExp): Pick<Dialect, 'open' | 'doubt'> => ({
+export const keeping = (
+  kind: Listing['kind'],
+  data: RegExp,
+  rest: RegExp,
+): Pick<Dialect, 'isNamedByFile' | 'open' | 'doubt'> => ({
+  isNamedByFile: true,
   open(node, {command, partial, place: start}) {
     const lines: Line[] = [];
     listingsOf(node).push({kind, command, partial, place: start, lines});

@@ -43,15 +43,23 @@ function mannerOf({via}: Drop): string {
 }
 
 /** `lost` is how many packets of this connection it would account for. */
-function byRule({topology}: Connection, {walk, node}: ByWalk, {byClient}: Loss, lost: number, others: number): Blame {
+function byRule(
+  {topology}: Connection,
+  {walk, node, counter}: ByWalk & {counter?: number},
+  {byClient}: Loss,
+  lost: number,
+  others: number,
+): Blame {
   const dropped = droppedIn(topology, walk, !byClient);
-  const [rule, counter] = [dropped.drop.via.at(-1), counterOf(walk)];
+  const {drop} = dropped;
+  const rule = drop.via.at(-1);
   const limit = walk.assumptions.find(({unusual}) => unusual)?.premise;
   const manner =
     limit?.about === 'match' && !rule?.rule.text.includes(limit.text)
       ? `what \`${limit.text}\` does not let through`
       : mannerOf(dropped.drop);
-  const subject = rule ? `A rule in ${rule.table} ${rule.chains.join(' › ')}` : 'The policy of a chain';
+  const ofChains = rule ? `A rule in ${rule.table} ${rule.chains.join(' › ')}` : 'The policy of a chain';
+  const subject = drop.cause === 'flow' ? `A flow in ${drop.bridge} table ${drop.verdict.table}` : ofChains;
   const counted = counter === undefined ? '' : `, and its counter is ${grouped(counter)}`;
   const {evidence, restsOn} = dropClaim(dropped, '', undefined);
   const isBorneOut = counter !== undefined && counter >= lost;

@@ -1,11 +1,17 @@
 import {formatEnd} from '../../base/address.ts';
 import {lastWalkOf} from '../../dataplane/journey.ts';
-import {isOpaque} from '../../dataplane/premises.ts';
+import {type Assumption, isOpaque} from '../../dataplane/premises.ts';
 import {routingOf, setsMark, stepsOf} from '../../dataplane/steps.ts';
 import {runsCilium} from '../../model/cilium/role.ts';
 import {objectName} from '../../model/cluster.ts';
 import {AGENT_DUMPS, inAgent, lackingMaps} from '../cilium/agent.ts';
 import type {Definition} from '../definition.ts';
+
+/** Open vSwitch has the packet, and what its flows do with a Service is not known. */
+const isInSwitch = ({premise}: Assumption): boolean =>
+  premise.about === 'unclaimed-device'
+    ? premise.kind === 'openvswitch'
+    : ['switch-lacks', 'some-flows'].includes(premise.about);
 
 export const notTranslated: Definition = {
   code: 'not-translated',
@@ -21,7 +27,8 @@ export const notTranslated: Definition = {
       stepsOf(walk, 'lookup').length > 0 &&
       !walk.assumptions.some(isOpaque);
     const frontend = route || isByFlows ? topology.serviceAt(walk.header.protocol, walk.header) : undefined;
-    if (!frontend || frontend.as === 'NodePort' || frontend.as === 'external IP') return undefined;
+    if (!frontend || walk.assumptions.some(isInSwitch) || frontend.as === 'NodePort' || frontend.as === 'external IP')
+      return undefined;
     const {as, service} = frontend;
     const state = topology.stateOf(walk.node);
     if (runsCilium(state) && !state.cilium?.lb?.whole && !state.cilium?.services?.whole)

@@ -38,7 +38,8 @@ function reportCopy(copy: InputFile, original: InputFile, report: ReportProblem)
 /** Of the files of one node. Short ones, such as a setting's value, are alike by chance. */
 export function withoutCopiedDumps(members: readonly Member[], report: ReportProblem): Dump[] {
   const pieces = members.flatMap(({piece}) => (piece.dump ? piece : []));
-  const sets = alikeFiles(pieces.map(({input}) => input).filter(({body}) => body.size > LONGEST_BY_CHANCE));
+  const compared = pieces.filter(({dump}) => !(dump.kind === 'state' && dump.dialect.isNamedByFile));
+  const sets = alikeFiles(compared.map(({input}) => input).filter(({body}) => body.size > LONGEST_BY_CHANCE));
   const copies = new Set(sets.flatMap(([original, ...rest]) => rest.map(copy => reportCopy(copy, original, report))));
   return pieces.flatMap(({input, dump}) => (copies.has(input) ? [] : dump));
 }

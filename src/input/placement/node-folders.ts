@@ -11,8 +11,11 @@ type Folder = {readonly path: string; readonly name: string; readonly members: r
 /** Folders that a tool makes for one host, with that host's name in them or none. */
 const BUNDLE = /^sosreport-(.+?)(?:-\d{4}-?\d\d-?\d\d.*)?$|^cilium-bugtool-.*|^(?:sos_commands|\.+)$/;
 
+/** What Antrea's support bundle puts before the name of a node. */
+const ANTREA_AGENT = /^agent_(?!\d+$)/;
+
 export function folderName(path: string): string | undefined {
-  const name = withoutExtensions(basename(path)).replace(BUNDLE, '$1');
+  const name = withoutExtensions(basename(path)).replace(BUNDLE, '$1').replace(ANTREA_AGENT, '');
   return wordsOf(name).every(isTopic) ? undefined : name;
 }
 

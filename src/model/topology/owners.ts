@@ -5,6 +5,7 @@ import {groupBy, memo} from '../../base/maps.ts';
 import type {NodeObject} from '../cilium/objects.ts';
 import type {Cluster, Pod} from '../cluster.ts';
 import type {NodeState} from '../node.ts';
+import {guestAddresses} from '../ovs-ports.ts';
 
 /** A key that several nodes claim has no owner. */
 type Owners<Key> = Map<Key, string | undefined>;
@@ -114,6 +115,9 @@ export const podRangesOf = memo((cluster: Cluster): (readonly [bigint, Owners<bi
     const addresses = [...(cilium?.endpoints.values() ?? [])].flatMap(endpoint => endpoint.addresses);
     for (const own of addresses.flatMap(address => parsePrefix(address) ?? [])) claim(sized(own), own.low, name);
   }
+  for (const node of nodes.values())
+    for (const own of guestAddresses(node).flatMap(address => parsePrefix(address) ?? []))
+      claim(sized(own), own.low, node.name);
   // Cilium may hand out ranges of its own, too.
   const ofCilium = nodesKnownToCilium(cluster).map(({name, addresses, podRanges}) => ({
     name: ownersOf(cluster).get(addresses[0]) ?? name,

@@ -1,5 +1,7 @@
 import {formatPlace, type Place} from './problem.ts';
 
+const TOP_FOLDER = /(?<=^|\/)([^/]{24,})(\.(?:tar\.\w+|tgz|tar|zip))\/\1\//;
+
 /** Names the user's files for people: without the folder that all of them share. */
 export class Paths {
   /** Empty, or with a slash at its end. */
@@ -18,8 +20,9 @@ export class Paths {
     return file.startsWith(this.folder) ? file.slice(this.folder.length) : file;
   }
 
+  /** An archive's top folder that only repeats its name is left out. */
   cite({file, line}: Place): string {
-    return formatPlace({file: this.file(file), line});
+    return formatPlace({file: this.file(file).replace(TOP_FOLDER, '$1$2/…/'), line});
   }
 
   /** The same for the files that a sentence names. */

@@ -1,7 +1,7 @@
 // The smallest policy that admits what Cilium denies.
 
 import {familyOf} from '../../base/address.ts';
-import {hasPorts, isIcmp, protocolName} from '../../base/protocols.ts';
+import {hasPorts, Icmp6Type, IcmpType, isIcmp, protocolName} from '../../base/protocols.ts';
 import {type CiliumRule, isDerived, isWorld, type Party, POD_NAMESPACE} from '../../model/cilium-policy.ts';
 import type {Pod} from '../../model/cluster.ts';
 import {sh} from '../advice/command.ts';
@@ -46,7 +46,7 @@ function ciliumPolicyFor(denial: Denial, own: Pod, peer: Party): object | undefi
       ? ['Endpoints', theirs && {matchLabels: {...theirs.matchLabels, [`k8s:${POD_NAMESPACE}`]: pod.namespace}}]
       : ['CIDR', peer.labels && isWorld(peer.labels) && `${peer.address}/${family === 4 ? 32 : 128}`];
   const what = isIcmp(protocol)
-    ? icmpType !== undefined && {icmps: [{fields: [{type: icmpType, family: `IPv${family}`}]}]}
+    ? {icmps: [{fields: [{type: icmpType ?? (family === 4 ? IcmpType.Echo : Icmp6Type.Echo), family: `IPv${family}`}]}]}
     : hasPorts(protocol) &&
       dport && {toPorts: [{ports: [{port: `${dport}`, protocol: protocolName(protocol).toUpperCase()}]}]};
   if (!endpointSelector || !who || !what) return undefined;

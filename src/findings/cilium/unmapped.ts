@@ -16,7 +16,7 @@ export const endsUnmapped = (topology: Topology, {fate, last}: Failure): boolean
   last.point.node === fate.visit.node &&
   lackingMaps(topology.stateOf(fate.visit.node)).length > 0;
 
-const saveMaps = (topology: Topology, node: string): string =>
+export const saveMaps = (topology: Topology, node: string): string =>
   `Add the output of ${lackingMaps(topology.stateOf(node)).join(', ')} ${inAgent(node)}, or a sysdump. ${watchDrops(node)}`;
 
 const lastSeen = (failure: Failure): string =>

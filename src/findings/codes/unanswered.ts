@@ -10,6 +10,7 @@ import {type Comparison, comparedWithSiblings} from '../advice/backends.ts';
 import {admitCarrier} from '../advice/ciphers.ts';
 import {holds, lacking} from '../advice/dumps.ts';
 import {watchDrops} from '../cilium/agent.ts';
+import {endsUnmapped, saveMaps} from '../cilium/unmapped.ts';
 import {isOutsideRanges, orOffload, packetName, pointName, silenceAfter} from '../claims.ts';
 import type {Claim, Definition} from '../definition.ts';
 import {entryOfFailure} from '../logged-drops.ts';

@@ -10,6 +10,7 @@ import {dropOf, headerAfter, headerOnArrival, stepsOf} from '../dataplane/steps.
 import type {Header, Walk} from '../dataplane/walk.ts';
 import {diagnoseJourney} from '../findings/diagnose.ts';
 import type {AppliedChange} from '../input/evidence.ts';
+import {withEndpointsAsPods} from '../model/cilium/endpoint-pods.ts';
 import {type Cluster, objectName} from '../model/cluster.ts';
 import {Topology} from '../model/topology/topology.ts';
 import {assumptionTexts} from './assumptions.ts';
@@ -134,7 +135,7 @@ function withoutTwins(branches: readonly Branch[]): Branch[] {
 
 /** What the saved state would do to the first packet of a new connection, and to its answer. Throws UserError. */
 export function traceOf(cluster: Cluster, query: TraceQuery): Trace {
-  const [topology, explainMisses] = [new Topology(cluster), !!query.misses];
+  const [topology, explainMisses] = [new Topology(withEndpointsAsPods(cluster)), !!query.misses];
   const {from, to, node, reason, arrivals} = startOf(topology, query);
   const journeys = worthListing(arrivals.flatMap(arrival => journeysFrom(topology, {node, arrival}, {explainMisses})));
   const header = headerOnArrival(journeys[0].visits[0].walk);

@@ -190,6 +190,12 @@ test('diff sees nothing in other numbers, counters and order, nor in a pod that 
   assert.deepEqual([differences, otherLines], [[], []]);
 });
 
+test('nor does it without the objects, where only the endpoints tell of pods', async () => {
+  const anew = [/\.txt$/, text => text.replaceAll('10.244.22.64', '10.244.22.65').replaceAll('lxcde84e3', 'lxcde84e4')];
+  const {differences, otherLines} = await diff(sample([[/kubectl/, GONE]]), {after: sample([[/kubectl/, GONE], anew])});
+  assert.deepEqual([differences, otherLines], [[], []]);
+});
+
 test('diff takes a map that one side lacks for unknown', async () => {
   const {differences, unknown} = await diff(before, {after: sample([[/policy-get/, GONE]])});
   assert.deepEqual(differences, []);

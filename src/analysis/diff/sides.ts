@@ -4,6 +4,7 @@ import {FAMILIES} from '../../base/address.ts';
 import {UserError} from '../../base/problem.ts';
 import {listOf} from '../../base/words.ts';
 import {addressOfNode} from '../../dataplane/next-stop.ts';
+import {withEndpointsAsPods} from '../../model/cilium/endpoint-pods.ts';
 import {type Cluster, type KubeObjects, requireState} from '../../model/cluster.ts';
 import type {NodeState} from '../../model/node.ts';
 import {Topology} from '../../model/topology/topology.ts';
@@ -92,7 +93,7 @@ export function sidesOf(clusters: Both<Cluster>, names?: Both<string>, hasSameDu
     const topologies = both(when => {
       const own = names && clusters[0] === clusters[1] ? pairs[0] : pairs.map(pair => pair[when]);
       const nodes = new Map([...(names ? clusters[when].nodes : []), ...own.map(node => [node.name, node] as const)]);
-      return new Topology(withAddresses({nodes, objects: objects[when]}));
+      return new Topology(withAddresses(withEndpointsAsPods({nodes, objects: objects[when]})));
     });
     return {topologies, pairs, isTwoNodes, oneSided};
   };

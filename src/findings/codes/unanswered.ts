@@ -78,6 +78,15 @@ function outsideRanges({what, fate}: Failure, {topology, summary, original}: Con
   };
 }
 
+/** A data plane that had the packet last knows most about it. */
+function adviceOn(topology: Topology, failure: Failure, comparison: Comparison): string {
+  const {fate, last} = failure;
+  const [state, isLeaving] = [topology.stateOf(fate.visit.node), last.direction === 'out'];
+  if (endsUnmapped(topology, failure)) return saveMaps(topology, state.name);
+  const watch = runsCilium(state) && !(fate.kind === 'left' && isLeaving) ? `${watchDrops(state.name)} ` : '';
+  return (!isLeaving && saveFlows(state)) || watch + whereToLook(topology, failure, comparison);
+}
+
 function lastSeen(failure: Failure, connection: Connection): Claim {
   const comparison = comparedWithSiblings(connection);
   const {fate, last, what} = failure;
@@ -106,11 +115,7 @@ function lastSeen(failure: Failure, connection: Connection): Claim {
   return {
     node: null,
     message: `The ${packetName(failure)} ${where}, and ${silence}. No cause is known.${comparison.told}`,
-    fix: () =>
-      (!isLeaving && saveFlows(connection.topology.stateOf(fate.visit.node))) ||
-      (runsCilium(connection.topology.stateOf(fate.visit.node)) && !(fate.kind === 'left' && isLeaving)
-        ? `${watchDrops(fate.visit.node)} ${whereToLook(connection.topology, failure, comparison)}`
-        : whereToLook(connection.topology, failure, comparison)),
+    fix: () => adviceOn(connection.topology, failure, comparison),
   };
 }
 

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import {test} from 'node:test';
-import {borrow} from '../../src/acquire/collect/borrow.ts';
+import {PodLenders} from '../../src/acquire/collect/pod-lenders.ts';
+import {borrow} from '../../src/acquire/state/borrow.ts';
 
 const pod = (name, container, hostNetwork) => ({
   metadata: {namespace: 'system', name},
@@ -12,7 +13,8 @@ const kubectlWith = (...items) => ({
 });
 
 const commands = ['routes', 'peers'].map(table => ({file: `${table}.txt`, command: `agentctl list ${table}`}));
-const loan = {node: 'oak', families: [{scope: 'host', lenders: ['agent'], commands}]};
+const families = [{scope: 'host', tools: {lenders: ['agent'], daemons: []}, commands}];
+const borrowWith = (kubectl, failures) => borrow(new PodLenders(kubectl).on('oak'), families, failures);
 const MISSING = {command: 'agentctl', message: 'not installed'};
 const OTHER = {command: 'dmesg', message: 'not installed'};
 
@@ -22,7 +24,7 @@ test("a family's commands run in the container that it names, if that is on the 
     pod('proxy', 'kube-proxy', true),
     pod('agent-x', 'agent', true),
   );
-  const {dumps, failures} = await borrow(kubectl, loan, [MISSING, OTHER]);
+  const {dumps, failures} = await borrowWith(kubectl, [MISSING, OTHER]);
   assert.deepEqual(
     dumps.map(({file, text}) => [file, text]),
     commands.map(({file, command}) => [file, `--namespace=system agent-x --container=agent -- ${command}`]),
@@ -31,8 +33,9 @@ test("a family's commands run in the container that it names, if that is on the 
 });
 
 test('without that container, the failure stays and says so', async () => {
-  assert.deepEqual(await borrow(kubectlWith(), loan, [MISSING]), {
+  assert.deepEqual(await borrowWith(kubectlWith(), [MISSING]), {
     dumps: [],
+    from: [],
     failures: [{command: 'agentctl', message: 'not installed; the node has no agent pod to run it in'}],
   });
 });

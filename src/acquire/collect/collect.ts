@@ -15,13 +15,13 @@ import {
 } from '../../input/manifest.ts';
 import {nodeNamer} from '../../input/namespaces.ts';
 import type {NodeState} from '../../model/node.ts';
-import {FAMILIES} from '../state/families.ts';
 import {absentEverywhere, type Listed, leftOutNotes} from '../state/host.ts';
-import {borrow} from './borrow.ts';
 import type {Stream} from './bpf.ts';
 import {fetchObjects, OBJECTS_FILE, objectsText} from './kube-objects.ts';
+import {type Borrower, Loans} from './loans.ts';
 import {kubeNodeOf, nameNode, stateOf} from './node-names.ts';
 import {type CollectRequest, type Plan, provoke} from './plan.ts';
+import {PodLenders} from './pod-lenders.ts';
 import {captureFilter} from './selection.ts';
 import {Session} from './session.ts';
 import {folderName, type Store} from './store.ts';
@@ -32,8 +32,8 @@ type Node = {
   readonly state: NodeState;
   readonly streams: readonly Stream[];
   readonly namespaces: readonly Listed[];
-  /** Its name in the cluster, if it is of that. */
-  readonly kubeName?: string;
+  /** If it is of kubectl's cluster. */
+  readonly inCluster?: Borrower;
 };
 
 /** One run of `hopline collect`, from connecting to the nodes to the manifest. */
@@ -48,13 +48,16 @@ export class Collector {
   private readonly cures = new Set<string>();
   private readonly patience = new AbortController();
   private readonly abandoned = once(this.patience.signal, 'abort').then(() => 'interrupted');
+  private readonly loans: Loans;
 
   constructor(
     private readonly request: CollectRequest,
     private readonly plan: Plan,
     private readonly store: Store,
     private readonly say: (message: string) => void,
-  ) {}
+  ) {
+    this.loans = new Loans(new PodLenders(plan.kubectl, this.patience.signal), store, say);
+  }
 
   async run(): Promise<void> {
     // Each node listens.
@@ -104,7 +107,10 @@ export class Collector {
     const kubeNodes = this.plan.cluster?.objects.nodes ?? [];
     const known = kubeNodeOf(state, kubeNodes) ?? kubeNodes.find(node => node.name === session.transport.target);
     const name = nameNode(known?.name ?? session.transport.target, hostName, this.names);
-    return {session, state: {...state, name}, streams, namespaces, kubeName: known?.name ?? session.transport.kubeNode};
+    const {kubeNode, toolCure: cure} = session.transport;
+    const kubeName = known?.name ?? kubeNode;
+    const inCluster = kubeName === undefined ? undefined : {name, kubeName, addresses: addresses.join('\n'), cure};
+    return {session, state: {...state, name}, streams, namespaces, inCluster};
   }
 
   private checkNamespaces(nodes: readonly Node[]): void {
@@ -144,15 +150,20 @@ export class Collector {
   private async saveNode(node: Node): Promise<boolean> {
     const {
       session,
+      inCluster,
       state: {name},
     } = node;
     const folder = this.store.folderOf(name);
     const isSaved = await this.attempt(session, name, async () => {
-      await session.collect(folder);
+      // Their conntrack entries would not wait for the download.
+      const agents = inCluster && session.transport.kubeNode ? this.loans.readAgents(inCluster, []) : [];
+      const steps = [agents, session.collect(folder)] as const;
+      const [unread] = await Promise.allSettled(steps).then(() => Promise.all(steps));
       const manifest = readManifest(readFileSync(join(folder, MANIFEST_FILE), 'utf8'));
       if (!manifest) throw new Error('the node sent no manifest');
       rmSync(join(folder, MANIFEST_FILE));
       await this.adopt(node, manifest);
+      this.failures.push(...unread);
       return true;
     });
     // Half a capture or rule set, with no manifest to say so, would be taken for a whole one.
@@ -180,18 +191,10 @@ export class Collector {
   }
 
   /** Resolves to the failures that remain. */
-  private async borrow(
-    {session, kubeName, state: {name: node}}: Node,
-    failures: readonly Failure[],
-  ): Promise<readonly Failure[]> {
-    if (kubeName === undefined) return failures;
-    const loan = {node: kubeName, families: FAMILIES, cure: session.transport.toolCure};
-    const borrowed = await borrow(this.plan.kubectl, loan, failures, this.patience.signal);
-    for (const {file, text, from} of borrowed.dumps.filter(({text}) => text !== '')) {
-      this.store.write(join(node, file), text);
-      this.say(`${node}/${file} was read in the pod ${from}`);
-    }
-    return borrowed.failures;
+  private async borrow({session, inCluster}: Node, failures: readonly Failure[]): Promise<readonly Failure[]> {
+    if (!inCluster) return failures;
+    const left = session.transport.kubeNode ? failures : await this.loans.readAgents(inCluster, failures);
+    return this.loans.mend(inCluster, left);
   }
 
   private async saveObjects(nodes: readonly Node[]): Promise<void> {
@@ -200,7 +203,7 @@ export class Collector {
     if (
       !selection &&
       cluster.objects.nodes.length > 0 &&
-      !nodes.some(node => cluster.objects.nodes.some(({name}) => name === node.kubeName))
+      !nodes.some(node => cluster.objects.nodes.some(({name}) => name === node.inCluster?.kubeName))
     ) {
       return this.say("kubectl's cluster has none of these nodes, so its objects are left out");
     }

@@ -43,23 +43,87 @@ failed() {
     $failure"
 }
 
-# save FILE TEST COMMAND KERNEL_FUNCTION HEADING
+last_error() { grep -v '^# Warning' "$work/error" | head -n 1 | grep . || echo 'it printed nothing, or took too long'; }
+
+# The process IDs that list_daemons gave for 'NAME|NAME...'.
+pids_of() { echo "$daemons" | sed -nE "s/^($1) //p"; }
+
+# borrow COMMAND DAEMONS: prints what the command does in the first of their containers in which it succeeds.
+borrow() {
+  [ -z "$netns" ] && [ -n "$2" ] || return 1
+  for lender in $(pids_of "$2" | grep -vx 0); do
+    beside "$lender" $1 >"$work/lent" 2>/dev/null && cat "$work/lent" && return
+  done
+  return 1
+}
+
+# save FILE TEST COMMAND KERNEL_FUNCTION HEADING DAEMONS
 save() {
   eval "$2" </dev/null >/dev/null 2>&1 || return 0
-  tool=${3%% *} file=$out/$within$1
-  printf %s "${5:+$5$newline}" >"$file"
+  tool=${3%% *} file=$out/$within$1 heading=${5:+$5$newline} culprit=
+  printf %s "$heading" >"$file"
   if ! loaded "$4"; then :
   elif ! program=$(installed "$tool"); then
-    failed "$tool" 'not installed'
-    rm -f "$file"
+    culprit=$tool why='not installed'
   elif ! inside $patience sh -c "\"\$0\" ${3#* }" "$program" </dev/null >>"$file" 2>"$work/error"; then
-    failed "$3" "$(grep -v '^# Warning' "$work/error" | head -n 1 | grep . || echo 'it printed nothing, or took too long')"
-    rm -f "$file" # half a rule set would be taken for a whole one
+    culprit=$3 why=$(last_error)
   elif [ -s "$work/error" ]; then
     grep -E "$legacy_warning" "$work/error" >>"$file"
   fi
+  if [ -n "$culprit" ] && ! { printf %s "$heading" && borrow "$3" "$6"; } >"$file"; then
+    failed "$culprit" "$why"
+    rm -f "$file" # half a rule set would be taken for a whole one
+  fi
   [ -s "$file" ] || rm -f "$file"
   [ ! -e "$work/abandoned" ] || exit 1
+}
+
+# find_agent DEVICES DAEMONS PROBE FORMER_TOOL IS_OPTIONAL: sets $lender to where the probe succeeds, $tool_there to its tool's
+# name there, and $found to what it printed.
+find_agent() {
+  tool=${3%% *} why='not installed, here or in a container that may be entered'
+  [ -n "$(pids_of "$2")" ] || ip -o link 2>/dev/null | grep -Eq "^[0-9]+: ($1)[:@]" || return 1
+  for lender in $(pids_of "$2" | grep -vx 0) 0; do
+    for tool_there in $tool $4; do
+      found=$(beside "$lender" "$tool_there" ${3#* } 2>"$work/error") && return
+      [ $? = 127 ] || why=$(last_error)
+    done
+  done
+  [ -n "$5" ] || failed "$tool" "$why"
+  return 1
+}
+
+# run_agent COMMAND SECRET: fills $file.
+run_agent() {
+  program=${1%% *}
+  [ "$program" != "$tool" ] || program=$tool_there
+  beside "$lender" "$program" ${1#* } >"$work/lent" || return
+  sed -E "${2:+s/$2/\\1$hidden/g}" "$work/lent" >"$file"
+}
+
+# ask FILE COMMAND OTHER_COMMAND SECRET MAY_FAIL: fails only if the agent hangs.
+ask() {
+  file=$out/$1 asked_at=$(date +%s)
+  run_agent "$2" "$4" 2>"$work/error"
+  status=$?
+  if [ ! -s "$file" ] && [ -n "$3" ] && run_agent "$3" "$4" 2>/dev/null; then status=0; fi
+  [ -s "$file" ] || rm -f "$file"
+  [ ! -e "$work/abandoned" ] || exit 1
+  [ $status != 0 ] || return 0
+  [ $(($(date +%s) - asked_at)) -lt "$hung_seconds" ] || { failed "$tool" "$why_hung"; return 1; }
+  [ -n "$5" ] || failed "$2" "$(last_error)"
+}
+
+# ask_each FILE COMMAND: with {} as each line that the probe printed.
+ask_each() {
+  while read -r each; do
+    [ -n "$each" ] || continue
+    if printf '%s\n' "$each" | grep -Eq "$plain_name"; then
+      ask "${1%"{}"*}$each${1#*"{}"}" "${2%"{}"*}$each${2#*"{}"}" '' '' '' || return
+    else failed "${2%"{}"*}$each" "$why_name"; fi
+  done <<EOF
+$found
+EOF
 }
 
 save_other() {
@@ -68,7 +132,9 @@ save_other() {
 
 save_state() {
   kernel_functions=$(list_functions "$functions_asked")
+  daemons=$(list_daemons "$daemons_asked")
   save_namespace
+  [ -z "$reads_agents" ] || save_agents
   each_namespace 'named passage home' save_other
   save_host
 }

@@ -3,8 +3,9 @@ import {quote} from 'shell-quote';
 import type {CaptureFilter} from '../../input/manifest.ts';
 import type {CaptureSettings} from '../capture-settings.ts';
 import {TCPDUMP_ROUTINE} from '../child.ts';
+import {AGENTS, type Agent, EACH, HIDDEN, HUNG_SECONDS, NOT_READ, PLAIN_NAME} from '../state/agents.ts';
 import type {Family} from '../state/command.ts';
-import {commandsOf, KERNEL_FUNCTIONS, LEGACY_WARNING} from '../state/families.ts';
+import {DAEMONS, familiesOf, KERNEL_FUNCTIONS, LEGACY_WARNING} from '../state/families.ts';
 import {
   assignments,
   capturedRoles,
@@ -13,6 +14,7 @@ import {
   type NamespaceChoice,
   namespaceVariables,
 } from '../state/host.ts';
+import type {Transport} from './transport.ts';
 
 /** `duration` is in seconds. */
 export type ScriptSettings = CaptureSettings & NamespaceChoice & {readonly duration: number};
@@ -25,12 +27,14 @@ export function filterLines({expression, ...rest}: CaptureFilter): [string, stri
 /** For someone to run on a node that hopline cannot reach. */
 export function standaloneScript(settings: ScriptSettings, filter: CaptureFilter): string {
   const [expression, keeps] = filterLines(filter);
-  return script(settings, {driven: '', stream_port: '', filter: expression, filter_keeps: keeps});
+  return script(settings, {driven: '', stream_port: '', reads_agents: 'yes', filter: expression, filter_keeps: keeps});
 }
 
-/** For hopline to run. `streamPort` is where the node takes hopline's connection, unless that is ssh. */
-export const drivenScript = (settings: ScriptSettings, streamPort?: number): string =>
-  script(settings, {driven: 'yes', stream_port: String(streamPort ?? '')});
+/** For hopline to run. A pod is out of reach of the node's agents. */
+export const drivenScript = (settings: ScriptSettings, {streamPort, kubeNode}: Transport): string =>
+  script(settings, {driven: 'yes', stream_port: String(streamPort ?? ''), reads_agents: flag(!kubeNode)});
+
+const flag = (value: unknown): string => (value ? 'yes' : '');
 
 function script(settings: ScriptSettings, more: Record<string, string>): string {
   const variables = {
@@ -46,19 +50,38 @@ function script(settings: ScriptSettings, more: Record<string, string>): string 
     captured_roles: capturedRoles(settings).join(' '),
     why_surplus: LEFT_OUT.surplus,
     why_closed: LEFT_OUT.closed,
+    daemons_asked: DAEMONS,
+    plain_name: PLAIN_NAME,
+    hidden: HIDDEN,
+    hung_seconds: String(HUNG_SECONDS),
+    why_hung: NOT_READ.hung,
+    why_name: NOT_READ.name,
     ...more,
   };
-  const lines = [...assignments(variables), '', ...saving('namespace'), ...saving('host'), hostShell().trimEnd()];
+  const functions = [...saving('namespace'), ...saving('host'), 'save_agents() {', ...AGENTS.map(asking), '}', ''];
+  const lines = [...assignments(variables), '', ...functions, hostShell().trimEnd()];
   const template = readFileSync(new URL('./node-script.sh', import.meta.url), 'utf8');
   return template.replace('#SETTINGS#', () => lines.join('\n'));
 }
 
 const saving = (scope: Family['scope']): string[] => [
   `save_${scope}() {`,
-  ...commandsOf(scope).map(
-    ({file, when = 'true', command, needs = '', heading = ''}) =>
-      `  save ${quote([file, when, command, needs, heading])}`,
+  ...familiesOf(scope).flatMap(({commands, tools}) =>
+    commands.map(
+      ({file, when = 'true', command, needs = '', heading = ''}) =>
+        `  save ${quote([file, when, command, needs, heading, tools?.daemons.join('|') ?? ''])}`,
+    ),
   ),
   '}',
   '',
 ];
+
+const asking = ({devices, daemons, probe, formerly = '', central, commands}: Agent): string =>
+  [
+    `  find_agent ${quote([devices.join('|'), daemons.join('|'), probe, formerly, flag(central)])}`,
+    ...commands.map(({file, command, otherwise = '', secret = '', mayFail}) =>
+      file.includes(EACH)
+        ? `ask_each ${quote([file, command])}`
+        : `ask ${quote([file, command, otherwise, secret, flag(mayFail)])}`,
+    ),
+  ].join(' &&\n    ');

@@ -41,7 +41,7 @@ export class Session {
     this.shell = await this.within(PATIENCE.open, signal => this.transport.open(signal));
     this.ended = ending(this.shell);
     this.chunks = this.shell.stdout[Symbol.asyncIterator]();
-    this.shell.stdin.write(drivenScript(this.settings, this.transport.streamPort));
+    this.shell.stdin.write(drivenScript(this.settings, this.transport));
     const lines = await this.within(PATIENCE.survey, () => this.readUntil('ready'));
     const told = (word: string): string[] =>
       lines.filter(line => line.startsWith(`${word} `)).map(line => line.slice(word.length + 1));

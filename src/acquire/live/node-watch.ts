@@ -13,9 +13,11 @@ import {emptyNode, type NodeState} from '../../model/node.ts';
 import {fetchObjects, objectsOf, objectsText} from '../collect/kube-objects.ts';
 import {Kubectl} from '../collect/kubectl.ts';
 import {kubeNodeOf, stateOf} from '../collect/node-names.ts';
+import {PodLenders} from '../collect/pod-lenders.ts';
 import {findPods} from '../collect/selection.ts';
 import {folderName} from '../collect/store.ts';
 import {absentEverywhere, isCaptured, leftOutNotes} from '../state/host.ts';
+import {withBorrowed} from './lenders.ts';
 import type {Links} from './links.ts';
 import {type Dumps, readState} from './read-state.ts';
 import {type LiveSettings, now} from './source.ts';
@@ -63,7 +65,7 @@ function spacesOf(host: string, all: readonly Dumps[]): Space[] {
   }));
 }
 
-type Objects = {readonly objects: KubeObjects; readonly text?: string};
+type Objects = {readonly objects: KubeObjects; readonly text?: string; readonly lenders?: PodLenders};
 
 /** Reads this node's state, and again on request, without ever keeping the node busy. */
 export class NodeWatch {
@@ -95,9 +97,11 @@ export class NodeWatch {
     const [absent] = isFirst ? absentEverywhere([listed]) : [];
     if (absent) throw new UserError(`this host has no running pod, container or network namespace ${absent}`);
     for (const note of leftOutNotes(listed)) warn(note);
-    const {objects, text} = this.objects;
+    const {objects, text, lenders} = this.objects;
     const addresses = all[0].dumps.get('ip-addr.txt')?.split('\n') ?? [];
-    this.node ??= folderName(kubeNodeOf(stateOf(addresses), objects.nodes)?.name ?? hostname());
+    const kubeName = kubeNodeOf(stateOf(addresses), objects.nodes)?.name;
+    this.node ??= folderName(kubeName ?? hostname());
+    all[0] = await withBorrowed(all[0], lenders && kubeName ? {pods: lenders, node: kubeName} : undefined);
     const {node} = this;
     // Its last packets are still to be explained when a container has ended.
     const ended = this.captured.filter(({namespace}) => !all.some(each => each.namespace?.name === namespace?.name));
@@ -144,7 +148,7 @@ export class NodeWatch {
       const fetched = await fetchObjects(kubectl);
       for (const {command, message} of fetched.failures) warn(`${command}: ${message}`);
       if (fetched.items.length === 0) return;
-      this.objects = {objects: objectsOf(fetched), text: objectsText(fetched)};
+      this.objects = {objects: objectsOf(fetched), text: objectsText(fetched), lenders: new PodLenders(kubectl)};
       this.objectsDue = now() + OBJECTS_PAUSE;
     }
   }

@@ -13,15 +13,20 @@ export type StateCommand = {
   readonly heading?: string;
 };
 
+/** Where else on a node some tools are found. */
+export type Lent = {
+  /** Containers of its pods, the best first. Installers label their pods in many ways, but keep these names. */
+  readonly lenders: readonly string[];
+  /** Processes in such containers, by which a shell on the node finds them. */
+  readonly daemons: readonly string[];
+};
+
 /** Commands that run in the same place. */
 export type Family = {
   /** Once for the machine, or in each of its network namespaces. */
   readonly scope: 'host' | 'namespace';
-  /**
-   * Containers of the node's pods that have the tools, the best first. A command that is missing or fails on the node
-   * is run there, with no shell. Installers label their pods in many ways, but keep these names.
-   */
-  readonly lenders?: readonly string[];
+  /** A command that is missing or fails on the node is run there, with no shell. */
+  readonly tools?: Lent;
   readonly commands: readonly StateCommand[];
 };
 

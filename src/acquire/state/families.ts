@@ -1,4 +1,5 @@
-import {type Family, headed, type StateCommand} from './command.ts';
+import {AGENTS} from './agents.ts';
+import {type Family, headed, type Lent, type StateCommand} from './command.ts';
 import {ENGINES} from './engines.ts';
 
 /** The warning with which iptables-nft tells of rules that it cannot print. It is kept as the dump's last line. */
@@ -69,10 +70,11 @@ const KERNEL_MESSAGES = 'martian|ll header|nf_conntrack: |bad checksum|TRACE: ';
 
 /** Those who wrote a node's rules have tools that are new enough for them. */
 const RULE_WRITERS = ['kube-proxy', 'kube-router', 'calico-node', 'cilium-agent'];
+const OF_RULE_WRITERS: Lent = {lenders: RULE_WRITERS, daemons: RULE_WRITERS};
 
 const CONNECTIONS: Family = {
   scope: 'namespace',
-  lenders: RULE_WRITERS,
+  tools: OF_RULE_WRITERS,
   commands: [
     {file: 'conntrack.txt', command: 'conntrack -L -f ipv4', when: ASKS_CONNTRACK},
     {file: 'conntrack6.txt', command: 'conntrack -L -f ipv6', when: `${ASKS_CONNTRACK} && ${HAS_IPV6}`},
@@ -110,7 +112,7 @@ const STACK: Family = {
 
 const RULES: Family = {
   scope: 'namespace',
-  lenders: RULE_WRITERS,
+  tools: OF_RULE_WRITERS,
   commands: [
     ...bothBackEnds('iptables', '/proc/net/ip_tables_names'),
     ...bothBackEnds('ip6tables', '/proc/net/ip6_tables_names'),
@@ -162,5 +164,7 @@ const MACHINE: Family = {
 /** What `collect`, its printed script and `live` read from a node, with what expires soonest first. */
 export const FAMILIES: readonly Family[] = [CONNECTIONS, STACK, RULES, CIPHERS, ENGINES, MACHINE];
 
-export const commandsOf = (scope: Family['scope']): StateCommand[] =>
-  FAMILIES.filter(family => family.scope === scope).flatMap(({commands}) => commands);
+export const familiesOf = (scope: Family['scope']): Family[] => FAMILIES.filter(family => family.scope === scope);
+
+/** What to ask `list_daemons` for. */
+export const DAEMONS = [...new Set([OF_RULE_WRITERS, ...AGENTS].flatMap(({daemons}) => daemons))].join('|');

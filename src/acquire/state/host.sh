@@ -20,12 +20,34 @@ list_functions() {
   else printf %s "$1"; fi
 }
 
-# Whether such a process runs in this network namespace. To ask a daemon that does not could start it.
-runs() (
+# The folders in /proc of such processes in this network namespace.
+processes() (
   set +f
-  for comm in $(grep -lsx "$1" /proc/[0-9]*/comm); do [ ! "${comm%comm}ns/net" -ef /proc/self/ns/net ] || exit 0; done
-  exit 1
+  for comm in $(grep -lsxE "$1" /proc/[0-9]*/comm); do [ ! "${comm%comm}ns/net" -ef /proc/self/ns/net ] || echo "${comm%/comm}"; done
 )
+
+# To ask a daemon that does not run could start it.
+runs() { [ -n "$(processes "$1")" ]; }
+
+# list_daemons 'NAME|NAME...' prints NAME PID for each. PID is 0 unless the process is in a container whose tools may be run as
+# root. Anyone can give a process a name, so that takes one which has CAP_SYS_ADMIN on this host already.
+list_daemons() {
+  for process in $(processes "$1"); do
+    pid=0
+    if [ "$process/ns/user" -ef /proc/self/ns/user ] && [ ! "$process/ns/mnt" -ef /proc/self/ns/mnt ] &&
+      grep -qs '^CapPrm:.*[2367abef].....$' "$process/status"; then pid=${process#/proc/}; fi
+    read -r name <"$process/comm" && echo "$name $pid"
+  done 2>/dev/null
+}
+
+# beside PID COMMAND...: runs a command in that process's container, or here if PID is 0.
+beside() {
+  target=$1
+  shift
+  [ "$target" = 0 ] || set -- -i LC_ALL=C PATH="$PATH:/usr/local/bin:/usr/bin:/bin" nsenter -m -p -t "$target" -- "$@"
+  ${patience:-} env "$@" </dev/null
+}
+
 has_docker() { command -v docker >/dev/null && runs 'dockerd.*'; }
 has_podman() { command -v podman >/dev/null && [ -d /run/libpod ] && runs conmon; }
 

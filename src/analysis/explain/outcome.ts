@@ -1,5 +1,5 @@
 import {reversed, sameEnds} from '../../base/address.ts';
-import {DNS_PORT, Proto} from '../../base/protocols.ts';
+import {DNS_PORT, Proto, TcpFlag} from '../../base/protocols.ts';
 import type {Watch} from '../../correlate/coverage.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
 import {NONE, type Sender, type Summary} from '../../correlate/traffic.ts';
@@ -123,7 +123,7 @@ function judgeAnswer(connection: Connection): Judgement {
   const isUseless =
     connection.outline.replyUntranslated &&
     !mayBeUndoneUnseen(failure.fate) &&
-    (isResetByClient(summary) || wentAstray(connection, failure));
+    (isDisowned(connection) || wentAstray(connection, failure));
   const {fate} = failure;
   // A client that resets the SYN-ACK got it, and a capture that is known to lack frames may lack this one.
   const mayBeMissed =
@@ -146,7 +146,9 @@ function cameHome(connection: Connection): boolean {
   return endsThere && atClient(connection).some(hop => sameEnds(hop, reversed(request[0])));
 }
 
-const isResetByClient = ({reset, opened}: Summary): boolean => opened && reset?.byClient === true;
+/** A host resets a SYN-ACK that it has no socket for without acknowledging it. A health check's reset does acknowledge. */
+const isDisowned = ({summary: {reset, opened}, traffic}: Connection): boolean =>
+  opened && reset?.byClient === true && !((traffic.sightings(reset.packet)[0].kind ?? 0) & TcpFlag.Ack);
 
 /** It is past every place where its NAT could yet be undone. */
 function wentAstray(connection: Connection, {fate, last}: Failure): boolean {

@@ -36,3 +36,8 @@ for (const [name, code] of [
     assert.deepEqual(found, [[], [[code, 'likely']]]);
   });
 }
+
+test("a health check's reset acknowledges the SYN-ACK, so that arrived though the client's node did not capture it", () => {
+  const {outcome, findings} = recorded('check-with-missed-answer').find(({client}) => client.endsWith(':39394'));
+  assert.deepEqual([outcome, findings.filter(({severity}) => severity === 'fault')], ['answered', []]);
+});

@@ -19,6 +19,7 @@ rmSync('dist', {recursive: true, force: true});
 const {metafile} = await build({
   entryPoints: {
     cli: 'src/cli.ts',
+    'kubectl-hopline': 'src/kubectl-hopline.ts',
     index: 'src/index.ts',
     'cap-child': 'src/acquire/live/cap-child.ts',
     host: 'src/acquire/state/host.sh',

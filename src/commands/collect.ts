@@ -1,6 +1,7 @@
 import {Collector} from '../acquire/collect/collect.ts';
 import {type CollectRequest, plan, scriptFor} from '../acquire/collect/plan.ts';
 import {Store} from '../acquire/collect/store.ts';
+import {IS_PLUGIN} from '../base/command-name.ts';
 import {UserError} from '../base/problem.ts';
 import {counted} from '../base/words.ts';
 import {BPF_WARNING} from './capture-options.ts';
@@ -8,8 +9,10 @@ import {explainPaths} from './explain.ts';
 import {catchSignals} from './signals.ts';
 import {say} from './terminal.ts';
 
-export async function collect(options: CollectRequest): Promise<void> {
-  if (!options.ssh && !options.kube && !options.local && !options.script) {
+export async function collect(given: CollectRequest): Promise<void> {
+  const saysWhere = given.ssh || given.kube || given.local || given.script;
+  const options: CollectRequest = saysWhere ? given : {...given, kube: true};
+  if (!saysWhere && !IS_PLUGIN) {
     throw new UserError(
       'say where to collect: --local, --ssh HOST..., --kube, or --script for one to run on a node yourself',
     );

@@ -1,3 +1,4 @@
+import {COMMAND} from '../base/command-name.ts';
 import {UserError} from '../base/problem.ts';
 import type {Evidence} from '../input/evidence.ts';
 import {gatherEvidence} from '../input/gather.ts';
@@ -25,7 +26,7 @@ const QUIET_MS = 300;
 export async function reportOn(evidence: Evidence, options: ExplainOptions): Promise<Report> {
   if (evidence.captures.length > 0) return explainEvidence(evidence, options);
   throw new UserError(
-    'there is no capture among these files. `hopline trace` and `hopline check` work from state alone.',
+    `there is no capture among these files. \`${COMMAND} trace\` and \`${COMMAND} check\` work from state alone.`,
   );
 }
 

@@ -1,6 +1,7 @@
 // Each command's arguments and help. Its work is imported only when it is run, so that start-up stays short.
 import {Command, Option} from 'commander';
 import manifest from '../../package.json' with {type: 'json'};
+import {COMMAND, IS_PLUGIN} from '../base/command-name.ts';
 import {
   containerOption,
   durationOption,
@@ -31,29 +32,43 @@ A TIME, also for --since and --until, is one of:
   +90s, -5m              from the captures' start, or from their end
 
 Examples:
-  hopline explain captures/ --filter 'src pod web and (loss or 5xx)'
-  hopline captures/ --since 11:07 --until 11:08 --filter 'dns *.example.com'
+  ${COMMAND} explain captures/ --filter 'src pod web and (loss or 5xx)'
+  ${COMMAND} captures/ --since 11:07 --until 11:08 --filter 'dns *.example.com'
 `;
 
-const FILTER = 'only these connections: see "hopline help filters"';
+const FILTER = `only these connections: see "${COMMAND} help filters"`;
 
 const EXPLAIN_HELP = `
 Examples:
-  hopline explain captures/ --since 11:07 --until 11:08 --filter 'loss or 5xx'
-  hopline explain node1/eth0=a.pcap node2/eth0=b.pcap node1=rules.txt`;
+  ${COMMAND} explain captures/ --since 11:07 --until 11:08 --filter 'loss or 5xx'
+  ${COMMAND} explain node1/eth0=a.pcap node2/eth0=b.pcap node1=rules.txt`;
 
 const OPEN_HELP = `
 With paths and no command, it opens them in the terminal UI.
 
 Examples:
-  hopline captures/
-  hopline collect --ssh node1 node2`;
+  ${COMMAND} captures/
+  ${COMMAND} collect ${IS_PLUGIN ? '--service web' : '--ssh node1 node2'}`;
 
-export const program = new Command('hopline')
+const COLLECT_HELP = `
+Examples:
+  ${IS_PLUGIN ? `${COMMAND} collect -n shop --pod cart` : 'sudo hopline collect --local --container web'}
+  ${COMMAND} collect ${IS_PLUGIN ? '' : '--kube '}--service web --run 'kubectl exec shell -- curl web'`;
+
+const contextOption = (): Option => new Option('--context <name>', "kubectl's context");
+const kubeconfigOption = (): Option => new Option('--kubeconfig <file>', "kubectl's configuration");
+const namespaceOption = (): Option =>
+  new Option('-n, --namespace <name>', "for hopline's pods, and where a name is in several");
+
+export const program = new Command(COMMAND)
   .description(manifest.description)
   .version(manifest.version)
   .exitOverride()
   .enablePositionalOptions();
+
+// kubectl takes these before a command too.
+if (IS_PLUGIN)
+  for (const option of [contextOption, kubeconfigOption, namespaceOption]) program.addOption(option().hideHelp());
 
 program
   .command('explain')
@@ -89,17 +104,19 @@ program
   .option('--plain', 'print timelines even on a terminal')
   .addOption(durationOption('stop after this long (default: at Ctrl-C)'))
   .option('--objects <file>', "kubectl's output, where kubectl cannot be asked")
+  .addOption(contextOption())
+  .addOption(kubeconfigOption())
   .option('--save <path>', 'keep frames and state in a new folder or .tar.gz')
   .addOption(maxSizeOption('of frames to save'))
   .addOption(snapLengthOption())
   .addOption(new Option('--capture <way>', 'how to capture').choices(['tcpdump', 'cap']))
-  .addHelpText('after', '\nExample:\n  sudo hopline live 10.96.0.10')
-  .action(async (filter, options) => (await import('./live.ts')).live(filter, options));
+  .addHelpText('after', `\nExample:\n  sudo ${COMMAND} live 10.96.0.10`)
+  .action(async (filter, options) => (await import('./live.ts')).live(filter, {...program.opts(), ...options}));
 
 program
   .command('collect')
   .summary('capture and save state on this host, or on several nodes at once')
-  .usage('(--local | --ssh HOST... | --kube [NODE...] | --script) [options]')
+  .usage(`${IS_PLUGIN ? '[--kube NODE...]' : '(--local | --ssh HOST... | --kube [NODE...] | --script)'} [options]`)
   .option('--local', 'on this host, as root')
   .option('--ssh <host...>', 'through your ssh, as root or with sudo')
   .option('--kube [node...]', 'through your kubectl, with a short-lived pod per node')
@@ -124,14 +141,12 @@ program
   .addOption(maxSizeOption('of capture per node'))
   .addOption(snapLengthOption())
   .option('--image <name>', 'for the pods', 'nicolaka/netshoot:v0.13')
-  .option('--namespace <name>', 'for the pods')
-  .option('--context <name>', "kubectl's context")
+  .addOption(namespaceOption())
+  .addOption(contextOption())
+  .addOption(kubeconfigOption())
   .option('--parallel <n>', 'nodes to set up at a time', wholeNumber(1, 256), 8)
-  .addHelpText(
-    'after',
-    "\nExamples:\n  sudo hopline collect --local --container web\n  hopline collect --kube --service web --run 'kubectl exec shell -- curl web'",
-  )
-  .action(async options => (await import('./collect.ts')).collect(options));
+  .addHelpText('after', COLLECT_HELP)
+  .action(async options => (await import('./collect.ts')).collect({...program.opts(), ...options}));
 
 program
   .command('flows')
@@ -139,7 +154,7 @@ program
   .description('List the flows in a capture, by their innermost IP header, in order of appearance.')
   .argument('<file>', "pcap, pcapng or tcpdump's text, gzipped or not; - for standard input")
   .option('--json', 'print one JSON document')
-  .addHelpText('after', '\nExample:\n  hopline flows node1/eth0.pcap')
+  .addHelpText('after', `\nExample:\n  ${COMMAND} flows node1/eth0.pcap`)
   .action(async (file, options) => (await import('./flows.ts')).flows(file, options));
 
 program

@@ -1,3 +1,4 @@
+import {COMMAND} from '../base/command-name.ts';
 import type {Evidence} from '../input/evidence.ts';
 import {gatherState} from '../input/saved-state.ts';
 import {say, tellPlacements, tellProblems} from './terminal.ts';
@@ -13,7 +14,7 @@ export async function readState(paths: readonly string[], changes?: readonly str
   tellOf(evidence);
   process.once('beforeExit', () => {
     if (paths.length === 2 && evidence.problems.some(({message}) => message.includes(' differs from ')))
-      say('if these are two snapshots, give only one, or compare them with `hopline diff BEFORE AFTER`');
+      say(`if these are two snapshots, give only one, or compare them with \`${COMMAND} diff BEFORE AFTER\``);
   });
   return evidence;
 }

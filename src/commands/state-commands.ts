@@ -1,16 +1,17 @@
 // The arguments and help of the commands that need no capture.
 import {type Command, Option} from 'commander';
+import {COMMAND} from '../base/command-name.ts';
 
 const TRACE_HELP = `
 Examples:
-  hopline trace state/ --from client --to web.shop:80
-  hopline trace state/ --from 203.0.113.9 --to node1:30086`;
+  ${COMMAND} trace state/ --from client --to web.shop:80
+  ${COMMAND} trace state/ --from 203.0.113.9 --to node1:30086`;
 
 const DIFF_HELP = `
 Examples:
-  hopline diff yesterday/ today/
-  hopline diff state/ --nodes node1,node2
-  hopline diff state/ --change 'node3: iptables -D FORWARD 1'`;
+  ${COMMAND} diff yesterday/ today/
+  ${COMMAND} diff state/ --nodes node1,node2
+  ${COMMAND} diff state/ --change 'node3: iptables -D FORWARD 1'`;
 
 const changeOption = (): Option =>
   new Option('--change <command>', 'try this command, or a file of them, on the state first; repeatable').argParser(
@@ -43,7 +44,7 @@ export function addStateCommands(program: Command): void {
     .argument('<path...>', 'files or folders with the state of nodes')
     .addOption(changeOption())
     .option('--json', 'print JSON')
-    .addHelpText('after', '\nExample:\n  hopline check state/')
+    .addHelpText('after', `\nExample:\n  ${COMMAND} check state/`)
     .action(async (paths, options) => (await import('./check.ts')).check(paths, options));
 
   program

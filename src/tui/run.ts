@@ -1,6 +1,7 @@
 import {openSync} from 'node:fs';
 import {setImmediate} from 'node:timers/promises';
 import {ReadStream} from 'node:tty';
+import {COMMAND} from '../base/command-name.ts';
 import {UserError} from '../base/problem.ts';
 import {Screen} from './screen.ts';
 import {Ui} from './ui.ts';
@@ -18,7 +19,7 @@ function openKeyboard(): ReadStream {
   try {
     return new ReadStream(openSync('/dev/tty', 'r'));
   } catch {
-    throw new UserError('there is no terminal to read keys from; `hopline explain` prints the timeline instead');
+    throw new UserError(`there is no terminal to read keys from; \`${COMMAND} explain\` prints the timeline instead`);
   }
 }
 

@@ -57,3 +57,9 @@ test('a selection names its nodes, and says why a name will not do', () => {
   assert.throws(() => select(objects, [], ['idle']), /which pod\? default\/idle, other\/idle/);
   assert.throws(() => select(objects, [], ['other/idle']), /has no address yet/);
 });
+
+test('of pods with one name, the namespace picks one, and it hides no other', () => {
+  assert.deepEqual(select(objects, [], ['idle'], 'default').nodes, ['node3']);
+  assert.deepEqual(select(objects, [], ['client'], 'other').nodes, ['node1']);
+  assert.throws(() => select(objects, [], ['idle'], 'third'), /which pod\? default\/idle, other\/idle/);
+});

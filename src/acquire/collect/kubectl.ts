@@ -6,12 +6,16 @@ import {ending} from '../child.ts';
 const PATIENCE_SECONDS = 120;
 const POD_TOKEN = '/var/run/secrets/kubernetes.io/serviceaccount/token';
 
+const FLAGS = ['kubeconfig', 'context', 'namespace'] as const;
+
+export type KubectlOptions = {readonly [Flag in (typeof FLAGS)[number]]?: string};
+
 /** The user's own kubectl. */
 export class Kubectl {
   private readonly flags: string[];
 
-  constructor({context, namespace}: {readonly context?: string; readonly namespace?: string}) {
-    this.flags = [...(context ? [`--context=${context}`] : []), ...(namespace ? [`--namespace=${namespace}`] : [])];
+  constructor(private readonly options: KubectlOptions) {
+    this.flags = FLAGS.flatMap(flag => (options[flag] ? `--${flag}=${options[flag]}` : []));
   }
 
   /** In a session of its own, so that it outlives Ctrl-C and a killed hopline for long enough to clean up. */
@@ -21,6 +25,7 @@ export class Kubectl {
 
   /** By a context, or by the service account of the pod that it runs in. Without either it would try localhost:8080. */
   async hasCluster(): Promise<boolean> {
+    if (this.options.context || this.options.kubeconfig) return true;
     const isInPod = Boolean(process.env.KUBERNETES_SERVICE_HOST) && existsSync(POD_TOKEN);
     return this.run(isInPod ? ['version', '--client'] : ['config', 'current-context']).then(Boolean, () => false);
   }

@@ -6,29 +6,28 @@ import {ending} from '../child.ts';
 import {hasOwnNetwork} from '../state/host.ts';
 import {type Fetched, fetchObjects, objectsOf} from './kube-objects.ts';
 import {KubePod} from './kube-pod.ts';
-import {Kubectl} from './kubectl.ts';
+import {Kubectl, type KubectlOptions} from './kubectl.ts';
 import {type ScriptSettings, standaloneScript} from './node-script.ts';
 import {captureFilter, type Selection, select} from './selection.ts';
 import {onThisHost, overSsh, type Transport} from './transport.ts';
 
 /** The options of `collect`. */
-export type CollectRequest = ScriptSettings & {
-  readonly ssh?: readonly string[];
-  /** `true` for all nodes, or for all that the Services and pods involve. */
-  readonly kube?: readonly string[] | true;
-  readonly local?: boolean;
-  readonly script?: boolean;
-  readonly service?: readonly string[];
-  readonly pod?: readonly string[];
-  readonly image: string;
-  readonly context?: string;
-  readonly namespace?: string;
-  /** How many nodes to set up at a time. */
-  readonly parallel: number;
-  /** A shell command to run here once all captures are running. */
-  readonly run?: string;
-  readonly output?: string;
-};
+export type CollectRequest = ScriptSettings &
+  KubectlOptions & {
+    readonly ssh?: readonly string[];
+    /** `true` for all nodes, or for all that the Services and pods involve. */
+    readonly kube?: readonly string[] | true;
+    readonly local?: boolean;
+    readonly script?: boolean;
+    readonly service?: readonly string[];
+    readonly pod?: readonly string[];
+    readonly image: string;
+    /** How many nodes to set up at a time. */
+    readonly parallel: number;
+    /** A shell command to run here once all captures are running. */
+    readonly run?: string;
+    readonly output?: string;
+  };
 
 /** Where to capture and what, decided before any node is touched. */
 export type Plan = {
@@ -46,7 +45,7 @@ export async function plan(request: CollectRequest): Promise<Plan> {
   const {ssh, service = [], pod = []} = request;
   const kubeNodes = request.kube === true ? [] : request.kube;
   const selecting = service.length + pod.length > 0;
-  const needed = selecting || kubeNodes !== undefined || request.context !== undefined;
+  const needed = selecting || kubeNodes !== undefined || Boolean(request.context ?? request.kubeconfig);
   const shells = [...(request.local ? [onThisHost()] : []), ...[...new Set(ssh)].map(overSsh)];
   if (!needed && (shells.length === 0 || !(await kubectl.hasCluster())))
     return {transports: shells, windowsNodes: [], kubectl};
@@ -58,7 +57,7 @@ export async function plan(request: CollectRequest): Promise<Plan> {
     throw new UserError(`${failure.command}: ${failure.message}`);
   }
   const objects = objectsOf(fetched);
-  const selection = selecting ? select(objects, service, pod) : undefined;
+  const selection = selecting ? select(objects, service, pod, request.namespace) : undefined;
   const nodes = kubeNodes ? chooseNodes(kubeNodes, objects, selection) : [];
   const windowsNodes = nodes.filter(name => objects.nodes.find(node => node.name === name)?.os === 'windows');
   const entered = new Set(selection?.pods.filter(hasOwnNetwork).map(({node}) => node));

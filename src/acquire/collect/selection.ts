@@ -17,9 +17,15 @@ export type Selection = {
 
 const USUAL_TUNNEL_PORTS = [8472, 4789, 6081];
 
-export function select(objects: KubeObjects, serviceNames: readonly string[], podNames: readonly string[]): Selection {
-  const pods = findPods(objects, podNames);
-  const named = serviceNames.map(name => find('Service', objects.services, name));
+/** Of several with one name, that in `namespace` is meant. */
+export function select(
+  objects: KubeObjects,
+  serviceNames: readonly string[],
+  podNames: readonly string[],
+  namespace?: string,
+): Selection {
+  const pods = findPods(objects, podNames, namespace);
+  const named = serviceNames.map(name => find('Service', objects.services, name, namespace));
   const podAddresses = new Set(pods.flatMap(pod => pod.addresses));
   const leading = objects.services.filter(service => service.backends?.some(({address}) => podAddresses.has(address)));
   const podNodes = objects.nodes.filter(node => pods.some(pod => pod.node === node.name));
@@ -32,19 +38,20 @@ export function select(objects: KubeObjects, serviceNames: readonly string[], po
   };
 }
 
-export function findPods(objects: KubeObjects, names: readonly string[]): Pod[] {
-  const pods = names.map(name => find('pod', objects.pods, name));
+export function findPods(objects: KubeObjects, names: readonly string[], namespace?: string): Pod[] {
+  const pods = names.map(name => find('pod', objects.pods, name, namespace));
   const waiting = pods.find(pod => pod.addresses.length === 0);
   if (waiting) throw new UserError(`pod ${waiting.namespace}/${waiting.name} has no address yet`);
   return pods;
 }
 
-function find<T extends Pod | Service>(kind: string, objects: readonly T[], wanted: string): T {
+function find<T extends Pod | Service>(kind: string, objects: readonly T[], wanted: string, namespace?: string): T {
   const fullName = (object: T): string => `${object.namespace}/${object.name}`;
   const found = objects.filter(object => object.name === wanted || fullName(object) === wanted);
   if (found.length === 0) throw new UserError(`the cluster has no ${kind} ${wanted}`);
-  if (found.length > 1) throw new UserError(`which ${kind}? ${found.map(fullName).join(', ')}`);
-  return found[0];
+  const meant = found.length > 1 ? found.find(object => object.namespace === namespace) : found[0];
+  if (!meant) throw new UserError(`which ${kind}? ${found.map(fullName).join(', ')}`);
+  return meant;
 }
 
 /** One filter for all nodes: a packet that only some of them kept would look lost between them. `bpf` is the user's own. */

@@ -15,7 +15,10 @@ import {BPF_WARNING} from './capture-options.ts';
 import {catchSignals, dieOf} from './signals.ts';
 import {outputEnded, say, textWidth} from './terminal.ts';
 
-type Options = Pick<LiveSettings, keyof CaptureSettings | 'objects' | 'container' | 'pod' | 'maxNetns'> & {
+type Options = Pick<
+  LiveSettings,
+  keyof CaptureSettings | 'objects' | 'context' | 'kubeconfig' | 'container' | 'pod' | 'maxNetns'
+> & {
   readonly capture?: LiveSettings['capture'];
   readonly json?: boolean;
   readonly plain?: boolean;
@@ -88,7 +91,7 @@ export async function live(words: readonly string[], options: Options): Promise<
   } finally {
     release();
     if (!session) store?.discard();
-    else say(`${session.recording.intake.frames} frames, ${droppedText(session, way)} dropped by the capture`);
+    else say(`${session.recording.frames} frames, ${droppedText(session, way)} dropped by the capture`);
     if (isSaved) say(`saved ${store?.path}`);
   }
 }

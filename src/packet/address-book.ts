@@ -22,6 +22,11 @@ export class AddressBook {
   private readonly recentKeys = new Int32Array(2 ** RECENT_BITS);
   private readonly recent = new Array<Address>(2 ** RECENT_BITS).fill(dotted(0));
 
+  /** How many are numbered. */
+  get size(): number {
+    return this.listed.length;
+  }
+
   ipv4(value: number): number {
     return value >>> 27 === Key.Listed ? this.list(dotted(value)) : value | 0;
   }

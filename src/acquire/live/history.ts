@@ -1,11 +1,12 @@
 import {groupBy} from '../../base/maps.ts';
 import type {Problem} from '../../base/problem.ts';
+import type {Points} from '../../capture/points.ts';
 import type {ListedPacket} from '../../view/packets.ts';
 import type {Explanation, Report, Story} from '../../view/report.ts';
 import {percentiles} from '../../view/stories.ts';
 import type {Reading} from './node-watch.ts';
 
-const MOST = {connections: 20_000, reports: 2000, dumpCharacters: 64e6} as const;
+const MOST = {connections: 20_000, reports: 2000, dumpCharacters: 64e6, tables: 3} as const;
 
 /** A report whose ids count on from `base`. */
 type Part = {readonly report: Report; readonly base: number};
@@ -20,8 +21,10 @@ export class History {
     const parts = [...this.parts, {report, reading, base: this.nextBase - first}];
     this.nextBase += last - first + 1;
     const readings = new Set<Reading>();
+    const tables = new Set<Points>();
     let [connections, characters] = [0, 0];
     const tooOld = parts.findLastIndex((part, index) => {
+      if (tables.add(part.report.evidence.points).size > MOST.tables) return true;
       if (connections > MOST.connections || characters > MOST.dumpCharacters || parts.length - index > MOST.reports)
         return true;
       connections += part.report.ids.length;

@@ -6,10 +6,8 @@ import type {Decode} from '../../packet/frame.ts';
 import {frameDetail} from '../../packet/frame-detail.ts';
 import {linkOf} from '../../packet/link/links.ts';
 import {Col, Flag, Rows} from '../../packet/row.ts';
-import {FrameRing} from './frame-ring.ts';
-import type {Tap} from './source.ts';
+import type {FrameRing} from './frame-ring.ts';
 
-const RING_BYTES = 2 ** 26;
 const GONE = Buffer.alloc(0);
 
 /** How the frames of one capture are decoded, and their point; undefined if each frame names its own. */
@@ -20,23 +18,27 @@ type Channel = {
   readonly byIndex: Map<number, number>;
 };
 
+/** `number` is the frame's own in its capture. */
+export type Inlet = (number: number, time: number, bytes: Buffer, wireLength: number) => void;
+
 /** Takes frames as they come from several captures, and gives them to the correlator in order of time. */
 export class Intake {
   readonly captures: PlacedCapture[] = [];
-  frames = 0;
-  private readonly ring = new FrameRing(RING_BYTES);
   private readonly channels: Channel[] = [];
   private readonly rows = new Rows(MOST_ROWS_PER_FRAME);
   private waiting: number[] = [];
   /** The position of the first waiting frame to have come. */
-  private oldest = 0;
+  private oldest: number;
 
   constructor(
     private readonly correlator: Correlator,
     private readonly facts: CaptureFacts,
-  ) {}
+    private readonly ring: FrameRing,
+  ) {
+    this.oldest = ring.end;
+  }
 
-  tap(file: string, linkType: number, where: Omit<PlacedCapture, 'capture'>): Tap {
+  tap(file: string, linkType: number, where: Omit<PlacedCapture, 'capture'>): Inlet {
     const {ring} = this;
     const name = where.interface;
     const placed = {...where, capture: this.captureOf(file, linkType)};
@@ -44,12 +46,10 @@ export class Intake {
     const point = name === 'any' ? undefined : context.point({name});
     const channel = this.channels.push({link: linkOf(linkType).decode, context, point, byIndex: new Map()}) - 1;
     this.captures.push(placed);
-    let number = 0;
-    return (time, bytes, wireLength) => {
+    return (number, time, bytes, wireLength) => {
       // A capture that is stuck must not make the others' frames wait until they are overwritten.
       if (ring.end - this.oldest > ring.size / 2) this.feed(Number.POSITIVE_INFINITY);
-      this.frames++;
-      this.waiting.push(ring.add(channel, ++number, time, bytes, wireLength));
+      this.waiting.push(ring.add(channel, number, time, bytes, wireLength));
     };
   }
 

@@ -141,7 +141,7 @@ export class NodeWatch {
 
   private async readObjects(): Promise<void> {
     const {objects: objectsFile, warn} = this.settings;
-    const kubectl = new Kubectl({});
+    const kubectl = new Kubectl(this.settings);
     this.objectsDue = Number.POSITIVE_INFINITY;
     if (objectsFile) this.objects = (await gatherEvidence([objectsFile], {captures: false})).cluster;
     else if (await kubectl.hasCluster()) {

@@ -1,32 +1,32 @@
 import {join} from 'node:path';
 import {setTimeout as sleep} from 'node:timers/promises';
+import {memo} from '../../base/maps.ts';
 import {UserError} from '../../base/problem.ts';
-import {Points} from '../../capture/points.ts';
-import {Correlator} from '../../correlate/correlator.ts';
-import {tunnelPortsOf} from '../../input/gather.ts';
-import {AddressBook} from '../../packet/address-book.ts';
 import {startCap} from './cap-source.ts';
-import {Intake} from './intake.ts';
+import {FrameRing} from './frame-ring.ts';
 import type {Reading, Watched} from './node-watch.ts';
 import {Saver} from './saver.ts';
 import {type LiveSettings, now, type Source, type Tap} from './source.ts';
+import {Tables} from './tables.ts';
 import {startTcpdump} from './tcpdump-source.ts';
 
 const SOURCES = {tcpdump: startTcpdump, cap: startCap} as const;
 
-const WINDOW_ROWS = 2 ** 17;
+const RING_BYTES = 2 ** 26;
 /** Microseconds that a packet may spend on the node, as when it waits for ARP. */
 const PASSAGE = 300_000;
-const MOST_DRAIN_MS = 1000;
+/** For a capture that has fallen behind. */
+const MOST_DRAIN_MS = 10_000;
 
 /** The running capture, from the kernel to the correlator. */
 export class Recording {
-  readonly correlator: Correlator;
-  readonly intake: Intake;
+  tables: Tables;
   readonly saver?: Saver;
+  frames = 0;
   dropped = 0;
   /** The end of the latest time in which frames may have been missed. */
   blindUntil = 0;
+  private readonly ring = new FrameRing(RING_BYTES);
   private readonly taps = new Map<string, Tap>();
   private sources: Source[] = [];
   private failure?: Error;
@@ -37,18 +37,8 @@ export class Recording {
     private readonly watched: readonly Watched[],
     {cluster}: Reading,
   ) {
-    const {bpf, capture, store, warn} = settings;
-    const points = new Points({
-      addresses: new AddressBook(),
-      tunnelPorts: tunnelPortsOf(cluster),
-      resolveHost: () => undefined,
-      chunkBytes: 0,
-      report: ({message}) => warn(message),
-    });
-    const options = {capacity: WINDOW_ROWS, loose: false, severalClocks: false, keepsAll: () => settings.interactive};
-    this.correlator = new Correlator(points, options);
-    this.intake = new Intake(this.correlator, {filter: bpf, approximateTimes: capture === 'cap' || undefined});
-    this.saver = store && new Saver(store, settings);
+    this.tables = new Tables(settings, cluster, this.ring);
+    this.saver = settings.store && new Saver(settings.store, settings);
   }
 
   private get completeUntil(): number {
@@ -89,12 +79,27 @@ export class Recording {
   advance(): number {
     if (this.failure) throw this.failure;
     const until = this.completeUntil;
-    this.intake.feed(until);
-    this.correlator.advance(until - PASSAGE);
+    this.tables.intake.feed(until);
+    this.tables.correlator.advance(until - PASSAGE);
     return until - PASSAGE;
   }
 
-  /** Waits briefly for the frames that are on their way, and settles everything. */
+  /** If the tables are full, settles them and gives later frames to new ones. */
+  renew({cluster}: Reading): boolean {
+    const excess = this.tables.excess(this.watched.reduce((sum, {links}) => sum + links.up.size, 0));
+    if (!excess) return false;
+    this.settings.warn(
+      `after so many ${excess}, live starts afresh now and then; open connections are then shown again`,
+    );
+    this.tables.drain();
+    this.tables = new Tables(this.settings, cluster, this.ring);
+    // A packet that is on its way has been cut in two.
+    this.blindUntil = now();
+    if (!this.saver) this.taps.clear();
+    return true;
+  }
+
+  /** Waits for the frames that are on their way, and settles everything. */
   async stop(): Promise<void> {
     if (this.sources.length === 0) return;
     const asked = now();
@@ -102,18 +107,20 @@ export class Recording {
     if (this.completeUntil < asked) this.blindUntil = asked;
     await Promise.all(this.sources.map(source => source.stop()));
     this.sources = [];
-    this.intake.feed(Number.POSITIVE_INFINITY);
-    this.correlator.advance(Number.POSITIVE_INFINITY);
+    this.tables.drain();
   }
 
   private newTap(watched: Watched, file: string, name: string, linkType: number): Tap {
     const {space, links} = watched;
     const interfaceAt = (index: number) => links.names.get(index);
     const where = {node: space.node, host: space.entry.host, interface: name, interfaceAt};
-    const take = this.intake.tap(join(this.settings.store?.path ?? '', file), linkType, where);
+    const inlet = memo(({intake}: Tables) => intake.tap(join(this.settings.store?.path ?? '', file), linkType, where));
+    inlet(this.tables);
+    let number = 0;
     const save = this.saver?.tap(watched, file, name, linkType);
     const tap: Tap = (time, bytes, wireLength) => {
-      take(time, bytes, wireLength);
+      this.frames++;
+      inlet(this.tables)(++number, time, bytes, wireLength);
       save?.(time, bytes, wireLength);
     };
     this.taps.set(file, tap);

@@ -9,6 +9,7 @@ import {Recording} from './recording.ts';
 import {Schedule} from './schedule.ts';
 import {Shelf} from './shelf.ts';
 import {type LiveSettings, now} from './source.ts';
+import type {Tables} from './tables.ts';
 
 const TICK_MS = 250;
 /** Connections that are explained before frames are read again. */
@@ -25,9 +26,11 @@ export type LiveListener = {
 /** One run of `hopline live`. */
 export class LiveSession {
   readonly recording: Recording;
-  private readonly schedule: Schedule;
+  /** The recording's, except while the last of earlier ones is told. */
+  private tables: Tables;
+  private schedule: Schedule;
   /** For connections that the capture saw whole, and for those that it may not have. */
-  private readonly shelves: [Shelf?, Shelf?] = [];
+  private shelves: [Shelf?, Shelf?] = [];
   /** The story that each connection was last told with. */
   private readonly stories = new WeakMap<Summary, string>();
   /** Waiting for a newer reading of the state. */
@@ -59,7 +62,8 @@ export class LiveSession {
     watched: readonly Watched[],
   ) {
     this.recording = new Recording(settings, watched, reading);
-    this.schedule = new Schedule(this.recording.correlator.tracker);
+    this.tables = this.recording.tables;
+    this.schedule = new Schedule(this.tables.correlator.tracker);
   }
 
   /** A report on no connection. */
@@ -68,7 +72,7 @@ export class LiveSession {
   }
 
   private async run(signal: AbortSignal): Promise<void> {
-    const {recording, schedule} = this;
+    const {recording} = this;
     this.emptyReport().filtered(this.settings.filter);
     try {
       await recording.start();
@@ -77,8 +81,9 @@ export class LiveSession {
       while (!signal.aborted) {
         await sleep(TICK_MS);
         const time = recording.advance();
-        await this.tell(schedule.due(time), time);
-        schedule.sweep(time);
+        await this.tell(this.schedule.due(time), time);
+        this.schedule.sweep(time);
+        if (recording.renew(this.reading)) await this.turnOver();
         if (this.held.size > 0 && this.watch.isRested) this.rereading = this.reread();
         recording.saver?.flush();
         this.listener.tick(this);
@@ -89,11 +94,23 @@ export class LiveSession {
     } finally {
       await recording.stop();
     }
+    await this.tellAll(recording.saver !== undefined);
+  }
+
+  /** Of tables that get no more frames. */
+  private async tellAll(alwaysRereads: boolean): Promise<void> {
     const end = now();
     await this.rereading;
-    await this.tell(schedule.due(Number.POSITIVE_INFINITY), end);
-    if (this.held.size > 0 || recording.saver) await this.reread();
-    await this.tell(schedule.due(Number.POSITIVE_INFINITY), end);
+    await this.tell(this.schedule.due(Number.POSITIVE_INFINITY), end);
+    if (this.held.size > 0 || alwaysRereads) await this.reread();
+    await this.tell(this.schedule.due(Number.POSITIVE_INFINITY), end);
+  }
+
+  private async turnOver(): Promise<void> {
+    await this.tellAll(false);
+    this.tables = this.recording.tables;
+    this.schedule = new Schedule(this.tables.correlator.tracker);
+    this.shelves = [];
   }
 
   private async reread(): Promise<void> {
@@ -153,7 +170,7 @@ export class LiveSession {
 
   private shelf(blind: boolean): Shelf {
     let shelf = this.shelves[Number(blind)];
-    if (!shelf?.suits(this.reading)) shelf = new Shelf(this.recording, this.reading, blind);
+    if (!shelf?.suits(this.reading)) shelf = new Shelf(this.tables, this.reading, blind);
     this.shelves[Number(blind)] = shelf;
     return shelf;
   }

@@ -6,7 +6,7 @@ import {reportOf} from '../../view/explain.ts';
 import type {Report} from '../../view/report.ts';
 import {unrivalled} from './absent-rivals.ts';
 import type {Reading} from './node-watch.ts';
-import type {Recording} from './recording.ts';
+import type {Tables} from './tables.ts';
 
 const MOST_CONNECTIONS = 4096;
 
@@ -17,24 +17,24 @@ export class Shelf {
 
   /** With `isPatchy`, for a time in which the capture missed frames. */
   constructor(
-    private readonly recording: Recording,
+    private readonly tables: Tables,
     readonly reading: Reading,
     private readonly isPatchy: boolean,
   ) {
-    this.pointCount = recording.correlator.points.all.length;
+    this.pointCount = tables.correlator.points.all.length;
   }
 
   suits(reading: Reading): boolean {
     return (
       reading === this.reading &&
-      this.recording.correlator.points.all.length === this.pointCount &&
+      this.tables.correlator.points.all.length === this.pointCount &&
       this.archive.size < MOST_CONNECTIONS
     );
   }
 
   /** The report on copies of those connections, in their order. `until` is how far the captures are known to have run. */
   add(originals: readonly Summary[], until: number): Report {
-    const {correlator, intake} = this.recording;
+    const {correlator, intake} = this.tables;
     const [{cluster, linesAround}, captures, first] = [this.reading, [...intake.captures], this.archive.size];
     const recorded = this.archive.add(correlator.recorded(captures), originals, until);
     const {points} = correlator;

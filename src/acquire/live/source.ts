@@ -1,5 +1,6 @@
 import {UserError} from '../../base/problem.ts';
 import type {CaptureSettings} from '../capture-settings.ts';
+import type {KubectlOptions} from '../collect/kubectl.ts';
 import type {Store} from '../collect/store.ts';
 import type {NamespaceChoice} from '../state/host.ts';
 import type {Links} from './links.ts';
@@ -15,7 +16,8 @@ export const preciseNow = (): number => Math.round((performance.timeOrigin + per
 export type Tap = (time: number, bytes: Buffer, wireLength: number) => void;
 
 export type LiveSettings = CaptureSettings &
-  NamespaceChoice & {
+  NamespaceChoice &
+  KubectlOptions & {
     readonly pod?: readonly string[];
     readonly capture: 'tcpdump' | 'cap';
     readonly filter: string;

@@ -1,6 +1,7 @@
 import {printableJson} from '../../base/words.ts';
-import type {Json} from '../../dumps/json.ts';
+import {type Json, objectOf} from '../../dumps/json.ts';
 import {fieldsRead, type Kind} from '../../dumps/kube/fields.ts';
+import {namespaceOf} from '../../dumps/kube/item.ts';
 import {readKubeObjects} from '../../dumps/kube/objects.ts';
 import type {Failure} from '../../input/manifest.ts';
 import type {KubeObjects} from '../../model/cluster.ts';
@@ -15,6 +16,8 @@ type Resource = {
   readonly kind: Kind;
   readonly apiVersion: string;
   readonly plural: string;
+  /** Of the only one that is wanted. */
+  readonly name?: string;
   /** It only puts rules into better words, so a role without it is no failure. */
   readonly isOptional?: boolean;
 };
@@ -28,6 +31,35 @@ const RESOURCES: readonly Resource[] = [
   {kind: 'NetworkPolicy', apiVersion: 'networking.k8s.io/v1', plural: 'networkpolicies', isOptional: true},
   {kind: 'Namespace', apiVersion: 'v1', plural: 'namespaces', isOptional: true},
 ];
+
+const ofCilium = (kind: Kind, plural: string): Resource => ({
+  kind,
+  apiVersion: 'cilium.io/v2',
+  plural,
+  isOptional: true,
+});
+
+/** Only of a cluster that has Cilium's agents among its pods. */
+function ciliumResources(items: readonly Json[]): Resource[] {
+  const agent = items.find(
+    ({kind, metadata}) => kind === 'Pod' && objectOf(objectOf(metadata).labels)['k8s-app'] === 'cilium',
+  );
+  if (!agent) return [];
+  return [
+    ofCilium('CiliumNetworkPolicy', 'ciliumnetworkpolicies'),
+    ofCilium('CiliumClusterwideNetworkPolicy', 'ciliumclusterwidenetworkpolicies'),
+    ofCilium('CiliumIdentity', 'ciliumidentities'),
+    ofCilium('CiliumEndpoint', 'ciliumendpoints'),
+    ofCilium('CiliumNode', 'ciliumnodes'),
+    {
+      kind: 'ConfigMap',
+      apiVersion: 'v1',
+      plural: `namespaces/${namespaceOf(agent)}/configmaps`,
+      name: 'cilium-config',
+      isOptional: true,
+    },
+  ];
+}
 
 export type Fetched = {readonly items: readonly Json[]; readonly failures: readonly Failure[]};
 
@@ -47,12 +79,12 @@ async function serverPath(kubectl: Kubectl): Promise<string> {
 }
 
 /** Page by page, since a large cluster's pods do not fit in one string. */
-async function list(kubectl: Kubectl, root: string, {kind, apiVersion, plural}: Resource): Promise<Json[]> {
+async function list(kubectl: Kubectl, root: string, {kind, apiVersion, plural, name}: Resource): Promise<Json[]> {
   const path = `${root}/${apiVersion === 'v1' ? 'api' : 'apis'}/${apiVersion}/${plural}`;
   const items: Json[] = [];
   let next: string | undefined = '';
   do {
-    const query: string = `limit=${PAGE}&continue=${encodeURIComponent(next)}`;
+    const query: string = `limit=${PAGE}&continue=${encodeURIComponent(next)}${name ? `&fieldSelector=metadata.name%3D${name}` : ''}`;
     const page = JSON.parse(await kubectl.run(['get', '--raw', `${path}?${query}`]));
     for (const item of page.items) items.push({apiVersion, kind, ...fieldsRead(kind, item)});
     next = page.metadata.continue;
@@ -65,7 +97,11 @@ export async function fetchObjects(kubectl: Kubectl): Promise<Fetched> {
   const root = await serverPath(kubectl);
   const lists: Json[][] = [];
   const failures: Failure[] = [];
-  for (const resource of RESOURCES) {
+  function* resources(): Generator<Resource> {
+    yield* RESOURCES;
+    yield* ciliumResources(lists.flat());
+  }
+  for (const resource of resources()) {
     // Before Kubernetes 1.21, and for roles that were written then, there are only Endpoints.
     const orEndpoints = (error: Error): Promise<Json[]> =>
       resource.kind === 'EndpointSlice' && isRefusal(error) ? list(kubectl, root, ENDPOINTS) : Promise.reject(error);

@@ -1,4 +1,5 @@
 import type {Json} from '../../dumps/json.ts';
+import {OF_NAMESPACE, withoutSource} from '../../model/cilium-policy.ts';
 
 type Selector = {readonly matchLabels?: object; readonly matchExpressions?: readonly {readonly key: string}[]};
 type Item = {readonly kind: string; readonly metadata?: {readonly labels?: object}};
@@ -14,9 +15,10 @@ function keysIn(value: unknown): string[] {
   return [...own, ...Object.values(value).flatMap(keysIn)];
 }
 
-/** A label may say anything, so pods and namespaces keep only those that a NetworkPolicy selects by. */
+/** A label may say anything, so pods and namespaces keep only those that a policy selects by. */
 export function withSelectedLabels(items: readonly Json[]): Json[] {
-  const keys = new Set(keysIn(items.filter(({kind}) => kind === 'NetworkPolicy')));
+  const policies = items.filter(({kind}) => `${kind}`.endsWith('NetworkPolicy'));
+  const keys = new Set(keysIn(policies).map(key => withoutSource(key).replace(OF_NAMESPACE, '')));
   return items.map(item => {
     const {kind, metadata} = item as Item;
     if (kind !== 'Pod' && kind !== 'Namespace') return item;

@@ -155,8 +155,8 @@ own_streams() {
 
 # Pods come and go, so the names behind a capture's interface numbers are noted all along.
 note_names() {
-  inside ip -o link 2>/dev/null | sed -n 's/^\([0-9]*\): \([^:@]*\)[:@].*/\1 \2/p' | sort -u - "$names" >"$work/new-names"
-  mv "$work/new-names" "$names"
+  inside ip -o link 2>/dev/null | sed -n 's/^\([0-9]*\): \([^:@]*\)[:@].*/\1 \2/p' | sort -u - "$names" >"$work/new-names" &&
+    mv "$work/new-names" "$names"
 }
 
 note_interfaces() {
@@ -239,6 +239,11 @@ wait_for_stop() {
 
 stop_captures() {
   [ -n "$immediate" ] || sleep 2
+  # A tcpdump that is behind would end with frames unread, and not count them as dropped. It sleeps once it has none.
+  naps=0
+  for number in $(numbers); do
+    while running "$number" && grep -qs ') [RDT] ' "/proc/$pid/stat" && [ $naps -lt 100 ]; do nap; naps=$((naps + 1)); done
+  done
   stop_processes '[0-9]*'
   for number in $(numbers); do while running "$number"; do nap; done; done
 }

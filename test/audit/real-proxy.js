@@ -92,7 +92,7 @@ export async function programNodes(lab, services) {
     const natIsWritten = () =>
       lab.sh(name, 'iptables-save -t nat; ip6tables-save -t nat').match(/^-A KUBE-MARK-MASQ/gm)?.length === 2;
     const isDone = () => refusals()?.length >= 2 && (flags.includes('--proxy-mode=nftables') || natIsWritten());
-    await until(`the rules of ${name}`, isDone, 120).catch(() => assert.fail(proxy.err.slice(-3000)));
+    await until(`the rules of ${name}`, isDone).catch(() => assert.fail(proxy.err.slice(-3000)));
     proxy.child.kill('SIGKILL');
     for (const [file, command] of Object.entries(DUMPS)) files[`${name}/${file}`] = lab.sh(name, command);
   }

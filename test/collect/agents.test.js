@@ -7,6 +7,7 @@ import {gatherEvidence} from '../../src/input/gather.ts';
 import {ciliumTool, RECORDED} from '../support/cilium-agent.js';
 import {machine} from '../support/machine.js';
 import {CLI, lacking, pathOf} from '../support/namespaces.js';
+import {vainRequest} from '../support/two-nodes.js';
 
 const SECRET = 'swordfish';
 const NEEDS = ['tcpdump', 'nsenter', 'setpriv', 'busybox'];
@@ -46,6 +47,27 @@ function startContainer(host, daemon, tool, script, {as = []} = {}) {
 
 const recorded = () =>
   Object.fromEntries(readdirSync(RECORDED).map(name => [name, readFileSync(join(RECORDED, name), 'utf8')]));
+
+const schema = (tool, path) => join(dirname(pathOf(tool)), '../share', `${path}.ovsschema`);
+const database = (file, socket, itsSchema) => `ovsdb-tool create /run/${file}.db ${itsSchema}
+  ovsdb-server /run/${file}.db --remote=punix:/run/${socket}.sock --unixctl=/run/${file}.ctl --detach`;
+const startDaemons = options => `mount -t tmpfs none /run; mkdir /run/openvswitch /run/ovn
+  ${database('conf', 'openvswitch/db', schema('ovs-vsctl', 'openvswitch/vswitch'))}
+  ovs-vswitchd ${options} --disable-system --pidfile --detach`;
+const startSwitch = () => `${startDaemons('--enable-dummy=override')}
+  ovs-vsctl add-br br-int -- add-br br-old -- set Bridge br-old protocols=OpenFlow10
+  ovs-vsctl add-port br-int tun -- set Interface tun type=geneve options:remote_ip=192.0.2.9 'options:psk="a,\\"${SECRET}"'
+  ovs-ofctl -O OpenFlow15 add-group br-int 'group_id=7,type=select,selection_method=dp_hash,bucket=actions=output:1'
+  ovs-ofctl add-tlv-map br-int '{class=0x102,type=0x80,len=4}->tun_metadata0'
+  ovs-ofctl add-flow br-int 'in_port=LOCAL,udp,actions=ct(commit,zone=5)'
+  ovs-ofctl add-flow br-old 'tcp,tp_dst=81,actions=drop'
+  ovs-appctl netdev-dummy/receive br-int 'eth(src=02:00:00:00:00:01,dst=02:00:00:00:00:02),eth_type(0x0800),ipv4(src=10.0.0.1,dst=10.0.0.2,proto=17,ttl=64,frag=no),udp(src=999,dst=53)'
+  ovs-appctl time/stop
+  until ovs-appctl dpctl/dump-conntrack | grep -q zone=5; do sleep 0.05; done`;
+const startOvn = () => `
+  ${['nb', 'sb'].map(side => database(side, `ovn/ovn${side}_db`, schema('ovn-nbctl', `ovn/ovn-${side}`))).join('\n')}
+  ovn-northd --detach
+  ovn-nbctl --wait=sb ls-add shop -- acl-add shop to-lport 1001 'tcp.dst == 81' drop -- lb-add web 10.96.0.1:80 10.0.0.2:8080`;
 
 for (const [way, gather] of Object.entries(WAYS)) {
   describe(`${way}, with Cilium`, {skip: lacking(...NEEDS), concurrency: 2}, () => {
@@ -113,26 +135,6 @@ for (const [way, gather] of Object.entries(WAYS)) {
 
   const skip = lacking(...NEEDS, 'ovs-vswitchd', 'ovn-northd');
   describe(`${way}, with Open vSwitch`, {skip, concurrency: 2}, () => {
-    const schema = (tool, path) => join(dirname(pathOf(tool)), '../share', `${path}.ovsschema`);
-    const database = (file, socket, itsSchema) => `ovsdb-tool create /run/${file}.db ${itsSchema}
-      ovsdb-server /run/${file}.db --remote=punix:/run/${socket}.sock --unixctl=/run/${file}.ctl --detach`;
-    const startSwitch = () => `mount -t tmpfs none /run; mkdir /run/openvswitch /run/ovn
-      ${database('conf', 'openvswitch/db', schema('ovs-vsctl', 'openvswitch/vswitch'))}
-      ovs-vswitchd --enable-dummy=override --disable-system --pidfile --detach
-      ovs-vsctl add-br br-int -- add-br br-old -- set Bridge br-old protocols=OpenFlow10
-      ovs-vsctl add-port br-int tun -- set Interface tun type=geneve options:remote_ip=192.0.2.9 'options:psk="a,\\"${SECRET}"'
-      ovs-ofctl -O OpenFlow15 add-group br-int 'group_id=7,type=select,selection_method=dp_hash,bucket=actions=output:1'
-      ovs-ofctl add-tlv-map br-int '{class=0x102,type=0x80,len=4}->tun_metadata0'
-      ovs-ofctl add-flow br-int 'in_port=LOCAL,udp,actions=ct(commit,zone=5)'
-      ovs-ofctl add-flow br-old 'tcp,tp_dst=81,actions=drop'
-      ovs-appctl netdev-dummy/receive br-int 'eth(src=02:00:00:00:00:01,dst=02:00:00:00:00:02),eth_type(0x0800),ipv4(src=10.0.0.1,dst=10.0.0.2,proto=17,ttl=64,frag=no),udp(src=999,dst=53)'
-      ovs-appctl time/stop
-      until ovs-appctl dpctl/dump-conntrack | grep -q zone=5; do sleep 0.05; done`;
-    const startOvn = () => `
-      ${['nb', 'sb'].map(side => database(side, `ovn/ovn${side}_db`, schema('ovn-nbctl', `ovn/ovn-${side}`))).join('\n')}
-      ovn-northd --detach
-      ovn-nbctl --wait=sb ls-add shop -- acl-add shop to-lport 1001 'tcp.dst == 81' drop -- lb-add web 10.96.0.1:80 10.0.0.2:8080`;
-
     test('saves each bridge of a container in the latest version that it speaks, with OVN and without keys', async t => {
       const host = await newHost(t);
       await host.start([...APART, 'sh', '-ec', `${startSwitch()}${startOvn()}; echo up; read -r _`]).says(/^up$/m);
@@ -168,3 +170,68 @@ for (const [way, gather] of Object.entries(WAYS)) {
     });
   });
 }
+
+function addClient(host, device, address, more) {
+  host.lab.add('client');
+  host.lab.sh('oak', `ip link add ${device} up type veth peer name eth0 netns ${host.lab.fullName('client')}`);
+  host.lab.sh('client', `ip link set eth0 up; ip addr add ${address}/24 dev eth0; ${more}`);
+}
+
+/** Asserts that `live`, and `explain` and `trace` on what `collect` saved, all blame a line that matches. */
+async function assertBlamed(host, from, to, code, line) {
+  const live = host.start([process.execPath, CLI, 'live', '--json', '--save', 'live', 'tcp']);
+  const collect = host.start([
+    'sh',
+    '-c',
+    'echo $$ >pid; exec "$@"',
+    'sh',
+    process.execPath,
+    CLI,
+    'collect',
+    '--local',
+    '-d',
+    '5m',
+    '-o',
+    'saved',
+  ]);
+  await Promise.all([live.says(/capturing on/), collect.says(/capturing on/)]);
+  await host.lab.run('outside', ['sh', '-c', vainRequest(host.lab, 'client', to)]);
+  await host.sh('kill $(cat pid)');
+  assert.equal(await collect.ended, 0, collect.err);
+  assert.doesNotMatch(collect.err, /failed|holds no|skipped/);
+  await live.says(/"target".*\n/);
+  const answer = async (...words) => JSON.parse((await host.hopline([...words, '--json', 'saved'])).out);
+  for (const {findings} of [
+    JSON.parse(live.out.split('\n')[0]),
+    (await answer('explain', '--filter', 'tcp')).connections[0],
+    (await answer('trace', '--from', from, '--to', to)).branches[0],
+  ]) {
+    assert.equal(findings[0]?.code, code, JSON.stringify(findings));
+    const [{file, line: number}] = findings[0].evidence;
+    assert.match(readFileSync(host.at(file), 'utf8').split('\n')[number - 1], line);
+  }
+}
+
+describe('from real packets to the line that dropped them', {concurrency: 2}, () => {
+  test("Cilium's policy", {skip: lacking(...NEEDS, 'curl', 'ss')}, async t => {
+    const host = await newHost(t);
+    // As the agent had them. With no program on the devices, a route drops the packets.
+    const [pod, router] = ['10.244.22.161', '10.244.22.57'];
+    addClient(host, 'lxc0 index 11', pod, `ip route add default via ${router}`);
+    await host.sh(`ip link add cilium_host up type veth peer name cilium_net; ip link set cilium_net up
+      ip addr add ${router} dev cilium_host; ip route add ${pod} dev lxc0; ip route add blackhole 198.51.100.0/24`);
+    await startContainer(host, 'cilium-agent', 'cilium-dbg', ciliumTool());
+    await assertBlamed(host, pod, '198.51.100.7:81', 'policy-drop', /^Endpoint ID: 139$/);
+  });
+
+  const skip = lacking(...NEEDS, 'curl', 'ss', 'ovs-vswitchd') || (!existsSync('/dev/net/tun') && 'needs /dev/net/tun');
+  test("Open vSwitch's flow", {skip}, async t => {
+    const host = await newHost(t);
+    addClient(host, 'port1', '10.7.0.2', 'ip neigh add 10.7.0.3 lladdr 02:00:00:00:00:03 dev eth0');
+    const boot = `${startDaemons('')}
+      ovs-vsctl add-br br0 -- set Bridge br0 datapath_type=netdev -- add-port br0 port1
+      ovs-ofctl add-flow br0 'priority=9,tcp,nw_src=10.7.0.2,tp_dst=81,actions=drop'`;
+    await host.start([...APART, 'sh', '-ec', `${boot}; echo up; read -r _`]).says(/^up$/m);
+    await assertBlamed(host, '10.7.0.2', '10.7.0.3:81', 'rule-drop', /tp_dst=81 actions=drop/);
+  });
+});

@@ -26,7 +26,7 @@ describe('collect on a Docker machine', {skip: lackingContainers(...TOOLS)}, () 
         '--exec-opt=native.cgroupdriver=cgroupfs',
         '--cgroup-parent=/hopline-docker',
       ])
-      .says(/API listen on/, 60);
+      .says(/API listen on/);
     await host.sh(`mkdir -p image/bin; cp ${pathOf('busybox')} image/bin; echo hello >image/index.html
       tar -cC image . | docker import - tools
       docker network create --label token=${SECRET} shop

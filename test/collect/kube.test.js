@@ -1,8 +1,9 @@
 import assert from 'node:assert/strict';
 import {execFileSync} from 'node:child_process';
-import {existsSync, readdirSync, readFileSync, writeFileSync} from 'node:fs';
-import {join} from 'node:path';
+import {existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync} from 'node:fs';
+import {dirname, join} from 'node:path';
 import {after, before, describe, test} from 'node:test';
+import {ciliumTool, RECORDED} from '../support/cilium-agent.js';
 import {IMAGE, lackingKubernetes, POD, PROXY_IMAGE, removeCgroups, startKubernetes} from '../support/kubernetes.js';
 import {CLI, lacking, until} from '../support/namespaces.js';
 import {
@@ -14,6 +15,7 @@ import {
   SERVER,
   startSshd,
   twoNodes,
+  vainRequest,
   WEB,
 } from '../support/two-nodes.js';
 
@@ -66,6 +68,50 @@ const KUBE_PROXY = {
   },
 };
 
+const ciliumObjects = tool => {
+  const mounts = Object.entries({'/bin/cilium-dbg': tool, '/maps': RECORDED});
+  const names = {kind: 'CiliumNetworkPolicy', plural: 'ciliumnetworkpolicies'};
+  const schema = {openAPIV3Schema: {type: 'object', 'x-kubernetes-preserve-unknown-fields': true}};
+  const toPorts = [{ports: [{port: '80'}], rules: {http: [{headers: [`X-Key: ${SECRET}`]}]}}];
+  const volumeMounts = mounts.map(([mountPath], index) => ({name: `v${index}`, mountPath, readOnly: true}));
+  return [
+    {
+      apiVersion: 'v1',
+      kind: 'Pod',
+      metadata: {name: 'cilium-b4xq9', namespace: 'kube-system', labels: {'k8s-app': 'cilium'}},
+      spec: {
+        ...KUBE_PROXY.spec,
+        terminationGracePeriodSeconds: 0,
+        containers: [{name: 'cilium-agent', image: IMAGE, volumeMounts}],
+        volumes: mounts.map(([, path], index) => ({name: `v${index}`, hostPath: {path}})),
+      },
+    },
+    {
+      apiVersion: 'v1',
+      kind: 'ConfigMap',
+      metadata: {name: 'cilium-config', namespace: 'kube-system'},
+      data: {'routing-mode': 'tunnel', 'kvstore-opt': SECRET},
+    },
+    {
+      apiVersion: 'apiextensions.k8s.io/v1',
+      kind: 'CustomResourceDefinition',
+      metadata: {name: `${names.plural}.cilium.io`},
+      spec: {
+        group: 'cilium.io',
+        scope: 'Namespaced',
+        names,
+        versions: [{name: 'v2', served: true, storage: true, schema}],
+      },
+    },
+    {
+      apiVersion: 'cilium.io/v2',
+      kind: names.kind,
+      metadata: {name: 'only-the-till'},
+      spec: {endpointSelector: {matchLabels: {app: 'vault'}}, ingress: [{toPorts}]},
+    },
+  ];
+};
+
 describe('collect through Kubernetes', {skip: lackingKubernetes() || lacking('iptables', 'curl', 'sshd')}, () => {
   let lab;
   let kubectl;
@@ -85,9 +131,9 @@ describe('collect through Kubernetes', {skip: lackingKubernetes() || lacking('ip
     return until('the objects', async () => (await kubectl('apply', '-f', 'objects.json')).status === 0);
   };
   const collect = (args, options) =>
-    lab.start('desk', [process.execPath, CLI, 'collect', '--image', IMAGE, ...args], options);
+    lab.start('desk', [process.execPath, CLI, 'collect', '--image', IMAGE, '-d', '5m', ...args], options);
   const printed = file => execFileSync('tcpdump', ['-nr', at(file)], {encoding: 'utf8', stdio: 'pipe'});
-  const traffic = () => `${request(lab, 'client', WEB)}; ${request(lab, 'client', BLOCKED, 1.5)}; true`;
+  const traffic = () => `${request(lab, 'client', WEB)}; ${vainRequest(lab, 'client', BLOCKED)}`;
   const capturing = () => ['node1', 'node2'].filter(node => lab.processes(node).some(({name}) => name === 'tcpdump'));
   const nothingLeft = () =>
     until(
@@ -166,8 +212,8 @@ describe('collect through Kubernetes', {skip: lackingKubernetes() || lacking('ip
   });
 
   test('a killed hopline leaves no pod', async () => {
-    const run = collect(['--kube', '--service', 'web', '-d', '5m', '-o', 'killed']);
-    await run.says(/capturing on/, 60);
+    const run = collect(['--kube', '--service', 'web', '-o', 'killed']);
+    await run.says(/capturing on/);
     assert.deepEqual(capturing(), ['node2']);
     run.child.kill('SIGKILL');
     await nothingLeft();
@@ -209,8 +255,8 @@ describe('collect through Kubernetes', {skip: lackingKubernetes() || lacking('ip
   const briefly = folder => ['--kube', '--service', 'web', '-o', folder, '--run', request(lab, 'client', WEB)];
 
   test('a hangup keeps the capture and leaves no pod', async () => {
-    const run = collect(['--kube', 'node2', '-d', '5m', '-o', 'hung-up'], {detached: true});
-    await run.says(/capturing on/, 60);
+    const run = collect(['--kube', 'node2', '-o', 'hung-up'], {detached: true});
+    await run.says(/capturing on/);
     process.kill(-run.child.pid, 'SIGHUP');
     await assertCollected(run, 'hung-up');
   });
@@ -234,7 +280,7 @@ describe('collect through Kubernetes', {skip: lackingKubernetes() || lacking('ip
     const run = lab.start('desk', ['unshare', '--mount', 'sh', '-ec', account, 'sh', ...command, '-o', 'in-pod'], {
       env,
     });
-    await run.says(/capturing on/, 60);
+    await run.says(/capturing on/);
     run.child.kill('SIGINT');
     await assertCollected(run, 'in-pod');
   });
@@ -265,6 +311,34 @@ describe('collect through Kubernetes', {skip: lackingKubernetes() || lacking('ip
     assert.match(alone.err, /it runs Windows.*no node could capture/s);
   });
 
+  test("as kubectl's plugin, and in live, Cilium's maps are read in its pod, and its objects without secrets", async t => {
+    writeFileSync(at('cilium-dbg'), ciliumTool({folder: '/maps'}), {mode: 0o755});
+    lab.sh('node2', 'ip link add cilium_host type veth peer name cilium_net');
+    t.after(() => lab.sh('node2', 'ip link delete cilium_host'));
+    await kubectl('create', 'serviceaccount', 'default', '--namespace=kube-system');
+    await apply(...ciliumObjects(at('cilium-dbg')));
+    t.after(() => kubectl('delete', 'pod', '--namespace=kube-system', 'cilium-b4xq9'));
+    await kubectl('wait', '--for=condition=Ready', '--timeout=5m', '--namespace=kube-system', 'pod/cilium-b4xq9');
+
+    mkdirSync(at('plugins'));
+    symlinkSync(join(dirname(CLI), 'kubectl-hopline.js'), at('plugins/kubectl-hopline'));
+    const env = {PATH: `${at('plugins')}:${process.env.PATH}`, KUBECONFIG: at('absent')};
+    const cluster = ['--kubeconfig', 'kubeconfig', '--context', 'lab'];
+    const words = ['--image', IMAGE, '-d', '5m', ...briefly('cilium').slice(1)];
+    const run = lab.start('desk', ['kubectl', 'hopline', '-n', 'kube-system', 'collect', ...cluster, ...words], {env});
+    await assertCollected(run, 'cilium');
+    assert.match(run.err, /read node2\/cilium-bpf-ct-list.txt and 14 other files in the pod kube-system\/cilium-b4xq9/);
+    const live = [process.execPath, CLI, 'live', ...cluster, '-d', '0.1', '--save', 'cilium-live'];
+    assert.equal((await lab.run('node2', live, {env})).status, 0);
+
+    for (const folder of ['cilium', 'cilium-live']) {
+      for (const name of readdirSync(RECORDED))
+        assert.deepEqual(readFileSync(at(`${folder}/node2/${name}`)), readFileSync(join(RECORDED, name)), name);
+      const objects = readFileSync(at(`${folder}/kubectl.json`), 'utf8');
+      assert.ok(objects.includes('"only-the-till"') && objects.includes('"routing-mode"') && !objects.includes(SECRET));
+    }
+  });
+
   // Last, since a legacy table cannot be removed.
   test("legacy rules are unknown until kube-proxy's pod can print them", async () => {
     lab.sh('node2', 'iptables-legacy -A FORWARD -p tcp --dport 7070 -j DROP');
@@ -280,7 +354,7 @@ describe('collect through Kubernetes', {skip: lackingKubernetes() || lacking('ip
 
     await kubectl('create', 'serviceaccount', 'default', '--namespace=kube-system');
     await apply(KUBE_PROXY);
-    await kubectl('wait', '--for=condition=Ready', '--namespace=kube-system', 'pod/kube-proxy-x7k2p');
+    await kubectl('wait', '--for=condition=Ready', '--timeout=5m', '--namespace=kube-system', 'pod/kube-proxy-x7k2p');
     const lent = await traced('lent');
     assert.match(lent.out, /DROP.*node2\/iptables-legacy-save.txt:\d+/s);
     assert.doesNotMatch(lent.out + lent.err, /could not be read|legacy-save failed/);

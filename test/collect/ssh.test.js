@@ -4,7 +4,16 @@ import {existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSyn
 import {join} from 'node:path';
 import {after, before, describe, test} from 'node:test';
 import {CLI, lacking, pathOf, until} from '../support/namespaces.js';
-import {addPod, assertBothStories, BLOCKED, request, startSshd, twoNodes, WEB} from '../support/two-nodes.js';
+import {
+  addPod,
+  assertBothStories,
+  BLOCKED,
+  request,
+  startSshd,
+  twoNodes,
+  vainRequest,
+  WEB,
+} from '../support/two-nodes.js';
 
 describe('collect over ssh', {skip: lacking('sshd', 'ssh', 'tcpdump', 'iptables', 'conntrack', 'curl')}, () => {
   let lab;
@@ -16,10 +25,11 @@ describe('collect over ssh', {skip: lacking('sshd', 'ssh', 'tcpdump', 'iptables'
   after(() => lab.destroy());
 
   const at = path => join(lab.folder, path);
-  const collect = (args, options) => lab.start('desk', [process.execPath, CLI, 'collect', ...args], {env, ...options});
+  const collect = (args, options) =>
+    lab.start('desk', [process.execPath, CLI, 'collect', '-d', '5m', ...args], {env, ...options});
   const manifestOf = folder => JSON.parse(readFileSync(at(`${folder}/manifest.json`), 'utf8'));
   const printed = file => execFileSync('tcpdump', ['-nr', at(file)], {encoding: 'utf8', stdio: 'pipe'});
-  const traffic = () => `${request(lab, 'client', WEB)}; ${request(lab, 'client', BLOCKED, 1.5)}; true`;
+  const traffic = () => `${request(lab, 'client', WEB)}; ${vainRequest(lab, 'client', BLOCKED)}`;
   const nothingLeft = () =>
     until('the nodes to be clean', () =>
       ['node1', 'node2'].every(node => lab.processes(node).length === 1 && readdirSync(at(`${node}-tmp`)).length === 0),
@@ -57,7 +67,7 @@ describe('collect over ssh', {skip: lacking('sshd', 'ssh', 'tcpdump', 'iptables'
   });
 
   test('Ctrl-C ends the capture and keeps it, with the name of an interface that came and went', async () => {
-    const run = collect(['--ssh', 'node1', 'node2', '-d', '5m', '-o', 'kept.tar.gz'], {detached: true});
+    const run = collect(['--ssh', 'node1', 'node2', '-o', 'kept.tar.gz'], {detached: true});
     await run.says(/capturing on/);
     addPod(lab, 'brief', 'node1', '10.244.1.9');
     await lab.run('desk', ['sh', '-c', request(lab, 'brief', WEB)]);
@@ -86,7 +96,7 @@ describe('collect over ssh', {skip: lacking('sshd', 'ssh', 'tcpdump', 'iptables'
     assert.doesNotMatch(printed('sudo/node1/any.pcap'), /\.22\b[: ]/);
     await nothingLeft();
 
-    const killed = collect(['--ssh', 'trusted@node1', '-d', '5m', '-o', 'sudo-killed']);
+    const killed = collect(['--ssh', 'trusted@node1', '-o', 'sudo-killed']);
     await killed.says(/capturing on/);
     killed.child.kill('SIGKILL');
     await nothingLeft();
@@ -110,7 +120,7 @@ describe('collect over ssh', {skip: lacking('sshd', 'ssh', 'tcpdump', 'iptables'
   });
 
   test('a tcpdump that is killed does not pass for one that saw nothing more', async () => {
-    const run = collect(['--ssh', 'node1', '-d', '5m', '-o', 'cut']);
+    const run = collect(['--ssh', 'node1', '-o', 'cut']);
     await run.says(/capturing on/);
     process.kill(lab.processes('node1').find(({name}) => name === 'tcpdump').pid, 'SIGKILL');
     run.child.kill('SIGINT');
@@ -119,7 +129,7 @@ describe('collect over ssh', {skip: lacking('sshd', 'ssh', 'tcpdump', 'iptables'
   });
 
   test('a killed hopline leaves nothing on the nodes', async () => {
-    const run = collect(['--ssh', 'node1', 'node2', '-d', '5m', '-o', 'killed']);
+    const run = collect(['--ssh', 'node1', 'node2', '-o', 'killed']);
     await run.says(/capturing on/);
     assert.ok(lab.processes('node2').some(({name}) => name === 'tcpdump'));
     run.child.kill('SIGKILL');
@@ -128,7 +138,7 @@ describe('collect over ssh', {skip: lacking('sshd', 'ssh', 'tcpdump', 'iptables'
   });
 
   test("a node whose script is killed cleans up too, and does not cost the other's data", async () => {
-    const run = collect(['--ssh', 'node1', 'node2', '-d', '5m', '-o', 'half']);
+    const run = collect(['--ssh', 'node1', 'node2', '-o', 'half']);
     await run.says(/capturing on/);
     const {pid} = lab.processes('node2').find(({name}) => name === 'tcpdump');
     process.kill(Number(/PPid:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1]), 'SIGKILL');

@@ -5,7 +5,7 @@ import {pathToFileURL} from 'node:url';
 import {chromium} from 'playwright-core';
 import {htmlOf} from '../../src/output/html/page.ts';
 import {enter} from '../input/folder.js';
-import {pathOf} from '../support/namespaces.js';
+import {PATIENCE_MS, pathOf} from '../support/namespaces.js';
 
 const executablePath = pathOf('chromium');
 export const IN_BROWSER = {skip: !executablePath && 'needs chromium'};
@@ -23,9 +23,10 @@ export function saved(report, room) {
 
 /** Offline, and with scripts off unless the options say otherwise. */
 export async function newTab(t, options) {
-  launched ??= chromium.launch({executablePath});
+  launched ??= chromium.launch({executablePath, timeout: PATIENCE_MS});
   const viewport = {width: 1024, height: 768};
   const page = await (await launched).newPage({offline: true, javaScriptEnabled: false, viewport, ...options});
+  page.setDefaultTimeout(PATIENCE_MS);
   t.after(() => page.close());
   return page;
 }

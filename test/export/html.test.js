@@ -97,6 +97,7 @@ test('a citation opens the dump around its line, and closes again', IN_BROWSER, 
   assert.match(await page.locator(':target').innerText(), /^49\s-A POLICY-far .*"default deny" -j DROP$/);
   assert.match(await panel.innerText(), /^node2\/iptables-save.txt.*\s47\s-A POLICY-far -m conntrack /s);
   await panel.getByRole('link', {name: 'close'}).click();
+  await page.waitForURL(/#closed$/);
   assert.equal(await panel.count(), 0);
 });
 

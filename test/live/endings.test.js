@@ -1,29 +1,28 @@
 import assert from 'node:assert/strict';
 import {mkdirSync, readdirSync} from 'node:fs';
 import {join} from 'node:path';
-import {afterEach, beforeEach, describe, test} from 'node:test';
+import {describe, test} from 'node:test';
 import {CLI, Lab, lacking, until} from '../support/namespaces.js';
 
-describe('however live ends', {skip: lacking('tcpdump', 'curl', 'setpriv')}, () => {
-  let lab;
-  beforeEach(() => {
-    lab = new Lab();
+describe('however live ends', {skip: lacking('tcpdump', 'curl', 'setpriv'), concurrency: 3}, () => {
+  const LIVE = [process.execPath, CLI, 'live', '--save', 'out/kept.tgz'];
+  function newLab(t) {
+    const lab = new Lab();
+    t.after(() => lab.destroy());
     lab.add('edge');
     mkdirSync(join(lab.folder, 'out'));
-  });
-  afterEach(() => lab.destroy());
-
-  const LIVE = [process.execPath, CLI, 'live', '--save', 'out/kept.tgz'];
-  const knock = () => lab.run('edge', ['curl', '--noproxy', '*', 'http://127.0.0.1:81/']);
-  const capturing = async (command = LIVE) => {
+    return lab;
+  }
+  const knock = lab => lab.run('edge', ['curl', '--noproxy', '*', 'http://127.0.0.1:81/']);
+  const capturing = async (lab, command = LIVE) => {
     const run = lab.start('edge', command);
     await run.says(/capturing on/);
-    await knock();
+    await knock(lab);
     return run;
   };
 
   /** Resolves to the warnings. */
-  async function assertSaved() {
+  async function assertSaved(lab) {
     await until('all to end', () => lab.processes('edge').length === 0);
     assert.deepEqual(readdirSync(join(lab.folder, 'out')), ['kept.tgz']);
     const {out, err} = await lab.run('edge', [process.execPath, CLI, 'explain', '--json', 'out/kept.tgz']);
@@ -34,29 +33,32 @@ describe('however live ends', {skip: lacking('tcpdump', 'curl', 'setpriv')}, () 
     return err;
   }
 
-  test('by hangups, it saves', async () => {
-    const run = await capturing();
+  test('by hangups, it saves', async t => {
+    const lab = newLab(t);
+    const run = await capturing(lab);
     run.child.kill('SIGHUP');
     await run.says(/127\.0\.0\.1:81/);
     run.child.kill('SIGHUP');
-    await assertSaved();
+    await assertSaved(lab);
   });
 
-  test('by a second Ctrl-C, it saves what it has', async () => {
-    const run = await capturing();
+  test('by a second Ctrl-C, it saves what it has', async t => {
+    const lab = newLab(t);
+    const run = await capturing(lab);
     await run.says(/127\.0\.0\.1:81/);
     run.child.kill('SIGTERM');
     run.child.kill('SIGINT');
-    await assertSaved();
+    await assertSaved(lab);
   });
 
-  test('by a closed pipe, it saves', async () => {
+  test('by a closed pipe, it saves', async t => {
+    const lab = newLab(t);
     const run = lab.start('edge', LIVE);
     await run.says(/capturing on/);
     run.child.stdout.destroy();
-    await knock();
+    await knock(lab);
     assert.equal(await run.ended, 0, run.err);
-    await assertSaved();
+    await assertSaved(lab);
   });
 
   for (const [view, args, ending] of [
@@ -64,7 +66,8 @@ describe('however live ends', {skip: lacking('tcpdump', 'curl', 'setpriv')}, () 
     ['timelines', ['--plain'], 'kill-server'],
     ['the UI', [], 'SIGTERM'],
   ]) {
-    test(`by ${ending} under ${view}, it saves`, {skip: lacking('tmux')}, async () => {
+    test(`by ${ending} under ${view}, it saves`, {skip: lacking('tmux')}, async t => {
+      const lab = newLab(t);
       const tmux = (...words) => lab.run('edge', ['tmux', '-u', '-S', 'terminal', ...words]);
       const shows = pattern => until(pattern, async () => pattern.test((await tmux('capture-pane', '-p')).out));
       await tmux('new-session', '-d', '-x', '120', 'bash', '--norc');
@@ -74,7 +77,7 @@ describe('however live ends', {skip: lacking('tcpdump', 'curl', 'setpriv')}, () 
         () => args.length === 0 || /capturing on/.test(lab.sh('edge', `cat ${lab.folder}/log; true`)),
       );
       if (args.length === 0) await shows(/LIVE 0 connections/);
-      await knock();
+      await knock(lab);
       if (ending === 'SIGTERM') {
         process.kill(lab.processes('edge').find(({name}) => /^(node|MainThread)/.test(name)).pid, ending);
         await until(
@@ -83,31 +86,34 @@ describe('however live ends', {skip: lacking('tcpdump', 'curl', 'setpriv')}, () 
         );
       }
       await tmux('kill-server');
-      await assertSaved();
+      await assertSaved(lab);
       assert.match(lab.sh('edge', `cat ${lab.folder}/log`), /saved out\/kept.tgz\n$/);
     });
   }
 
-  test('by the death of tcpdump, it says how, and saves', async () => {
-    const run = await capturing();
+  test('by the death of tcpdump, it says how, and saves', async t => {
+    const lab = newLab(t);
+    const run = await capturing(lab);
     await run.says(/127\.0\.0\.1:81/);
     process.kill(lab.processes('edge').find(({name}) => name === 'tcpdump').pid, 'SIGKILL');
     assert.equal(await run.ended, 2);
     assert.match(run.err, /saved out\/kept.tgz\nhopline: cannot capture: it ended with SIGKILL\n$/);
-    assert.match(await assertSaved(), /ended early: cannot capture: it ended with SIGKILL/);
+    assert.match(await assertSaved(lab), /ended early: cannot capture: it ended with SIGKILL/);
   });
 
   test('by a tcpdump that cannot change its user, it says so, and leaves nothing', async t => {
+    const lab = newLab(t);
     const {status, err} = await lab.run('edge', ['setpriv', '--bounding-set', '-setuid,-setgid', ...LIVE, '-d', '0.1']);
     if (status === 0) return t.skip('needs a tcpdump that changes its user');
     assert.match(err, /cannot capture: tcpdump: Couldn't change to.*needs CAP_SETUID and CAP_SETGID/s);
     assert.deepEqual([status, readdirSync(join(lab.folder, 'out'))], [2, []]);
   });
 
-  test('on a full disk, it goes on explaining, and keeps a folder that opens instead of half an archive', async () => {
+  test('on a full disk, it goes on explaining, and keeps a folder that opens instead of half an archive', async t => {
+    const lab = newLab(t);
     const small = `mount -t tmpfs -o size=1m none out; "$@" & echo $! >pid; wait $! || echo "status $?"
       ls -A out; "$1" "$2" explain out/*/kept`;
-    const run = await capturing(['unshare', '--mount', 'sh', '-c', small, 'sh', ...LIVE, 'tcp']);
+    const run = await capturing(lab, ['unshare', '--mount', 'sh', '-c', small, 'sh', ...LIVE, 'tcp']);
     const flood = `const s = require('dgram').createSocket('udp4').on('error', () => {});
       s.connect(9, '127.0.0.1', () => { for (let i = 0; i < 9000; i++) s.send(crypto.randomBytes(300)); s.close(); })`;
     await lab.run('edge', [process.execPath, '-e', flood]);

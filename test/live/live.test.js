@@ -3,7 +3,7 @@ import {existsSync, mkdirSync, readFileSync, statSync, writeFileSync} from 'node
 import {join} from 'node:path';
 import {after, before, describe, test} from 'node:test';
 import {CLI, lacking, lackingCap, pathOf, until} from '../support/namespaces.js';
-import {addPod, BLOCKED, request, SERVER, twoNodes, WEB} from '../support/two-nodes.js';
+import {addPod, BLOCKED, request, SERVER, twoNodes, vainRequest, WEB} from '../support/two-nodes.js';
 
 describe('live', {skip: lacking('tcpdump', 'iptables', 'curl', 'setpriv')}, () => {
   let lab;
@@ -18,7 +18,10 @@ describe('live', {skip: lacking('tcpdump', 'iptables', 'curl', 'setpriv')}, () =
 
   async function live(t, node, args, options) {
     const run = lab.start(node, [process.execPath, CLI, 'live', ...args], options);
-    t.after(() => run.child.kill('SIGKILL'));
+    t.after(() => {
+      run.child.kill('SIGKILL');
+      return run.ended;
+    });
     await run.says(/capturing/);
     const all = () =>
       run.out
@@ -26,7 +29,7 @@ describe('live', {skip: lacking('tcpdump', 'iptables', 'curl', 'setpriv')}, () =
         .slice(0, -1)
         .map(line => JSON.parse(line));
     const told = (what, fits) =>
-      until(what, () => all().find(fits), 15).catch(() => assert.fail(`no ${what} in ${run.out}${run.err}`));
+      until(what, () => all().find(fits)).catch(() => assert.fail(`no ${what} in ${run.out}${run.err}`));
     const stop = async () => {
       run.child.kill('SIGINT');
       assert.equal(await run.ended, 0, run.err);
@@ -35,6 +38,7 @@ describe('live', {skip: lacking('tcpdump', 'iptables', 'curl', 'setpriv')}, () =
   }
 
   const ask = (...args) => lab.run('desk', ['sh', '-c', request(lab, ...args)]);
+  const askInVain = address => lab.run('desk', ['sh', '-c', vainRequest(lab, 'client', address)]);
   const faultsOf = ({findings}) => findings.filter(({severity}) => severity === 'fault').map(({code}) => code);
   const lineAt = ({file, line}) => readFileSync(join(lab.folder, file), 'utf8').split('\n')[line - 1];
   const nothingLeft = () => until('the helpers to end', () => lab.processes('node1').length === 0);
@@ -110,13 +114,14 @@ describe('live', {skip: lacking('tcpdump', 'iptables', 'curl', 'setpriv')}, () =
     test(`${way}: counts what the capture dropped, and does not blame the network`, {skip}, async t => {
       const run = await live(t, 'node1', [...args, '--json', WEB], options());
       // With every process stopped, a flood fills the buffers. The request after it is answered, but partly unseen.
-      const stopped = lab.processes('node1');
+      // Some are state commands, which may have ended by now.
+      const signalAll = signal => lab.sh('desk', `kill -${signal} $(ip netns pids ${lab.fullName('node1')}) || true`);
       const flood = `const s = require('dgram').createSocket('udp4').on('error', () => {});
         s.connect(9, '10.244.1.1', () => { for (let i = 0; i < 100000; i++) s.send('' + i); s.close(); })`;
-      for (const {pid} of stopped) process.kill(pid, 'SIGSTOP');
+      signalAll('STOP');
       await lab.run('client', [process.execPath, '-e', flood]);
       assert.equal((await ask('client', WEB)).out, 'hello');
-      for (const {pid} of stopped) process.kill(pid, 'SIGCONT');
+      signalAll('CONT');
       await run.says(/the capture dropped (about )?[1-9]\d+ frames/);
       await until('a later request', async () => {
         await ask('client', WEB);
@@ -139,7 +144,7 @@ describe('live', {skip: lacking('tcpdump', 'iptables', 'curl', 'setpriv')}, () =
 
   test('names the rule behind a drop, in a printed timeline', async t => {
     const run = await live(t, 'node2', []);
-    await ask('client', BLOCKED, 1.5);
+    await askInVain(BLOCKED);
     await run.says(/DROP.*node2\/iptables\S*:\d+/s);
     await run.stop();
   });
@@ -152,7 +157,7 @@ describe('live', {skip: lacking('tcpdump', 'iptables', 'curl', 'setpriv')}, () =
     assert.match(lineAt(added.translations[0].rule), /-d 10\.96\.0\.12/);
 
     lab.sh('node1', 'iptables -A FORWARD -p tcp --dport 7070 -j DROP');
-    await ask('client', `${SERVER}:7070`, 1.5);
+    await askInVain(`${SERVER}:7070`);
     const dropped = await run.told('drop', ({target}) => target === `${SERVER}:7070`);
     assert.equal(faultsOf(dropped)[0], 'rule-drop');
     assert.match(lineAt(dropped.findings[0].evidence[0]), /--dport 7070 -j DROP/);

@@ -31,6 +31,6 @@ export async function startApiServer(lab, address, serviceRanges = '10.96.0.0/16
     ...['--service-account-issuer=lab', '--kubelet-preferred-address-types=InternalIP'],
   ]);
   const kubectl = (...args) => lab.run('desk', ['kubectl', ...args]);
-  await until('the API server', async () => (await kubectl('create', 'serviceaccount', 'default')).status === 0, 120);
+  await until('the API server', async () => (await kubectl('create', 'serviceaccount', 'default')).status === 0);
   return kubectl;
 }

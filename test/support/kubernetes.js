@@ -95,11 +95,11 @@ export async function startKubernetes(lab) {
     const boot = `
       ${roomForContainers()}
       containerd --config ${node}.toml &
-      for image in tools proxy; do ctr --timeout 30s -n k8s.io images import $image/image.tar; done
+      for image in tools proxy; do ctr --timeout 5m -n k8s.io images import $image/image.tar; done
       kubelet --config ${node}.json --kubeconfig kubeconfig --node-ip ${address}`;
     return lab.start(node, ['unshare', '--mount', '--cgroup', '--pid', '--fork', '--mount-proc', 'sh', '-ec', boot]);
   });
-  for (const kubelet of kubelets) await kubelet.says(/Successfully registered node/, 60);
+  for (const kubelet of kubelets) await kubelet.says(/Successfully registered node/);
   return kubectl;
 }
 

@@ -28,8 +28,11 @@ export function lackingCap() {
   }
 }
 
-export async function until(what, test, seconds = 30) {
-  for (const deadline = Date.now() + seconds * 1000; Date.now() < deadline; await sleep(50)) {
+/** Only a test that has failed waits so long. A busy machine makes `live` rest for a minute between two readings. */
+export const PATIENCE_MS = 300_000;
+
+export async function until(what, test) {
+  for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await sleep(50)) {
     const result = await test();
     if (result) return result;
   }
@@ -80,9 +83,13 @@ export class Lab {
         run[key] += text;
       });
     }
-    run.says = async (pattern, seconds) => {
+    let hasEnded = false;
+    child.on('close', () => {
+      hasEnded = true;
+    });
+    run.says = async pattern => {
       const said = () => pattern.test(run.out + run.err);
-      await until(pattern, () => said() || child.stderr.closed, seconds).catch(() => {});
+      await until(pattern, () => said() || hasEnded).catch(() => {});
       if (!said()) throw new Error(`no ${pattern} in:\n${run.out.slice(-3000)}${run.err.slice(-3000)}`);
     };
     return run;

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import {mkdirSync, readFileSync, realpathSync, writeFileSync} from 'node:fs';
 import {dirname, join} from 'node:path';
-import {CLI, Lab, pathOf} from './namespaces.js';
+import {CLI, Lab, PATIENCE_MS, pathOf} from './namespaces.js';
 
 export const NODES = {node1: '192.168.77.11', node2: '192.168.77.12'};
 export const DESK = '192.168.77.1';
@@ -60,9 +60,13 @@ export function addPod(lab, pod, node, address) {
   lab.sh(pod, `ip addr add ${address}/24 dev eth0; ip route add default via ${address.replace(/\d+$/, '1')}`);
 }
 
-/** A shell command that asks for a page from a pod, and gives up after `seconds`. */
-export const request = (lab, pod, address, seconds = 5) =>
-  `ip netns exec ${lab.fullName(pod)} curl -s --noproxy '*' -m ${seconds} http://${address}/`;
+/** A shell command that asks for a page from a pod. */
+export const request = (lab, pod, address) =>
+  `ip netns exec ${lab.fullName(pod)} curl -s --noproxy '*' -m ${PATIENCE_MS / 1000} http://${address}/`;
+
+/** One that asks where no answer comes, and gives up once the SYN has been sent again. */
+export const vainRequest = (lab, pod, address) =>
+  `{ ${request(lab, pod, address)} & while kill -0 $! && ! ss -N ${lab.fullName(pod)} -Htni state syn-sent | grep -q retrans:; do sleep 0.1; done; kill $!; wait; }`;
 
 /** Asserts the explanation of a collection that holds one request to WEB and one to BLOCKED. */
 export async function assertBothStories(lab, folder) {

@@ -116,13 +116,10 @@ export async function recordLoad(lab, proxy, load) {
   const edge = join(folder, 'edge');
   mkdirSync(edge, {recursive: true});
   const capture = name => startTcpdump(lab, 'edge', ['-i', name, '-w', join(edge, `${name}.pcap`)]);
-  const runs = await Promise.all(['eth0', 'eth1'].map(capture));
-  const loopback = await startTcpdump(lab, 'edge', ['-i', 'lo', '-w', join(edge, 'lo.pcap')]);
+  const runs = await Promise.all(['eth0', 'eth1', 'lo'].map(capture));
   const truth = await sendLoad(lab, proxy, load);
   lab.sh('edge', `ss -tulnp >${edge}/ss.txt; ip -d addr >${edge}/ip-addr.txt`);
   await Promise.all(runs.map(stopTcpdump));
-  loopback.child.kill('SIGINT');
-  await loopback.ended;
   return {folder, ...truth};
 }
 

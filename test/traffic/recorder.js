@@ -42,10 +42,12 @@ export async function startTcpdump(lab, node, words) {
 
 /** Ends tcpdump once it has written all that the kernel gave it. Resolves to the number of frames. */
 export async function stopTcpdump(run) {
+  // On lo the kernel hands over each frame twice, and one is kept.
+  const copies = /listening on lo,/.test(run.err) ? 2 : 1;
   const frames = await until('tcpdump to catch up', () => {
     const [, captured, received, dropped = '0'] = [...run.err.matchAll(STATISTICS)].at(-1) ?? [];
     assert.equal(dropped, '0', 'tcpdump dropped frames');
-    if (captured && captured === received) return captured;
+    if (captured && copies * captured === Number(received)) return captured;
     run.child.kill('SIGUSR1');
     return false;
   });
@@ -55,14 +57,14 @@ export async function stopTcpdump(run) {
 }
 
 export async function ping(lab) {
-  const {status, out} = await lab.run('client', ['ping', '-nq', '-c1', '-i30', '-w30', lab.server]);
+  const {status, out} = await lab.run('client', ['ping', '-nq', '-c1', '-i300', '-w300', lab.server]);
   assert.equal(status, 0, out);
 }
 
 /** Resolves when neither pod has a connection left that could still send. */
 export function allClosed(lab) {
   const isQuiet = pod => lab.sh(pod, 'ss -Htn state connected exclude time-wait') === '';
-  return until('all connections to close', () => ['client', 'server'].every(isQuiet), 120);
+  return until('all connections to close', () => ['client', 'server'].every(isQuiet));
 }
 
 function saveDumps(lab, folder) {

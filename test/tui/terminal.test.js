@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
-import {readFileSync} from 'node:fs';
+import {existsSync, readFileSync} from 'node:fs';
 import {join} from 'node:path';
 import {test} from 'node:test';
 import {fileURLToPath} from 'node:url';
 import {quote} from 'shell-quote';
-import {pathOf} from '../support/namespaces.js';
+import {pathOf, until} from '../support/namespaces.js';
 import {hopline, Terminal} from './terminal.js';
 
 const TOUR = fileURLToPath(new URL('../../samples/service-tour', import.meta.url));
@@ -79,6 +79,7 @@ test('a key rewrites only the rows that changed, and never clears the screen', o
   await terminal.showing(/^>.*empty:80/m);
   terminal.press('q');
   await assertRestored(terminal, 0);
+  await until('the log to be written', () => existsSync(log) && readFileSync(log, 'utf8').includes('modes kept'));
   const output = readFileSync(log, 'utf8');
   assert.match(output, /empty:80/);
   assert.doesNotMatch(output, /OUTCOME|mistyped|\[[0-3]?J/);

@@ -230,6 +230,7 @@ describe('from real packets to the line that dropped them', {concurrency: 2}, ()
     addClient(host, 'port1', '10.7.0.2', 'ip neigh add 10.7.0.3 lladdr 02:00:00:00:00:03 dev eth0');
     const boot = `${startDaemons('')}
       ovs-vsctl add-br br0 -- set Bridge br0 datapath_type=netdev -- add-port br0 port1
+      ovs-vsctl set Interface port1 external_ids:ip_addresses=10.7.0.2/24
       ovs-ofctl add-flow br0 'priority=9,tcp,nw_src=10.7.0.2,tp_dst=81,actions=drop'`;
     await host.start([...APART, 'sh', '-ec', `${boot}; echo up; read -r _`]).says(/^up$/m);
     await assertBlamed(host, '10.7.0.2', '10.7.0.3:81', 'rule-drop', /tp_dst=81 actions=drop/);

@@ -65,6 +65,7 @@ export async function startOvs() {
   }
   const kill = () => {
     for (const daemon of daemons) daemon.kill('SIGKILL');
+    rmSync(folder, {recursive: true, force: true, maxRetries: 3});
   };
   process.once('exit', kill);
 
@@ -85,7 +86,6 @@ export async function startOvs() {
       kill();
       await Promise.all(ends);
       process.off('exit', kill);
-      rmSync(folder, {recursive: true});
     },
   };
 }

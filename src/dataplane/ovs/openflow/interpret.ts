@@ -116,6 +116,7 @@ class Interpreter {
 
   private runActionSet(): void {
     const set = this.state.actionSet;
+    this.state.actionSet = [];
     if (set.length > 0) this.runSet(set);
   }
 

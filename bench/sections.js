@@ -1,6 +1,7 @@
 // A section gets the load's folder, the sizes asked for, `explain`, and `inScratch`, which lends it a folder.
 import {closeSync, cpSync, mkdirSync, openSync, statSync} from 'node:fs';
 import {dirname, join, relative} from 'node:path';
+import {writeLargeSwitch} from './large-cluster/ovs.js';
 import {writeLargeCluster} from './large-cluster.js';
 import {capturesIn, HOPLINE, hopline, median, run, TOUR, tcpdump, tcptrace} from './measure.js';
 import {generate} from './shapes/generate.js';
@@ -133,6 +134,14 @@ export const SECTIONS = {
       return {seconds: busy.seconds - idle.seconds};
     });
     cost(`connections, ${services} Services`, many, '2 Services', few);
+  },
+
+  flows({services, runs, inScratch}) {
+    inScratch(folder => {
+      const query = writeLargeSwitch(folder, services * 20);
+      const own = median(runs, () => hopline('trace', folder, ...query));
+      row(`trace, ${services * 20} OpenFlow flows`, {own: figure(own), value: own.seconds, unit: ' s', most: 2});
+    });
   },
 
   async live({seconds}) {

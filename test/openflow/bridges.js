@@ -26,7 +26,11 @@ export function bridgeOf({name = 'br0', ports = []}, flowText, groupText = '') {
 /** Replaces all bridges. Returns the datapath's number for each port that has one. */
 export async function build(ovs, plan) {
   const commands = linesOf(ovs.run('ovs-vsctl', ['list-br'])).flatMap(name => (name ? [['del-br', name]] : []));
-  if (commands.length > 0) ovs.run('ovs-vsctl', commands.splice(0).flatMap(words => ['--', ...words]));
+  if (commands.length > 0)
+    ovs.run(
+      'ovs-vsctl',
+      commands.splice(0).flatMap(words => ['--', ...words]),
+    );
   for (const {name: bridge, ports, tables = {}} of plan) {
     commands.push(['add-br', bridge], ['set', 'bridge', bridge, 'fail_mode=secure']);
     for (const {name, number, peer, isTunnel} of ports) {
@@ -36,30 +40,44 @@ export async function build(ovs, plan) {
     }
     for (const [number, name] of Object.entries(tables)) {
       const id = `@${bridge}${number}`;
-      commands.push([`--id=${id}`, 'create', 'Flow_Table', `name=${name}`], ['set', 'bridge', bridge, `flow_tables:${number}=${id}`]);
+      commands.push(
+        [`--id=${id}`, 'create', 'Flow_Table', `name=${name}`],
+        ['set', 'bridge', bridge, `flow_tables:${number}=${id}`],
+      );
     }
   }
-  ovs.run('ovs-vsctl', commands.flatMap(words => ['--', ...words]));
+  ovs.run(
+    'ovs-vsctl',
+    commands.flatMap(words => ['--', ...words]),
+  );
   for (const {name} of plan) {
     ovs.run('ovs-ofctl', ['add-tlv-map', name, '{class=0x102,type=0x80,len=4}->tun_metadata0']);
     ovs.run('ovs-ofctl', ['-O', 'OpenFlow13', 'add-meter', name, 'meter=1,pktps,band=type=drop,rate=1000000']);
   }
   // Tunnels are then left to the datapath, as in Linux, and a trace follows one outcome of check_pkt_larger, not both.
-  for (const feature of ['tnl_push_pop', 'check_pkt_len']) await ovs.appctl('dpif/set-dp-features', plan[0].name, feature, 'false');
+  for (const feature of ['tnl_push_pop', 'check_pkt_len'])
+    await ovs.appctl('dpif/set-dp-features', plan[0].name, feature, 'false');
   const shown = await ovs.appctl('dpif/show');
   return new Map([...shown.matchAll(/^ +(\S+) \d+\/(\d+):/gm)].map(([, name, number]) => [name, Number(number)]));
 }
 
 /** Replaces a bridge's flows and groups in one transaction. */
 export function load(ovs, name, {flows, groups}) {
-  const lines = ['flow delete', 'group delete', ...groups.map(each => `group add ${each}`), ...flows.map(each => `flow add ${each}`)];
+  const lines = [
+    'flow delete',
+    'group delete',
+    ...groups.map(each => `group add ${each}`),
+    ...flows.map(each => `flow add ${each}`),
+  ];
   ovs.run('ovs-ofctl', ['-O', 'OpenFlow15', 'bundle', name, '-'], `${lines.join('\n')}\n`);
 }
 
 const ofctl =
   (version, ...options) =>
   (ovs, name) =>
-    ['dump-flows', 'dump-groups'].map(command => ovs.run('ovs-ofctl', ['-O', `OpenFlow${version}`, ...options, command, name]));
+    ['dump-flows', 'dump-groups'].map(command =>
+      ovs.run('ovs-ofctl', ['-O', `OpenFlow${version}`, ...options, command, name]),
+    );
 
 /** Each gives a bridge's flows and groups. `level` is the richest kind of flow that it prints without loss. */
 export const DIALECTS = [
@@ -76,7 +94,10 @@ export const DIALECTS = [
     name: 'bridge/dump-flows',
     level: 2,
     hasNoCookies: true,
-    dump: async (ovs, name) => [await ovs.appctl('bridge/dump-flows', name), ovs.run('ovs-ofctl', ['-O', 'OpenFlow15', 'dump-groups', name])],
+    dump: async (ovs, name) => [
+      await ovs.appctl('bridge/dump-flows', name),
+      ovs.run('ovs-ofctl', ['-O', 'OpenFlow15', 'dump-groups', name]),
+    ],
   },
   {
     name: 'Antrea',

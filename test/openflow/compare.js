@@ -2,7 +2,8 @@ import {interpret} from '../../src/dataplane/ovs/openflow/interpret.ts';
 import {hasLayer, ipValue, valueIn, withValues} from '../../src/dataplane/ovs/openflow/packet.ts';
 import {fieldsOf, readTrace} from './oracle.js';
 
-const HEADERS = `dl_src dl_dst vlan_tci vlan_tci1 nw_src nw_dst ipv6_src ipv6_dst nw_ttl nw_tos nw_ecn tp_src tp_dst icmp_type
+const HEADERS =
+  `dl_src dl_dst vlan_tci vlan_tci1 nw_src nw_dst ipv6_src ipv6_dst nw_ttl nw_tos nw_ecn tp_src tp_dst icmp_type
   icmp_code arp_op arp_spa arp_tpa arp_sha arp_tha pkt_mark`.split(/\s+/);
 const REGISTERS = ['metadata', ...Array.from({length: 16}, (_, at) => `reg${at}`)];
 const TUNNEL = ['tun_id', 'tun_metadata0'];
@@ -58,7 +59,8 @@ function surroundingsOf(bridges, passes, requests) {
 
 function ctOptions({action: {commit, force, nat}, zone, mark, label}) {
   const hex = value => (value ? `0x${value.toString(16)}` : '0');
-  const range = ([low, high] = [], format = String) => (low === undefined ? '' : [...new Set([low, high])].map(format).join('-'));
+  const range = ([low, high] = [], format = String) =>
+    low === undefined ? '' : [...new Set([low, high])].map(format).join('-');
   const addresses = range(nat?.addresses, address => (address.includes(':') && nat.ports ? `[${address}]` : address));
   const target = addresses && `=${addresses}${nat.ports ? `:${range(nat.ports)}` : ''}`;
   return [
@@ -80,12 +82,19 @@ export function compare({plan, datapath}, bridges, probe, {passes}, {hasNoCookie
   const packet = withValues(new Map(), {...fields, frame_length: frameLength(fields, probe.payload)});
   const requests = [];
   const around = surroundingsOf(bridges, passes, requests);
-  const {lookups, events} = interpret({bridge, port: bridge.ports.find(({number}) => number === probe.port), packet}, around);
+  const {lookups, events} = interpret(
+    {bridge, port: bridge.ports.find(({number}) => number === probe.port), packet},
+    around,
+  );
 
   const tableNumber = ({bridge: {name}, table}) =>
-    Number(Object.entries(plan.find(each => each.name === name).tables ?? {}).find(each => each[1] === table)?.[0] ?? table);
+    Number(
+      Object.entries(plan.find(each => each.name === name).tables ?? {}).find(each => each[1] === table)?.[0] ?? table,
+    );
   const step = ({bucket, table, priority, cookie = 0n}) =>
-    bucket === undefined ? `table ${table}, priority ${priority}, cookie ${hasNoCookies ? '' : cookie}` : `bucket ${bucket}`;
+    bucket === undefined
+      ? `table ${table}, priority ${priority}, cookie ${hasNoCookies ? '' : cookie}`
+      : `bucket ${bucket}`;
   const tunnelPort = datapath.get(plan.flatMap(({ports}) => ports).find(port => port.isTunnel)?.name);
 
   const expected = [
@@ -119,6 +128,9 @@ export function compare({plan, datapath}, bridges, probe, {passes}, {hasNoCookie
       .sort(),
   ];
   const at = [...expected, undefined].findIndex((line, index) => line !== actual[index]);
-  const difference = at < 0 ? undefined : `at line ${at}, after ${expected[at - 1]}\n  Open vSwitch: ${expected[at]}\n  hopline:      ${actual[at]}`;
+  const difference =
+    at < 0
+      ? undefined
+      : `at line ${at}, after ${expected[at - 1]}\n  Open vSwitch: ${expected[at]}\n  hopline:      ${actual[at]}`;
   return {difference, lookups, events};
 }

@@ -40,11 +40,16 @@ describe('against ofproto/trace', {skip: noOvs}, () => {
     const failures = [];
     for (let seed = SEED; seed < SEED + SETS; seed++) {
       const played = await play(ovs, setup, randomSet(seed, PROBES));
-      failures.push(...judge(played, tally).slice(0, 1).map(text => `seed ${seed}, ${text}`));
+      failures.push(
+        ...judge(played, tally)
+          .slice(0, 1)
+          .map(text => `seed ${seed}, ${text}`),
+      );
     }
     context.diagnostic(`${SETS} sets from seed ${SEED}: ${JSON.stringify(tally)}, ${failures.length} sets disagree`);
     assert.equal(failures.length, 0, failures.slice(0, 2).join('\n\n'));
-    for (const kind of ['dropped', 'recirculated', 'grouped', 'conjunctive', 'patched', 'tunnelled']) assert.ok(tally[kind] > 0, kind);
+    for (const kind of ['dropped', 'recirculated', 'grouped', 'conjunctive', 'patched', 'tunnelled'])
+      assert.ok(tally[kind] > 0, kind);
     assert.ok((tally.undefined ?? 0) < tally.packets / 100);
   });
 
@@ -54,7 +59,8 @@ describe('against ofproto/trace', {skip: noOvs}, () => {
     for (let seed = 1; unnoticed.size > 0 && seed <= 200; seed++) {
       const played = await play(ovs, setup, randomSet(seed, PROBES), DIALECTS.slice(0, 1));
       assert.deepEqual(judge(played), []);
-      for (const name of unnoticed) if (judge(played, {}, text => text.replace(...MUTATIONS[name])).length > 0) unnoticed.delete(name);
+      for (const name of unnoticed)
+        if (judge(played, {}, text => text.replace(...MUTATIONS[name])).length > 0) unnoticed.delete(name);
     }
     assert.deepEqual([...unnoticed], []);
   });

@@ -18,13 +18,17 @@ export function number(text) {
   if (/^(\w\w:){5}\w\w$/.test(text)) return BigInt(`0x${text.replaceAll(':', '')}`);
   if (!/[.:]/.test(text)) return BigInt(text);
   if (!text.includes(':')) return text.split('.').reduce((sum, byte) => sum * 256n + BigInt(byte), 0n);
-  const [left, right = []] = new URL(`http://[${text}]`).hostname.slice(1, -1).split('::').map(half => half.split(':').filter(Boolean));
+  const [left, right = []] = new URL(`http://[${text}]`).hostname
+    .slice(1, -1)
+    .split('::')
+    .map(half => half.split(':').filter(Boolean));
   const words = [...left, ...Array(8 - left.length - right.length).fill('0'), ...right];
   return BigInt(`0x${words.map(word => word.padStart(4, '0')).join('')}`);
 }
 
 const PROTOCOLS = {ip: [0x800], tcp: [0x800, 6], udp: [0x800, 17], sctp: [0x800, 132], icmp: [0x800, 1], arp: [0x806]};
-for (const [name, protocol] of Object.entries({ipv6: 0, tcp6: 6, udp6: 17, sctp6: 132, icmp6: 58})) PROTOCOLS[name] = [0x86dd, protocol];
+for (const [name, protocol] of Object.entries({ipv6: 0, tcp6: 6, udp6: 17, sctp6: 132, icmp6: 58}))
+  PROTOCOLS[name] = [0x86dd, protocol];
 const FLAGS = {
   ct_state: ['new', 'est', 'rel', 'rpl', 'inv', 'trk', 'snat', 'dnat'],
   tcp_flags: ['fin', 'syn', 'rst', 'psh', 'ack', 'urg', 'ece', 'cwr'],
@@ -35,7 +39,8 @@ export function fieldsOf(text) {
   const fields = {};
   for (const [name, value] of pairs(text)) {
     if (PROTOCOLS[name]) [fields.dl_type, fields.nw_proto] = [...PROTOCOLS[name], 0].map(BigInt);
-    else if (FLAGS[name] && /^\D/.test(value)) fields[name] = BigInt(value.split('|').reduce((sum, flag) => sum | (1 << FLAGS[name].indexOf(flag)), 0));
+    else if (FLAGS[name] && /^\D/.test(value))
+      fields[name] = BigInt(value.split('|').reduce((sum, flag) => sum | (1 << FLAGS[name].indexOf(flag)), 0));
     else if (name === 'dl_vlan') fields.vlan_tci = 0x1000n | BigInt(value);
     else if (name === 'dl_vlan_pcp') fields.vlan_tci |= BigInt(value) << 13n;
     else if (name === 'dl_vlan1') fields.vlan_tci1 = 0x1000n | BigInt(value);
@@ -87,14 +92,17 @@ function play(actions, start, effects) {
         fields.tun_id = BigInt(/tun_id=(\w+)/.exec(values)?.[1] ?? 0);
         fields.tun_metadata0 = BigInt(/len=4,(\w+)}/.exec(values)?.[1] ?? 0);
         fields.tun_dst = number(/\bdst=([\d.]+)/.exec(values)[1]);
-      } else if (header !== 'skb_priority') for (const [key, value] of pairs(values)) setField(fields, SET_FIELDS[header][key], value);
-    } else if (!['drop', 'ct_clear', 'meter'].includes(name)) throw new Error(`the datapath action ${action} is not known`);
+      } else if (header !== 'skb_priority')
+        for (const [key, value] of pairs(values)) setField(fields, SET_FIELDS[header][key], value);
+    } else if (!['drop', 'ct_clear', 'meter'].includes(name))
+      throw new Error(`the datapath action ${action} is not known`);
   }
   return effects;
 }
 
 /** Behind a patch port, a miss is shown as the hidden flow that drops. */
-const STEP = /^ *(?:(\d+)\. (?:No match|reg0=0x2, priority 0$|(?:.*, )?priority (\d+)(?:, cookie (\w+))?$)|bucket (\d+)$)/gm;
+const STEP =
+  /^ *(?:(\d+)\. (?:No match|reg0=0x2, priority 0$|(?:.*, )?priority (\d+)(?:, cookie (\w+))?$)|bucket (\d+)$)/gm;
 
 /** The passes that the datapath would really make, each with its packet, lookups, buckets and effects. */
 export function readTrace(text) {
@@ -105,9 +113,13 @@ export function readTrace(text) {
     const effects = play(/^Datapath actions: (.*)/m.exec(section)[1], fields, []);
     for (const {kind, id} of effects) if (kind === 'recirc') asked.add(id);
     const steps = [...section.matchAll(STEP)].map(([, table, priority, cookie = 0, bucket]) =>
-      bucket ? {bucket: Number(bucket)} : {table: Number(table), priority: priority && Number(priority), cookie: BigInt(cookie)},
+      bucket
+        ? {bucket: Number(bucket)}
+        : {table: Number(table), priority: priority && Number(priority), cookie: BigInt(cookie)},
     );
-    const chosen = [...section.matchAll(/group:(\d+)\n(?: *-> bucket .*\n)* *-> using bucket (\d+)/g)].map(([, group, id]) => ({group: Number(group), id: Number(id)}));
+    const chosen = [...section.matchAll(/group:(\d+)\n(?: *-> bucket .*\n)* *-> using bucket (\d+)/g)].map(
+      ([, group, id]) => ({group: Number(group), id: Number(id)}),
+    );
     return {fields, steps, chosen, effects: effects.filter(({kind}) => kind !== 'recirc')};
   });
 }

@@ -24,7 +24,15 @@ const STATES = ['trk,new', 'trk,est', 'trk,est,rpl', 'trk,inv', 'trk,rel,dnat'];
 const PROTOCOLS = ['tcp', 'tcp', 'udp', 'icmp', 'tcp6', 'udp6', 'icmp6', 'arp'];
 const REGISTERS = [
   ...['reg0[0..1]', 'reg1[0..1]', 'reg3[0..1]', 'reg8[16..17]', 'reg9[0..1]', 'metadata[0..1]'],
-  ...['xreg0[32..33]', 'xreg0[0..1]', 'xxreg0[96..97]', 'xxreg0[0..1]', 'xreg4[48..49]', 'xxreg2[64..65]', 'xreg0[31..32]'],
+  ...[
+    'xreg0[32..33]',
+    'xreg0[0..1]',
+    'xxreg0[96..97]',
+    'xxreg0[0..1]',
+    'xreg4[48..49]',
+    'xxreg2[64..65]',
+    'xreg0[31..32]',
+  ],
 ];
 
 const isIp = protocol => protocol !== '' && protocol !== 'arp';
@@ -49,16 +57,29 @@ export function randomSet(seed, probeCount) {
     return choose([
       () => `in_port=${pick([1, 2, 3, 4, 5, 'LOCAL'])}`,
       () => `dl_${pick(['src', 'dst'])}=${pick(MACS)}${pick(['', '/01:00:00:00:00:00', '/ff:ff:00:00:00:00'])}`,
-      isExtended && (() => `${pick(['reg0', 'reg1', 'reg3', 'reg9', 'metadata'])}=${below(4)}${pick(['', '/1', '/2', '/3'])}`),
+      isExtended &&
+        (() => `${pick(['reg0', 'reg1', 'reg3', 'reg9', 'metadata'])}=${below(4)}${pick(['', '/1', '/2', '/3'])}`),
       isExtended && (() => pick(['reg8=0x20000/0x20000', 'reg8=0/0x10000', 'reg1=0x80000000/0x80000000', 'reg0=0/1'])),
-      isExtended && (() => pick(['tun_id=0', 'tun_id=1/1', 'tun_metadata0=1/1', 'tun_metadata0=0/2', 'pkt_mark=1/1', 'pkt_mark=0'])),
+      isExtended &&
+        (() =>
+          pick(['tun_id=0', 'tun_id=1/1', 'tun_metadata0=1/1', 'tun_metadata0=0/2', 'pkt_mark=1/1', 'pkt_mark=0'])),
       level === 2 && (() => `actset_output=${pick([1, 2, 'UNSET'])}`),
-      theme === 'ct' && (() => `ct_state=${pick(['+trk', '-trk', '+new+trk', '-new+est', '+rpl', '-inv+trk', '+dnat', '-rel-inv'])}`),
-      theme === 'ct' && (() => pick(['ct_zone=1', 'ct_zone=0', 'ct_mark=1/1', 'ct_mark=0', 'ct_label=0/2', 'ct_label=2/2'])),
-      theme === 'vlan' && (() => pick(['vlan_tci=0', 'vlan_tci=0x1000/0x1000', 'dl_vlan=7', 'dl_vlan=8', 'dl_vlan_pcp=3'])),
-      isIp(protocol) && (isExtended || !is6(protocol)) && (() => `${ipField(protocol)}=${address(protocol)}${pick(['', '/24', '/16', is6(protocol) ? '/ffff::f' : '/255.0.0.255'])}`),
-      isIp(protocol) && isExtended && (() => pick(['nw_ttl=64', 'nw_ttl=1', 'nw_tos=16', 'nw_ecn=1', 'nw_frag=no', 'nw_frag=yes', 'nw_frag=not_later'])),
-      hasPorts(protocol) && (() => `tp_${pick(['src', 'dst'])}=${pick(PORTS)}${isExtended ? pick(['', '/0xfff0']) : ''}`),
+      theme === 'ct' &&
+        (() => `ct_state=${pick(['+trk', '-trk', '+new+trk', '-new+est', '+rpl', '-inv+trk', '+dnat', '-rel-inv'])}`),
+      theme === 'ct' &&
+        (() => pick(['ct_zone=1', 'ct_zone=0', 'ct_mark=1/1', 'ct_mark=0', 'ct_label=0/2', 'ct_label=2/2'])),
+      theme === 'vlan' &&
+        (() => pick(['vlan_tci=0', 'vlan_tci=0x1000/0x1000', 'dl_vlan=7', 'dl_vlan=8', 'dl_vlan_pcp=3'])),
+      isIp(protocol) &&
+        (isExtended || !is6(protocol)) &&
+        (() =>
+          `${ipField(protocol)}=${address(protocol)}${pick(['', '/24', '/16', is6(protocol) ? '/ffff::f' : '/255.0.0.255'])}`),
+      isIp(protocol) &&
+        isExtended &&
+        (() =>
+          pick(['nw_ttl=64', 'nw_ttl=1', 'nw_tos=16', 'nw_ecn=1', 'nw_frag=no', 'nw_frag=yes', 'nw_frag=not_later'])),
+      hasPorts(protocol) &&
+        (() => `tp_${pick(['src', 'dst'])}=${pick(PORTS)}${isExtended ? pick(['', '/0xfff0']) : ''}`),
       protocol.startsWith('tcp') && isExtended && (() => `tcp_flags=${pick(['+syn', '+syn-ack', '-rst', 'ack'])}`),
       protocol.startsWith('icmp') && (() => pick(['icmp_type=8', 'icmp_type=128', 'icmp_code=0'])),
       protocol === 'arp' && (() => pick(['arp_op=1', `arp_tpa=${pick(IPV4)}`, `arp_spa=${pick(IPV4)}/24`])),
@@ -66,7 +87,9 @@ export function randomSet(seed, probeCount) {
   }
 
   function match(protocol) {
-    const conditions = new Map(times(0, 2, () => condition(protocol)).map(text => [text.replace(/=.*/, '').replace(/.*vlan.*/, 'vlan'), text]));
+    const conditions = new Map(
+      times(0, 2, () => condition(protocol)).map(text => [text.replace(/=.*/, '').replace(/.*vlan.*/, 'vlan'), text]),
+    );
     return [protocol, ...conditions.values()].filter(Boolean).join();
   }
 
@@ -89,7 +112,8 @@ export function randomSet(seed, probeCount) {
       protocol === 'arp' && (() => pick(['move:arp_spa->arp_tpa', 'load:2->arp_op', 'move:eth_src->arp_sha'])),
       ...Array(3).fill(() => `load:${below(4)}->${level === 2 ? bitsOf(protocol) : pick(REGISTERS)}`),
       () => `move:${bitsOf(protocol)}->${bitsOf(protocol)}`,
-      () => pick([`set_tunnel:${below(3)}`, 'move:xxreg0->xxreg2', 'move:eth_dst->eth_src', `set_field:${below(4)}->reg0`]),
+      () =>
+        pick([`set_tunnel:${below(3)}`, 'move:xxreg0->xxreg2', 'move:eth_dst->eth_src', `set_field:${below(4)}->reg0`]),
       theme === 'vlan' && level === 2 && (() => pick(['mod_vlan_vid:7', 'mod_vlan_vid:8', 'mod_vlan_pcp:3'])),
     ]);
 
@@ -112,7 +136,8 @@ export function randomSet(seed, probeCount) {
   function action(protocol, table, hasPatch, depth = 0) {
     const goesOn = later(table).length > 0;
     const output = () => `output:${pick([1, 2, 3, 5, 7, 'LOCAL', ...(hasPatch ? [4, 4, 'IN_PORT'] : [])])}`;
-    if (level === 0) return choose([output, () => `mod_dl_src:${pick(MACS)}`, goesOn && (() => `resubmit(,${next(table)})`)]);
+    if (level === 0)
+      return choose([output, () => `mod_dl_src:${pick(MACS)}`, goesOn && (() => `resubmit(,${next(table)})`)]);
     return choose([
       ...Array(7).fill(() => change(protocol)),
       ...Array(2).fill(output),
@@ -121,7 +146,15 @@ export function randomSet(seed, probeCount) {
       () => `pop:${bitsOf(protocol)}`,
       table < 9 && (() => `group:${1 + below(4)}`),
       depth < 2 && (() => `clone(${times(1, 3, () => action(protocol, table, hasPatch, depth + 1))})`),
-      () => pick(['controller(userdata=01.02)', 'note:01', 'set_queue:1', 'load:2->in_port', 'load:0->in_port', 'output:reg0[0..1]']),
+      () =>
+        pick([
+          'controller(userdata=01.02)',
+          'note:01',
+          'set_queue:1',
+          'load:2->in_port',
+          'load:0->in_port',
+          'output:reg0[0..1]',
+        ]),
       // Open vSwitch 3.1 repeats an `exit` behind a patch port in the next recirculation.
       theme !== 'ct' && percent(15) && (() => 'exit'),
       ...Array(3).fill(theme === 'ct' && isIp(protocol) && (() => conntrack(protocol, table))),
@@ -139,7 +172,10 @@ export function randomSet(seed, probeCount) {
     if (level === 2 && percent(5)) list.unshift('meter:1');
     if (level === 2 && percent(5)) list.push('clear_actions');
     // Open vSwitch 3.1 fails an assertion if it recirculates with an action set.
-    if (level === 2 && theme !== 'ct' && percent(15)) list.push(`write_actions(${[pick(['output:1', 'output:2', 'group:1', 'set_queue:1']), ...times(0, 2, () => change(protocol))]})`);
+    if (level === 2 && theme !== 'ct' && percent(15))
+      list.push(
+        `write_actions(${[pick(['output:1', 'output:2', 'group:1', 'set_queue:1']), ...times(0, 2, () => change(protocol))]})`,
+      );
     if (level === 2 && percent(8)) list.push(`write_metadata:${below(4)}/${pick([1, 3])}`);
     if (later(table).length > 0 && percent(65)) list.push(`goto_table:${pick(later(table).slice(0, 2))}`);
     return list.join() || 'drop';
@@ -151,17 +187,30 @@ export function randomSet(seed, probeCount) {
     const priorities = some([1, 2, 10, 50, 100, 101, 200, 1000, 32768, 40000, 65535], 9);
     if (percent(85)) priorities.push(0);
     return priorities.flatMap(priority => {
-      const protocol = priority === 0 && percent(80) ? (theme === 'ct' ? pick(['', 'ip']) : '') : pick([...PROTOCOLS, 'ip', 'ip', 'ip', 'ipv6', '', '', '']);
-      const flow = (conditions, actions) => `cookie=${++cookie},table=${table},priority=${priority},${conditions} actions=${actions}`;
+      const protocol =
+        priority === 0 && percent(80)
+          ? theme === 'ct'
+            ? pick(['', 'ip'])
+            : ''
+          : pick([...PROTOCOLS, 'ip', 'ip', 'ip', 'ipv6', '', '', '']);
+      const flow = (conditions, actions) =>
+        `cookie=${++cookie},table=${table},priority=${priority},${conditions} actions=${actions}`;
       const acting = conditions => flow(conditions, instructions(protocol, table, hasPatch));
       if (priority === 0) return acting(protocol);
       if (theme === 'vlan' && percent(30)) {
-        const [tag, retag] = pick([['vlan_tci=0', 'mod_vlan_vid:7'], ['dl_vlan=7', 'mod_vlan_vid:8'], ['dl_vlan=8', 'strip_vlan'], ['dl_vlan=7', 'mod_vlan_pcp:3']]);
+        const [tag, retag] = pick([
+          ['vlan_tci=0', 'mod_vlan_vid:7'],
+          ['dl_vlan=7', 'mod_vlan_vid:8'],
+          ['dl_vlan=8', 'strip_vlan'],
+          ['dl_vlan=7', 'mod_vlan_pcp:3'],
+        ]);
         return flow(tag, `${retag},output:2${later(table).length > 0 ? `,resubmit(,${next(table)})` : ''}`);
       }
       if (level === 0 || percent(80)) return acting(match(protocol));
       const count = 2 + below(2);
-      const clauses = times(count, count + 3, at => flow(match(protocol), `conjunction(${priority},${1 + (at % count)}/${count})`));
+      const clauses = times(count, count + 3, at =>
+        flow(match(protocol), `conjunction(${priority},${1 + (at % count)}/${count})`),
+      );
       return [...clauses, acting(`conj_id=${priority},${percent(80) ? protocol : match(protocol)}`)];
     });
   }
@@ -172,7 +221,11 @@ export function randomSet(seed, probeCount) {
     const buckets = times(type === 'indirect' ? 1 : below(5) && 1, type === 'indirect' ? 1 : 3, () => {
       const own = {select: `weight:${pick([0, 1, 100])},`, ff: `watch_port:${pick([1, 2, 7])},`}[type] ?? '';
       const onward = () => pick(['output:1', 'output:2', 'resubmit(,9)', 'resubmit(,30)', 'controller']);
-      const actions = [...times(0, 1, onward), ...times(0, 2, () => change('')), ...times(percent(90) ? 1 : 0, 1, onward)];
+      const actions = [
+        ...times(0, 1, onward),
+        ...times(0, 2, () => change('')),
+        ...times(percent(90) ? 1 : 0, 1, onward),
+      ];
       return `,bucket=${own}actions=${actions.join() || 'drop'}`;
     });
     return `group_id=${id},type=${type}${method}${buckets.join('')}`;
@@ -184,7 +237,8 @@ export function randomSet(seed, probeCount) {
     const ip = is6(protocol) ? 'ipv6' : 'nw';
     const flow = [
       `${protocol},dl_src=${pick(MACS.slice(0, 3))},dl_dst=${pick(MACS)},dp_hash=${1 + below(64)}`,
-      isIp(protocol) && `${ip}_src=${address(protocol)},${ip}_dst=${address(protocol)},nw_ttl=${pick([64, 64, 64, 2, 1])},nw_tos=${pick([0, 16])}`,
+      isIp(protocol) &&
+        `${ip}_src=${address(protocol)},${ip}_dst=${address(protocol)},nw_ttl=${pick([64, 64, 64, 2, 1])},nw_tos=${pick([0, 16])}`,
       hasPorts(protocol) && `${protocol.slice(0, 3)}_src=${pick(PORTS)},${protocol.slice(0, 3)}_dst=${pick(PORTS)}`,
       protocol.startsWith('tcp') && `tcp_flags=${pick([2, 16, 18])}`,
       protocol.startsWith('icmp') && `${is6(protocol) ? 'icmpv6_type=128' : 'icmp_type=8'}`,

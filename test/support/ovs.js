@@ -69,7 +69,11 @@ export async function startOvs() {
   };
   process.once('exit', kill);
 
-  run('ovsdb-tool', ['create', join(folder, 'conf.db'), join(folderOf('ovs-ofctl'), '../share/openvswitch/vswitch.ovsschema')]);
+  run('ovsdb-tool', [
+    'create',
+    join(folder, 'conf.db'),
+    join(folderOf('ovs-ofctl'), '../share/openvswitch/vswitch.ovsschema'),
+  ]);
   await start('ovsdb-server', `--remote=punix:${join(folder, 'db.sock')}`, join(folder, 'conf.db'));
   run('ovs-vsctl', ['--no-wait', 'init']);
   const {pid} = await start('ovs-vswitchd', '--enable-dummy=system', '--disable-system', '--disable-system-route');

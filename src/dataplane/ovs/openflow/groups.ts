@@ -21,13 +21,10 @@ export function bucketsFor(
   draw: Surroundings['draw'],
 ): {bucket: Bucket; share: number}[] {
   if (group.type === 'all' || group.type === 'indirect') return group.buckets.map(bucket => ({bucket, share: 1}));
-  const live = group.buckets.filter(bucket => isLive(bridge, bucket));
+  const live = group.buckets.filter(bucket => (group.type === 'ff' || bucket.weight > 0) && isLive(bridge, bucket));
   if (group.type === 'ff' || live.length === 0) return live.slice(0, 1).map(bucket => ({bucket, share: 1}));
   const total = live.reduce((sum, {weight}) => sum + weight, 0);
-  const share = ({weight}: Bucket): number => (total === 0 ? 1 / live.length : weight / total);
-  const bucket = draw(
-    live.filter(each => share(each) > 0),
-    share,
-  );
+  const share = ({weight}: Bucket): number => weight / total;
+  const bucket = draw(live, share);
   return [{bucket, share: share(bucket)}];
 }

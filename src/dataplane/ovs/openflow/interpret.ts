@@ -17,8 +17,8 @@ import {comesAfter, firstTable} from './tables.ts';
 const MOST_DEPTH = 64;
 const MOST_RESUBMITS = 4096;
 const MOST_STACK_BYTES = 65536;
-/** The datapaths give up far sooner on a loop through conntrack, each at a count of its own. */
-const MOST_RECIRCULATIONS = 64;
+/** Of all copies together. The datapaths give up far sooner on a loop through conntrack, each at a count of its own. */
+const MOST_RECIRCULATIONS = 256;
 /** A resubmit to a later table is free, so 64 levels can each have 254 tables: more than JavaScript's stack holds. */
 const MOST_NESTED = 1000;
 

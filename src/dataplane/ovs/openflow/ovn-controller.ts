@@ -16,10 +16,9 @@ const KINDS: Readonly<Record<number, ControllerReply['kind']>> = {
   24: 'reset',
 };
 
-/** How `set_field` begins for ICMP's and ICMPv6's type and code, and the nested requests that put an MTU in. */
+/** How `set_field` begins for ICMP's and ICMPv6's type and code. */
 const TYPE = /^00190010800(?:026|03a)01(..)/;
 const CODE = /^00190010800(?:028|03c)01(..)/;
-const MTU = /^ffff....000023200025.*?(?:0000000d00000000(.{4})|0000001500000000(.{8}))/;
 
 function nestedActions(userdata: Buffer): string[] {
   const actions: string[] = [];
@@ -39,12 +38,9 @@ export function ovnReply(bytes: readonly number[]): ControllerReply | undefined 
   const kind = KINDS[userdata.readUInt32BE(0)] ?? 'other';
   if (kind !== 'icmp') return {kind};
   const actions = nestedActions(userdata);
-  const [type, code, mtu] = [TYPE, CODE, MTU].map(pattern => {
-    const digits = actions
-      .flatMap(action => pattern.exec(action)?.slice(1) ?? [])
-      .filter(Boolean)
-      .at(-1);
+  const [type, code] = [TYPE, CODE].map(pattern => {
+    const digits = actions.flatMap(action => pattern.exec(action)?.[1] ?? []).at(-1);
     return digits === undefined ? undefined : Number.parseInt(digits, 16);
   });
-  return {kind, type, code, mtu};
+  return {kind, type, code};
 }

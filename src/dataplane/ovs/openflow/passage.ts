@@ -66,7 +66,7 @@ export type Conntrack = (request: CtRequest) => Packet | undefined;
 /** What OVN's controller does with a packet. `reject`: a RST for TCP, an ABORT for SCTP, else ICMP's port unreachable. */
 export type ControllerReply =
   | {readonly kind: 'reject' | 'reset' | 'resolve' | 'other'}
-  | {readonly kind: 'icmp'; readonly type?: number; readonly code?: number; readonly mtu?: number};
+  | {readonly kind: 'icmp'; readonly type?: number; readonly code?: number};
 
 export type DropReason =
   /** A flow whose actions lead nowhere, be they `drop` or only writes. */

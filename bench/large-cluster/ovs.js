@@ -18,17 +18,24 @@ export function writeLargeSwitch(folder, count) {
   const [flows, groups] = files.map(file => readFileSync(file, 'utf8').trimEnd().split('\n'));
   const ofService = flows.filter(flow => flow.includes(`=${VIP},`));
   const group = groups.find(line => line.includes('bucket='));
-  const clause = flows.find(flow => /nw_src=[\d.]+ actions=conjunction/.test(flow));
+  const other = readFileSync(files[0].replace('ovn-worker', 'ovn-worker2'), 'utf8').split('\n');
+  const clause = other.find(flow => /nw_src=.* actions=conjunction/.test(flow));
 
   for (let service = 0; flows.length < count / 2; service++) {
     const vip = addressAt(100, service);
     for (const flow of ofService) {
       const id = 1000 + groups.length;
       if (flow.includes('group:')) groups.push(group.replace(/group_id=\d+/, `group_id=${id}`));
-      flows.push(flow.replace(VIP, vip).replace(hexOf(VIP), hexOf(vip)).replace(/group:\d+/, `group:${id}`));
+      flows.push(
+        flow
+          .replace(VIP, vip)
+          .replace(hexOf(VIP), hexOf(vip))
+          .replace(/group:\d+/, `group:${id}`),
+      );
     }
   }
-  for (let member = 0; flows.length < count; member++) flows.push(clause.replace(/nw_src=[\d.]+/, `nw_src=${addressAt(128, member)}`));
+  for (let member = 0; flows.length < count; member++)
+    flows.push(clause.replace(/nw_src=[\d.]+/, `nw_src=${addressAt(128, member)}`));
   for (const [at, lines] of [flows, groups].entries()) writeFileSync(files[at], `${lines.join('\n')}\n`);
   return ['--from', '10.244.1.4', '--to', `${VIP}:80`];
 }

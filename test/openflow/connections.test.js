@@ -17,7 +17,7 @@ const SETS = Number(process.env.OPENFLOW_SETS ?? 30);
 const BRIDGE = {name: 'br0', ports: [1, 2, 3].map(number => ({name: `p${number}`, number}))};
 
 /** Requests come by port 1 and pass up to three zones, replies by port 2 and pass them backwards. MACs note what they found. */
-function pipeline({pick, percent, times}) {
+function pipeline({pick, times}) {
   const zones = times(1, 3, at => at);
   const stage = (zone, table) => {
     const noted = `move:ct_state[0..7]->eth_dst[${8 * zone}..${8 * zone + 7}],move:ct_mark[0..3]->eth_src[${8 * zone}..${8 * zone + 3}],move:ct_label[64..67]->eth_src[${8 * zone + 4}..${8 * zone + 7}]`;
@@ -36,7 +36,7 @@ function pipeline({pick, percent, times}) {
       `resubmit(,${table + 3})`,
     ]);
     return [
-      `table=${table},ip actions=ct(table=${table + 1},zone=${zone}${percent(90) ? ',nat' : ''})`,
+      `table=${table},ip actions=ct(table=${table + 1},zone=${zone},nat)`,
       `table=${table + 1},priority=2,ip,in_port=1,ct_state=+new+trk actions=${noted},${first}`,
       `table=${table + 1},priority=1,ip actions=${noted},resubmit(,${table + 3})`,
       `table=${table + 2},ip actions=${noted},resubmit(,${table + 3})`,

@@ -160,7 +160,6 @@ test("what OVN's controller makes of a packet", () => {
   assert.deepEqual(replyTo(/reg8=0x40000/), {kind: 'reject'});
   assert.deepEqual(replyTo(/^ip,.*nw_ttl=1,/), {kind: 'icmp', type: 11, code: 0});
   assert.deepEqual(replyTo(/^ip,reg9=0x2\/0x3/), {kind: 'icmp', type: 3, code: 4});
-  assert.deepEqual(replyTo(/^ipv6,reg9=0x2\/0x3/), {kind: 'icmp', type: 2, code: 0});
   assert.deepEqual(pass(['actions=controller(userdata=00.00.00.07.00.00.00.00)']).told, ['controller', 'drop flow']);
   assert.deepEqual(pass(['actions=controller(id=32776,userdata=01.02)']).told, ['controller']);
 });

@@ -5,7 +5,8 @@ const WIREGUARD_KEY = /[A-Za-z\d+/]{43}=/g;
 /** What follows its label is hidden whatever is left of it. */
 const LABELLED =
   /((?:private|pre-?shared) ?key\s*[=:]\s*|\b(?:aead|enc|auth|auth-trunc) +\S+ +(?=0x|["'])|^\s*secret\s*=\s*|: PSK +)(?:"[^"]*"|\S+)/gi;
-const LONG_HEX = /\b0x[\da-f]{32,}/gi;
+/** Not the 128 bits that an OpenFlow flow tests or sets. */
+const LONG_HEX = /\b(?<!(?:set_field:|load:|xxreg\d=|ct_label=)(?:\w{1,34}\/)?)0x[\da-f]{32,}/gi;
 /** A terminal has broken the line inside a key: this is its start, behind another key or a device's name, or its end. */
 const HEAD = /(?<=\(hidden\)\s+|^\S+\t)[A-Za-z\d+/]{8,}$/;
 const TAIL = /^\s*(?:[A-Za-z\d+/]{4,42}=(?=\s|$)|[\da-f]{8,}(?=(?: \(\d+ bits\))?(?: \d+)?\s*$))/;

@@ -35,12 +35,14 @@ function stepLines(step: TraceStep, previous: TraceStep | undefined, {width, pat
 const listing = (steps: readonly TraceStep[], layout: Layout): string[] =>
   steps.flatMap((step, index) => stepLines(step, steps[index - 1], layout));
 
-function verdict({outcome, server, serverName, seenAs, node, findings}: Branch): string {
+function verdict({outcome, server, serverName, seenAs, node, findings, request}: Branch): string {
   const fault = findings.find(({severity}) => severity === 'fault');
   const to = named(serverName, server);
   const caveat = fault?.certainty === 'likely' ? 'by the partial dumps, ' : '';
   if (outcome === 'dropped' || outcome === 'refused')
     return chalk.red(printable(`${caveat}${outcome} on ${node}, on its way to ${to}: ${fault?.code}`));
+  if (outcome === 'left' && !fault && request.at(-1)?.stage === 'in')
+    return printable(`comes into ${node} on its way to ${to}, and the dumps do not tell what follows`);
   const where = serverName?.startsWith('node') ? '' : ` on ${node}`;
   const text =
     outcome === 'delivered' ? `reaches ${to}${where}, as ${seenAs}` : `leaves ${node} for ${to}, as ${seenAs}`;

@@ -10,6 +10,7 @@ import type {NatStep} from '../dataplane/walk.ts';
 import {aclName, balancerName, endClause, isVerdict, ownerName, tableName} from '../findings/switch/flow-words.ts';
 import {isAtBalancer, lineageOf} from '../findings/switch/lineage.ts';
 import type {NodeState} from '../model/node.ts';
+import {briefly} from '../model/openflow/brief.ts';
 import {CT_STATES} from '../model/openflow/fields.ts';
 import {aclOf, isBalancerStage, logicalFlowOf, natOfRouter, vipAt} from '../model/ovn/origin.ts';
 import {ownerOfAcl} from '../model/ovn/owners.ts';
@@ -101,10 +102,6 @@ export function allowLines(topology: Topology, {node, walk, agrees, inFull}: Vis
   });
 }
 
-/** The bytes that OVN hands its controller fill several lines, and say nothing to people. */
-const withoutUserdata = (actions: string): string =>
-  actions.replace(/(?<=userdata=(?:[\da-f]{2}\.){4})[\da-f.]+/g, '…');
-
 /** The table of a lookup, with the name of its stage. */
 function tableLabel(state: NodeState | undefined, {table, flow, bucket}: Lookup): string {
   const stage = state && logicalFlowOf(state, flow)?.stage;
@@ -143,7 +140,7 @@ export function switchLine(state: NodeState | undefined, step: SwitchStep, bridg
   return {
     kind: flow || bucket ? 'rule' : 'miss',
     stage: step.lookup.bridge.name,
-    text: `${tableLabel(state, step.lookup)}: ${withoutUserdata(bucket?.bucket.actionsText ?? logical?.actions ?? flow?.actionsText ?? 'no flow matches')}`,
+    text: `${tableLabel(state, step.lookup)}: ${briefly(bucket?.bucket.actionsText ?? logical?.actions ?? flow?.actionsText ?? 'no flow matches')}`,
     because: acl ? [aclWhy(state, acl).text] : tested && tested !== '1' ? [tested] : [],
     place: (bucket?.group ?? flow)?.place,
   };

@@ -12,8 +12,8 @@ import {showConntrack, showRules} from '../findings/advice/command.ts';
 import {lacking} from '../findings/advice/dumps.ts';
 import {lackingMaps} from '../findings/cilium/agent.ts';
 import type {Diagnosis} from '../findings/diagnose.ts';
-import {saveFlows} from '../findings/switch/advice.ts';
 import {replacesKubeProxy, runsCilium} from '../model/cilium/role.ts';
+import {bridgesWithoutFlows} from '../model/openflow/services.ts';
 import {assumptionTexts} from './assumptions.ts';
 
 /** What the evidence leaves open about a connection, each with what would settle it. */
@@ -106,9 +106,10 @@ function aboutMissingRules({topology, original}: Connection, changes: readonly C
     const maps = lackingMaps(state);
     if (maps.length > 0) open.push(`Cilium on ${node} may have done that NAT; ${maps.join(', ')} would tell.`);
     else if (state.cilium) open.push(`Neither the saved maps nor the rules of ${node} do that NAT.`);
-    const flows = saveFlows(state);
-    if (flows ?? state.ovs) open.push(flows ?? `Neither the saved flows nor the rules of ${node} do that NAT.`);
-    if (runsCilium(state) || flows || state.ovs) continue;
+    // The timeline says so already.
+    if (bridgesWithoutFlows(state)) continue;
+    if (state.ovs) open.push(`Neither the saved flows nor the rules of ${node} do that NAT.`);
+    if (runsCilium(state) || state.ovs) continue;
     const commands = lacking(state, original.dst, 'nft', 'ipvs', 'legacy rules');
     const where =
       commands.length > 0 ? `The rule may be in ${commands.join(' or ')} on ${node}.` : `No rule of ${node} does that.`;

@@ -153,6 +153,8 @@ export function endLine(topology: Topology, failure: Failure, findings: readonly
   }
   if (fate.kind === 'logged') return loggedEndLine(fate.entry);
   const drop = walk.ending;
+  if (fate.kind === 'left' && fate.visit.hops.at(-1)?.direction === 'in' && bridgesWithoutFlows(topology.stateOf(node)))
+    return {kind: 'left', node, label: 'no dump', text: 'it goes into Open vSwitch, whose flows are in no dump'};
   if (fate.kind === 'left')
     return unseenLine(fate.visit) ?? {kind: 'left', node, label: 'gone', text: 'beyond the captured network'};
   if (fate.kind !== 'dropped' || drop.kind !== 'dropped') return undefined;

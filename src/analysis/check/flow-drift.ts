@@ -3,6 +3,7 @@
 import {type Address, type Family, familyOf} from '../../base/address.ts';
 import {memo} from '../../base/maps.ts';
 import {Proto, TcpFlag} from '../../base/protocols.ts';
+import {passesBalancers} from '../../dataplane/ovs/balancers.ts';
 import {isOpaque} from '../../dataplane/premises.ts';
 import {dropOf, natOf, stepsOf} from '../../dataplane/steps.ts';
 import type {NatStep, Walk} from '../../dataplane/walk.ts';
@@ -42,21 +43,18 @@ export const balancesByFlows = (cluster: Cluster, node: NodeState, family: Famil
   // Its flows may have lost every Service. Kube-OVN may leave them to kube-proxy, and has no such port.
   (node.interfaces.has('ovn-k8s-mp0') && flowsOn(node).length > 0);
 
-/** It was turned down before a backend could be chosen, and not for being addressed to the Service. */
-function isFiltered(walk: Walk): boolean {
-  const drop = dropOf(walk);
-  if (!drop || natOf(walk, 'dst')) return false;
-  if (drop.cause !== 'flow') return true;
-  const {flow} = drop.verdict;
-  const isAtService = flow?.matchText.includes(`_dst=${walk.header.dst},`) && drop.verdict === drop.last;
-  return drop.reason === 'flow' && !!flow?.priority && !isAtService;
-}
+const CUT_SHORT = ['some-flows', 'too-many-outcomes'];
 
-/** What comes after the choice of a backend does not matter. */
-const isBlind = (walk: Walk): boolean =>
-  walk.assumptions.some(({premise}) => premise.about === 'some-flows' || premise.about === 'too-many-outcomes') ||
-  (!natOf(walk, 'dst') &&
-    (stepsOf(walk, 'lookup').length === 0 || walk.assumptions.some(each => isOpaque(each) || each.open)));
+/** Whether the walk shows what becomes of the address. What follows the choice of a backend does not matter. */
+function isTelling(node: NodeState, walk: Walk): boolean {
+  const {assumptions, blind} = walk;
+  if (assumptions.some(({premise}) => CUT_SHORT.includes(premise.about))) return false;
+  if (natOf(walk, 'dst') || passesBalancers(node, walk)) return true;
+  // The flows may leave it to the host's rules, or drop it for a policy's sake.
+  const isHostKnown = !blind || node.rules.tables.length > 0;
+  const isSure = !assumptions.some(each => isOpaque(each) || each.open);
+  return stepsOf(walk, 'lookup').length > 0 && !dropOf(walk) && isHostKnown && isSure;
+}
 
 /** The step that chooses each backend, for the first of the clients that gets so far. Undefined if none does. */
 function probe(
@@ -79,7 +77,7 @@ function probe(
     const walks = walkNode(node, {header, interface: entranceFor(node, src)}, {unfiltered: true}).filter(
       ({probability}) => probability > 0,
     );
-    if (!walks.some(walk => isBlind(walk) || isFiltered(walk))) return walks.flatMap(walk => natOf(walk, 'dst') ?? []);
+    if (walks.every(walk => isTelling(node, walk))) return walks.flatMap(walk => natOf(walk, 'dst') ?? []);
   }
   return undefined;
 }

@@ -18,10 +18,10 @@ export type Crossing = {readonly from: string; readonly to: string; readonly jou
 const BLOCK_BITS = 6n;
 const ANY_PORT = 8080;
 
-/** A program that steers a tunnel needs no neighbour entry. */
+/** A program or switch that steers a tunnel needs no neighbour entry. */
 const lacksPeer = ({ending, steps}: Walk): boolean =>
   ending.kind === 'sent' &&
-  !steps.some(({kind}) => kind === 'redirect') &&
+  !steps.some(({kind, outer}) => kind === 'redirect' || (kind === 'lookup' && !outer)) &&
   ending.envelope?.kind === 'vxlan' &&
   !(ending.envelope.outer.dst && ending.envelope.innerMac);
 

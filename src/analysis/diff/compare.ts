@@ -1,7 +1,7 @@
 // Sends the same probes through both sides.
 
 import type {Stop} from '../../dataplane/journey.ts';
-import {isOpaque} from '../../dataplane/premises.ts';
+import {type Assumption, isOpaque} from '../../dataplane/premises.ts';
 import {objectName} from '../../model/cluster.ts';
 import {type Both, both, WHENS} from './both.ts';
 import {type Case, caseOf, serviceCalled} from './causes.ts';
@@ -16,6 +16,11 @@ import {type Behaviour, behaviourOf, type FaultIn, walksOf} from './ways.ts';
 
 /** In walks, so that the answer does not depend on the speed of the machine. */
 const BUDGETS = {usual: 9000, aimed: 12_000, churn: 3000, stray: 1500};
+
+/** A made-up client may have no port or MAC, which is no gap in what is known of the switch. */
+const OF_PROBE: readonly string[] = ['way-in', 'tunnel-header', 'frame', 'entries'];
+const isUnmodelled = (each: Assumption): boolean =>
+  isOpaque(each) && !(each.premise.about === 'switch-lacks' && OF_PROBE.includes(each.premise.lack));
 
 export class Comparison {
   readonly lines: ChangedLines;
@@ -109,7 +114,7 @@ export class Comparison {
       if (service) this.services.add(objectName(service));
       const walks = [...ways, ...doubtful].flatMap(walksOf);
       this.walks += walks.length;
-      if (walks.some(({assumptions}) => assumptions.some(isOpaque))) this.opaqueOn.add(start.node.name);
+      if (walks.some(({assumptions}) => assumptions.some(isUnmodelled))) this.opaqueOn.add(start.node.name);
     }
   }
 }

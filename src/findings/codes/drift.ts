@@ -12,8 +12,10 @@ import type {Visit} from '../../analysis/explain/replay.ts';
 import {formatEnd, formatPrefix} from '../../base/address.ts';
 import type {Place} from '../../base/problem.ts';
 import {listOf} from '../../base/words.ts';
+import {dropOf} from '../../dataplane/steps.ts';
 import type {NatStep} from '../../dataplane/walk.ts';
 import {objectName} from '../../model/cluster.ts';
+import {ACL_OFFSET} from '../../model/ovn/origin.ts';
 import type {Topology} from '../../model/topology/topology.ts';
 import {quoted, resync} from '../advice/command.ts';
 import {claimOfMap, mapDriftBeside, staleSlot} from '../cilium/drift.ts';
@@ -158,6 +160,18 @@ const SYMPTOMS = [
   'cilium-drop',
 ];
 
+/** A switch has no port for a pod that is gone, and drops what the host would have asked for in vain. */
+function endsInSwitch({failure, topology}: Connection): boolean {
+  const drop = failure?.fate.kind === 'dropped' ? dropOf(failure.fate.visit.walk) : undefined;
+  return (
+    drop?.cause === 'flow' &&
+    !drop.outer &&
+    !topology.podAt(drop.packet.dst) &&
+    !drop.verdict.clauses &&
+    (drop.verdict.flow?.priority ?? 0) < ACL_OFFSET
+  );
+}
+
 /** A rule that is out of date chose the server. */
 function staleChoice({topology, summary}: Connection, visit: Visit): Claim | undefined {
   const {node, before, changes} = visit;
@@ -180,7 +194,7 @@ export const drift: Definition = {
   ],
 
   behindFault: (connection, {code}) =>
-    SYMPTOMS.includes(code) &&
+    (SYMPTOMS.includes(code) || endsInSwitch(connection)) &&
     connection.failure?.what === 'request' &&
     (connection.opening.visits.map(visit => staleChoice(connection, visit)).find(Boolean) ?? staleSlot(connection)),
 

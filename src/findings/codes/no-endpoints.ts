@@ -1,3 +1,4 @@
+import type {Connection} from '../../analysis/explain/connection.ts';
 import {formatEnd} from '../../base/address.ts';
 import type {Place} from '../../base/problem.ts';
 import {type Drop, isByRules} from '../../dataplane/drops.ts';
@@ -6,6 +7,7 @@ import {stepsOf} from '../../dataplane/steps.ts';
 import type {Walk} from '../../dataplane/walk.ts';
 import {objectName} from '../../model/cluster.ts';
 import {endpointsUsed} from '../../model/frontends.ts';
+import {bridgesWithoutFlows} from '../../model/openflow/services.ts';
 import {vipAt} from '../../model/ovn/origin.ts';
 import type {Topology} from '../../model/topology/topology.ts';
 import {LOCAL_FIX, readyFix} from '../advice/backends.ts';
@@ -42,6 +44,21 @@ function fallback(topology: Topology, walk: Walk): Claim | undefined {
     restsOn: [{way: [{walk}]}],
     fix: LOCAL_FIX,
     evidence: [step.service?.place, step.place, frontend.service.place],
+  };
+}
+
+/** The controller of a switch answers for such a Service, just as a closed port would. */
+function byUnseenFlows({topology, summary, original, final, opening: {visits}}: Connection): Claim | undefined {
+  const [frontend, node] = [topology.serviceAt(summary.protocol, original), visits.at(0)?.node];
+  const isUnseen = node && bridgesWithoutFlows(topology.stateOf(node));
+  if (!frontend || !node || !isUnseen || final.dst !== original.dst || endpointsUsed(frontend, {node})?.lacks !== 'any')
+    return undefined;
+  return {
+    node,
+    message: `Service ${objectName(frontend.service)} (${formatEnd(original, 'dst')}) has no ready endpoint, and the packet is refused.`,
+    restsOn: [{unless: 'Only the flows would show what refuses it.'}],
+    fix: readyFix(frontend.service),
+    evidence: [frontend.service.place],
   };
 }
 
@@ -85,8 +102,13 @@ export const noEndpoints: Definition = {
     return because('has no ready endpoint', readyFix(frontend?.service));
   },
 
-  ofFailure: (_, {topology, opening, outcome}) =>
-    outcome === 'lost' && opening.visits.map(({walk, agrees}) => agrees && fallback(topology, walk)).find(Boolean),
+  ofFailure(_, connection) {
+    const {topology, opening, outcome} = connection;
+    if (outcome === 'refused') return byUnseenFlows(connection);
+    return (
+      outcome === 'lost' && opening.visits.map(({walk, agrees}) => agrees && fallback(topology, walk)).find(Boolean)
+    );
+  },
 
   ofJourney: ({topology, journey, request}) =>
     request && answersAsAnother(request, journey) && fallback(topology, request.visits[0].walk),

@@ -96,6 +96,14 @@ export const replyNotTranslated: Definition = {
     if (!request || !answersAsAnother(request, journey)) return undefined;
     const walk = lastWalkOf(journey);
     const wrong = wrongSender(walk.header, headerOnArrival(request.visits[0].walk));
+    const rewriter = journey.visits.find(visit => natOf(visit.walk, 'src')?.by === 'flow')?.walk;
+    if (rewriter)
+      return {
+        node: rewriter.node,
+        message: `${wrong} It leaves ${rewriter.node} by another way than the request came, and a flow there translates it as a new connection.`,
+        fix: 'Call from an address that is reached the same way in both directions.',
+        evidence: [natOf(rewriter, 'src')?.place],
+      };
     const missing = journey.visits.find(visit => visit.walk.missedEntry)?.walk;
     if (missing?.missedEntry) return missesEntry(missing.node, missing.missedEntry, wrong);
     if (stepsOf(walk, 'bridge').length > 0 && stepsOf(walk, 'hook').length === 0)

@@ -1,11 +1,13 @@
 // A drop by Open vSwitch, from the flow on to the object that it was made for.
 
-import {isAclStage, showsCookies} from '../../model/ovn/origin.ts';
+import {passesBalancers} from '../../dataplane/ovs/balancers.ts';
+import {natOf} from '../../dataplane/steps.ts';
+import {ACL_OFFSET, isAclStage, showsCookies} from '../../model/ovn/origin.ts';
 import {controllerOf} from '../../model/ovn/owners.ts';
 import {quoted, sh} from '../advice/command.ts';
 import {isolated} from '../advice/terms/network-policies.ts';
 import type {Terms} from '../advice/terms/terms.ts';
-import {dropClaim, droppedPacket} from '../claims.ts';
+import {describeFrontend, dropClaim, droppedPacket, serviceDropped} from '../claims.ts';
 import type {Claim, Dropped} from '../definition.ts';
 import {inAclTerms} from './acl-terms.ts';
 import {byHand} from './by-hand.ts';
@@ -26,11 +28,29 @@ function termsOf(dropped: Dropped<'flow'>, lineage: Lineage): Terms | undefined 
   const {verdict, packet} = dropped.drop;
   if (acl) return inAclTerms(dropped, acl, lineage);
   if (logical && isAclStage(logical) && logical.match.startsWith('ct.inv')) return INVALID;
+  const frontend = serviceDropped(dropped);
+  if (frontend && !dropped.isAnswer && !natOf(dropped.walk, 'dst') && passesBalancers(dropped.state, dropped.walk))
+    return {
+      told: `No flow translates ${describeFrontend(frontend)}.`,
+      fix: () => 'The flows lack this Service. `hopline check` lists all that is out of date.',
+      evidence: [frontend.service.place],
+    };
   const side = /^(In|E)gressDefaultRule$/.exec(`${verdict.table}`)?.[1];
   // The baseline tier has its rules in the same table, as conjunctions.
   if (side && !verdict.clauses) return isolated(dropped, side === 'In' ? 'ingress' : 'egress', []);
   const meaning = meaningOf(side ? 'AntreaPolicyIngressRule' : (logical?.stage ?? verdict.table));
   return meaning && {told: meaning.told(packet), fix: () => meaning.fix};
+}
+
+/** With no dump of OVN: the flow tests a logical port as an ACL's would, and NetworkPolicies forbid the packet there. */
+function policyAgainst(dropped: Dropped<'flow'>): Terms | undefined {
+  const {flow} = dropped.drop.verdict;
+  const port = flow && flow.priority >= ACL_OFFSET && /\breg1([45])=/.exec(flow.matchText)?.[1];
+  const terms =
+    port && controllerOf(dropped.state) === 'OVN'
+      ? isolated(dropped, port === '5' ? 'ingress' : 'egress', [])
+      : undefined;
+  return terms?.evidence?.length && !terms.admitting ? terms : undefined;
 }
 
 function generalFix({state, drop}: Dropped<'flow'>, {logical}: Lineage): string {
@@ -58,13 +78,15 @@ function messageOf(dropped: Dropped<'flow'>, {acl, logical, isInferred}: Lineage
 export function flowDropClaim(dropped: Dropped<'flow'>): Claim {
   const lineage = lineageOf(dropped.topology, dropped.state, dropped.drop);
   const terms = termsOf(dropped, lineage);
-  const message = [terms?.told, messageOf(dropped, lineage)].filter(Boolean).join(' ');
-  const claim = dropClaim(dropped, message, () => terms?.fix?.() ?? generalFix(dropped, lineage));
+  const policy = terms || lineage.logical ? undefined : policyAgainst(dropped);
+  const message = [terms?.told, messageOf(dropped, lineage), policy && `That fits the objects. ${policy.told}`];
+  const fix = (): string => terms?.fix?.() ?? [generalFix(dropped, lineage), policy?.fix?.()].filter(Boolean).join(' ');
+  const claim = dropClaim(dropped, message.filter(Boolean).join(' '), fix);
   const [verdict, ...others] = claim.evidence ?? [];
   const unless = `No other ACL of the dumps fits the flow, but only ${SHOW_LOGICAL} would prove it.`;
   return {
     ...claim,
-    evidence: [verdict, lineage.logical?.place, lineage.acl?.place, ...(terms?.evidence ?? []), ...others],
+    evidence: [verdict, lineage.logical?.place, lineage.acl?.place, ...((terms ?? policy)?.evidence ?? []), ...others],
     restsOn: [...(claim.restsOn ?? []), lineage.isInferred && {unless}],
   };
 }

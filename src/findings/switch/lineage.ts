@@ -3,7 +3,15 @@
 import type {Drop} from '../../dataplane/drops.ts';
 import type {NodeState} from '../../model/node.ts';
 import type {Flow} from '../../model/openflow/flow.ts';
-import {aclOf, denialsLike, isBalancerStage, logicalFlowOf, showsCookies, theAclAmong} from '../../model/ovn/origin.ts';
+import {
+  ACL_OFFSET,
+  aclOf,
+  denialsLike,
+  isBalancerStage,
+  logicalFlowOf,
+  showsCookies,
+  theAclAmong,
+} from '../../model/ovn/origin.ts';
 import {type AclOwner, controllerOf, ownerOfAcl} from '../../model/ovn/owners.ts';
 import type {Acl, LogicalFlow} from '../../model/ovn/rows.ts';
 import type {Topology} from '../../model/topology/topology.ts';
@@ -37,9 +45,6 @@ export function lineageOf(topology: Topology, state: NodeState, drop: Drop<'flow
   return acl ? {logical, acl, owner: ownerOfAcl(state, acl), isInferred} : {logical};
 }
 
-/** The priorities from here on are those of ACLs. */
-const ABOVE_BALANCERS = 1000;
-
 /** The packet was stopped where a backend would have been chosen. */
 export function isAtBalancer(state: NodeState, drop: Drop<'flow'>): boolean {
   const {verdict, reply, reason} = drop;
@@ -48,5 +53,5 @@ export function isAtBalancer(state: NodeState, drop: Drop<'flow'>): boolean {
   if (reason === 'no-bucket') return true;
   if (controllerOf(state) === 'Antrea') return /^(?:ServiceLB|EndpointDNAT)$/.test(`${verdict.table}`);
   const {priority = 0, matchText = ''} = verdict.flow ?? {};
-  return reply?.kind === 'reject' && priority < ABOVE_BALANCERS && /\b(?:nw|ipv6)_dst=/.test(matchText);
+  return reply?.kind === 'reject' && priority < ACL_OFFSET && /\b(?:nw|ipv6)_dst=/.test(matchText);
 }

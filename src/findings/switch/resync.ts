@@ -30,7 +30,7 @@ export function resyncFlows(node: NodeState, drift: Drift): string {
   const ofNode = `read the logs of ovn-northd and of ovn-controller on ${name}`;
   const isThere = isInDatabase(node, drift);
   if (isThere === undefined)
-    return `${lead} compare ${sh`ovn-nbctl lb-list`}. If that is wrong too, ${ofPlugin}. If not, ${ofNode}.`;
+    return `${lead} compare ${sh`ovn-nbctl lb-list`}. If that is wrong too, ${ofPlugin}. If not, ${ofNode}, and that of the plugin's agent, which writes the flows of the other bridges.`;
   return isThere
     ? `OVN's database is out of date too. ${lead} ${ofPlugin}.`
     : `OVN's database has it right, so the flows lag behind. ${lead} ${ofNode}.`;

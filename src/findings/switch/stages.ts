@@ -27,7 +27,8 @@ const MEANINGS: readonly (readonly [RegExp, Meaning])[] = [
   [
     /^ls_in_l2_(?:lkup|unknown)$/,
     {
-      told: () => 'No port of the logical switch has the MAC that the frame is addressed to.',
+      told: ({dst}) =>
+        `The logical switch has no port for ${dst}, or none with the MAC that the frame is addressed to.`,
       fix: `See whether the server's port is in ${sh`ovn-nbctl show`}, and whether the sender has an old MAC for it.`,
     },
   ],

@@ -10,7 +10,7 @@ export const flowsOn = memo(({ovs}: NodeState) =>
   [...(ovs?.bridges.values() ?? [])].flatMap(bridge => bridge.flows.map(flow => ({bridge, flow}))),
 );
 
-const mayTranslate = ({actionsText}: Flow): boolean => /\bgroup:|\bnat\(dst=/.test(actionsText);
+export const mayTranslate = ({actionsText}: Flow): boolean => /\bgroup:|\bnat\(dst=/.test(actionsText);
 
 const serverOf = (action: Action): Endpoint[] =>
   action.kind === 'ct' && action.nat?.side === 'dst' && action.nat.addresses

@@ -9,7 +9,7 @@ import type {Flow} from '../openflow/flow.ts';
 import type {Acl, LogicalFlow, LogicalPort, Ovn, OvnNat, Vip} from './rows.ts';
 
 /** What northd adds to the priority of an ACL. */
-const ACL_OFFSET = 1000;
+export const ACL_OFFSET = 1000;
 
 const indexOf = memo(({flows, acls, vips}: Ovn) => ({
   flows: groupBy(flows, ({cookie}) => cookie),

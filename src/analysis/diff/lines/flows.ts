@@ -3,8 +3,10 @@
 import {parsePrefix} from '../../../base/address.ts';
 import {groupBy, memo} from '../../../base/maps.ts';
 import type {NodeState} from '../../../model/node.ts';
+import {briefly} from '../../../model/openflow/brief.ts';
 import type {Action, Flow, Group, PortId, Test} from '../../../model/openflow/flow.ts';
-import {flowsOn, servedBy} from '../../../model/openflow/services.ts';
+import {flowsOn, mayTranslate, servedBy} from '../../../model/openflow/services.ts';
+import {controllerOf} from '../../../model/ovn/owners.ts';
 import type {OvsBridge} from '../../../model/ovs.ts';
 import {type Both, both, other} from '../both.ts';
 import {type Aim, need, type Trait} from '../needs.ts';
@@ -85,10 +87,18 @@ const gistOfFlow = (bridge: OvsBridge, {table, priority, tests, actions}: Flow):
 const textOf = ({table, priority, matchText, actionsText}: Flow): string =>
   `table=${table}, priority=${priority}${matchText && `,${matchText}`} actions=${actionsText}`;
 
+/** Two nodes number their ports, datapaths and zones differently, so only what a flow does to which traffic is compared. */
+function purposeOf({table, priority, matchText, actionsText}: Flow): string {
+  const tests = matchText
+    .split(',')
+    .filter(test => !/^(?:x*reg\d+|metadata|in_port|conj_id|tun_\w+|dl_(?:src|dst))=/.test(test));
+  return `${table} ${priority} ${tests} ${actionsText.match(/^drop$|nat\([^)]*\)|\b(?:group|controller|output)\b/g)}`;
+}
+
 /** Most flows are spelled alike on both sides, which spares parsing them. */
-function changedFlows(bridges: Both<OvsBridge>, reword?: Reword): Both<Line[]> {
-  const lasting = both(when => bridges[when].flows.filter(({expires}) => !expires));
-  const respelled = unmatched(lasting, textOf, reword);
+function changedFlows(bridges: Both<OvsBridge>, isHeeded: (flow: Flow) => boolean, reword?: Reword): Both<Line[]> {
+  const lasting = both(when => bridges[when].flows.filter(flow => !flow.expires && isHeeded(flow)));
+  const respelled = unmatched(lasting, reword ? purposeOf : textOf, reword);
   const withGists = both(when => respelled[when].map(flow => ({flow, gist: gistOfFlow(bridges[when], flow)})));
   const changed = unmatched(withGists, ({gist}) => gist);
   return both(when =>
@@ -96,7 +106,7 @@ function changedFlows(bridges: Both<OvsBridge>, reword?: Reword): Both<Line[]> {
       place: flow.place,
       list: `flows ${bridges[when].name} ${flow.table}`,
       key: textOf(flow),
-      text: `${bridges[when].name} ${textOf(flow)}`,
+      text: `${bridges[when].name} ${briefly(textOf(flow))}`,
       aim: () => aimAt(flow),
     })),
   );
@@ -118,7 +128,7 @@ function changedGroups(bridges: Both<OvsBridge>): Both<Line[]> {
         place: group.place,
         list: `groups ${bridges[when].name}`,
         key: group.text,
-        text: `${bridges[when].name} ${group.text}`,
+        text: `${bridges[when].name} ${briefly(group.text)}`,
         aim: dice => (callers.length > 0 ? aimAt(dice.pick(callers)) : []),
       };
     }),
@@ -131,21 +141,27 @@ const doors = memo((node: NodeState): Door[] =>
   ),
 );
 
+/** Most of what a controller writes is plumbing around the node's own addresses, which no other node should share. */
+const commonFlows = memo((node: NodeState) =>
+  flowsOn(node).filter(({flow}) => !controllerOf(node) || mayTranslate(flow)),
+);
+
 export const flowLines: LineSource = {
   changes(pair, reword) {
     const names = new Set(pair.flatMap(({ovs}) => [...(ovs?.bridges.keys() ?? [])]));
+    const isHeeded = reword && pair.some(controllerOf) ? mayTranslate : () => true;
     return joined(
       [...names].map(name => {
         const found = both(when => pair[when].ovs?.bridges.get(name));
         const bridges = both(
           when => found[when] ?? {...(found[other(when)] as OvsBridge), flows: [], groups: new Map()},
         );
-        const lines = joined([changedFlows(bridges, reword), changedGroups(bridges)]);
+        const lines = joined([changedFlows(bridges, isHeeded, reword), changedGroups(bridges)]);
         return both(when => (found[other(when)]?.flowDump?.isWhole === false ? [] : lines[when]));
       }),
     );
   },
-  isOn: node => flowsOn(node).length > 0,
-  anyAim: (node, dice) => aimAt(dice.pick(flowsOn(node)).flow),
+  isOn: node => commonFlows(node).length > 0,
+  anyAim: (node, dice) => aimAt(dice.pick(commonFlows(node)).flow),
   doors,
 };

@@ -1,4 +1,5 @@
 // Every form of output that hopline knows, and how its lines become a dump.
+import {CILIUM_JSON} from './cilium/dialects.ts';
 import {containerTables} from './containers/tables.ts';
 import {startsWithAny} from './dialect.ts';
 import {DIALECTS} from './dialects.ts';
@@ -64,8 +65,10 @@ const json: Form = {
       return jsonDump(lines.slice(start, to).join('\n'), {...excerpt, firstLine});
     } catch (error) {
       if (
-        !lines.some(line =>
-          /"(?:apiVersion|ifname|dst|NetworkSettings|IPAM|Names|HostConfig|network_interface)"/.test(line),
+        !lines.some(
+          line =>
+            /"(?:apiVersion|ifname|dst|NetworkSettings|IPAM|Names|HostConfig|network_interface)"/.test(line) ||
+            CILIUM_JSON.test(line),
         )
       )
         return undefined;

@@ -182,3 +182,14 @@ test('a map that is cut, filtered or disputed proves no absence', async () => {
   const cut = await readQuietly({policy, endpoints: rest['cilium-endpoint-list.txt']});
   assert.equal(cut.cilium.policies.get(1035).whole, false);
 });
+
+test('JSON that is cut is told as such, and a remark behind a label changes nothing', async () => {
+  const files = recorded('1.17');
+  for (const name of ['lb-list', 'ipcache-list', 'ct-list', 'policy-get']) {
+    const {told} = await read({'ip-addr': files['ip-addr.txt'], cut: files[`cilium-bpf-${name}.json`].slice(0, 900)});
+    assert.match(told.join(), /^node1\/cut:1: this JSON is cut or damaged/);
+  }
+  const list = files['cilium-endpoint-list.txt'];
+  const remarked = list.replace('k8s:io.kubernetes.pod.namespace=default', '$&  <-- this one');
+  assert.deepEqual(plain((await readQuietly({remarked})).cilium), plain((await readQuietly({list})).cilium));
+});

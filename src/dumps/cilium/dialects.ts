@@ -9,6 +9,10 @@ import {egressList, metricsList, nodeList, otherReports} from './reports.ts';
 import {serviceList} from './services.ts';
 import {config, status} from './settings.ts';
 
+/** Matches a line of the agent's JSON, by which that is known even if it is cut. */
+export const CILIUM_JSON =
+  /"(?:EndpointID|NextHeader|frontend-address|endpointSelector|kube-proxy-replacement|security-relevant)"|"identity=\d|"\S+ \(\d+\) \(\d+\)/;
+
 /** In the order of reading: the counts of --frontends go into the plain list. */
 export const CILIUM_DIALECTS: readonly Dialect[] = [
   ...[status, config, lbList, lbFrontends, lbById, lbSourceRanges, serviceList, ctList, natList],

@@ -13,10 +13,10 @@ import {
   doubting,
   filling,
   LABEL,
+  LABEL_DETAIL,
   LABEL_LINE,
   listing,
   mapJson,
-  numberAfter,
   parseEnd,
 } from './table.ts';
 
@@ -27,7 +27,7 @@ export function endpointOf({endpoints}: CiliumState, id: number, place: Place): 
 }
 
 const MAP_HEADER = /^IP ADDRESS\s+LOCAL ENDPOINT INFO/;
-const MAP_ROW = /^(\[?[\da-f:.]+]?:\d+)\s+(?:\(localhost\)|id=(\d+)\s+(?:sec_id=(\d+)\s+)?flags=\w+ ifindex=\d+\s)/;
+const MAP_ROW = /^(\[?[\da-f:.]+]?:\d+)\s+(?:\(localhost\)|id=(\d+)\s+(?:sec_id=(\d+)\s+)?flags=\w+\s+ifindex=(\d+)\s)/;
 
 export const endpointMap = listing({
   name: 'cilium-dbg bpf endpoint list',
@@ -41,12 +41,12 @@ export const endpointMap = listing({
     const tableAt = filling(node, 'localAddresses', source);
     return (line, place) => {
       const {all} = tableAt(place);
-      const [, key = '', id, identity] = MAP_ROW.exec(line) ?? [];
+      const [, key = '', id, identity, ifindex] = MAP_ROW.exec(line) ?? [];
       const address = parseEnd(key)?.address;
       if (!address) return MAP_HEADER.test(line);
-      const [mac, nodeMac] = [/ mac=(\S+)/, /nodemac=(\S+)/].map(pattern => parseMac(pattern.exec(line)?.[1]));
+      const [mac, nodeMac] = [/\smac=(\S+)/, /nodemac=(\S+)/].map(pattern => parseMac(pattern.exec(line)?.[1]));
       const details = {id: Number(id), identity: Number(identity) || undefined, mac, nodeMac};
-      all.push(id ? {address, ...details, ifindex: numberAfter(line, ' ifindex'), place} : {address, place});
+      all.push(id ? {address, ...details, ifindex: Number(ifindex), place} : {address, place});
       return true;
     };
   },
@@ -82,9 +82,9 @@ export const endpointList = listing({
   name: 'cilium-dbg endpoint list',
   header: HEADER,
   rows: [ROW, /ENFORCEMENT\s+ENFORCEMENT/],
-  details: LABEL_LINE,
+  details: LABEL_DETAIL,
   printedBy: agentCommand('endpoint'),
-  remnant: /^\d+\s+(?:En|Dis)/,
+  remnant: /^\d+\s+(?:En|Dis)|^\S*=/,
   json: {
     header: 'ENDPOINT   POLICY (ingress)',
     claims: ({id, status}) => typeof id === 'number' && 'networking' in objectOf(status),
@@ -92,6 +92,7 @@ export const endpointList = listing({
   },
   doubt({cilium}) {
     if (cilium) cilium.endpointsKnown = false;
+    for (const endpoint of cilium?.endpoints.values() ?? []) endpoint.labels = undefined;
   },
   open(node, {partial, filtered, command, place: start}) {
     const cilium = ciliumOf(node, start);
@@ -129,7 +130,7 @@ export const identityList = listing({
   name: 'cilium-dbg identity list',
   header: IDENTITY_HEADER,
   rows: [IDENTITY],
-  details: LABEL_LINE,
+  details: LABEL_DETAIL,
   printedBy: agentCommand('identity'),
   json: {
     header: 'ID   LABELS',

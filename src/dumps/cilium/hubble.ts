@@ -8,7 +8,7 @@ import type {CiliumEvent, EventEnd} from '../../model/cilium/state.ts';
 import {type Json, objectOf, portOf, textOf} from '../json.ts';
 import {socketKind} from './monitor.ts';
 
-const TIME = String.raw`(?:[A-Z][a-z]{2} +\d+ |\d{4}-\d\d-\d\dT)\d\d:\d\d:[\d.]+(?:Z|[+-][\d:]+)?`;
+const TIME = String.raw`(?:[A-Z][a-z]{2}\s+\d+ |\d{4}-\d\d-\d\dT)\d\d:\d\d:[\d.]+(?:Z|[+-][\d:]+)?`;
 const END = String.raw`(\S+)(?: \((?:ID:)?([\w-]+)\))?`;
 const VERDICTS = 'FORWARDED|DROPPED|ALLOWED|DENIED|AUDITED|AUDIT|REDIRECTED|TRACED|TRANSLATED|ERROR';
 export const FLOW_LINE = new RegExp(

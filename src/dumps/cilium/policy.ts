@@ -7,7 +7,7 @@ import {type Dialect, dialect, startsWithAny} from '../dialect.ts';
 import {type Json, objectOf, objectsOf, type PrintedLine} from '../json.ts';
 import {isAgentPolicy, readAgentPolicy} from '../kube/cilium-policy.ts';
 import {wordsOf} from '../words.ts';
-import {agentCommand, ciliumOf, GRAMMAR, LABEL, LABEL_LINE, swapped, tableFor} from './table.ts';
+import {agentCommand, ciliumOf, GRAMMAR, LABEL, LABEL_DETAIL, LABEL_LINE, swapped, tableFor} from './table.ts';
 
 const OWNER = /^(?:Endpoint ID: |(?:Path: )?\/\S*\/cilium_policy_(?:v\d+_)?(?:reserved_)?)(\d+):?$/;
 const HEADER = /^POLICY\s+DIRECTION\s+(IDENTITY|LABELS)/;
@@ -54,8 +54,8 @@ function printRow({Key, Flags, ProxyPortNetwork = 0, AuthRequirement, AuthType, 
   // The top bit only says that the kind was asked for by name.
   const auth = ['disabled', 'spire'][Number(AuthRequirement ?? AuthType ?? 0) & 0x7f] ?? 'other';
   const columns = [
-    ...[Number(Flags) & 1 ? 'Deny' : 'Allow', TrafficDirection ? 'Egress' : 'Ingress', Identity],
-    ...[Nexthdr ? `${port}-${last}/${Nexthdr}` : 'ANY', swapped(ProxyPortNetwork), auth],
+    ...[Number(Flags) & 1 ? 'Deny' : 'Allow', Number(TrafficDirection) ? 'Egress' : 'Ingress', Identity],
+    ...[Number(Nexthdr) ? `${port}-${last}/${Nexthdr}` : 'ANY', swapped(ProxyPortNetwork), auth],
     ...['-', Number(Packets) < UNCOUNTED ? Packets : '-', prefix],
   ];
   return {text: columns.join('   '), at: '"Key":'};
@@ -64,7 +64,7 @@ function printRow({Key, Flags, ProxyPortNetwork = 0, AuthRequirement, AuthType, 
 export const policyMaps = dialect({
   name: 'cilium-dbg bpf policy get',
   claims: startsWithAny(ROW, OWNER, HEADER, REMARK),
-  details: LABEL_LINE,
+  details: LABEL_DETAIL,
   printedBy: agentCommand('bpf policy'),
   remnant: /^(?:Allow|Deny)\s+[IE]|^Endpoint ID/,
   grammar: GRAMMAR,

@@ -18,6 +18,7 @@ export const agentCommand = (words: string): RegExp => new RegExp(`^cilium(?:-db
 
 /** `k8s:app=web`, alone on its line below a row. */
 export const LABEL = String.raw`[a-z][a-z\d-]*:[^\s:/]\S*`;
+export const LABEL_DETAIL = new RegExp(String.raw`^\s*${LABEL}(?:\s+[<#(]|\s*$)`);
 export const LABEL_LINE = new RegExp(String.raw`^\s*${LABEL}\s*$`);
 
 /** Rows are read from their start, so a remark behind one does no harm, while parentheses and arrows are the tool's. */
@@ -115,8 +116,7 @@ export function mapJson(header: string, row: RegExp): Dialect['json'] {
   return {
     header,
     claims(item) {
-      for (const key in item) return Array.isArray(item[key]) && row.test(`${key}   ${item[key][0]}`);
-      return false;
+      return Object.keys(item).some(key => Array.isArray(item[key]) && row.test(`${key}   ${item[key][0]}`));
     },
     print: item =>
       Object.keys(item)

@@ -64,7 +64,7 @@ export const SWITCH_SENTENCES: Sentences = {
     return `Nothing shows ${what} on ${node}, so Open vSwitch may drop, rewrite or divert the packet; ${source} would tell.`;
   },
   'some-flows': ({bridge, place, table}, node) =>
-    `${place.file} ${table === undefined ? 'shows only some flows' : `ends before table ${table}`} of ${bridge} on ${node}, and no other flow is taken to match.`,
+    `${place.file} ${table === undefined ? 'shows only some flows' : `shows nothing of table ${table}`} of ${bridge} on ${node}, and no other flow is taken to match.`,
   'bridge-of-flows': ({bridge, place, clue}) =>
     `The flows in ${place.file} are taken to be those of ${bridge}, by ${CLUES[clue]}.`,
   'flow-matches': ({place, text}, _, not) =>

@@ -34,7 +34,7 @@ export type SwitchPremises = {
     bridge?: string;
     port?: string;
   };
-  /** The dump shows only some flows, or ends before this table. */
+  /** The dump shows only some flows, or seems to be cut off short of this table. */
   'some-flows': {bridge: string; place: Place; table?: TableId};
   'bridge-of-flows': {bridge: string; place: Place; clue: BridgeClue};
   /** A flow tests what is not modelled, or what nothing shows of the packet. */

@@ -76,8 +76,9 @@ function answerOf(reply: ControllerReply, {protocol, dst}: Header): string {
 }
 
 /** The dump was cut short, or is of some flows only, so that a miss proves nothing. */
-function isBeyondDump({flows, flowDump}: OvsBridge, {table}: Lookup): boolean {
-  return !flowDump?.isWhole || (flows.length > 0 && !flows.some(flow => flow.table === table || flow.table > table));
+function isBeyondDump({flows, flowDump}: OvsBridge, {table, how}: Lookup): boolean {
+  const isShown = flows.some(flow => flow.table === table || (how !== 'entry' && flow.table > table));
+  return !flowDump?.isWhole || (flows.length > 0 && !isShown);
 }
 
 export function dropAt(run: Run, end: FlowEvent<'drop' | 'controller'>, verdict: Lookup): void {

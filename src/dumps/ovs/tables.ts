@@ -26,6 +26,10 @@ function chosenOf(all: readonly Placed[], bridge: OvsBridge): {chosen: Placed[];
   return whole.length > 0 ? {chosen: whole.slice(0, 1), rivals: whole.slice(1)} : {chosen: [...all], rivals: []};
 }
 
+/** What is left of it would pass for a flow of table 0 with a high priority. */
+const isHeadless = ({lines: [first, second]}: Listing, text: string): boolean =>
+  text === first.text && !text.includes('duration=') && !!second?.text.includes('duration=');
+
 function parsed<Item extends object>(
   chosen: readonly Placed[],
   parse: (text: string, place: Place) => Item | string | undefined,
@@ -34,7 +38,7 @@ function parsed<Item extends object>(
   const items: Item[] = [];
   for (const {listing} of chosen)
     for (const {text, place} of listing.lines) {
-      const item = HEADER.test(text) ? null : parse(text, place);
+      const item = HEADER.test(text) ? null : isHeadless(listing, text) ? 'its start is cut off' : parse(text, place);
       if (item && typeof item === 'object') items.push(item);
       if (typeof item === 'object') continue;
       problems.skip(place, item ?? 'not understood as a flow or group');

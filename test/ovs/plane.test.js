@@ -1,0 +1,127 @@
+// Small switches, written by hand, for what the recordings do not have.
+import assert from 'node:assert/strict';
+import {test} from 'node:test';
+import {trace} from '../../src/index.ts';
+import {saved} from '../diff/states.js';
+
+const device = (index, name, last, more, address) =>
+  `${index}: ${name}: <BROADCAST,UP,LOWER_UP> mtu 1500 ${more}state UP\n    link/ether 02:00:00:00:00:0${last} brd ff:ff:ff:ff:ff:ff\n${address ? `    inet ${address} scope global ${name}\n` : ''}`;
+const guest = (name, number) =>
+  `name : ${name}\nofport : ${number}\nexternal_ids : {attached_mac="02:00:00:00:01:0${number}", ip_addresses="10.0.0.${number}/24"}\n\n`;
+const port = (name, setting = '', type = '') =>
+  `        Port ${name}\n${setting}            Interface ${name}\n${type}`;
+
+/** The pods 10.0.0.2 and 10.0.0.3 are behind the ports 2 and 3, and the host is 10.0.0.1, behind port 1. */
+async function traced(flows, query, {files = {}, tags = []} = {}) {
+  const tag = index => (tags[index] ? `            tag: ${tags[index]}\n` : '');
+  const folder = saved({
+    'node1/ip-addr.txt': [
+      '1: lo: <LOOPBACK,UP,LOWER_UP> mtu 65536 state UNKNOWN\n    inet 127.0.0.1/8 scope host lo\n',
+      device(2, 'eth0', 9, '', '192.0.2.1/24'),
+      device(3, 'gw0', 1, '', '10.0.0.1/24'),
+      device(4, 'one', 2, 'master ovs-system '),
+      device(5, 'two', 3, 'master ovs-system '),
+    ].join(''),
+    'node1/ip-route.txt':
+      'default via 192.0.2.254 dev eth0\n10.0.0.0/24 dev gw0 scope link src 10.0.0.1\n192.0.2.0/24 dev eth0 scope link src 192.0.2.1\n',
+    'node1/show.txt': `    Bridge br0\n${port('gw0', '', '                type: internal\n')}${port('one', tag(0))}${port('two', tag(1))}`,
+    'node1/interfaces.txt': `name : gw0\nofport : 1\nexternal_ids : {}\n\n${guest('one', 2)}${guest('two', 3)}`,
+    'node1/flows-br0.txt': `${flows.join('\n')}\n`,
+    ...files,
+  });
+  const {branches, warnings} = await trace([folder], {from: '10.0.0.2:4000', to: '10.0.0.3:80', ...query});
+  assert.deepEqual(warnings, []);
+  const [{translations, findings, assumptions, request}] = branches;
+  return {
+    nats: translations.map(({kind, to, rule}) => `${kind} ${to} ${rule.line}`),
+    fault: findings.find(({severity}) => severity === 'fault'),
+    assumed: assumptions.join(' '),
+    last: request.findLast(({kind}) => kind === 'interface').text.split(' ')[0],
+  };
+}
+
+const DELIVERY = [1, 2, 3].map(
+  n => `table=9, ip,nw_dst=10.0.0.${n} actions=set_field:02:00:00:00:0${n === 1 ? 0 : 1}:0${n}->eth_dst,output:${n}`,
+);
+const iptables = (table, ...rules) => ({
+  'node1/iptables.txt': `*${table}\n${(table === 'nat' ? ['PREROUTING', 'INPUT', 'OUTPUT', 'POSTROUTING'] : ['INPUT', 'FORWARD', 'OUTPUT']).map(chain => `:${chain} ACCEPT [0:0]\n`).join('')}${rules.join('\n')}\nCOMMIT\n`,
+});
+
+test("the host's rules see only what leaves by an internal port", async () => {
+  const files = iptables('filter', '-A FORWARD -j DROP', '-A INPUT -j DROP');
+  const between = await traced(['actions=NORMAL'], {}, {files});
+  assert.deepEqual([between.fault, between.last], [undefined, 'two']);
+  const {fault} = await traced(['actions=NORMAL'], {to: '10.0.0.1:80'}, {files});
+  assert.deepEqual([fault.code, fault.evidence[0].line], ['rule-drop', 6]);
+});
+
+test('NORMAL keeps VLANs apart', async () => {
+  assert.equal((await traced(['actions=NORMAL'], {}, {tags: [5, 5]})).last, 'two');
+  assert.notEqual((await traced(['actions=NORMAL'], {}, {tags: [5, 6]})).last, 'two');
+});
+
+test('the host and the switch may each translate the destination, and both undo it', async () => {
+  const flows = [
+    'ip actions=ct(table=1,zone=5,nat)',
+    'table=1, priority=2,ct_state=+new+trk,tcp,nw_dst=10.0.0.99 actions=ct(commit,table=9,zone=5,nat(dst=10.0.0.3:8080))',
+    'table=1, priority=1,ct_state=+est+trk,ip actions=set_field:02:00:00:00:00:01->eth_dst,output:1',
+    ...DELIVERY,
+  ];
+  const files = iptables('nat', '-A PREROUTING -p tcp -m tcp --dport 30080 -j DNAT --to-destination 10.0.0.99:80');
+  const {nats, fault} = await traced(flows, {from: '192.0.2.7:4000', to: '192.0.2.1:30080'}, {files});
+  assert.deepEqual([nats, fault], [['DNAT 10.0.0.99:80 6', 'DNAT 10.0.0.3:8080 2'], undefined]);
+});
+
+test('a flow that sets an address is a translation, and its answer needs a flow of its own', async () => {
+  const there = 'priority=2,ip,nw_dst=10.9.9.9 actions=set_field:10.0.0.3->ip_dst,resubmit(,9)';
+  const back = 'priority=2,ip,nw_src=10.0.0.3 actions=set_field:10.9.9.9->ip_src,resubmit(,9)';
+  const rest = ['priority=1 actions=resubmit(,9)', ...DELIVERY];
+  const both = await traced([there, back, ...rest], {to: '10.9.9.9:80'});
+  assert.deepEqual([both.nats, both.fault], [['DNAT 10.0.0.3:80 1'], undefined]);
+  assert.equal((await traced([there, ...rest], {to: '10.9.9.9:80'})).fault.code, 'reply-not-translated');
+});
+
+test('the answer is invalid in a zone where the request was not committed', async () => {
+  const flows = commit => [
+    'ip actions=ct(table=1,zone=5)',
+    'table=1, priority=3,ct_state=+inv+trk actions=drop',
+    `table=1, priority=2,ip actions=${commit}resubmit(,9)`,
+    ...DELIVERY,
+  ];
+  assert.equal((await traced(flows('ct(commit,zone=5),'))).fault, undefined);
+  assert.equal((await traced(flows('ct(commit,zone=6),'))).fault.evidence[0].line, 2);
+});
+
+test("a mirror's NAT is not the packet's", async () => {
+  const flows = [
+    'ip actions=clone(ct(commit,table=1,zone=5,nat(dst=10.7.7.7))),resubmit(,9)',
+    'table=1, actions=drop',
+    ...DELIVERY,
+  ];
+  const {nats, last} = await traced(flows);
+  assert.deepEqual([nats, last], [[], 'two']);
+});
+
+test('what the dumps cannot follow is said, and is no fault', async () => {
+  const cases = [
+    [['ip actions=group:1'], /groups of br0/],
+    [['ip actions=resubmit(,40)'], /shows nothing of table 40/],
+    [['ip actions=CONTROLLER:65535'], /gives the packet to the controller/],
+    [
+      [
+        'tcp actions=set_field:10.0.0.3->ip_src,set_field:10.0.0.2->ip_dst,set_field:80->tcp_src,set_field:4000->tcp_dst,IN_PORT',
+      ],
+      /answer the packet themselves/,
+    ],
+  ];
+  for (const [flows, said] of cases) {
+    const {fault, assumed} = await traced(flows);
+    assert.equal(fault, undefined);
+    assert.match(assumed, said);
+  }
+});
+
+test('a packet that goes round between the host and the switch ends by its TTL', async () => {
+  const {fault} = await traced(['ip actions=set_field:02:00:00:00:00:01->eth_dst,set_field:0->in_port,output:1']);
+  assert.equal(fault.code, 'ttl-exceeded');
+});

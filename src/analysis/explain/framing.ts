@@ -30,7 +30,8 @@ export function withFraming(
 ): Arrival {
   const state = traffic.topology.stateOf(node);
   if (!readsFrames(state) || arrival.interface === null) return arrival;
-  const entering = first?.direction !== 'out' && first?.point.interface === arrival.interface ? first : undefined;
+  const isAtEntrance = first?.point.interface === arrival.interface || (first?.point.mixed && !!first.tunnel);
+  const entering = isAtEntrance && first?.direction !== 'out' ? first : undefined;
   const wrapped = previous?.tunnel && traffic.topology.ownerOf(previous.tunnel.dst) === node ? previous : undefined;
   const isUnwrapped = entering && !entering.tunnel && !tunnelOf(state, entering.point.interface);
   const carrier = entering?.tunnel ? entering : wrapped;

@@ -3,7 +3,7 @@
 import {formatPlace} from '../../base/problem.ts';
 import {Icmp6Type, IcmpType, Proto} from '../../base/protocols.ts';
 import {macValue, VLAN_PRESENT} from '../../model/openflow/fields.ts';
-import type {Bits} from '../../model/openflow/flow.ts';
+import type {Action, Bits, Bucket} from '../../model/openflow/flow.ts';
 import type {OvsBridge, OvsPort} from '../../model/ovs.ts';
 import {draw, guess, leaveOpen, type Run, record, testsClientPort} from '../engine/run.ts';
 import {isReply} from '../netfilter/ct-view.ts';
@@ -56,6 +56,20 @@ function boundsOf({value, mask}: Bits, port: number): number[] {
   return size & (size - 1) ? [port, port + 1] : [Number(value), Number(value) + size];
 }
 
+/** Where captures show the backend, the buckets that name another need not be walked. A group may have thousands. */
+function wanted<Outcome>(
+  {options: {acceptsDestination}, inner}: Run,
+  outcomes: readonly Outcome[],
+): readonly Outcome[] {
+  if (!acceptsDestination || inner) return outcomes;
+  const isAnother = (action: Action): boolean => {
+    const {side, addresses: [first, last] = [], ports} = (action.kind === 'ct' && action.nat) || {};
+    return side === 'dst' && !!first && first === last && !acceptsDestination(first, ports?.[0] ?? null);
+  };
+  const kept = outcomes.filter(outcome => !(outcome as Partial<Bucket>).actions?.some(isAnother));
+  return kept.length > 0 ? kept : outcomes;
+}
+
 function passageOf(run: Run, zones: Zones, bridge: OvsBridge, port: OvsPort, packet: Packet): Passage | Lack {
   let lack: Lack | undefined;
   const passage = interpret(
@@ -64,7 +78,7 @@ function passageOf(run: Run, zones: Zones, bridge: OvsBridge, port: OvsPort, pac
       bridges: [...(run.node.ovs?.bridges.values() ?? [])],
       conntrack: zones.track,
       normal: normalOf(run.node),
-      draw: (outcomes, share) => (lack ? outcomes[0] : draw(run, outcomes, share)),
+      draw: (outcomes, share) => (lack ? outcomes[0] : draw(run, wanted(run, outcomes), share)),
       holds(match) {
         lack ??= lackIn(match);
         const [{place}, text] = [match.flow, match.tests.map(test => test.text).join()];

@@ -86,7 +86,7 @@ const OPEN_VSWITCH: Agent = {
   lenders: ['ovs-daemons', 'openvswitch', 'antrea-ovs', 'ovn-controller', 'ovnkube-controller', 'ovnkube-node', 'sdn'],
   probe: `ovs-vsctl ${TIMEOUT} list-br`,
   commands: [
-    {file: 'ovs-dpctl-dump-conntrack.txt', command: `ovs-appctl ${TIMEOUT} dpctl/dump-conntrack`, mayFail: true},
+    {file: 'ovs-dpctl-dump-conntrack.txt', command: `ovs-appctl ${TIMEOUT} dpctl/dump-conntrack`},
     {file: 'ovs-vsctl-show.txt', command: `ovs-vsctl ${TIMEOUT} show`, secret: TUNNEL_KEY},
     {file: 'ovs-vsctl-list-interface.txt', command: `ovs-vsctl ${TIMEOUT} list Interface`, secret: TUNNEL_KEY},
     ...['dump-flows', 'dump-groups', 'dump-tlv-map', 'show'].map(what => ({

@@ -1,5 +1,5 @@
 import type {Problem} from '../base/problem.ts';
-import type {Cluster} from '../model/cluster.ts';
+import type {Cluster, KubeObjects} from '../model/cluster.ts';
 import type {NodeState} from '../model/node.ts';
 import {joinNamespaces} from '../model/topology/join.ts';
 import {joinCilium} from './cilium/join.ts';
@@ -16,9 +16,13 @@ import {readRuleset} from './rules/ruleset.ts';
 import {splitDumps} from './split.ts';
 
 /** Fills an empty node from the output of commands, in any dialects. The list of problems grows as lazy parts are used. */
-export function readDumps(node: NodeState, excerpts: readonly Excerpt[]): readonly Problem[] {
+export function readDumps(
+  node: NodeState,
+  excerpts: readonly Excerpt[],
+  objects: KubeObjects = {pods: [], services: [], nodes: []},
+): readonly Problem[] {
   const problems = new ProblemList();
-  const cluster = {nodes: new Map([[node.name, node]]), objects: {pods: [], services: [], nodes: []}};
+  const cluster = {nodes: new Map([[node.name, node]]), objects};
   const dumps = excerpts.flatMap(excerpt => splitDumps(excerpt, problems));
   readCluster(cluster, new Map([[node, dumps]]), problems);
   shareOvn([node], dumps);

@@ -134,7 +134,7 @@ export class NodeWatch {
       lines.set(file, all);
       return splitSections(file, all).map(({excerpt}) => excerpt);
     });
-    for (const problem of readDumps(state, excerpts)) this.settings.warn(formatProblem(problem));
+    for (const problem of readDumps(state, excerpts, this.objects.objects)) this.settings.warn(formatProblem(problem));
     markUnread(state, failures);
     return state;
   }

@@ -64,7 +64,7 @@ const gapWords = ({family, name}: Particulars): Record<Gap, [what: string, needs
   ],
   'lb map': ["Services against Cilium's lb map", `${AGENT_DUMPS.lb[0]}, whole`],
   ipcache: ["Cilium's ipcache", `${AGENT_DUMPS.ipcache[0]}, whole`],
-  'cilium endpoints': ["the ipcaches against the node's own pods", AGENT_DUMPS.endpoints[0]],
+  'cilium endpoints': ["the ipcaches against the node's own pods", '`cilium-dbg endpoint list`'],
   diverted: ['Services that a local redirect or an L7 proxy takes over', 'a look at that policy or proxy'],
   filters: ['rules that drop packets or hide other rules', '`iptables-save` or `nft list ruleset`, whole'],
   'unread rules': [`the IPv${family} rules in ${name}`, 'its tool on the node, since no dump shows them'],

@@ -70,6 +70,23 @@ test('a ping is admitted by its type, across namespaces by a label of Cilium', a
   ]);
 });
 
+test("a range that holds an outside client is of no use behind a node port's SNAT, and a note says so", async () => {
+  const spec = {podSelector: {}, ingress: [{from: [{ipBlock: {cidr: '192.168.0.200/32'}}]}]};
+  const policy = {
+    apiVersion: 'networking.k8s.io/v1',
+    kind: 'NetworkPolicy',
+    metadata: {name: 'office', namespace: 'default'},
+    spec,
+  };
+  const {findings} = (await connectionsIn(sample([objects(items => [...items, policy])])))(57018);
+  assert.deepEqual(
+    findings.map(({code}) => code),
+    ['policy-drop', 'unwanted-masquerade'],
+  );
+  assert.match(findings[1].fix, /externalTrafficPolicy: Local/);
+  assert.equal(from(57018).findings.length, 1);
+});
+
 const NO_POLICIES = objects(items => items.filter(({kind}) => !kind.endsWith('Policy')));
 const toVault = async paths => (await traced(paths, 'client', '10.244.78.122:8080')).findings[0].message;
 
@@ -120,6 +137,13 @@ const firstOf = async paths => (await connectionsIn(paths))(49518).findings[0];
 test("the monitor's line is cited beside the map", async () => {
   const {evidence} = await firstOf(sample([], monitored('Policy denied')));
   assert.deepEqual(evidence.slice(0, 2).map(cited), ['node2/cilium-bpf-policy-get-n.txt:1', 'node2/monitor.txt:1']);
+});
+
+test("a line of Hubble's relay is of the node that dropped it, wherever it was saved", async () => {
+  const line =
+    'Jan  2 11:40:48.495: default/locked:54392 (ID:1044) <> default/near:8080 (ID:13183) Policy denied DROPPED (TCP Flags: SYN)\n';
+  const [{code, node, evidence}] = (await connectionsIn(sample([], {'node2/hubble.txt': line})))(54392).findings;
+  assert.deepEqual([code, node, cited(evidence[1])], ['policy-drop', 'node1', 'node2/hubble.txt:1']);
 });
 
 test('the monitor alone proves a drop, and the objects alone make it likely', async () => {

@@ -7,16 +7,30 @@ import type {Sighting} from '../../correlate/sighting.ts';
 import type {CiliumEvent, EventEnd} from '../../model/cilium/state.ts';
 import {objectName} from '../../model/cluster.ts';
 import type {Topology} from '../../model/topology/topology.ts';
+import {kubeNodeNames} from '../check/readings.ts';
 import type {Failure} from './connection.ts';
 
-export type SeenDrop = {readonly node: string; readonly event: CiliumEvent};
+export type SeenDrop = {
+  readonly node: string;
+  readonly event: CiliumEvent;
+  readonly direction?: CiliumEvent['direction'];
+};
 
-const NEARBY = 20;
+const flowOf = ({src, dst}: CiliumEvent): string => `${src.address ?? src.name} ${src.port} ${dst.port}`;
 
+/** The line of a drop does not say in which direction. That of the policy's verdict, before it, does. */
 export const dropsIn = memo(({cluster}: Topology): SeenDrop[] =>
-  [...cluster.nodes.values()].flatMap(({name: node, cilium}) =>
-    (cilium?.events ?? []).flatMap(event => (event.kind === 'drop' ? {node, event} : [])),
-  ),
+  [...cluster.nodes.values()].flatMap(({name, cilium}) => {
+    const directions = new Map<string, CiliumEvent['direction']>();
+    return (cilium?.events ?? []).flatMap(event => {
+      if (event.kind === 'verdict') directions.set(flowOf(event), event.direction);
+      if (event.kind !== 'drop') return [];
+      // Hubble puts the cluster's name before the node's.
+      const named = event.node?.replace(/.*\//, '');
+      const node = named && (kubeNodeNames(cluster).has(named) || cluster.nodes.has(named)) ? named : name;
+      return {node, event, direction: event.direction ?? directions.get(flowOf(event))};
+    });
+  }),
 );
 
 const dropsByPort = memo((topology: Topology) => groupBy(dropsIn(topology), ({event}) => event.src.port ?? null));
@@ -40,23 +54,18 @@ export function dropsOf(topology: Topology, protocol: number, forms: readonly En
   return [...new Set(found)];
 }
 
-/** The line of a drop does not say in which direction. That of the policy's verdict, just before it, does. */
-export function directionOf(topology: Topology, {node, event}: SeenDrop): CiliumEvent['direction'] {
-  const events = topology.stateOf(node).cilium?.events ?? [];
-  const at = events.indexOf(event);
-  const isItsVerdict = ({kind, src, dst}: CiliumEvent): boolean =>
-    kind === 'verdict' &&
-    src.port === event.src.port &&
-    dst.port === event.dst.port &&
-    src.address === event.src.address;
-  return event.direction ?? events.slice(Math.max(0, at - NEARBY), at).findLast(isItsVerdict)?.direction;
-}
-
 /** A drop in a node that the packet is seen to have left is that of another try. */
-export function dropOfFailure(topology: Topology, {replay, last}: Failure): SeenDrop | undefined {
+export function dropOfFailure(topology: Topology, {replay, last, fate}: Failure): SeenDrop | undefined {
   if (dropsIn(topology).length === 0) return undefined;
   const passed = new Set(replay.hops.map(({point}: Sighting) => point.node));
   if (last.direction !== 'out' || !last.tunnel) passed.delete(last.point.node);
   const forms = [...replay.hops, ...replay.visits.map(({after}) => after)];
-  return dropsOf(topology, last.protocol, forms).find(({node}) => !passed.has(node));
+  // Hubble's relay gives the flows of all nodes, and its text names none.
+  const placed = (seen: SeenDrop): SeenDrop =>
+    seen.event.from === 'hubble' && !seen.event.node
+      ? {...seen, node: fate.kind === 'lost' ? fate.absent.node : fate.visit.node}
+      : seen;
+  return dropsOf(topology, last.protocol, forms)
+    .map(placed)
+    .find(({node}) => !passed.has(node));
 }

@@ -4,6 +4,7 @@ import {familyOf} from '../../base/address.ts';
 import {groupBy} from '../../base/maps.ts';
 import type {Place} from '../../base/problem.ts';
 import {listOf} from '../../base/words.ts';
+import type {Drop} from '../../dataplane/drops.ts';
 import type {Header} from '../../dataplane/walk.ts';
 import {labelsOf} from '../../model/cilium/identities.ts';
 import {modeOf} from '../../model/cilium/mode.ts';
@@ -144,4 +145,16 @@ export function inPolicyTerms(denial: Denial): PolicyTerms {
     ? `No policy in the input selects the pod; ${SHOW_POLICIES} would show which does.`
     : `${sh`cilium-dbg identity list`} would show the labels, and with them which policies select the pod.`;
   return {because, more, fix};
+}
+
+/** A policy would have let an outside client in, had the packet still come from its address. */
+export function admitsByRange(topology: Topology, node: string, drop: Drop<'cilium-policy'>, address: string): boolean {
+  const {direction, endpoint, row, packet} = drop;
+  const labels = labelsOf(topology.cluster, node, endpoint.identity ?? 0) ?? endpoint.labels;
+  if (direction !== 'ingress' || row || !labels || topology.homeOf(address)) return false;
+  const server = {address: packet.dst, pod: topology.podAt(packet.dst)};
+  const call = {protocol: packet.protocol, port: packet.dport, client: {address}, server};
+  return !!rulesSelecting(topology.cluster, node, labelsOfIdentity(labels), direction)?.some(
+    rule => !rule.denies && namesPort(rule, call) && rule.peers.some(peer => blockHolds(peer, address)),
+  );
 }

@@ -1,4 +1,4 @@
-import {directionOf, dropOfFailure} from '../../analysis/explain/cilium-events.ts';
+import {dropOfFailure} from '../../analysis/explain/cilium-events.ts';
 import {formatEnd} from '../../base/address.ts';
 import {protocolName} from '../../base/protocols.ts';
 import type {Drop} from '../../dataplane/drops.ts';
@@ -75,8 +75,7 @@ export const policyDrop: Definition = {
     const isOwn = (address: string): boolean =>
       topology.podHomeOf(address) === node || !!(state.cilium && endpointAt(state.cilium, address));
     const direction =
-      directionOf(topology, seen) ??
-      (isOwn(ends.src) === isOwn(ends.dst) ? undefined : isOwn(ends.src) ? 'egress' : 'ingress');
+      seen.direction ?? (isOwn(ends.src) === isOwn(ends.dst) ? undefined : isOwn(ends.src) ? 'egress' : 'ingress');
     const maps =
       lackingMaps(state).length > 0 ? '' : 'The saved maps do not lead to that drop, so they may be of another moment.';
     const told = `${witnessName(event)} shows "${event.detail}".`;

@@ -38,7 +38,10 @@ export function* ipcacheDrift({topology, cluster, skip}: Inspection, node: NodeS
   const {cilium} = node;
   if (!cilium?.ipcache?.whole) skip('ipcache', node);
   if (!cilium?.ipcache) return;
-  if (!cilium.endpointsKnown) skip('cilium endpoints', node);
+  const lacksIdentity = [...cilium.endpoints.values()].some(
+    ({identity, addresses}) => !identity && addresses.length > 0,
+  );
+  if (!cilium.endpointsKnown || lacksIdentity) skip('cilium endpoints', node);
   const {all, whole} = cilium.ipcache;
   const families = new Set(all.filter(isOneAddress).map(({prefix}) => familyOf(prefix.address)));
   const isTunnelled = ['vxlan', 'geneve'].includes(modeOf(cilium).routing?.value ?? '');

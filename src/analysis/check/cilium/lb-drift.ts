@@ -67,6 +67,7 @@ function wantedBy(inspection: Inspection, node: NodeState, frontend: Frontend, r
   const view: Frontend = row.internal ? {...frontend, as: 'ClusterIP'} : frontend;
   const proxy = proxyOn(cluster, node.name);
   const usual = endpointsUsed(view, proxy)?.endpoints ?? [];
+  if (fits(setOf(backendsIn(row)), {endpoints: usual})) return {needed: usual, allowed: usual};
   const readings = otherReadings(cluster, view, proxy).filter(
     each => !('habit' in each && each.habit === 'internal policy'),
   );

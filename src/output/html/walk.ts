@@ -7,6 +7,8 @@ import {html, type Markup} from './markup.ts';
 
 /** Of a run of rules that did not match; a large cluster has thousands in a row. */
 const MISSES_SHOWN = 20;
+/** Each of these did match, and a way through OVN has up to about 200. */
+const LOOKUPS_SHOWN = 300;
 
 function stepRow(row: WalkRow, citations: Citations): Markup {
   const {kind, text, because, depth, place} = row;
@@ -16,9 +18,10 @@ function stepRow(row: WalkRow, citations: Citations): Markup {
 }
 
 function folded(fold: Fold, citations: Citations): Markup {
-  const more = fold.rows.length - MISSES_SHOWN;
+  const shown = fold.rows.some(({step}) => step?.kind === 'lookup') ? LOOKUPS_SHOWN : MISSES_SHOWN;
+  const more = fold.rows.length - shown;
   return html`<details><summary class="dim">${foldText(fold)}</summary>
-${fold.rows.slice(0, MISSES_SHOWN).map(row => stepRow(row, citations))}${more > 0 && html`<p class="dim">and ${more} more</p>`}</details>`;
+${fold.rows.slice(0, shown).map(row => stepRow(row, citations))}${more > 0 && html`<p class="dim">and ${more} more</p>`}</details>`;
 }
 
 /** A packet's way through a node's rules, folded. */

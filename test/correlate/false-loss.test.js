@@ -108,6 +108,20 @@ test('a capture that names no interfaces shows a loss that is mended within one 
   }
 });
 
+test('a frame that such a capture missed does not make every whole packet after it look like two', async () => {
+  // Slow enough that the next device could be taken for a second sending.
+  const slow = time => 3 * time;
+  const network = new Network({wire: 20, clocks: {a: slow, b: slow}});
+  const taps = cooked(way(WEB6));
+  const flow = network.flow(taps);
+  flow.segment('client', SYN, 0, {taps: taps.slice(1)});
+  flow.segment('server', SYN | ACK);
+  flow.segment('client', ACK);
+  flow.talk(3).close();
+  const {losses = [], irregular} = await only(network);
+  assert.deepEqual([losses, irregular?.client?.resent ?? 0], [[], 0]);
+});
+
 test('duplicate ACKs that such a capture joins make no longer way, which the others would stop short of', async () => {
   const flow = quickFlow(cooked(way(WEB6)));
   flow.segment('client', ACK);

@@ -49,6 +49,8 @@ export class Sender {
   firstWay = 0;
   firstSightings = 0;
   mostSightings = 0;
+  /** The last such most that a second packet came to. */
+  usualSightings = 0;
   /** Its latest TCP timestamp, and when its latest data was last seen. */
   tick = 0;
   arrival = Number.NaN;

@@ -28,7 +28,8 @@ export class DeliveryWatch implements Analyser {
     }
     if (flags & Flag.Logged) return;
     const hasCopies = sightings > sender.firstSightings && this.countCopies(sender, packet);
-    if (!hasCopies && sightings > sender.mostSightings) keepLongest(sender, packet);
+    if (sightings === sender.mostSightings) sender.usualSightings = sightings;
+    else if (!hasCopies && sightings > sender.mostSightings) keepLongest(sender, packet);
 
     packet.waited = Math.max(0, packet.time - summary.moved) || 0;
     if (protocol === Proto.Tcp) followSegment(sender, peer, packet, summary.strays);

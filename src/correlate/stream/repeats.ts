@@ -41,9 +41,15 @@ function sendingsAt({ring, slot, kept}: Settled, seen: number, usual: Kept): num
 }
 
 /** The sender's packet that was seen most often. */
-export function longestOf({delivery, first}: Sender): Kept {
+function longestOf({delivery, first}: Sender): Kept {
   const longest = delivery?.longest.packet ?? NONE;
   return longest === NONE ? first : longest;
+}
+
+/** One packet alone is no measure, since a capture may have missed some of its frames. */
+function usualOf(sender: Sender): Kept {
+  if (sender.usualSightings === sender.mostSightings) return longestOf(sender);
+  return sender.usualSightings === sender.firstSightings ? sender.first : NONE;
 }
 
 export function passesOf(packet: Settled, sender: Sender, points: readonly Point[]): Passes {
@@ -51,7 +57,7 @@ export function passesOf(packet: Settled, sender: Sender, points: readonly Point
   const passes = {first: 1, last: 1, most: 1};
   for (let seen = slot; seen !== NONE; seen = ring.next(seen)) {
     const {mixed} = points[ring.column(seen, Col.Point)];
-    passes.last = mixed ? sendingsAt(packet, seen, longestOf(sender)) : copiesAt(packet, seen);
+    passes.last = mixed ? sendingsAt(packet, seen, usualOf(sender)) : copiesAt(packet, seen);
     if (seen === slot) passes.first = passes.last;
     passes.most = Math.max(passes.most, passes.last);
   }

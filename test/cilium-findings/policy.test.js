@@ -198,3 +198,26 @@ test('a frontend without a backend is told by what the Service has', async () =>
   const bare = sample([[/kubectl/, GONE]]);
   assert.match(await messageOf(bare, '192.168.0.200', '192.168.0.107:30083'), /^no-endpoints .*Local traffic policy/);
 });
+
+/** A pod's packets on its own device, as tcpdump prints them, on a node without maps. */
+const unmapped = async (lines, added) => {
+  const capture = {'node1/lxc936ab28103ec.txt': `${lines.join('\n')}\n`};
+  return (await connectionsIn(sample([NO_MAPS, [/pcap$/, GONE]], {...capture, ...added})))(40000).findings[0];
+};
+const syn = (second, to) =>
+  `10:00:0${second}.000000 IP 10.244.22.196.40000 > ${to}.80: Flags [S], seq 1, win 64240, length 0`;
+
+test("without maps, a record of the backend's drop is tied to a packet for the Service", async () => {
+  const monitor = {
+    'node1/monitor.txt': monitorDrop('Policy denied', '10.244.22.196:40000 -> 10.244.78.124:8080', '48830->5538'),
+  };
+  const {code, message} = await unmapped([syn(0, '10.96.0.47'), syn(1, '10.96.0.47')], monitor);
+  assert.equal(code, 'policy-drop');
+  assert.match(message, /to 10\.244\.78\.124:8080 at the egress of pod default\/client/);
+});
+
+test('without maps, a refusal for a Service without endpoints is likely that', async () => {
+  const error = '10:00:00.001000 IP 10.96.0.52 > 10.244.22.196: ICMP 10.96.0.52 tcp port 80 unreachable, length 68';
+  const {code, certainty} = await unmapped([syn(0, '10.96.0.52'), error]);
+  assert.deepEqual([code, certainty], ['no-endpoints', 'likely']);
+});

@@ -1,11 +1,12 @@
 // What Cilium's monitor or Hubble recorded of captured packets.
 
-import type {Ends} from '../../base/address.ts';
+import {type Ends, endsOf} from '../../base/address.ts';
 import {groupBy, memo} from '../../base/maps.ts';
 import {hasPorts} from '../../base/protocols.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
 import type {CiliumEvent, EventEnd} from '../../model/cilium/state.ts';
 import {objectName} from '../../model/cluster.ts';
+import {backendsOf} from '../../model/frontends.ts';
 import type {Topology} from '../../model/topology/topology.ts';
 import {kubeNodeNames} from '../check/readings.ts';
 import type {Failure} from './connection.ts';
@@ -59,7 +60,14 @@ export function dropOfFailure(topology: Topology, {replay, last, fate}: Failure)
   if (dropsIn(topology).length === 0) return undefined;
   const passed = new Set(replay.hops.map(({point}: Sighting) => point.node));
   if (last.direction !== 'out' || !last.tunnel) passed.delete(last.point.node);
-  const forms = [...replay.hops, ...replay.visits.map(({after}) => after)];
+  // A record has the backend, where a capture may have only the Service.
+  const frontend = topology.serviceAt(last.protocol, last);
+  const translated = (frontend ? backendsOf(frontend) : []).map(({address, port}) => ({
+    ...endsOf(last),
+    dst: address,
+    dport: port,
+  }));
+  const forms = [...replay.hops, ...replay.visits.map(({after}) => after), ...translated];
   // Hubble's relay gives the flows of all nodes, and its text names none.
   const placed = (seen: SeenDrop): SeenDrop =>
     seen.event.from === 'hubble' && !seen.event.node

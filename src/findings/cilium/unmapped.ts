@@ -1,13 +1,18 @@
 // A packet that ends on a node which runs Cilium, and whose maps the input lacks.
 
-import type {Failure} from '../../analysis/explain/connection.ts';
+import type {Connection, Failure} from '../../analysis/explain/connection.ts';
+import {formatEnd} from '../../base/address.ts';
+import {isIcmp} from '../../base/protocols.ts';
 import {listOf} from '../../base/words.ts';
+import {runsCilium} from '../../model/cilium/role.ts';
 import {objectName} from '../../model/cluster.ts';
+import {endpointsUsed} from '../../model/frontends.ts';
 import {admits, policiesSelecting} from '../../model/network-policy.ts';
 import {Facing, type Topology} from '../../model/topology/topology.ts';
+import {LOCAL_FIX, readyFix} from '../advice/backends.ts';
 import {packetName, pointName} from '../claims.ts';
 import type {Claim} from '../definition.ts';
-import {inAgent, lackingMaps, watchDrops} from './agent.ts';
+import {AGENT_DUMPS, inAgent, lackingMaps, watchDrops} from './agent.ts';
 
 /** Its last sighting is on the way into such a node, so the model's way on from there is only the kernel's. */
 export const endsUnmapped = (topology: Topology, {fate, last}: Failure): boolean =>
@@ -55,4 +60,22 @@ export function isolatedUnmapped(topology: Topology, failure: Failure): Claim | 
       };
   }
   return undefined;
+}
+
+/** Such a node answers with an ICMP error for a Service that the objects show to have no endpoint for it. */
+export function refusedUnmapped({topology, summary, original, refusal}: Connection): Claim | undefined {
+  const [sent] = refusal ?? [];
+  if (!sent || !isIcmp(sent.protocol) || sent.direction !== 'out' || sent.src !== original.dst) return undefined;
+  const state = topology.stateOf(sent.point.node);
+  const frontend = runsCilium(state) && !state.cilium?.lb ? topology.serviceAt(summary.protocol, original) : undefined;
+  const lacks = frontend && endpointsUsed(frontend, {node: state.name})?.lacks;
+  if (!frontend || !lacks) return undefined;
+  const lack = lacks === 'local' ? 'a Local traffic policy and no endpoint on this node' : 'no ready endpoint';
+  return {
+    node: state.name,
+    message: `Service ${objectName(frontend.service)} (${formatEnd(original, 'dst')}) has ${lack}, and ${state.name} refuses the packet.`,
+    restsOn: [{unless: `${AGENT_DUMPS.lb[0]} there would show whether Cilium does that.`}],
+    fix: lacks === 'local' ? LOCAL_FIX : readyFix(frontend.service),
+    evidence: [frontend.service.place],
+  };
 }

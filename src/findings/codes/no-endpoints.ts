@@ -12,6 +12,7 @@ import {vipAt} from '../../model/ovn/origin.ts';
 import type {Topology} from '../../model/topology/topology.ts';
 import {LOCAL_FIX, readyFix} from '../advice/backends.ts';
 import {noBackend, noBackendClause} from '../cilium/no-backend.ts';
+import {refusedUnmapped} from '../cilium/unmapped.ts';
 import {dropClaim, serviceDropped, serviceLabel} from '../claims.ts';
 import type {Claim, Definition} from '../definition.ts';
 import {writerOf} from '../switch/flow-words.ts';
@@ -102,9 +103,10 @@ export const noEndpoints: Definition = {
     return because('has no ready endpoint', readyFix(frontend?.service));
   },
 
-  ofFailure(_, connection) {
+  ofFailure({fate}, connection) {
     const {topology, opening, outcome} = connection;
-    if (outcome === 'refused') return byUnseenFlows(connection);
+    if (outcome === 'refused')
+      return byUnseenFlows(connection) || (fate.kind !== 'dropped' && refusedUnmapped(connection));
     return (
       outcome === 'lost' && opening.visits.map(({walk, agrees}) => agrees && fallback(topology, walk)).find(Boolean)
     );

@@ -1,5 +1,5 @@
 import {dropOfFailure} from '../../analysis/explain/cilium-events.ts';
-import {formatEnd} from '../../base/address.ts';
+import {familyOf, formatEnd} from '../../base/address.ts';
 import {protocolName} from '../../base/protocols.ts';
 import type {Drop} from '../../dataplane/drops.ts';
 import {endpointAt} from '../../model/cilium/lookup.ts';
@@ -71,7 +71,10 @@ export const policyDrop: Definition = {
     const {node, event} = seen;
     const state = topology.stateOf(node);
     const {last, fate, replay} = failure;
-    const ends = replay.visits.find(visit => visit.node === node)?.after ?? fate.visit.after;
+    const {after} = replay.visits.find(visit => visit.node === node) ?? fate.visit;
+    const backend = topology.cluster.objects.pods.find(pod => objectName(pod) === event.dst.name);
+    const dst = event.dst.address ?? backend?.addresses.find(each => familyOf(each) === familyOf(after.dst));
+    const ends = {...after, dst: dst ?? after.dst, dport: event.dst.port ?? after.dport};
     const isOwn = (address: string): boolean =>
       topology.podHomeOf(address) === node || !!(state.cilium && endpointAt(state.cilium, address));
     const direction =

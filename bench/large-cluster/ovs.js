@@ -3,6 +3,8 @@ import {join} from 'node:path';
 
 const RECORDED = new URL('../../test/fixtures/ovn', import.meta.url);
 const VIP = '10.96.0.10';
+/** The recording was trimmed of ARP, by which a trace finds the gateway's MAC. */
+const GATEWAY = ' table=34, priority=50,arp,arp_tpa=10.244.1.1 actions=set_field:0a:58:0a:f4:01:01->arp_sha';
 
 const addressAt = (second, index) => `10.${second + (index >> 16)}.${(index >> 8) & 255}.${index & 255}`;
 const hexOf = address => Buffer.from(address.split('.').map(Number)).toString('hex').replace(/^0/, '');
@@ -21,6 +23,7 @@ export function writeLargeSwitch(folder, count) {
   const other = readFileSync(files[0].replace('ovn-worker', 'ovn-worker2'), 'utf8').split('\n');
   const clause = other.find(flow => /nw_src=.* actions=conjunction/.test(flow));
 
+  flows.push(GATEWAY);
   for (let service = 0; flows.length < count / 2; service++) {
     const vip = addressAt(100, service);
     for (const flow of ofService) {

@@ -34,8 +34,12 @@ export function ipValue(address: Address): bigint | undefined {
   const value = addressValue(address);
   return value < 0n ? undefined : value & ones(128);
 }
-export const ipText = (value: bigint, family: Family): Address =>
-  addressAt(family === 4 ? value : value + ones(128) + 1n);
+
+export function ipText(value: bigint, family: Family): Address {
+  if (family === 6) return addressAt(value + ones(128) + 1n);
+  const number = Number(value);
+  return `${number >>> 24}.${(number >>> 16) & 255}.${(number >>> 8) & 255}.${number & 255}`;
+}
 
 type Entry = readonly [bits: number, otherNames?: string, needs?: Layer];
 

@@ -91,6 +91,8 @@ export type Flow = {
   readonly actionsText: string;
   /** Its actions are `conjunction`s, so that it never wins a lookup itself. */
   readonly isClause: boolean;
+  /** `nw_src=` or `nw_dst=` and the one IPv4 address that it is for, if there is one. It is found without parsing. */
+  readonly address: string | undefined;
   /** These two are parsed on first use. */
   readonly tests: readonly Test[];
   readonly actions: readonly Action[];

@@ -1,7 +1,7 @@
 import {groupBy, memo} from '../../../base/maps.ts';
 import type {Field} from '../../../model/openflow/fields.ts';
 import type {Flow, TableId, Test} from '../../../model/openflow/flow.ts';
-import {ZERO} from './packet.ts';
+import {ipText, valueIn, ZERO} from './packet.ts';
 import type {Packet} from './passage.ts';
 
 type BitTest = Extract<Test, {kind: 'bits'}>;
@@ -59,9 +59,10 @@ const indexOf = memo((flows: readonly Flow[]): Index => {
   return {shelves: [...shelves.values()].flat(), unfiled};
 });
 
-/** All flows of a table that the packet may match, and few others. */
-export function candidatesFor(flows: readonly Flow[], packet: Packet): Flow[] {
-  if (flows.length === 0) return [];
+const FEW = 8;
+
+function shelved(flows: readonly Flow[], packet: Packet): readonly Flow[] {
+  if (flows.length <= FEW) return flows;
   const {shelves, unfiled} = indexOf(flows);
   const lists = [unfiled];
   for (const shelf of shelves) {
@@ -70,6 +71,19 @@ export function candidatesFor(flows: readonly Flow[], packet: Packet): Flow[] {
     else lists.push(shelf.flows.get(keyOf(value & shelf.mask)) ?? []);
   }
   return lists.flat();
+}
+
+/** Services and address sets make a table large. Their flows are parsed only if the packet has their address. */
+const byAddress = memo((flows: readonly Flow[]) => groupBy(flows, flow => flow.address));
+
+/** All flows of a table that the packet may match, and few others. */
+export function candidatesFor(flows: readonly Flow[], packet: Packet): readonly Flow[] {
+  if (flows.length <= FEW) return flows;
+  const [src, dst] = [valueIn(packet, 'nw_src'), valueIn(packet, 'nw_dst')];
+  if (src === undefined || dst === undefined) return shelved(flows, packet);
+  const lists = byAddress(flows);
+  const keys = [undefined, `nw_src=${ipText(src, 4)}`, `nw_dst=${ipText(dst, 4)}`];
+  return keys.flatMap(key => shelved(lists.get(key) ?? [], packet));
 }
 
 /** Named tables have the order of the dump. */

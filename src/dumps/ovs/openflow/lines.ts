@@ -10,6 +10,7 @@ export const GROUP_LINE = /^group_id=\d+,type=/;
 export const FLOW_LINE = /^(?!group_id=|recirc_id\()(?:[a-z]\S*\s+){0,20}(?:[a-z]\S*,)?actions=\S/;
 
 const DEFAULT_PRIORITY = 32768;
+const ONE_ADDRESS = /,(nw_(?:src|dst)=(?:(?:0|[1-9]\d*)\.){3}(?:0|[1-9]\d*))(?:,|$)/;
 const CUT = 'it is cut short';
 
 /** What comes before the match, in the order in which the tools print it. */
@@ -50,6 +51,10 @@ class ListedFlow implements Flow {
 
   get isClause(): boolean {
     return /^(?:note:[^,]*,)*conjunction\(/.test(this.actionsText);
+  }
+
+  get address(): string | undefined {
+    return ONE_ADDRESS.exec(this.matchText)?.[1];
   }
 
   get tests(): Test[] {

@@ -42,15 +42,22 @@ function pipeline({pick, times}) {
       `table=${table + 2},ip actions=${noted},resubmit(,${table + 3})`,
     ];
   };
+  const lessons = [
+    'eth_type=0x800,nw_proto=17',
+    pick(['NXM_OF_IP_SRC[]=NXM_OF_IP_DST[]', 'NXM_OF_IP_SRC[16..31]', 'ip_src=10.0.0.2']),
+    pick(['NXM_OF_UDP_DST[]=NXM_OF_UDP_SRC[]', 'udp_src=8080', 'NXM_OF_IN_PORT[]']),
+    pick(['load:0x5->NXM_OF_ETH_SRC[24..31]', 'load:NXM_OF_IP_DST[0..7]->NXM_OF_ETH_SRC[24..31]']),
+  ];
+  const learn = `learn(table=5,${lessons})`;
   const way = (port, order) => [
-    `in_port=${port} actions=resubmit(,${port * 20})`,
+    `udp,in_port=${port} actions=${port === 2 ? 'resubmit(,5),' : ''}resubmit(,${port * 20})`,
     ...order.flatMap((zone, at) => stage(zone, port * 20 + 3 * at)),
-    `table=${port * 20 + 3 * order.length} actions=output:3`,
+    `table=${port * 20 + 3 * order.length},udp actions=${port === 1 ? `${learn},` : ''}output:3`,
   ];
   return [...way(1, zones), ...way(2, zones.toReversed())];
 }
 
-test('zones, NAT, marks and labels do to requests and replies what real conntrack does', {
+test('zones, NAT, marks, labels and learned flows do to requests and replies what they really do', {
   skip: noOvs,
 }, async context => {
   const ovs = await startOvs();
@@ -78,6 +85,7 @@ test('zones, NAT, marks and labels do to requests and replies what real conntrac
   }
 
   let translated = 0;
+  let taught = 0;
   for (let seed = 1; seed <= SETS; seed++) {
     const flows = pipeline(diceOf(seed));
     load(ovs, BRIDGE.name, {flows, groups: []});
@@ -85,14 +93,17 @@ test('zones, NAT, marks and labels do to requests and replies what real conntrac
     await ovs.appctl('dpctl/flush-conntrack');
     const bridge = bridgeOf(BRIDGE, ovs.run('ovs-ofctl', ['dump-flows', BRIDGE.name]));
     let entries = [];
+    const earlier = [];
     const both = async (port, ends, state) => {
       const connections = new Connections(entries, {state});
       const packet = packetOf({protocol: 17, ...ends}, {eth_src: 0, eth_dst: 0});
-      const {events} = interpret(
+      const {events, lookups} = interpret(
         {bridge, port: bridge.ports[port - 1], packet},
-        {bridges: [bridge], conntrack: connections.track},
+        {bridges: [bridge], conntrack: connections.track, earlier},
       );
       entries = connections.entries;
+      earlier.push(...lookups);
+      taught += lookups.some(({table, flow}) => table === 5 && flow);
       const left = events.find(({kind}) => kind === 'output').packet;
       const real = await send(port, ends);
       const notes = ['eth_dst', 'eth_src'].map(name => valueIn(left, name).toString(16));
@@ -110,5 +121,5 @@ test('zones, NAT, marks and labels do to requests and replies what real conntrac
     await both(1, request, 'established');
     translated += delivered.src !== request.src || delivered.dst !== request.dst;
   }
-  assert.ok(translated > SETS / 2);
+  assert.ok(translated > SETS / 2 && taught > 0);
 });

@@ -8,6 +8,7 @@ import type {OvsBridge, OvsPort} from '../../model/ovs.ts';
 import {draw, guess, leaveOpen, type Run, record, testsClientPort} from '../engine/run.ts';
 import {isReply} from '../netfilter/ct-view.ts';
 import {tcpFlagsOf} from '../netfilter/fields.ts';
+import {stepsOf} from '../steps.ts';
 import type {Link} from '../walk.ts';
 import {endOf, wayTo} from './course.ts';
 import type {SwitchPremises} from './facts.ts';
@@ -72,11 +73,13 @@ function wanted<Outcome>(
 
 function passageOf(run: Run, zones: Zones, bridge: OvsBridge, port: OvsPort, packet: Packet): Passage | Lack {
   let lack: Lack | undefined;
+  const opening = run.inner ? undefined : run.connection.flow?.opening;
   const passage = interpret(
     {bridge, port, packet},
     {
       bridges: [...(run.node.ovs?.bridges.values() ?? [])],
       conntrack: zones.track,
+      earlier: opening ? stepsOf(opening, 'lookup').map(({lookup}) => lookup) : [],
       normal: normalOf(run.node),
       draw: (outcomes, share) => (lack ? outcomes[0] : draw(run, wanted(run, outcomes), share)),
       holds(match) {

@@ -15,7 +15,7 @@ export const ofctlFlows = dialect({
   command: ovsCommand('ofctl|appctl', '(?:bridge/)?dump-flows'),
   remnant: /\b(?:actions|n_packets|priority)=|resubmit\(/,
   printedBy,
-  grammar: {prints: grammar.prints},
+  grammar: {prints: grammar.prints, plain: /^cookie=\w+, (?:\w+=[\w.]+, )+(?:[a-z][!-~]* )?actions=[\w(),:=./[\]>-]+$/},
   ...keeping('flows', new RegExp(`${FLOWS_HEADER.source}|${FLOW_LINE.source}`), /^$/),
 });
 
@@ -26,7 +26,7 @@ export const ofctlGroups = dialect({
   command: ovsCommand('ofctl', 'dump-groups'),
   remnant: /bucket=/,
   printedBy,
-  grammar: {prints: grammar.prints},
+  grammar: {prints: grammar.prints, plain: /^group_id=[\w(),:=./[\]>-]+$/},
   ...keeping('groups', new RegExp(`${GROUPS_HEADER.source}|${GROUP_LINE.source}`), /^$/),
 });
 

@@ -37,6 +37,11 @@ export type Nat = {
   readonly flags: readonly string[];
 };
 
+/** A part of the flow that `learn` adds, taken from the packet or given. */
+export type Lesson =
+  | {readonly kind: 'match' | 'load'; readonly from: Slice | bigint; readonly to: Slice}
+  | {readonly kind: 'output'; readonly from: Slice};
+
 export type Actions = {
   output: {port: PortId};
   'output-field': {from: Slice};
@@ -63,7 +68,8 @@ export type Actions = {
   /** `multipath` and `bundle`: a hash picks one of the values for a field or, without `to`, one of the ports. */
   hash: {among: readonly PortId[]; to?: Slice};
   meter: {id: number};
-  learn: {table: TableId; result?: Slice};
+  /** `lessons` is absent if one of them is not understood. */
+  learn: {table: TableId; priority: number; result?: Slice; lessons?: readonly Lesson[]};
   'write-actions': {actions: readonly Action[]};
   'clear-actions': object;
   exit: object;
@@ -75,6 +81,8 @@ export type Actions = {
 export type Action<Kind extends keyof Actions = keyof Actions> = {
   [Each in Kind]: {readonly kind: Each; readonly text: string} & Readonly<Actions[Each]>;
 }[Kind];
+
+export const DEFAULT_PRIORITY = 32768;
 
 export type Flow = {
   readonly place: Place;

@@ -1,17 +1,33 @@
 import {ones, VLAN_PRESENT} from '../../../model/openflow/fields.ts';
-import type {Action} from '../../../model/openflow/flow.ts';
-import {hasLayer, known, merged, read, sliceOf, without, ZERO} from './packet.ts';
+import {type Action, PORTS} from '../../../model/openflow/flow.ts';
+import {inSetOrder} from './action-set.ts';
+import {hasLayer, known, merged, numberIn, read, sliceOf, without, ZERO} from './packet.ts';
 import type {Lookup} from './passage.ts';
-import {portOf} from './ports.ts';
-import {type State, write} from './state.ts';
+import {portBits} from './ports.ts';
+import {type Deferred, type State, write} from './state.ts';
 
 export const CT_FIELDS = /^ct_/;
 
-export type Change = Action<
-  'set' | 'set-port' | 'move' | 'push' | 'pop' | 'push-vlan' | 'pop-vlan' | 'set-vlan' | 'ct-clear'
->;
+export type Change =
+  | Action<'set' | 'set-port' | 'move' | 'push' | 'pop' | 'check-length' | 'ct-clear'>
+  | Action<'push-vlan' | 'pop-vlan' | 'set-vlan' | 'write-actions' | 'clear-actions'>;
 
-/** Carries out an action that does nothing but change the packet or the stack. */
+function setActions(state: State, set: readonly Deferred[]): void {
+  const last = inSetOrder(set).at(-1)?.action;
+  const port = portBits(state.bridge, last?.kind === 'output' ? last.port : PORTS.UNSET);
+  state.actionSet = set;
+  state.packet = new Map(state.packet).set('actset_output', port);
+}
+
+/** False if the TTL has run out. */
+export function decrementTtl(state: State, doer: Deferred): boolean {
+  const ttl = numberIn(state.packet, 'nw_ttl');
+  if (ttl !== undefined && ttl <= 1 && hasLayer(state.packet, 'ip')) return false;
+  write(state, doer, sliceOf('nw_ttl'), ttl === undefined ? {value: 0n, mask: ones(8)} : known(ttl - 1));
+  return true;
+}
+
+/** Carries out an action that does nothing but change the packet, the stack or the action set. */
 export function change(state: State, action: Change, by: Lookup): void {
   const doer = {action, by};
   const {packet, stack, last} = state;
@@ -20,11 +36,25 @@ export function change(state: State, action: Change, by: Lookup): void {
     case 'set':
       write(state, doer, action.to, known(action.value), {only: action.mask});
       return;
-    case 'set-port': {
-      const number = portOf(state.bridge, action.name)?.number;
-      write(state, doer, action.to, number === undefined ? {value: 0n, mask: ones(action.to.bits)} : known(number));
+    case 'set-port':
+      write(state, doer, action.to, portBits(state.bridge, action.name));
+      return;
+    case 'check-length': {
+      const length = numberIn(packet, 'frame_length');
+      write(
+        state,
+        doer,
+        action.to,
+        length === undefined ? {value: 0n, mask: 1n} : known(Number(length > action.length)),
+      );
       return;
     }
+    case 'write-actions':
+      setActions(state, [...state.actionSet, ...action.actions.map(each => ({action: each, by}))]);
+      return;
+    case 'clear-actions':
+      setActions(state, []);
+      return;
     case 'move':
       if (hasLayer(packet, action.from.needs))
         write(state, doer, action.to, read(packet, action.from), {origin: {from: action.from, after: last}});

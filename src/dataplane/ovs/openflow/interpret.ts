@@ -1,16 +1,17 @@
 import {ones} from '../../../model/openflow/fields.ts';
 import {type Action, type FlowPort, PORTS, type PortId, type TableId} from '../../../model/openflow/flow.ts';
 import {inSetOrder} from './action-set.ts';
-import {change} from './changes.ts';
+import {change, decrementTtl} from './changes.ts';
 import {ctRequest, passConntrack, withOriginalTuple} from './ct.ts';
 import {bucketsFor} from './groups.ts';
 import {Journal} from './journal.ts';
+import {learnedFlow} from './learn.ts';
 import {ovnReply} from './ovn-controller.ts';
-import {hasLayer, known, numberIn, read, sliceOf, without, withValues} from './packet.ts';
+import {known, read, withValues} from './packet.ts';
 import type {DropReason, Entry, FlowEvent, Lookup, Packet, Passage, Surroundings} from './passage.ts';
-import {peerOf, portOf, samePort} from './ports.ts';
+import {outputPort, peerOf, portBits, portOf, samePort} from './ports.ts';
 import {Search} from './search.ts';
-import {type Deferred, inPortOf, realPacket, type State, write} from './state.ts';
+import {acrossPatch, type Deferred, entering, inPortOf, realPacket, type State, write} from './state.ts';
 import {comesAfter, firstTable} from './tables.ts';
 
 /** Open vSwitch's limits for one pass, from a port or a recirculation to the datapath's actions. */
@@ -22,23 +23,7 @@ const MOST_RECIRCULATIONS = 256;
 /** A resubmit to a later table is free, so 64 levels can each have 254 tables: more than JavaScript's stack holds. */
 const MOST_NESTED = 1000;
 
-/** What a patch port does not carry over. */
-const BRIDGE_METADATA = /^(?:xxreg|tun_|ct_|metadata$)/;
-
 type Recirculation = {readonly state: State; readonly table: TableId; readonly by: Lookup};
-
-function entering({bridge, port, packet}: Entry): State {
-  const fields = withValues(packet, {in_port: port.number, actset_output: PORTS.UNSET});
-  return {
-    bridge,
-    entered: port,
-    packet: fields,
-    translated: new Map(),
-    last: undefined,
-    stack: undefined,
-    actionSet: [],
-  };
-}
 
 /** Follows ofproto-dpif-xlate.c, which turns flows into what the datapath does. */
 class Interpreter {
@@ -46,6 +31,8 @@ class Interpreter {
   private readonly around: Surroundings;
   private readonly waiting: Recirculation[] = [];
   private state: State;
+  /** A pass sees the flows that were learned before it began. */
+  private teachers: readonly Lookup[] = [];
   private depth = 0;
   private nested = 0;
   private resubmits = 0;
@@ -65,6 +52,7 @@ class Interpreter {
   private pass(table: TableId, how: Lookup['how'], caller: Lookup | undefined): void {
     const [events, waiting] = [this.journal.events.length, this.waiting.length];
     this.resubmits = 0;
+    this.teachers = [...(this.around.earlier ?? []), ...this.journal.lookups].filter(({learned}) => learned);
     this.lookUp(table, how, caller);
     this.runActionSet();
     if (this.halt === 'error') {
@@ -86,7 +74,7 @@ class Interpreter {
   private lookUp(table: TableId, how: Lookup['how'], caller: Lookup | undefined, key?: Packet): void {
     const {state} = this;
     const {bridge} = state;
-    const search = new Search(this.around, bridge, table, key ?? state.packet, inPortOf(state, key ?? state.packet));
+    const search = new Search(this.around, state, table, key ?? state.packet, this.teachers);
     const {flow, clauses, rival} = search.find();
     if (!key) state.packet = search.packet;
     const by: Lookup = {
@@ -174,43 +162,20 @@ class Interpreter {
       case 'ct':
         return this.conntrack(action, by);
       case 'dec-ttl':
-        return this.decrementTtl(action, by);
-      case 'check-length': {
-        const length = numberIn(state.packet, 'frame_length');
-        write(
-          state,
-          {action, by},
-          action.to,
-          length === undefined ? {value: 0n, mask: 1n} : known(Number(length > action.length)),
-        );
-        break;
-      }
+        if (decrementTtl(state, {action, by})) break;
+        this.mayEnd('ttl', by);
+        return 'stop';
       case 'hash': {
         const chosen = this.around.draw(action.among, () => 1 / action.among.length);
-        const number = typeof chosen === 'number' ? chosen : portOf(state.bridge, chosen)?.number;
-        if (!action.to) this.output(chosen, action, by);
-        else write(state, {action, by}, action.to, number === undefined ? {value: 0n, mask: ones(16)} : known(number));
+        if (action.to) write(state, {action, by}, action.to, portBits(state.bridge, chosen));
+        else this.output(chosen, action, by);
         break;
       }
-      case 'write-actions': {
-        state.actionSet = [...state.actionSet, ...action.actions.map(each => ({action: each, by}))];
-        const last = inSetOrder(state.actionSet).at(-1)?.action;
-        const port = last?.kind === 'output' ? last.port : PORTS.UNSET;
-        state.packet = withValues(state.packet, {
-          actset_output: typeof port === 'number' ? port : portOf(state.bridge, port)?.number,
-        });
-        break;
-      }
-      case 'clear-actions':
-        state.actionSet = [];
-        state.packet = withValues(state.packet, {actset_output: PORTS.UNSET});
-        break;
       case 'exit':
         this.halt = 'exit';
         break;
       case 'learn':
-        if (action.result) write(state, {action, by}, action.result, known(1));
-        this.doubt('learn', action.text, by);
+        this.learn(action, by);
         break;
       case 'meter':
         this.doubt('meter', action.text, by);
@@ -239,16 +204,13 @@ class Interpreter {
     this.call(action.table ?? by.table, 'resubmit', by, key);
   }
 
-  private decrementTtl(action: Action, by: Lookup): 'stop' | undefined {
-    const {state} = this;
-    const ttl = numberIn(state.packet, 'nw_ttl');
-    if (!hasLayer(state.packet, 'ip')) return undefined;
-    if (ttl !== undefined && ttl <= 1) {
-      this.mayEnd('ttl', by);
-      return 'stop';
-    }
-    write(state, {action, by}, sliceOf('nw_ttl'), ttl === undefined ? {value: 0n, mask: ones(8)} : known(ttl - 1));
-    return undefined;
+  private learn(action: Action<'learn'>, by: Lookup): void {
+    const {packet} = this.state;
+    if (action.result) write(this.state, {action, by}, action.result, known(1));
+    if (action.lessons && by.flow) by.learned = [...(by.learned ?? []), learnedFlow(action, by.flow, packet)];
+    else this.doubt('learn', action.text, by);
+    if (action.lessons?.some(({from}) => typeof from === 'object' && from.field === 'tp_src'))
+      this.around.testsSourcePort?.({value: packet.get('tp_src')?.value ?? 0n, mask: ones(16)}, packet);
   }
 
   private conntrack(action: Action<'ct'>, by: Lookup): 'stop' | undefined {
@@ -318,26 +280,13 @@ class Interpreter {
       this.mayEnd('nowhere', by);
       for (const port of bridge.ports)
         if (!samePort(port, from) && (id === PORTS.ALL || !port.noFlood)) this.send(port, packet, by, 'flood');
-    } else
-      this.outputTo(
-        id === PORTS.IN_PORT ? (from.number ?? from.name ?? id) : id,
-        id === PORTS.IN_PORT ? undefined : from,
-        by,
-      );
-  }
-
-  private outputTo(id: PortId, barred: FlowPort | undefined, by: Lookup): void {
-    const {bridge} = this.state;
-    const listed = portOf(bridge, id);
-    const port = listed ?? (typeof id === 'number' ? {number: id} : {name: id});
-    const areAllListed =
-      bridge.ports.length > 0 && !bridge.hasUnlistedPorts && bridge.ports.every(each => each.number !== undefined);
-    const mayExist = typeof id === 'string' || id === PORTS.LOCAL || (!areAllListed && id > 0 && id < PORTS.UNSET);
-    if (barred && samePort(port, barred)) this.mayEnd('same-port', by);
-    else if (!listed && !mayExist) this.mayEnd('no-port', by);
-    else {
-      if (!listed && id !== PORTS.LOCAL) this.doubt('port', String(id), by);
-      this.send(port, realPacket(this.state), by);
+    } else {
+      const port = outputPort(bridge, id, from);
+      if (typeof port === 'string') this.mayEnd(port, by);
+      else {
+        if (!bridge.ports.includes(port) && port.number !== PORTS.LOCAL) this.doubt('port', String(id), by);
+        this.send(port, packet, by);
+      }
     }
   }
 
@@ -351,9 +300,7 @@ class Interpreter {
       return;
     }
     this.journal.tell({kind: 'patch', bridge, port, to: peer.bridge, peer: peer.port}, by, packet);
-    const seen = new Map(packet);
-    for (const field of state.translated.keys()) seen.set(field, state.packet.get(field) ?? known(0));
-    this.state = {...entering({...peer, packet: without(seen, BRIDGE_METADATA)}), translated: state.translated};
+    this.state = acrossPatch(state, {...peer, packet});
     this.call(firstTable(peer.bridge.flows), 'entry', by);
     this.runActionSet();
     // Neither an exit nor an error of the other bridge reaches this one.

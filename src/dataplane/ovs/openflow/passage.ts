@@ -47,6 +47,8 @@ export type Lookup = {
   readonly after: Write | undefined;
   /** What its own actions wrote, in order. */
   readonly writes: Write[];
+  /** The flows that its `learn` actions added. */
+  learned?: readonly Flow[];
 };
 
 export type CtRequest = {
@@ -118,6 +120,8 @@ export type OpenMatch = {readonly bridge: FlowBridge; readonly flow: Flow; reado
 export type Surroundings = {
   readonly bridges: readonly FlowBridge[];
   readonly conntrack: Conntrack;
+  /** Lookups of the connection's earlier packets, for the flows that they have added. */
+  readonly earlier?: readonly Lookup[];
   /** The ports that NORMAL sends to, each with the packet as it leaves there. Patch ports are then followed. */
   readonly normal: (by: Lookup, from: FlowPort, packet: Packet) => readonly {port: FlowPort; packet: Packet}[];
   /** Picks a bucket, or another outcome of a hash. */

@@ -8,8 +8,9 @@ import {
   type Test,
 } from '../../../model/openflow/flow.ts';
 import {known, merged, withValues, ZERO} from './packet.ts';
-import type {Packet, Surroundings} from './passage.ts';
+import type {Lookup, Packet, Surroundings} from './passage.ts';
 import {portOf} from './ports.ts';
+import {inPortOf, type State} from './state.ts';
 import {candidatesFor, flowsOf} from './tables.ts';
 
 /** `rival` matches as well as `flow` does and acts otherwise: OpenFlow leaves open which of them wins. */
@@ -30,17 +31,25 @@ function oneOf(found: readonly Found[]): Found {
 export class Search {
   /** With what the answers to open matches have told of it. */
   packet: Packet;
-  private readonly around: Oracle;
   private readonly bridge: FlowBridge;
-  private readonly inPort: FlowPort;
   private readonly flows: readonly Flow[];
+  private readonly inPort: FlowPort;
+  /** The newest first. */
+  private readonly learned: readonly Flow[];
 
-  constructor(around: Oracle, bridge: FlowBridge, table: TableId, packet: Packet, inPort: FlowPort) {
-    this.around = around;
-    this.bridge = bridge;
-    this.flows = flowsOf(bridge.flows, table);
-    this.packet = packet;
-    this.inPort = inPort;
+  constructor(
+    private readonly around: Surroundings,
+    state: State,
+    table: TableId,
+    key: Packet,
+    teachers: readonly Lookup[],
+  ) {
+    this.bridge = state.bridge;
+    this.flows = flowsOf(state.bridge.flows, table);
+    this.packet = key;
+    this.inPort = inPortOf(state, key);
+    const learned = teachers.flatMap(({bridge, learned = []}) => (bridge === state.bridge ? learned : []));
+    this.learned = learned.filter(flow => flow.table === table).reverse();
   }
 
   find(): Found {
@@ -55,13 +64,16 @@ export class Search {
 
   /** The flows that may match, by falling priority. */
   private levels(): Flow[][] {
-    const possible = candidatesFor(this.flows, this.packet).filter(flow => this.isPossible(flow));
+    const possible = [...this.learned, ...candidatesFor(this.flows, this.packet)].filter(flow => this.isPossible(flow));
     return [...groupBy(possible.sort(byPriority), flow => flow.priority).values()];
   }
 
   private plainMatch(level: readonly Flow[]): Found | undefined {
     const plain = level.filter(flow => !flow.isClause);
     const sure = plain.filter(flow => this.openTests(flow)?.length === 0);
+    // What the dump has learned for the same match is replaced.
+    const learned = this.learned.find(flow => sure.includes(flow));
+    if (learned) return {flow: learned};
     if (sure.length > 0) return oneOf(sure.map(flow => ({flow})));
     const flow = plain.find(each => this.matches(each));
     return flow && {flow};

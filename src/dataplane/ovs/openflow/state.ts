@@ -1,8 +1,8 @@
 import {type Field, maskOf, type Slice} from '../../../model/openflow/fields.ts';
-import type {Action, Bits, FlowBridge, FlowPort} from '../../../model/openflow/flow.ts';
+import {type Action, type Bits, type FlowBridge, type FlowPort, PORTS} from '../../../model/openflow/flow.ts';
 import type {List} from '../../engine/run.ts';
-import {hasLayer, merged, numberIn, shifted, ZERO} from './packet.ts';
-import type {Lookup, Packet, Write} from './passage.ts';
+import {hasLayer, merged, numberIn, shifted, without, withValues, ZERO} from './packet.ts';
+import type {Entry, Lookup, Packet, Write} from './passage.ts';
 import {portOf} from './ports.ts';
 
 export type Pushed = {
@@ -63,4 +63,27 @@ export function write(
   const source = origin && {field: origin.from.field, shift: origin.from.offset - offset, after: origin.after};
   state.last = {field, mask, action, by, previous: state.last, source};
   by.writes.push(state.last);
+}
+
+export function entering({bridge, port, packet}: Entry): State {
+  const fields = withValues(packet, {in_port: port.number, actset_output: PORTS.UNSET});
+  return {
+    bridge,
+    entered: port,
+    packet: fields,
+    translated: new Map(),
+    last: undefined,
+    stack: undefined,
+    actionSet: [],
+  };
+}
+
+/** What a patch port does not carry over. */
+const BRIDGE_METADATA = /^(?:xxreg|tun_|ct_|metadata$)/;
+
+/** The other bridge's flows do not see a NAT either, until they recirculate. */
+export function acrossPatch({packet, translated}: State, entry: Entry): State {
+  const seen = new Map(without(entry.packet, BRIDGE_METADATA));
+  for (const field of translated.keys()) seen.set(field, packet.get(field) ?? ZERO);
+  return {...entering({...entry, packet: seen}), translated};
 }

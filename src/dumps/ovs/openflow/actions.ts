@@ -2,7 +2,9 @@ import {parseAddress} from '../../../base/address.ts';
 import {LIMITS} from '../../../base/problem.ts';
 import {fieldNamed, type Slice} from '../../../model/openflow/fields.ts';
 import {type Action, type Actions, type Nat, PORTS} from '../../../model/openflow/flow.ts';
+import {parseLearn} from './learn.ts';
 import {
+  arrow,
   isPortField,
   nameAndValue,
   parseBits,
@@ -23,11 +25,6 @@ const optionsOf = (text: string): Map<string, string> => new Map(splitList(text)
 /** Builds an action from a part, if that could be read. */
 const given = <Part>(part: Part | undefined, build: (part: Part) => Parsed | undefined): Parsed | undefined =>
   part === undefined ? undefined : build(part);
-
-function arrow(text: string): [from: string, to: string] {
-  const at = text.lastIndexOf('->');
-  return at < 0 ? [text, ''] : [text.slice(0, at), text.slice(at + 2)];
-}
 
 function set(value: string, to: Slice | undefined): Parsed | undefined {
   if (!to) return undefined;
@@ -127,12 +124,6 @@ function bundle(text: string): Parsed | undefined {
   return {kind: 'hash', among: algorithm === 'active_backup' ? members.slice(0, 1) : members, to};
 }
 
-function learn(text: string): Parsed | undefined {
-  const options = optionsOf(text);
-  const result = parseSlice(options.get('result_dst') ?? '');
-  return given(parseTable(options.get('table') ?? '1'), table => ({kind: 'learn', table, result}));
-}
-
 const plain =
   (kind: 'ct-clear' | 'dec-ttl' | 'push-vlan' | 'pop-vlan' | 'clear-actions' | 'exit' | 'aside'): Reader =>
   () => ({kind});
@@ -184,7 +175,7 @@ const READERS: Readonly<Record<string, Reader>> = {
   bundle,
   bundle_load: bundle,
   meter: text => given(parseNumber(text), id => ({kind: 'meter', id})),
-  learn,
+  learn: text => ({kind: 'learn', ...parseLearn(text)}),
   ...Object.fromEntries(
     ['note', 'sample', 'set_queue', 'pop_queue', 'fin_timeout'].map(name => [name, plain('aside')]),
   ),

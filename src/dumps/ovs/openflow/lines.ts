@@ -1,5 +1,13 @@
 import type {Place} from '../../../base/problem.ts';
-import type {Action, Bucket, Flow, Group, TableId, Test} from '../../../model/openflow/flow.ts';
+import {
+  type Action,
+  type Bucket,
+  DEFAULT_PRIORITY,
+  type Flow,
+  type Group,
+  type TableId,
+  type Test,
+} from '../../../model/openflow/flow.ts';
 import {parseActions} from './actions.ts';
 import {parseMatch} from './match.ts';
 import {nameAndValue, parseNumber, parsePort, parseTable, splitList} from './values.ts';
@@ -7,9 +15,8 @@ import {nameAndValue, parseNumber, parsePort, parseTable, splitList} from './val
 export const REPLY_HEADER = /^(?:NXST|OFPST)_(?:FLOW|GROUP_DESC) reply\b/;
 export const GROUP_LINE = /^group_id=\d+,type=/;
 /** Words without blanks, but for those after a comma or a flag, and then the actions. */
-export const FLOW_LINE = /^(?!group_id=|recirc_id\()(?:[a-z]\S*\s+){0,20}(?:[a-z]\S*,)?actions=\S/;
+export const FLOW_LINE = /^(?!group_id=|recirc_id\()(?:(?!actions=)[a-z]\S*\s+){0,20}(?:|[a-z]\S*,)actions=\S/;
 
-const DEFAULT_PRIORITY = 32768;
 const ONE_ADDRESS = /,(nw_(?:src|dst)=(?:(?:0|[1-9]\d*)\.){3}(?:0|[1-9]\d*))(?:,|$)/;
 const CUT = 'it is cut short';
 

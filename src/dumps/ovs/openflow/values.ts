@@ -109,3 +109,9 @@ export function parseBits(text: string, {field, bits}: Slice): Bits | undefined 
   const mask = isPrefix ? all ^ ones(bits - Number(maskText)) : parseScalar(maskText);
   return mask === undefined ? undefined : {value: value & mask, mask: mask & all};
 }
+
+/** `from->to` */
+export function arrow(text: string): [from: string, to: string] {
+  const at = text.lastIndexOf('->');
+  return at < 0 ? [text, ''] : [text.slice(0, at), text.slice(at + 2)];
+}

@@ -83,7 +83,7 @@ const ofctl =
 export const DIALECTS = [
   {name: '1.5', level: 2, dump: ofctl(15)},
   {name: '1.0', level: 1, dump: ofctl(10)},
-  {name: '1.1', level: 0, dump: ofctl(11)},
+  {name: '1.1', level: 1, dump: ofctl(11)},
   {name: '1.2', level: 1, dump: ofctl(12)},
   {name: '1.3', level: 2, dump: ofctl(13)},
   {name: '1.4', level: 2, dump: ofctl(14)},

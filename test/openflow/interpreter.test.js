@@ -6,6 +6,9 @@ import {interpret} from '../../src/dataplane/ovs/openflow/interpret.ts';
 import {ovnReply} from '../../src/dataplane/ovs/openflow/ovn-controller.ts';
 import {endsIn, packetOf} from '../../src/dataplane/ovs/openflow/packet.ts';
 import {verdictOf} from '../../src/dataplane/ovs/openflow/provenance.ts';
+import {trace} from '../../src/index.ts';
+import {saved} from '../diff/states.js';
+import {filesOf} from '../input/folder.js';
 import {bridgeOf} from './bridges.js';
 
 // What a trace cannot show: what is not known, who is to blame, and why a packet ended.
@@ -162,4 +165,16 @@ test("what OVN's controller makes of a packet", () => {
   assert.deepEqual(replyTo(/^ip,reg9=0x2\/0x3/), {kind: 'icmp', type: 3, code: 4});
   assert.deepEqual(pass(['actions=controller(userdata=00.00.00.07.00.00.00.00)']).told, ['controller', 'drop flow']);
   assert.deepEqual(pass(['actions=controller(id=32776,userdata=01.02)']).told, ['controller']);
+});
+
+test('a trace of a hairpin learns the flow that its reply needs', async () => {
+  const texts = Object.entries(filesOf('test/fixtures/ovn')).filter(([name]) => !name.endsWith('.pcap'));
+  const gateway = ' table=34, arp,arp_tpa=10.244.1.1 actions=set_field:0a:58:0a:f4:01:01->arp_sha\n';
+  const edited = (name, text) =>
+    name.endsWith('flows-br-int.txt') ? text.replace(/^.*, table=69,.*\n/gm, '') + gateway : text;
+  const folder = saved(Object.fromEntries(texts.map(([name, bytes]) => [name, edited(name, `${bytes}`)])));
+  const {branches} = await trace([folder], {from: '10.244.1.5', to: '10.96.0.10:80'});
+  const {findings, reply} = branches.find(({server}) => server === '10.244.1.5:8080');
+  assert.deepEqual(findings, []);
+  assert.match(reply.at(-1).text, /10\.96\.0\.10:80 → 10\.244\.1\.5/);
 });

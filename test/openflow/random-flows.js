@@ -40,29 +40,25 @@ const is6 = protocol => protocol.endsWith('6');
 const hasPorts = protocol => /^(tcp|udp)/.test(protocol);
 
 /**
- * Random flows and groups for the bridges of PLAN, and probes. `level` 0 has what OpenFlow 1.1 can print, 1 adds Open
- * vSwitch's extensions, and 2 what OpenFlow 1.0 cannot print. Each set has one theme, as some do not go together.
+ * Random flows and groups for the bridges of PLAN, and probes. `level` 1 has what every version of OpenFlow can print, and
+ * 2 the rest. Each set has one theme, as some do not go together.
  */
 export function randomSet(seed, probeCount) {
   const {below, pick, percent, times, some} = diceOf(seed);
-  const level = [2, 1, 2, 1, 2, 0, 2][seed % 7];
-  const theme = level === 0 ? 'plain' : ['ct', 'vlan', 'loops', 'ct', 'normal', 'length'][seed % 6];
+  const level = [2, 1, 2, 1, 2][seed % 5];
+  const theme = ['ct', 'vlan', 'loops', 'ct', 'normal', 'length'][seed % 6];
   const address = protocol => pick(is6(protocol) ? IPV6 : IPV4);
   const ipField = protocol => `${is6(protocol) ? 'ipv6' : 'nw'}_${pick(['src', 'dst'])}`;
   const portField = protocol => `${protocol.slice(0, 3)}_${pick(['src', 'dst'])}`;
   const choose = options => pick(options.filter(Boolean))();
 
   function condition(protocol) {
-    const isExtended = level > 0;
     return choose([
       () => `in_port=${pick([1, 2, 3, 4, 5, 'LOCAL'])}`,
       () => `dl_${pick(['src', 'dst'])}=${pick(MACS)}${pick(['', '/01:00:00:00:00:00', '/ff:ff:00:00:00:00'])}`,
-      isExtended &&
-        (() => `${pick(['reg0', 'reg1', 'reg3', 'reg9', 'metadata'])}=${below(4)}${pick(['', '/1', '/2', '/3'])}`),
-      isExtended && (() => pick(['reg8=0x20000/0x20000', 'reg8=0/0x10000', 'reg1=0x80000000/0x80000000', 'reg0=0/1'])),
-      isExtended &&
-        (() =>
-          pick(['tun_id=0', 'tun_id=1/1', 'tun_metadata0=1/1', 'tun_metadata0=0/2', 'pkt_mark=1/1', 'pkt_mark=0'])),
+      () => `${pick(['reg0', 'reg1', 'reg3', 'reg9', 'metadata'])}=${below(4)}${pick(['', '/1', '/2', '/3'])}`,
+      () => pick(['reg8=0x20000/0x20000', 'reg8=0/0x10000', 'reg1=0x80000000/0x80000000', 'reg0=0/1']),
+      () => pick(['tun_id=0', 'tun_id=1/1', 'tun_metadata0=1/1', 'tun_metadata0=0/2', 'pkt_mark=1/1', 'pkt_mark=0']),
       level === 2 && (() => `actset_output=${pick([1, 2, 'UNSET'])}`),
       theme === 'ct' &&
         (() => `ct_state=${pick(['+trk', '-trk', '+new+trk', '-new+est', '+rpl', '-inv+trk', '+dnat', '-rel-inv'])}`),
@@ -71,16 +67,13 @@ export function randomSet(seed, probeCount) {
       theme === 'vlan' &&
         (() => pick(['vlan_tci=0', 'vlan_tci=0x1000/0x1000', 'dl_vlan=7', 'dl_vlan=8', 'dl_vlan_pcp=3'])),
       isIp(protocol) &&
-        (isExtended || !is6(protocol)) &&
         (() =>
           `${ipField(protocol)}=${address(protocol)}${pick(['', '/24', '/16', is6(protocol) ? '/ffff::f' : '/255.0.0.255'])}`),
       isIp(protocol) &&
-        isExtended &&
         (() =>
           pick(['nw_ttl=64', 'nw_ttl=1', 'nw_tos=16', 'nw_ecn=1', 'nw_frag=no', 'nw_frag=yes', 'nw_frag=not_later'])),
-      hasPorts(protocol) &&
-        (() => `tp_${pick(['src', 'dst'])}=${pick(PORTS)}${isExtended ? pick(['', '/0xfff0']) : ''}`),
-      protocol.startsWith('tcp') && isExtended && (() => `tcp_flags=${pick(['+syn', '+syn-ack', '-rst', 'ack'])}`),
+      hasPorts(protocol) && (() => `tp_${pick(['src', 'dst'])}=${pick(PORTS)}${pick(['', '/0xfff0'])}`),
+      protocol.startsWith('tcp') && (() => `tcp_flags=${pick(['+syn', '+syn-ack', '-rst', 'ack'])}`),
       protocol.startsWith('icmp') && (() => pick(['icmp_type=8', 'icmp_type=128', 'icmp_code=0'])),
       protocol === 'arp' && (() => pick(['arp_op=1', `arp_tpa=${pick(IPV4)}`, `arp_spa=${pick(IPV4)}/24`])),
     ]);
@@ -136,8 +129,6 @@ export function randomSet(seed, probeCount) {
   function action(protocol, table, hasPatch, depth = 0) {
     const goesOn = later(table).length > 0;
     const output = () => `output:${pick([1, 2, 3, 5, 7, 'LOCAL', ...(hasPatch ? [4, 4, 'IN_PORT'] : [])])}`;
-    if (level === 0)
-      return choose([output, () => `mod_dl_src:${pick(MACS)}`, goesOn && (() => `resubmit(,${next(table)})`)]);
     return choose([
       ...Array(7).fill(() => change(protocol)),
       ...Array(2).fill(output),
@@ -206,7 +197,7 @@ export function randomSet(seed, probeCount) {
         ]);
         return flow(tag, `${retag},output:2${later(table).length > 0 ? `,resubmit(,${next(table)})` : ''}`);
       }
-      if (level === 0 || percent(80)) return acting(match(protocol));
+      if (percent(80)) return acting(match(protocol));
       const count = 2 + below(2);
       const clauses = times(count, count + 3, at =>
         flow(match(protocol), `conjunction(${priority},${1 + (at % count)}/${count})`),
@@ -216,7 +207,7 @@ export function randomSet(seed, probeCount) {
   }
 
   function group(id) {
-    const type = level === 0 ? 'all' : ['all', 'select', pick(['select', 'indirect']), 'ff'][id - 1];
+    const type = ['all', 'select', pick(['select', 'indirect']), 'ff'][id - 1];
     const method = type === 'select' ? pick(['', ',selection_method=hash', ',selection_method=dp_hash']) : '';
     const buckets = times(type === 'indirect' ? 1 : below(5) && 1, type === 'indirect' ? 1 : 3, () => {
       const own = {select: `weight:${pick([0, 1, 100])},`, ff: `watch_port:${pick([1, 2, 7])},`}[type] ?? '';

@@ -198,3 +198,10 @@ test('dumps that are cut or shuffled anywhere are read without a crash, and make
     {seed: 17, numRuns: 300},
   );
 });
+
+test('flows that plain OpenFlow 1.0 has printed without their registers are not used', async () => {
+  const flows = DIALECTS['ovs-ofctl  dump-flows br0'].replace('NXST_FLOW', 'OFPST_FLOW').replace(/,reg\d=[\w/]+/g, '');
+  const {ovs, problems} = await read({...NETWORK, 'show.txt': SHOW, 'flows-br0.txt': flows});
+  assert.equal(ovs.bridges.get('br0').flowDump, undefined);
+  assert.match(problems.join(), /left conditions out of the flows/);
+});

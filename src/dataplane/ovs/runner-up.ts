@@ -13,6 +13,6 @@ export function runnerUpOf({bridge, table, flow, packet}: Lookup): Flow | undefi
     isOpen = true;
     return false;
   };
-  const found = new Search({holds}, rest, table, packet, port).find();
+  const found = new Search({holds}, {bridge: rest, entered: port}, table, packet).find();
   return isOpen || found.rival || found.clauses ? undefined : found.flow;
 }

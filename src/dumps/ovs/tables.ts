@@ -17,8 +17,14 @@ function isWhole({listing}: Placed, bridge: OvsBridge): boolean {
   return !listing.partial && !listing.isDamaged && (operands.length < 2 || operands.join('_') === bridge.name);
 }
 
-/** Later versions of OpenFlow print more. */
-const versionOf = ({listing}: Placed): number => Number(/\(OF(1\.\d)\)/.exec(listing.lines[0]?.text ?? '')?.[1] ?? 1);
+/** With `-F OpenFlow10`, each condition is left out for which plain OpenFlow 1.0 has no field. */
+const FEW_FIELDS = /^OFPST_FLOW reply \(xid/;
+
+/** Otherwise, later versions of OpenFlow print more. */
+function versionOf({listing}: Placed): number {
+  const header = listing.lines[0]?.text ?? '';
+  return FEW_FIELDS.test(header) ? 0 : Number(/\(OF(1\.\d)\)/.exec(header)?.[1] ?? 1);
+}
 
 /** The one whole dump that is best, or else all the parts. */
 function chosenOf(all: readonly Placed[], bridge: OvsBridge): {chosen: Placed[]; rivals: Placed[]} {
@@ -54,10 +60,21 @@ const lasting = ({listing}: Placed): number =>
 
 const keyOf = ({table, priority, matchText}: Flow): string => `${table} ${priority} ${matchText}`;
 
+/** Flows that have become alike, or that prepare what only such a condition can test. */
+const showLoss = (flows: readonly Flow[]): boolean =>
+  new Set(flows.map(keyOf)).size < flows.length ||
+  flows.some(({actionsText}) => /->NXM_NX_X*REG|\bct\(.*table=|\bconjunction\(/.test(actionsText));
+
 export function giveFlows(bridge: OvsBridge, all: readonly Placed[], problems: ProblemList): void {
   const {chosen, rivals} = chosenOf(all, bridge);
   const [first] = chosen;
   const flows = parsed(chosen, parseFlow, problems);
+  if (chosen.length === 1 && versionOf(first) === 0 && showLoss(flows)) {
+    const cure = 'save them with `-O OpenFlow15`';
+    const message = `this version of OpenFlow has left conditions out of the flows, so they are not used; ${cure}`;
+    problems.report({...first.listing.place, message});
+    return;
+  }
   bridge.flows = chosen.length > 1 ? [...new Map(flows.map(flow => [keyOf(flow), flow])).values()] : flows;
   const rival = rivals.find(each => lasting(each) !== lasting(first))?.listing.place;
   const {place} = first.listing;

@@ -38,11 +38,11 @@ export class Search {
   private readonly learned: readonly Flow[];
 
   constructor(
-    private readonly around: Surroundings,
-    state: State,
+    private readonly around: Oracle,
+    state: Pick<State, 'bridge' | 'entered'>,
     table: TableId,
     key: Packet,
-    teachers: readonly Lookup[],
+    teachers: readonly Lookup[] = [],
   ) {
     this.bridge = state.bridge;
     this.flows = flowsOf(state.bridge.flows, table);

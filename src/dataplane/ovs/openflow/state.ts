@@ -40,7 +40,7 @@ export function realPacket({packet, translated}: State): Packet {
 }
 
 /** The port that `in_port` stands for, which flows can change. */
-export function inPortOf({bridge, entered}: State, packet: Packet): FlowPort {
+export function inPortOf({bridge, entered}: Pick<State, 'bridge' | 'entered'>, packet: Packet): FlowPort {
   const number = numberIn(packet, 'in_port');
   return number === undefined || number === entered.number ? entered : (portOf(bridge, number) ?? {number});
 }

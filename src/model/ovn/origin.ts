@@ -30,9 +30,14 @@ const agreed = <Row>(rows: readonly Row[], gist: (row: Row) => unknown): Row | u
 export const showsCookies = ({ovn}: NodeState): boolean =>
   !!ovn && indexOf(ovn).flows.size > Number(indexOf(ovn).flows.has(undefined));
 
+const logicalFlowsOn = memo((node: NodeState) => memo((flow: Flow) => findLogicalFlow(node, flow)));
+
 /** It has a `datapath` only if it serves no other. */
-export function logicalFlowOf({ovn, name}: NodeState, flow: Flow | undefined): LogicalFlow | undefined {
-  if (!ovn || !flow?.cookie) return undefined;
+export const logicalFlowOf = (node: NodeState, flow: Flow | undefined): LogicalFlow | undefined =>
+  flow && logicalFlowsOn(node)(flow);
+
+function findLogicalFlow({ovn, name}: NodeState, flow: Flow): LogicalFlow | undefined {
+  if (!ovn || !flow.cookie) return undefined;
   const alike = indexOf(ovn).flows.get(Number(flow.cookie)) ?? [];
   const rows = nearest(
     alike.filter(({priority}) => priority === flow.priority),

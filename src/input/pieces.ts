@@ -13,6 +13,7 @@ import {commandOfFile} from './bundles.ts';
 import {bugtoolFailure, listsNothing} from './cilium.ts';
 import type {InputFile} from './files.ts';
 import {whyNotText} from './foreign.ts';
+import {byNodeOfFlows} from './hubble.ts';
 import {type Manifest, readManifest} from './manifest.ts';
 import {isOwnSection} from './own-output.ts';
 import {checkLineCount, checkLineLength, lineBatches} from './text/batches.ts';
@@ -94,7 +95,7 @@ function piecesOf(input: InputFile, whole: Section, load: LoadCapture, problems:
   let section = whole;
   return dumps.flatMap(({above, ...dump}): Piece[] => {
     if (above) section = below(section, above.prose, above.line);
-    if (dump.kind !== 'tcpdump') return [{input, section, dump}];
+    if (dump.kind !== 'tcpdump') return byNodeOfFlows({input, section, dump});
     return looksLikeTcpdumpText(dump.excerpt.lines, dump.excerpt.command)
       ? [{input, section, capture: load(withoutClosingProse(dump.excerpt))}]
       : [];

@@ -163,3 +163,17 @@ test("Cilium's objects give identities their labels, and nodes their ranges", as
   assert.deepEqual([endpoints[0].name, endpoints[0].id, endpoints[0].addresses], ['client', 470, ['10.244.22.196']]);
   assert.equal(labelsOf(cluster, 'node1', 1044)[0], 'k8s:app=locked');
 });
+
+test("the flows of Hubble's relay go to the nodes that they name, and to none if they name none", async () => {
+  const flow = node =>
+    `Mar  4 09:00:00.123${node}: shop/web:5 (ID:311) <> shop/db:80 (ID:312) Policy denied DROPPED (UDP)\n`;
+  const nodes = {...bugtool('node1', `node1/${bugtoolName(1)}`), ...bugtool('node2', `node2/${bugtoolName(2)}`)};
+  const linesOf = ({cluster}) =>
+    [...cluster.nodes].map(([name, {cilium}]) => `${name} ${cilium.events?.map(({place}) => place.line)}`).sort();
+  const named = [' [home/node2]', ' [home/node1]', ' [home/node2]'].map(flow).join('');
+  for (const file of ['flows.txt', 'node1/flows.txt'])
+    assert.deepEqual(linesOf(await gather({...nodes, [file]: named})), ['node1 2', 'node2 1,3']);
+  const bare = await gather({...nodes, 'flows.txt': flow('')});
+  assert.deepEqual(linesOf(bare), ['node1 undefined', 'node2 undefined']);
+  assert.match(problemsOf(bare).join(), /^flows.txt: nothing tells which node saw these packets/);
+});

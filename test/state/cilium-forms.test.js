@@ -230,9 +230,11 @@ test('events of monitor and Hubble, as text and JSON', async () => {
   );
   const end = ({address, name, port, identity}) => [address ?? name, port, identity].join(' ').trim();
   assert.deepEqual(
-    events.map(({kind, detail, protocol, src, dst, direction, node}) =>
-      [kind, detail, protocol, end(src), end(dst), direction, node].join('|'),
-    ),
+    events
+      .toSorted((a, b) => a.place.line - b.place.line)
+      .map(({kind, detail, protocol, src, dst, direction, node}) =>
+        [kind, detail, protocol, end(src), end(dst), direction, node].join('|'),
+      ),
     [
       'drop|Stale or unroutable IP|6|fd42::8 5 6|fd42::9 80 10||',
       'post-xlate|post-xlate-fwd|6||10.42.0.9 80||',

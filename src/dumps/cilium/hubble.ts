@@ -40,6 +40,14 @@ const directionIn = (text: string): CiliumEvent['direction'] =>
 
 const withoutCluster = (node: string | undefined): string | undefined => node?.replace(/^.*\//, '');
 
+const NODE_NAME = new RegExp(String.raw`^\s*(?:${TIME} \[(\S+)]: |\{.*?"node_name":"([^"]+)")`);
+
+/** Where the line says it: in JSON, and with --print-node-name. */
+export function nodeOfFlow(line: string): string | undefined {
+  const [, inText, inJson] = NODE_NAME.exec(line) ?? [];
+  return withoutCluster(inText ?? inJson);
+}
+
 function endOf(text: string, identity = ''): EventEnd {
   const [, name, port] = /^(.*?)(?::(\d+))?$/.exec(text) ?? [];
   const end = parseEndpoint(text);

@@ -4,6 +4,7 @@ import type {ReportProblem} from '../../base/problem.ts';
 import type {KubeObjects} from '../../model/cluster.ts';
 import {ownAddresses} from '../../model/topology/owners.ts';
 import {retinaLabel} from '../bundles.ts';
+import {holdsEvents} from '../hubble.ts';
 import type {Piece} from '../pieces.ts';
 import {findInterfaces, placeByAddresses, placeByClocks} from './by-frames.ts';
 import {placeByName} from './by-name.ts';
@@ -14,6 +15,9 @@ import {capturesOf, Firmness, type Member, merge, type Site} from './site.ts';
 import {splitSite} from './split.ts';
 import {stateIn, Traits} from './traits.ts';
 import {isPlainWord, wordsOf} from './words.ts';
+
+const UNPLACED_EVENTS =
+  'nothing tells which node saw these packets, so they are not used; run `hubble observe` with -o json or --print-node-name, or put the file into the folder of its node';
 
 const filled = (sites: readonly Site[]): Site[] => sites.filter(({members}) => members.length > 0);
 
@@ -68,6 +72,8 @@ function placeLeftoverState(sites: readonly Site[], report: ReportProblem): void
   for (const site of candidates.filter(each => each.firmness !== Firmness.Named && capturesOf(each).length === 0)) {
     const [home, second] = homes.length > 2 ? homes : filled(homes).filter(other => other !== site);
     if (home && !second && mayJoin(site, home, sites)) merge(site, home, 'the other files are all of one node');
+    else if (home && site.firmness === Firmness.Unnamed && site.members.every(({piece}) => holdsEvents(piece)))
+      for (const {piece} of site.members.splice(0)) report({file: piece.input.file, message: UNPLACED_EVENTS});
     else if (home && site.firmness === Firmness.Unnamed)
       for (const {file} of site.members.map(({piece}) => piece.input)) {
         const example = home.firmness === Firmness.Unnamed ? 'NODE' : home.name;

@@ -1,7 +1,7 @@
 // Small switches, written by hand, for what the recordings do not have.
 import assert from 'node:assert/strict';
 import {test} from 'node:test';
-import {trace} from '../../src/index.ts';
+import {explain, trace} from '../../src/index.ts';
 import {saved} from '../diff/states.js';
 
 const device = (index, name, last, more, address) =>
@@ -12,9 +12,9 @@ const port = (name, setting = '', type = '') =>
   `        Port ${name}\n${setting}            Interface ${name}\n${type}`;
 
 /** The pods 10.0.0.2 and 10.0.0.3 are behind the ports 2 and 3, and the host is 10.0.0.1, behind port 1. */
-async function traced(flows, query, {files = {}, tags = []} = {}) {
+function nodeWith(flows, {files = {}, tags = []} = {}) {
   const tag = index => (tags[index] ? `            tag: ${tags[index]}\n` : '');
-  const folder = saved({
+  return saved({
     'node1/ip-addr.txt': [
       '1: lo: <LOOPBACK,UP,LOWER_UP> mtu 65536 state UNKNOWN\n    inet 127.0.0.1/8 scope host lo\n',
       device(2, 'eth0', 9, '', '192.0.2.1/24'),
@@ -29,7 +29,14 @@ async function traced(flows, query, {files = {}, tags = []} = {}) {
     'node1/flows-br0.txt': `${flows.join('\n')}\n`,
     ...files,
   });
-  const {branches, warnings} = await trace([folder], {from: '10.0.0.2:4000', to: '10.0.0.3:80', ...query});
+}
+
+async function traced(flows, query, more) {
+  const {branches, warnings} = await trace([nodeWith(flows, more)], {
+    from: '10.0.0.2:4000',
+    to: '10.0.0.3:80',
+    ...query,
+  });
   assert.deepEqual(warnings, []);
   const [{translations, findings, assumptions, request}] = branches;
   return {
@@ -53,6 +60,17 @@ test("the host's rules see only what leaves by an internal port", async () => {
   assert.deepEqual([between.fault, between.last], [undefined, 'two']);
   const {fault} = await traced(['actions=NORMAL'], {to: '10.0.0.1:80'}, {files});
   assert.deepEqual([fault.code, fault.evidence[0].line], ['rule-drop', 6]);
+});
+
+test('what the host sends into an internal port leaves there, though the switch then lowers the TTL', async () => {
+  const syn = (time, ttl) =>
+    `12:00:00.00000${time} IP (tos 0x0, ttl ${ttl}, id 7, offset 0, flags [DF], proto TCP (6), length 40)\n    10.0.0.1.4000 > 10.0.0.3.80: Flags [S], seq 5, win 9, length 0\n`;
+  const files = {'node1/gw0.txt': syn(1, 64), 'node1/two.txt': syn(9, 63)};
+  const {connections} = await explain([nodeWith(['ip actions=dec_ttl,NORMAL'], {files})]);
+  assert.deepEqual(
+    connections[0].request.hops.map(hop => `${hop.interface} ${hop.direction}`),
+    ['gw0 out', 'two out'],
+  );
 });
 
 test('NORMAL keeps VLANs apart', async () => {

@@ -114,6 +114,17 @@ test("Geneve's option comes from the capture where the sender has no dumps", asy
   assert.deepEqual([fault.code, fault.certainty], ['rule-drop', 'shown']);
 });
 
+test('a hairpin that the switch is slow to turn round is one packet, even in text without IDs', async () => {
+  const syn = (time, ends) =>
+    `1798888791.${time} IP ${ends}: Flags [S], seq 2151161244, win 65280, options [mss 1360,sackOK,TS val 1086762972 ecr 0], length 0\n`;
+  const text = syn(757342, '10.244.1.4.58150 > 10.96.0.92.80') + syn(787660, '169.254.169.5.58150 > 10.244.1.4.8080');
+  const {connections} = await explain([saved({'ovn-worker/veth1.txt': text})]);
+  assert.deepEqual(
+    connections.map(({request}) => request.hops.length),
+    [2],
+  );
+});
+
 for (const [name, folder] of [
   ['hand-written flows', plainWithout()],
   ['OVN', caseWith()],

@@ -34,6 +34,7 @@ export class Directions {
         (this.liesOn(hop, hops[index + 1]) ? 'out' : null) ??
         this.byMac(hop) ??
         this.byPeer(hops, index) ??
+        this.bySwitchPort(hop) ??
         this.byPosition(positionOf(hops, index));
     }
     return hops;
@@ -99,6 +100,16 @@ export class Directions {
     const isThere = (other?: Sighting): boolean =>
       other?.point.node === peer.node && other.point.interface === peer.interface;
     return isThere(hops[index - 1]) ? 'in' : isThere(hops[index + 1]) ? 'out' : null;
+  }
+
+  /** The node sends from its address on an internal port, and a pod's port takes in what comes from the pod's. */
+  private bySwitchPort(hop: Sighting): Direction {
+    const station = stationsOf(this.topology.stateOf(hop.point.node)).get(hop.point.interface);
+    if (!station) return null;
+    const {src, dst} = hop.tunnel ?? hop;
+    const [isFrom, isFor] = [src, dst].map(end => station.addresses.some(({address}) => address === end));
+    if (isFrom === isFor) return null;
+    return isFrom === (station.port.type === 'internal') ? 'out' : 'in';
   }
 
   private byPosition(position: Position): Direction {

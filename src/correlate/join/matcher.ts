@@ -154,9 +154,11 @@ export class Matcher {
     const gap = ring.times[slot] - ring.times[seen];
     // Within one tick of its clock, a sender repeats nothing but bare ACKs.
     const isBareAck = ring.column(slot, Col.Payload) === 0 && !(ring.column(slot, Col.Kind) & TcpFlag.Syn);
+    const isUnchanged = likeness(ring.words, seen * Col.Stride, slot * Col.Stride) === Likeness.Same;
+    // A switch may take long over the first packet of a flow before it turns it round.
+    if (same === Sameness.Tick && !isBareAck && !isUnchanged) return true;
     if (same === Sameness.Unique || (same === Sameness.Tick && !isBareAck)) return !(gap > Bound.Burst);
-    if (likeness(ring.words, seen * Col.Stride, slot * Col.Stride) === Likeness.Same)
-      return mixed && !(gap > Bound.Forwarding);
+    if (isUnchanged) return mixed && !(gap > Bound.Forwarding);
     if (mixed) return true;
     // With other addresses it must have been translated, which would have left a trace in the TTL or MACs.
     if (ring.column(slot, Col.Flags) & Flag.HasTtl) return same === Sameness.Tick;

@@ -52,6 +52,7 @@ const DOUBTS: Readonly<Record<SwitchPremises['flow-doubt']['doubt'], string>> = 
   learn: 'is taken to add no flow that the dump lacks',
   port: 'names a port that no dump shows',
   group: 'names a group that no dump shows; `ovs-ofctl dump-groups` would tell',
+  table: 'leads to a table that had to be guessed; saving both flows and groups with `--no-names` would tell',
   overlap: 'is taken to win over another flow of the same priority',
   pause: 'waits for the controller, which is taken to let the packet go on',
 };

@@ -103,6 +103,14 @@ test('a named first table is found also in a sorted dump', () => {
     );
 });
 
+test('a bucket that numbers a table which the flows name leads to the one that reads what it set', () => {
+  const flows = ['table=Root, actions=group:1', 'table=Dnat, reg3=0x5 actions=output:2', 'table=Later, actions=drop'];
+  for (const number of [1, 2]) {
+    const groups = `group_id=1,type=select,bucket=actions=set_field:0x5->reg3,resubmit(,${number})`;
+    assert.deepEqual(pass(flows, {groups}).told, ['doubt table', 'output p2']);
+  }
+});
+
 test('each end of a packet has its reason', () => {
   const ends = {
     flow: 'actions=load:0x1->NXM_NX_REG0[]',

@@ -12,7 +12,7 @@ import type {DropReason, Entry, FlowEvent, Lookup, Packet, Passage, Surroundings
 import {outputPort, peerOf, portBits, portOf, samePort} from './ports.ts';
 import {Search} from './search.ts';
 import {acrossPatch, type Deferred, entering, inPortOf, realPacket, type State, write} from './state.ts';
-import {comesAfter, firstTable} from './tables.ts';
+import {comesAfter, firstTable, guessTable} from './tables.ts';
 
 /** Open vSwitch's limits for one pass, from a port or a recirculation to the datapath's actions. */
 const MOST_DEPTH = 64;
@@ -201,7 +201,9 @@ class Interpreter {
       if (number === undefined) this.doubt('action', action.text, by);
       key = withValues(key ?? packet, {in_port: number});
     }
-    this.call(action.table ?? by.table, 'resubmit', by, key);
+    const guessed = guessTable(by, action.table ?? by.table);
+    if (guessed !== undefined) this.doubt('table', action.text, by);
+    this.call(guessed ?? action.table ?? by.table, 'resubmit', by, key);
   }
 
   private learn(action: Action<'learn'>, by: Lookup): void {

@@ -97,7 +97,11 @@ type Events = {
   /** Where a packet that left by no port and that no controller took came to its end. There is at most one. */
   drop: {reason: DropReason};
   /** Something was passed over, or taken to go well. Only after `meter` and `learn` is the rest still certain. */
-  doubt: {about: 'action' | 'meter' | 'learn' | 'port' | 'group' | 'overlap' | 'pause'; text: string; rival?: Flow};
+  doubt: {
+    about: 'action' | 'meter' | 'learn' | 'port' | 'group' | 'table' | 'overlap' | 'pause';
+    text: string;
+    rival?: Flow;
+  };
 };
 
 export type FlowEvent<Kind extends keyof Events = keyof Events> = {

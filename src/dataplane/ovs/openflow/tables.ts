@@ -2,7 +2,7 @@ import {groupBy, memo} from '../../../base/maps.ts';
 import type {Field} from '../../../model/openflow/fields.ts';
 import type {Flow, TableId, Test} from '../../../model/openflow/flow.ts';
 import {ipText, valueIn, ZERO} from './packet.ts';
-import type {Packet} from './passage.ts';
+import type {Lookup, Packet} from './passage.ts';
 
 type BitTest = Extract<Test, {kind: 'bits'}>;
 /** The flows that are filed under tests of one field with one mask, by value. */
@@ -91,4 +91,24 @@ export function comesAfter(flows: readonly Flow[], table: TableId, other: TableI
   if (typeof table === 'number' && typeof other === 'number') return table > other;
   const order = [...tablesOf(flows).keys()];
   return order.indexOf(table) > order.indexOf(other) || !order.includes(table);
+}
+
+/**
+ * Flows saved with names and groups saved without, as in Antrea's bundles, call one table differently. Undefined if the
+ * bucket's is not in doubt. Tables are then taken to be numbered in order; as an empty one is not listed, the nearest
+ * that tests what the bucket has set is preferred.
+ */
+export function guessTable({bridge: {flows}, bucket, writes}: Lookup, table: TableId): TableId | undefined {
+  const tables = tablesOf(flows);
+  if (!bucket || tables.has(table)) return undefined;
+  const order = [...tables.keys()];
+  const hasNames = order.some(each => typeof each === 'string');
+  if (typeof table === 'string') return hasNames ? undefined : table;
+  if (!hasNames) return undefined;
+  const isSet = (test: Test): boolean =>
+    test.kind === 'bits' && writes.some(({field, mask}) => field === test.field && mask & test.mask);
+  if (order.some(each => typeof each === 'number')) return table;
+
+  const reader = order.slice(0, table + 1).findLast(name => flowsOf(flows, name).some(({tests}) => tests.some(isSet)));
+  return reader ?? order[table] ?? table;
 }

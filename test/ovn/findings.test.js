@@ -103,6 +103,19 @@ test('where the policy admits a client that the flows drop, the address set that
   assert.match(message, /allow-near admits this ingress.* address set for it lacks 10\.244\.1\.4\./);
 });
 
+test("a foreign source is port security's doing, and a router's address serves nothing", async () => {
+  const query = {from: '10.244.1.77', to: '10.244.1.5:80', node: 'ovn-worker', interface: '6844d0909128ccb'};
+  const [{findings}] = (await trace([caseWith()], query)).branches;
+  assert.match(
+    findings[0].message,
+    /^Port security .* It sets the verdict for the logical flow .* of ls_in_apply_port_sec\./,
+  );
+  assert.match(
+    (await findingFor(caseWith(), 'client', '10.244.1.1:80')).message,
+    /^That address is a logical router's own/,
+  );
+});
+
 test('a forged refusal is a Service without endpoints, with or without the objects and the databases', async () => {
   for (const [without, message] of [
     [/^$/, /^Service default\/empty .* has no ready endpoint, so ovn-worker refuses/],

@@ -2,7 +2,7 @@
 
 import {passesBalancers} from '../../dataplane/ovs/balancers.ts';
 import {natOf} from '../../dataplane/steps.ts';
-import {ACL_OFFSET, isAclStage, showsCookies} from '../../model/ovn/origin.ts';
+import {ACL_OFFSET, isAclStage, logicalFlowOf, logicalPortAt, showsCookies} from '../../model/ovn/origin.ts';
 import {controllerOf} from '../../model/ovn/owners.ts';
 import {quoted, sh} from '../advice/command.ts';
 import {isolated} from '../advice/terms/network-policies.ts';
@@ -23,6 +23,11 @@ const INVALID: Terms = {
   fix: () => 'See whether the other direction passes this node too, and whether a policy changed while it was open.',
 };
 
+const TO_ROUTER: Terms = {
+  told: "That address is a logical router's own, which serves nothing but ping and its load balancers.",
+  fix: () => 'See that the client has the right address and port.',
+};
+
 function termsOf(dropped: Dropped<'flow'>, lineage: Lineage): Terms | undefined {
   const {acl, logical} = lineage;
   const {verdict, packet} = dropped.drop;
@@ -38,6 +43,12 @@ function termsOf(dropped: Dropped<'flow'>, lineage: Lineage): Terms | undefined 
   const side = /^(In|E)gressDefaultRule$/.exec(`${verdict.table}`)?.[1];
   // The baseline tier has its rules in the same table, as conjunctions.
   if (side && !verdict.clauses) return isolated(dropped, side === 'In' ? 'ingress' : 'egress', []);
+  if (
+    logical &&
+    /^lr_in_(?:ip_input|arp_resolve)$/.test(logical.stage) &&
+    logicalPortAt(dropped.state, packet.dst)?.of === 'router'
+  )
+    return TO_ROUTER;
   const meaning = meaningOf(side ? 'AntreaPolicyIngressRule' : (logical?.stage ?? verdict.table));
   return meaning && {told: meaning.told(packet), fix: () => meaning.fix};
 }
@@ -71,7 +82,9 @@ function messageOf(dropped: Dropped<'flow'>, {acl, logical, isInferred}: Lineage
   const source = acl
     ? `${aclName(acl)}${acl.name ? '' : ` (${acl.match})`}`
     : logical && `the logical flow (${logical.match}) of ${logical.stage}`;
-  const made = source ? ` It is ${isInferred ? 'taken to be ' : ''}made from ${source}.` : '';
+  const isOwn = acl || logicalFlowOf(dropped.state, drop.verdict.flow);
+  const link = isOwn ? `is ${isInferred ? 'taken to be ' : ''}made from` : 'sets the verdict for';
+  const made = source ? ` It ${link} ${source}.` : '';
   return `A flow in ${tableName(drop.verdict)} on ${walk.node} ${verb}.${made}`;
 }
 

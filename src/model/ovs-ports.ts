@@ -34,6 +34,8 @@ const guardsOf = memo((bridge: OvsBridge) => {
 export const stationsOf = memo(({ovs, interfaces}: NodeState): ReadonlyMap<string, Station> => {
   const stations = new Map<string, Station>();
   for (const port of ovs?.ports.values() ?? []) {
+    // A port that a deleted pod has left behind may have the address of its successor.
+    if (port.error) continue;
     const [device, bridge] = [interfaces.get(port.name), ovs?.bridges.get(port.bridge ?? '')];
     if (port.type === 'internal') {
       const addresses = device?.addresses.map(({prefix}) => prefix) ?? [];

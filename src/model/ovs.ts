@@ -22,6 +22,7 @@ export type OvsPort = {
   /** Of a patch port: the port at its other end. */
   peer?: string;
   noFlood?: boolean;
+  isDown?: boolean;
   bond?: string;
   /** Why the switch could not open it. */
   error?: string;
@@ -43,6 +44,8 @@ export type OvsBridge = {
   readonly place: Place;
   readonly ports: OvsPort[];
   hasUnlistedPorts?: boolean;
+  /** Its datapath is not the kernel's, and makes and opens tunnel packets itself. */
+  isUserspace?: boolean;
   flows: readonly Flow[];
   /** Undefined if no dump shows the flows. */
   flowDump?: {readonly place: Place; readonly clue: BridgeClue; readonly isWhole: boolean; readonly disputedBy?: Place};

@@ -79,5 +79,7 @@ export const SWITCH_SENTENCES: Sentences = {
     resolves
       ? `No flow on ${node} has the next hop's MAC. The controller is asked for it${cited(place)}, and is taken to send the packet on.`
       : `A flow on ${node}${cited(place)} gives the packet to the controller, and no dump tells what that does with it.`,
+  'userspace-tunnel': ({bridge}, node) =>
+    `${bridge} on ${node} has a userspace datapath, whose tunnel packets are taken to go the way of the kernel's.`,
   'flows-answer': ({place}, node) => `The flows of ${node} answer the packet themselves${cited(place)}.`,
 };

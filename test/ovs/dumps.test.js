@@ -73,6 +73,46 @@ for (const [command, text] of Object.entries(DIALECTS).filter(([command]) => com
     assert.deepEqual(await backends(), BOTH);
   });
 
+test("OpenStack's `ovs-vsctl show` has managers, controllers, tags, a bond and a port that is gone", async () => {
+  const show = `compute1$ sudo ovs-vsctl show
+0b5f2c1e-7a44-4e0c-9d52-3c1f0e6a9b17
+    Manager "ptcp:6640:127.0.0.1"
+        is_connected: true
+    Bridge "br-ex"
+        Controller "tcp:127.0.0.1:6633"
+            is_connected: true
+        fail_mode: secure
+        datapath_type: netdev
+        Port "bond0"
+            trunks: [10, 20]
+            Interface "eno1"
+            Interface "eno2"
+        Port "tap3f1c9a20-7b"
+            tag: 4
+            Interface "tap3f1c9a20-7b"
+                error: "could not open network device tap3f1c9a20-7b (No such device)"
+        Port "vxlan-0a000002"
+            Interface "vxlan-0a000002"
+                type: vxlan
+                options: {df_default="true", dst_port="8472", in_key=flow, out_key=flow, remote_ip="10.0.0.2"}
+                bfd_status: {diagnostic="No Diagnostic", flap_count="1", forwarding="true"}
+    ovs_version: "2.11.0"
+`;
+  const {node, ovs, problems} = await read({'log.txt': show}, 'compute1');
+  const {ports, isUserspace} = ovs.bridges.get('br-ex');
+  assert.deepEqual([problems, isUserspace], [[], true]);
+  assert.deepEqual(
+    ports.map(({name, bond, tag, trunks, error}) => [name, bond, tag ?? trunks, !!error]),
+    [
+      ['eno1', 'bond0', [10, 20], false],
+      ['eno2', 'bond0', [10, 20], false],
+      ['tap3f1c9a20-7b', undefined, 4, true],
+      ['vxlan-0a000002', undefined, undefined, false],
+    ],
+  );
+  assert.deepEqual(node.interfaces.get('vxlan_sys_8472').tunnel, {kind: 'vxlan', port: 8472});
+});
+
 test('flows that name their ports need no list of them', async () => {
   const names = DIALECTS['ovs-ofctl -O OpenFlow15 --names dump-flows br0'];
   await read({...NETWORK, 'flows-br0.txt': names, 'groups-br0.txt': GROUPS});

@@ -73,6 +73,15 @@ test('what the host sends into an internal port leaves there, though the switch 
   );
 });
 
+test('a failover group passes over a port whose link is down', async () => {
+  const files = {
+    'node1/groups-br0.txt':
+      'group_id=1,type=ff,bucket=watch_port:1,actions=output:1,bucket=watch_port:3,actions=output:3\n',
+    'node1/ports.txt': ' 1(gw0): addr:02:00:00:00:00:01\n     config:     0\n     state:      LINK_DOWN\n',
+  };
+  assert.equal((await traced(['actions=group:1'], {}, {files})).last, 'two');
+});
+
 test('NORMAL keeps VLANs apart', async () => {
   assert.equal((await traced(['actions=NORMAL'], {}, {tags: [5, 5]})).last, 'two');
   assert.notEqual((await traced(['actions=NORMAL'], {}, {tags: [5, 6]})).last, 'two');

@@ -95,6 +95,7 @@ function passageOf(run: Run, zones: Zones, bridge: OvsBridge, port: OvsPort, pac
 
 export function cross(run: Run, bridge: OvsBridge, port: OvsPort, link: Link, more: Values = {}): void {
   record(run, {kind: 'port', bridge: bridge.name, port: port.name, direction: 'in'});
+  if (run.inner && bridge.isUserspace) leaveOpen(run, {about: 'userspace-tunnel', bridge: bridge.name});
   const zones = new Zones(run);
   const passage = passageOf(run, zones, bridge, port, packetFor(run, link, more));
   if (typeof passage === 'string' || zones.isUnsure) {

@@ -46,6 +46,8 @@ export type SwitchPremises = {
   'one-copy': {bridge: string; port: string};
   /** The packet goes to the controller alone. If that `resolves`, it asks for the next hop's MAC and sends the packet on. */
   'left-to-controller': {place?: Place; resolves: boolean};
+  /** A userspace datapath keeps tunnel packets from the host's rules, which the walk takes them through. */
+  'userspace-tunnel': {bridge: string};
   /** The flows turn the packet into its own answer, as those of a router's port do for a ping. */
   'flows-answer': {place?: Place};
 };

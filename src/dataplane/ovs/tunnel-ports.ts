@@ -7,7 +7,7 @@ import {tunnelOf} from '../../model/devices.ts';
 import type {NodeState} from '../../model/node.ts';
 import {ipText, ipValue} from '../../model/openflow/fields.ts';
 import {type OvsBridge, type OvsPort, tunnelDeviceOf} from '../../model/ovs.ts';
-import {type Run, tap} from '../engine/run.ts';
+import {leaveOpen, type Run, tap} from '../engine/run.ts';
 import {pass} from '../engine/stages.ts';
 import {encapsulate} from '../linux/tunnels.ts';
 import type {Envelope, TunnelOption} from '../walk.ts';
@@ -107,6 +107,7 @@ export function sendByTunnel(run: Run, bridge: OvsBridge, port: OvsPort, packet:
     local,
     remote,
   };
+  if (bridge.isUserspace) leaveOpen(run, {about: 'userspace-tunnel', bridge: bridge.name});
   pass(run, 'tc-out', device, next => {
     tap(next, device, 'out');
     encapsulate(next, device, tunnel, optionOf(port, 'remote_ip') === BY_FLOW ? by : port.place);

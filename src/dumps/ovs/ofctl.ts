@@ -41,7 +41,11 @@ export const ofctlShow = dialect({
   command: ovsCommand('ofctl', 'show|dump-ports-desc'),
   printedBy,
   grammar,
-  ...keeping('ports', startsWithAny(PORT_LINE, /config:.*NO_FLOOD/), startsWithAny(PORTS_HEADER, PORT_DETAIL)),
+  ...keeping(
+    'ports',
+    startsWithAny(PORT_LINE, /config:.*NO_FLOOD|state:.*LINK_DOWN/),
+    startsWithAny(PORTS_HEADER, PORT_DETAIL),
+  ),
 });
 
 export const TLV_LINE = /^(0x[\da-f]+)\s+(0x[\da-f]+|0)\s+(\d+)\s+tun_metadata(\d+)$/;

@@ -13,14 +13,14 @@ export const UNNAMED = 'BRIDGE';
 
 export const portNumber = (text: string): number => (text === 'LOCAL' ? PORTS.LOCAL : Number(text));
 
-type Listed = Pick<OvsPort, 'name' | 'number' | 'mac' | 'noFlood' | 'place'>;
+type Listed = Pick<OvsPort, 'name' | 'number' | 'mac' | 'noFlood' | 'isDown' | 'place'>;
 
 function listedIn({lines}: Listing): Listed[] {
   const listed: Listed[] = [];
   for (const {text, place} of lines) {
     const [, number, name, mac] = PORT_LINE.exec(text) ?? [];
     if (name) listed.push({name, number: portNumber(number), mac: mac.toLowerCase(), place});
-    else if (listed.length > 0) listed[listed.length - 1].noFlood = true;
+    else if (listed.length > 0) listed[listed.length - 1][text.startsWith('state') ? 'isDown' : 'noFlood'] = true;
   }
   return listed;
 }
@@ -37,13 +37,13 @@ export function readPorts(ovs: Ovs, listing: Listing): void {
   const bridge = bridgeOf(ovs, bridgeWith(ovs, listing, listed), listing.place);
   const known = [...ovs.ports.values()].filter(port => (port.bridge ?? bridge.name) === bridge.name);
   const long = known.filter(({name}) => name.length > 15);
-  for (const {name, number, mac, noFlood, place} of listed) {
+  for (const {name, place, ...facts} of listed) {
     const alike = [ovs.ports.get(name) ?? [], long.filter(port => isNamed(port, name))].flat();
-    const fitting = alike.length > 1 ? alike.filter(port => port.number === number) : alike;
+    const fitting = alike.length > 1 ? alike.filter(port => port.number === facts.number) : alike;
     // Names that are cut alike cannot be told apart, and neither is given the other's number.
     if (alike.length > 0 && fitting.length !== 1) continue;
     const port = portOf(ovs, fitting[0]?.name ?? name, place, bridge);
-    if (port.bridge === bridge.name) Object.assign(port, {number, mac, noFlood});
+    if (port.bridge === bridge.name) Object.assign(port, facts);
   }
 }
 

@@ -15,6 +15,7 @@ type Described = Pick<OvsPort, 'tag' | 'trunks'>;
 function describeInterface(port: OvsPort, column: string, value: string): void {
   if (column === 'type') port.type = atomOf(value) || 'system';
   else if (column === 'error') port.error = atomOf(value);
+  else if (column === 'link_state') port.isDown = value === 'down';
   else if (column === 'mac_in_use') port.mac = parseMac(atomOf(value));
   else if (column === 'ofport' && Number(atomOf(value)) > 0) port.number = Number(atomOf(value));
   else if (column === 'external_ids') port.externalIds = new Map([...(port.externalIds ?? []), ...mapOf(value)]);
@@ -55,6 +56,7 @@ export const vsctlShow = dialect({
       } else if (!column) return OTHER.test(line);
       else if (group?.members.length) describeInterface(group.members[group.members.length - 1], column, value);
       else if (group) describeVlans(group.vlans, column, value);
+      else if (bridge && column === 'datapath_type') bridge.isUserspace = atomOf(value) === 'netdev';
       return true;
     };
   },

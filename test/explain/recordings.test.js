@@ -41,3 +41,8 @@ test("a health check's reset acknowledges the SYN-ACK, so that arrived though th
   const {outcome, findings} = recorded('check-with-missed-answer').find(({client}) => client.endsWith(':39394'));
   assert.deepEqual([outcome, findings.filter(({severity}) => severity === 'fault')], ['answered', []]);
 });
+
+test('a reset that acknowledges comes from a socket, though the capture missed it before its DNAT', () => {
+  const [{outcome, findings}] = recorded('check-with-missed-reset');
+  assert.deepEqual([outcome, findings.filter(({severity}) => severity === 'fault')], ['answered', []]);
+});

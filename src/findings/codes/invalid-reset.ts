@@ -1,6 +1,7 @@
 import {headerOf} from '../../analysis/explain/arrival.ts';
 import type {Connection} from '../../analysis/explain/connection.ts';
 import {formatEnd, reversed, sameEnd, sameEnds} from '../../base/address.ts';
+import {TcpFlag} from '../../base/protocols.ts';
 import {duration} from '../../base/words.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
 import {Facing} from '../../model/topology/topology.ts';
@@ -41,6 +42,8 @@ export const invalidReset: Definition = {
     if (!reset?.byClient || reset.atOpening || client.finished || !proceeded) return undefined;
     const {topology, request} = connection;
     const [sent] = connection.hops(reset.packet);
+    // A host that knows no such connection acknowledges nothing.
+    if ((sent.kind ?? 0) & TcpFlag.Ack) return undefined;
     const side = bypassesDnat(connection, sent) ? 'dst' : comesFromNode(connection, sent) ? 'src' : undefined;
     const node =
       side && connection.opening.visits.find(({changes}) => changes.some(change => change.side === side))?.node;

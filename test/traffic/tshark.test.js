@@ -13,16 +13,26 @@ import {record} from './recorder.js';
 const skip = lackingPrograms || lacking('tshark');
 const MARKS = ['retransmission', 'out_of_order', 'keep_alive', 'zero_window'];
 
-/** The segments from or to the web server, as {mark: whether tshark gives it}. */
+/** The segments from or to the web server, as {seq, length, mark: whether tshark gives it}. */
 function marksIn(file, side) {
   const words = ['-nr', file, '-Y', `tcp.${side}port == ${PORTS.http}`, '-Tfields'];
-  const fields = MARKS.flatMap(mark => ['-e', `tcp.analysis.${mark}`]);
+  const fields = ['seq', 'len', ...MARKS.map(mark => `analysis.${mark}`)].flatMap(field => ['-e', `tcp.${field}`]);
   const lines = execFileSync('tshark', [...words, ...fields], {encoding: 'utf8', stdio: 'pipe'}).split('\n');
   const rows = lines.slice(0, -1).map(line => line.split('\t'));
-  return rows.map(row => Object.fromEntries(MARKS.map((mark, column) => [mark, row[column] !== ''])));
+  return rows.map(([seq, length, ...row]) => ({
+    seq: Number(seq),
+    length: Number(length),
+    ...Object.fromEntries(MARKS.map((mark, column) => [mark, row[column] !== ''])),
+  }));
 }
 
 const count = (segments, mark) => segments.filter(segment => segment[mark]).length;
+
+/** Data that is new, yet comes after later data. On a busy machine, one processor's segments overtake another's within a veth. */
+function overtaken(segments) {
+  const numbers = [...new Set(segments.filter(({length}) => length > 0).map(({seq}) => seq))];
+  return numbers.filter((seq, index) => numbers.slice(0, index).some(earlier => earlier > seq)).length;
+}
 
 test('retransmissions in one capture agree with tshark and with the kernel', {skip}, async t => {
   const lab = cluster(t, {overlay: 'routed', offloads: 'off'});
@@ -39,14 +49,14 @@ test('retransmissions in one capture agree with tshark and with the kernel', {sk
       `${point}: ${byKernel} resent; hopline says ${hopline.resent} and ${hopline.reordered} out of order, ` +
         `tshark ${resent} and ${reordered}`,
     );
-    return {hopline, tshark: {resent, reordered}};
+    return {hopline, tshark: {resent, reordered}, segments};
   };
 
   await t.test('before the loss', () => {
-    const {hopline, tshark} = opinionsAt('node2/veth-server');
-    assert.deepEqual([hopline.resent, hopline.reordered], [byKernel, 0]);
+    const {hopline, tshark, segments} = opinionsAt('node2/veth-server');
+    assert.deepEqual([hopline.resent, hopline.reordered], [byKernel, overtaken(segments)]);
     // tshark calls a segment out of order if it comes within a round trip of the highest one, though it saw it before.
-    assert.equal(tshark.resent + tshark.reordered, hopline.resent);
+    assert.equal(tshark.resent + tshark.reordered, hopline.resent + hopline.reordered);
   });
 
   await t.test('after the loss', () => {

@@ -125,6 +125,18 @@ test("without objects the map is compared with the agent's own list", async () =
   );
 });
 
+test('the map of endpoints does as well as their list', async () => {
+  const edits = [
+    [/cilium-endpoint-list/, GONE],
+    [IPCACHE, without(/78\.215/)],
+  ];
+  const {findings, unchecked} = await check(sample(edits));
+  assert.deepEqual(
+    [findings.map(({evidence}) => cited(evidence[0])), unchecked],
+    [['node2/cilium-bpf-endpoint-list.txt:2'], []],
+  );
+});
+
 test('missing maps are asked for, and kube-proxy is not', async () => {
   const {findings, unchecked} = await check(sample([NO_MAPS]));
   const needs = unchecked.map(each => each.needs).join();

@@ -5,7 +5,7 @@ import {memo} from '../../../base/maps.ts';
 import {FIRST_LOCAL_IDENTITY, Reserved} from '../../../model/cilium/identities.ts';
 import {endpointAt, ipcacheEntry} from '../../../model/cilium/lookup.ts';
 import {modeOf} from '../../../model/cilium/mode.ts';
-import type {IpcacheEntry} from '../../../model/cilium/state.ts';
+import type {CiliumState, IpcacheEntry} from '../../../model/cilium/state.ts';
 import type {NodeState} from '../../../model/node.ts';
 import type {Topology} from '../../../model/topology/topology.ts';
 import type {Inspection} from '../inspection.ts';
@@ -15,6 +15,8 @@ const FIRST_UNRESERVED = 100;
 
 const isOfPod = (identity = 0): boolean => identity >= FIRST_UNRESERVED && identity < FIRST_LOCAL_IDENTITY;
 const isOneAddress = ({prefix}: IpcacheEntry): boolean => prefix.low === prefix.high;
+
+const listsEndpoints = (cilium?: CiliumState): boolean => !!(cilium?.endpointsKnown || cilium?.localAddresses?.whole);
 
 const residentsOf = memo((topology: Topology): Resident[] => {
   const {nodes, objects} = topology.cluster;
@@ -28,7 +30,7 @@ const residentsOf = memo((topology: Topology): Resident[] => {
   ]);
   const byObjects = (objects.cilium?.endpoints ?? []).flatMap(({addresses, identity, nodeAddress, place}) => {
     const home = nodeAddress && topology.ownerOf(nodeAddress);
-    const isNew = home && isOfPod(identity) && !nodes.get(home)?.cilium?.endpointsKnown;
+    const isNew = home && isOfPod(identity) && !listsEndpoints(nodes.get(home)?.cilium);
     return isNew ? addresses.map(address => ({address, home, identity, place})) : [];
   });
   return [...new Map([...byObjects, ...byAgents].map(each => [each.address, each])).values()];
@@ -41,7 +43,7 @@ export function* ipcacheDrift({topology, cluster, skip}: Inspection, node: NodeS
   const lacksIdentity = [...cilium.endpoints.values()].some(
     ({identity, addresses}) => !identity && addresses.length > 0,
   );
-  if (!cilium.endpointsKnown || lacksIdentity) skip('cilium endpoints', node);
+  if (!listsEndpoints(cilium) || lacksIdentity) skip('cilium endpoints', node);
   const {all, whole} = cilium.ipcache;
   const families = new Set(all.filter(isOneAddress).map(({prefix}) => familyOf(prefix.address)));
   const isTunnelled = ['vxlan', 'geneve'].includes(modeOf(cilium).routing?.value ?? '');
@@ -66,7 +68,7 @@ export function* ipcacheDrift({topology, cluster, skip}: Inspection, node: NodeS
     const {address} = entry.prefix;
     const home = entry.tunnelEndpoint ? topology.ownerOf(entry.tunnelEndpoint) : topology.podHomeOf(address);
     const theirs = home ? cluster.nodes.get(home)?.cilium : undefined;
-    if (home && theirs?.endpointsKnown && !known.has(address) && !endpointAt(theirs, address))
+    if (home && theirs && listsEndpoints(theirs) && !known.has(address) && !endpointAt(theirs, address))
       yield {kind: 'gone', entry, home, excuses: unless(cluster.objects.pods.length > 0 && !topology.podAt(address))};
   }
 }

@@ -27,11 +27,13 @@ export function median(runs, measure) {
 }
 
 /** Under the usual limit of open files. */
-export function hopline(...args) {
-  const [node, cli] = HOPLINE;
+function script(file, ...args) {
   const limited = ['sh', '-c', 'ulimit -n 1024 && exec "$@"', 'sh'];
-  return run([...limited, node, '--require', pathOf('peak-memory.cjs'), cli, ...args]);
+  return run([...limited, process.execPath, '--require', pathOf('peak-memory.cjs'), file, ...args]);
 }
+
+export const hopline = (...args) => script(HOPLINE[1], ...args);
+export const library = folder => script(pathOf('library.js'), folder);
 
 /** One file after another, as the peers follow no packet from one to the next. */
 const onEachCapture =

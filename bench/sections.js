@@ -3,7 +3,8 @@ import {closeSync, cpSync, mkdirSync, openSync, statSync} from 'node:fs';
 import {dirname, join, relative} from 'node:path';
 import {writeLargeSwitch} from './large-cluster/ovs.js';
 import {writeLargeCluster} from './large-cluster.js';
-import {capturesIn, HOPLINE, hopline, median, run, TOUR, tcpdump, tcptrace} from './measure.js';
+import {writeConntrack, writePodsYaml} from './large-dumps.js';
+import {capturesIn, HOPLINE, hopline, library, median, run, TOUR, tcpdump, tcptrace} from './measure.js';
 import {generate} from './shapes/generate.js';
 import {SHAPES} from './shapes/shapes.js';
 import {cost, figure, memory, row, speed} from './table.js';
@@ -75,6 +76,12 @@ export const SECTIONS = {
     speed('explain', own, 'tshark', tsharkOn(load()), 40);
     console.log('  (tshark reads the file of median size, and its time is scaled by bytes to all of them)');
     speed('--json', explain(load(), '--json'), 'tcpdump', peer, 6);
+    memory('the library, one at a time', library(load()), 350);
+    inScratch(folder => {
+      const merging = hopline('explain', load(), '--pcapng', join(folder, 'merged.pcapng'));
+      speed('--pcapng', merging, 'tcpdump', peer, 2);
+      memory('--pcapng', merging, 400);
+    });
     cost('--filter', explain(load(), '--filter', 'port 40000'), 'no filter', own, 1);
     inScratch(folder => {
       converted(load(), folder, 'pcapng', (file, target) => run(['editcap', '-F', 'pcapng', file, target]));
@@ -142,6 +149,20 @@ export const SECTIONS = {
       const own = median(runs, () => hopline('trace', folder, ...query));
       row(`trace, ${services * 20} OpenFlow flows`, {own: figure(own), value: own.seconds, unit: ' s', most: 2});
     });
+  },
+
+  dumps({explain, inScratch}) {
+    for (const [what, write, most] of [
+      ['a million conntrack entries', folder => writeConntrack(join(folder, 'node1/all-conntrack.txt'), 1e6), 500],
+      ['300 MB of YAML', folder => writePodsYaml(join(folder, 'pods.yaml'), 300), 1000],
+    ])
+      inScratch(folder => {
+        cpSync(join(TOUR, '../policy-drop'), folder, {recursive: true});
+        write(folder);
+        const own = explain(folder);
+        row(what, {own: figure(own), value: own.seconds, unit: ' s', most: 10});
+        memory(what, own, most);
+      });
   },
 
   async live({seconds}) {

@@ -5,6 +5,7 @@ import {after} from 'node:test';
 import {fileURLToPath} from 'node:url';
 import {formatProblem} from '../../src/base/problem.ts';
 import {gatherEvidence} from '../../src/input/gather.ts';
+import {ConntrackTable} from '../../src/model/conntrack.ts';
 import {Col} from '../../src/packet/row.ts';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
@@ -75,6 +76,7 @@ export const plain = value =>
   JSON.parse(
     JSON.stringify(value, (key, each) => {
       if (key === 'place') return undefined;
+      if (each instanceof ConntrackTable) return [...each];
       if (each instanceof Map) return Object.fromEntries(each);
       return typeof each?.low === 'bigint' ? `${each.address}/${each.length}` : each;
     }),

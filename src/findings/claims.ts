@@ -59,6 +59,13 @@ export function droppedPacket({walk, drop}: Dropped): string {
   return drop.outer ? `${outerName(walk)} that carries ${inner}` : inner;
 }
 
+/** What drops or rejects the packet, to begin a sentence. */
+export function dropperOf(drop: Drop): string {
+  if (drop.cause === 'flow') return `A flow in ${drop.bridge} table ${drop.verdict.table}`;
+  const rule = drop.via.at(-1);
+  return rule ? `A rule in ${rule.table} ${rule.chains.join(' › ')}` : 'The policy of a chain';
+}
+
 export function dropClaim({walk, drop}: Dropped, message: string, fix: Claim['fix']): Claim {
   const evidence = [
     ...drop.evidence,

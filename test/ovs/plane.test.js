@@ -82,6 +82,49 @@ test('a failover group passes over a port whose link is down', async () => {
   assert.equal((await traced(['actions=group:1'], {}, {files})).last, 'two');
 });
 
+/** tcpdump's lines for segments between the two pods, each given by its millisecond, sender, ID, and flags and numbers. */
+const segments = list =>
+  list
+    .map(([ms, from, id, flags, length = 0]) => {
+      const ends = from === 2 ? '10.0.0.2.4000 > 10.0.0.3.80' : '10.0.0.3.80 > 10.0.0.2.4000';
+      const ip = `IP (tos 0x0, ttl 64, id ${id}, offset 0, flags [DF], proto TCP (6), length ${40 + length})`;
+      return `12:00:00.${String(ms * 1000).padStart(6, '0')} ${ip}\n    ${ends}: Flags ${flags}, win 900, length ${length}\n`;
+    })
+    .join('');
+const HANDSHAKE = [
+  [1, 2, 1, '[S], seq 100'],
+  [2, 3, 51, '[S.], seq 700, ack 101'],
+  [3, 2, 2, '[.], seq 101, ack 701'],
+];
+const DATA = [4, 2, 3, '[P.], seq 101:111, ack 701', 10];
+
+async function findingOf(flows, client, server) {
+  const prompted = (name, list) => `# tcpdump -nvS -i ${name}\n${segments([...HANDSHAKE, ...list])}`;
+  const files = {'node1/one.txt': prompted('one', client), 'node1/two.txt': prompted('two', server)};
+  return (await explain([nodeWith(flows, {files})])).connections[0].findings[0];
+}
+
+test('a loss inside the switch names the meter on its way', async () => {
+  const rest = [
+    [300, 2, 4, '[P.], seq 101:111, ack 701', 10],
+    [301, 3, 52, '[.], seq 701, ack 111'],
+  ];
+  const {code, certainty, message, evidence} = await findingOf(['ip actions=meter:7,NORMAL'], [DATA, ...rest], rest);
+  assert.deepEqual([code, certainty, evidence[0].line], ['packet-loss', 'likely', 1]);
+  assert.match(message, /through `meter:7`/);
+});
+
+test('a reset that the controller forges in an open connection is blamed on its flow', async () => {
+  const flows = [
+    'priority=2,tcp,tcp_flags=+psh actions=controller(userdata=00.00.00.16.00.00.00.00)',
+    'priority=1 actions=NORMAL',
+  ];
+  const reset = [5, 3, 0, '[R.], seq 701, ack 111'];
+  const {message, evidence} = await findingOf(flows, [DATA, reset], [[900, 3, 52, '[.], seq 700, ack 101']]);
+  assert.match(message, /[Aa] flow in br0 table 0 on node1 rejects/);
+  assert.ok(evidence.some(({file, line}) => file.endsWith('flows-br0.txt') && line === 1));
+});
+
 test('NORMAL keeps VLANs apart', async () => {
   assert.equal((await traced(['actions=NORMAL'], {}, {tags: [5, 5]})).last, 'two');
   assert.notEqual((await traced(['actions=NORMAL'], {}, {tags: [5, 6]})).last, 'two');

@@ -2,6 +2,7 @@
 
 import {formatEnd} from '../../base/address.ts';
 import {groupBy, memo} from '../../base/maps.ts';
+import type {Place} from '../../base/problem.ts';
 import {Proto, TcpFlag} from '../../base/protocols.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
 import {NONE} from '../../correlate/traffic.ts';
@@ -10,7 +11,7 @@ import {dropOf} from '../../dataplane/steps.ts';
 import type {TapStep, Walk} from '../../dataplane/walk.ts';
 import type {Connection} from '../explain/connection.ts';
 import {align} from '../explain/fit.ts';
-import type {Visit} from '../explain/replay.ts';
+import {seenLeaving, type Visit} from '../explain/replay.ts';
 import {type Scene, whatIf} from '../explain/scene.ts';
 import type {Loss} from './loss.ts';
 
@@ -19,6 +20,7 @@ export type LossCause = {readonly node: string} & (
   /** Conntrack calls a segment INVALID, and a rule that has counted some drops those. */
   | {readonly kind: 'invalid'; readonly walk: Walk}
   | {readonly kind: 'mtu'; readonly walk: Walk}
+  | {readonly kind: 'meter'; readonly text: string; readonly place?: Place}
   | {readonly kind: 'device'; readonly device: string; readonly direction: 'in' | 'out'}
 );
 
@@ -73,6 +75,13 @@ function devicesIn(visit: Visit, {before}: Loss): LossCause[] {
   return taps.map(tap => ({kind: 'device', node, device: tap.interface, direction: tap.direction}));
 }
 
+const metersIn = (visit: Visit): LossCause[] =>
+  (seenLeaving(visit) ? [] : visit.walk.assumptions).flatMap(({node, premise}) =>
+    premise.about === 'flow-doubt' && premise.doubt === 'meter'
+      ? {kind: 'meter', node, text: premise.text, place: premise.place}
+      : [],
+  );
+
 function causesOf(connection: Connection, loss: Loss): LossCause[] {
   const {byClient, hops, after, before} = loss;
   const {visits} = connection.follow(isOpening(connection, loss) ? 'request' : 'data', byClient, hops).replay;
@@ -91,6 +100,7 @@ function causesOf(connection: Connection, loss: Loss): LossCause[] {
   return [
     ...[...distinct.values()].map(([first]) => first),
     ...within.flatMap(visit => devicesIn(visit, loss)),
+    ...within.flatMap(metersIn),
     ...ends,
   ];
 }

@@ -12,7 +12,7 @@ import type {Walk} from '../../dataplane/walk.ts';
 import type {Match} from '../../model/rule.ts';
 import {Flag} from '../../packet/row.ts';
 import type {Ground} from '../certainty.ts';
-import {countOf, dropClaim, droppedIn, pointName} from '../claims.ts';
+import {countOf, dropClaim, droppedIn, dropperOf, pointName} from '../claims.ts';
 import type {Claim} from '../definition.ts';
 import {on, sh} from './command.ts';
 import {changeRule} from './owners.ts';
@@ -58,15 +58,13 @@ function byRule(
     limit?.about === 'match' && !rule?.rule.text.includes(limit.text)
       ? `what \`${limit.text}\` does not let through`
       : mannerOf(dropped.drop);
-  const ofChains = rule ? `A rule in ${rule.table} ${rule.chains.join(' › ')}` : 'The policy of a chain';
-  const subject = drop.cause === 'flow' ? `A flow in ${drop.bridge} table ${drop.verdict.table}` : ofChains;
   const counted = counter === undefined ? '' : `, and its counter is ${grouped(counter)}`;
   const {evidence, restsOn} = dropClaim(dropped, '', undefined);
   const isBorneOut = counter !== undefined && counter >= lost;
   return {
     node,
     isRule: true,
-    text: `${subject} on ${node} drops ${manner}${counted}.`,
+    text: `${dropperOf(drop)} on ${node} drops ${manner}${counted}.`,
     evidence,
     // A counter that has moved settles what the walk had to guess.
     restsOn: [
@@ -148,6 +146,14 @@ function bySize({summary}: Connection, {byClient, after}: Loss, {walk, node}: By
     : undefined;
 }
 
+const byMeter = ({node, text, place}: LossCause & {kind: 'meter'}): Blame => ({
+  node,
+  text: `A flow on ${node} passes them through \`${text}\`, which drops what exceeds its rate.`,
+  evidence: [place],
+  restsOn: [{unless: 'No dump shows whether it has dropped any.'}],
+  fix: `\`ovs-ofctl -O OpenFlow13 meter-stats BRIDGE\` on ${node} counts its drops, and \`dump-meters\` shows its rate.`,
+});
+
 /** The best explanation that the state has. `lost` is how many packets of the connection went missing on that node. */
 export function blameFor(connection: Connection, loss: Loss, lost: number): Blame | undefined {
   const suspects = suspectsOfLoss(connection, loss);
@@ -156,13 +162,14 @@ export function blameFor(connection: Connection, loss: Loss, lost: number): Blam
   const fit = ({counter}: {counter?: number}): number =>
     counter === undefined ? 1 : counter === lost ? 3 : counter > 0 ? 2 : 0;
   const [rule, ...others] = ofKind('rule').sort((a, b) => fit(b) - fit(a));
-  const [[invalid], [mtu]] = [ofKind('invalid'), ofKind('mtu')];
+  const [[invalid], [mtu], [meter]] = [ofKind('invalid'), ofKind('mtu'), ofKind('meter')];
   return (
     (mtu && bySize(connection, loss, mtu)) ??
     (rule && byRule(connection, rule, loss, lost, others.filter(other => fit(other) === fit(rule)).length)) ??
     ofKind('device')
       .map(device => byDevice(connection, device, lost))
       .find(Boolean) ??
+    (meter && byMeter(meter)) ??
     (invalid && byConntrack(connection, invalid))
   );
 }

@@ -10,7 +10,7 @@ import type {Walk} from '../../dataplane/walk.ts';
 import {showRules} from '../advice/command.ts';
 import {holds} from '../advice/dumps.ts';
 import {changeRule} from '../advice/owners.ts';
-import {dropClaim, droppedIn, packetName, pointName} from '../claims.ts';
+import {dropClaim, droppedIn, dropperOf, packetName, pointName} from '../claims.ts';
 import type {Claim, Definition} from '../definition.ts';
 import {harmClause} from './reset-by-peer.ts';
 
@@ -22,7 +22,7 @@ function blameRule({topology}: Connection, walk: Walk, byClient: boolean): Blame
   const counter = counterOf(walk);
   const {evidence, restsOn} = dropClaim(dropped, '', undefined);
   return {
-    sentence: `A rule in ${rule?.table} ${rule?.chains.join(' › ')} on ${walk.node} rejects the ${endName(byClient)}'s packet with ${dropped.drop.answer}${counter ? `, and its counter is ${counter}` : ''}.`,
+    sentence: `${dropperOf(dropped.drop)} on ${walk.node} rejects the ${endName(byClient)}'s packet with ${dropped.drop.answer}${counter ? `, and its counter is ${counter}` : ''}.`,
     evidence,
     // Its count bears out what the dump alone leaves open, such as a match by content.
     restsOn: counter ? [] : restsOn,

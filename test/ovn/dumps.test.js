@@ -96,6 +96,15 @@ test('CRLF, indentation, a prompt and prose change no row', async () => {
   }
 });
 
+test("a logical flow is read behind grep's prefix, and before a remark", async () => {
+  const line = `${FILES['ovn-sbctl-lflow-list.txt']}`.split('\n').find(each => each.includes('0x68967f7b'));
+  const {flows} = await rowsIn({'a.txt': `908:${line}\n`, 'b.txt': `${line}   <-- this one\n`});
+  assert.deepEqual(
+    flows.map(({cookie, actions}) => [cookie, actions]),
+    Array(2).fill([0x68967f7b, 'reg8[17] = 1; next;']),
+  );
+});
+
 test('sets and maps are read back as they were written', () => {
   const word = fc.string({unit: fc.constantFrom(...'ab1 ,="\\{}[]:'), maxLength: 8});
   const quote = text => (/^[ab]+$/.test(text) ? text : JSON.stringify(text));

@@ -5,6 +5,7 @@ import {joinedOvn} from '../../model/ovn/rows.ts';
 import {type Dump, type Excerpt, placeOf} from '../dump.ts';
 import type {Framing} from '../paste/framing.ts';
 import {isElision, isProse} from '../paste/prose.ts';
+import {toolText} from '../paste/remarks.ts';
 import type {ProblemList} from '../problem-list.ts';
 import {type OvnListing, ovnCommand, UUID} from './listing.ts';
 import {logicalFlows} from './logical-flows.ts';
@@ -23,11 +24,11 @@ export const RECORDS: Framing = {
 
 const isTalk = (line: string): boolean => line === '' || isElision(line) || isProse(line);
 
-export function readListing({name, open}: OvnListing, excerpt: Excerpt, problems: ProblemList): Dump {
+export function readListing({name, open, grammar}: OvnListing, excerpt: Excerpt, problems: ProblemList): Dump {
   const rows = joinedOvn([]);
   const read = open(rows);
   for (const [index, untrimmed] of excerpt.lines.entries()) {
-    const [line, place] = [untrimmed.trim(), placeOf(excerpt, index)];
+    const [line, place] = [grammar ? toolText(excerpt, untrimmed, grammar) : untrimmed.trim(), placeOf(excerpt, index)];
     const result = line === '' || read(line, place);
     if (result !== true && (result || !isTalk(line)))
       problems.skip(place, result || `not understood as output of ${name}`);

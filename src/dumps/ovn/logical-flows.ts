@@ -9,6 +9,7 @@ const BETWEEN = '), action=(';
 export const logicalFlows: OvnListing = {
   name: 'ovn-sbctl lflow-list',
   claims: startsWithAny(DATAPATH, START),
+  grammar: {isWhole: head => START.test(head) && head.endsWith(')'), marksOnly: true},
   command: ovnCommand('lflow-list'),
   open({flows}) {
     let datapath: string | undefined;

@@ -11,6 +11,7 @@ const ACL = /^((?:from|to)-lport) +(\d+) \((.*)\) (allow(?:-related|-stateless)?
 export const aclList: OvnListing = {
   name: 'ovn-nbctl acl-list',
   claims: /^(?:from|to)-lport +\d+ \(/,
+  grammar: {isWhole: head => ACL.test(head), marksOnly: true},
   command: ovnCommand('acl-list'),
   open:
     ({acls}) =>
@@ -58,7 +59,7 @@ export const lbList: OvnListing = {
 };
 
 const NAT_HEADER = /^TYPE +(?:GATEWAY_PORT +)?(?:MATCH +)?EXTERNAL_IP +/;
-const NAT_ROW = /^(?:[sd]nat|dnat_and_snat) {4,}\S/;
+const NAT_ROW = /^(?:[sd]nat|dnat_and_snat)(?: {4,}\S| [\da-f.:]+ [\da-f.:/]+$)/;
 
 export const natList: OvnListing = {
   name: 'ovn-nbctl lr-nat-list',

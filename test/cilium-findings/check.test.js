@@ -137,6 +137,19 @@ test('the map of endpoints does as well as their list', async () => {
   );
 });
 
+test('a pod that the ipcache lacks may yet be reached, where the tunnel map is not shown', async () => {
+  const [{code, certainty, fix}] = (
+    await check(
+      sample([
+        [/tunnel-list/, GONE],
+        [IPCACHE, without(/78\.215/)],
+      ]),
+    )
+  ).findings;
+  assert.deepEqual([code, certainty], ['cilium-drop', 'likely']);
+  assert.match(fix, /^A pod has that address/);
+});
+
 test('missing maps are asked for, and kube-proxy is not', async () => {
   const {findings, unchecked} = await check(sample([NO_MAPS]));
   const needs = unchecked.map(each => each.needs).join();

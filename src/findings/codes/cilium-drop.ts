@@ -2,10 +2,11 @@ import {dropOfFailure, dropsIn, dropsOf, type SeenDrop} from '../../analysis/exp
 import {reversed} from '../../base/address.ts';
 import {groupBy} from '../../base/maps.ts';
 import {counted} from '../../base/words.ts';
-import {inAgent} from '../cilium/agent.ts';
+import {modeOf} from '../../model/cilium/mode.ts';
+import {inAgent, restartAgent} from '../cilium/agent.ts';
 import {eventEnds, isByPolicy, isModelled, isOfReason, isRoutine, witnessName} from '../cilium/witness.ts';
 import {packetName} from '../claims.ts';
-import type {Claim, Definition} from '../definition.ts';
+import type {Claim, Definition, Dropped} from '../definition.ts';
 import {inQuotes} from '../logged-drops.ts';
 
 /** By the names in Cilium's pkg/monitor/api/drop.go: what each means, and what to do. */
@@ -15,7 +16,7 @@ const REASONS = {
     'Have the pod send from its own address. One that routes for others must masquerade them.',
   ],
   'Stale or unroutable IP': [
-    'the address is in the pod range, and no endpoint has it',
+    'the address is in the pod range, and the node knows no endpoint that has it',
     'Find where the client has that address from. The pod that had it is gone.',
   ],
   'Is a ClusterIP': [
@@ -61,13 +62,28 @@ function claimOf(seen: SeenDrop, what: string, more = ''): Claim {
   return {node, message, fix, evidence: [event.place], citesOwnRecord: true};
 }
 
+/** What the ipcache lacks of another node's pods went by a map of their ranges. */
+function mayGoByRange({topology, state: {cilium}, walk, drop}: Dropped<'cilium-drop'>): boolean {
+  const {routing, version} = (cilium && modeOf(cilium)) ?? {};
+  const hasMap = routing?.value !== 'native' && /^1\.1[0-7]\./.test(version?.value ?? '1.17.');
+  const isFar = topology.podHomeOf(walk.header.dst) !== walk.node;
+  return drop.reason === 'Stale or unroutable IP' && hasMap && isFar && !cilium?.tunnels;
+}
+
 export const ciliumDrop: Definition = {
   code: 'cilium-drop',
   supersedes: ['rule-drop', 'lost-in-node', 'lost-between-nodes', 'no-masquerade', 'no-neighbour'],
   drops: {
     'cilium-drop': {
       clause: ({reason}) => `Cilium's "${reason}": ${REASONS[reason][0]}`,
-      fix: ({drop}) => REASONS[drop.reason][1],
+      fix: ({topology, walk, drop}) =>
+        drop.reason === 'Stale or unroutable IP' && topology.podAt(walk.header.dst)
+          ? `A pod has that address. ${restartAgent(walk.node)}`
+          : REASONS[drop.reason][1],
+      restsOn: dropped =>
+        mayGoByRange(dropped) && {
+          unless: 'Before 1.18 the tunnel map may still lead there; `cilium-dbg bpf tunnel list` would tell.',
+        },
     },
   },
 

@@ -46,3 +46,8 @@ test('a reset that acknowledges comes from a socket, though the capture missed i
   const [{outcome, findings}] = recorded('check-with-missed-reset');
   assert.deepEqual([outcome, findings.filter(({severity}) => severity === 'fault')], ['answered', []]);
 });
+
+test("no loss comes of a capture that lacks the same frame of the server's first two packets", () => {
+  const [{outcome, findings, losses = []}] = recorded('opening-missed-twice');
+  assert.deepEqual([outcome, findings.map(({code}) => code), losses], ['answered', ['slow-server'], []]);
+});

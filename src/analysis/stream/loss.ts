@@ -95,7 +95,8 @@ function lossOf(connection: Connection, byClient: boolean, tally: Tallied, longe
     isSurelyAbsent: false,
     isOneRun: false,
   };
-  if (!after) return loss;
+  // A packet that passed no hop more often than the longest way does only seemed doubled, beside some that a capture cut.
+  if (!after) return tally.part === 'doubled' ? {...loss, packets: 0, proved: 0, waited: 0} : loss;
   // What would have shown that they arrived may be missing, just as they are.
   const isPatchyThere = before
     ? absent?.weakness === 'patchy' && !isNumbered(after)

@@ -50,17 +50,16 @@ const DOUBTS: Readonly<Record<SwitchPremises['flow-doubt']['doubt'], string>> = 
   action: 'is not modelled, and is taken to change nothing',
   meter: 'is taken to let the packet pass',
   learn: 'is taken to add no flow that the dump lacks',
-  port: 'names a port that no dump shows',
-  group: 'names a group that no dump shows; `ovs-ofctl dump-groups` would tell',
   table: 'leads to a table that had to be guessed; saving both flows and groups with `--no-names` would tell',
   overlap: 'is taken to win over another flow of the same priority',
-  pause: 'waits for the controller, which is taken to let the packet go on',
 };
 
 const cited = (place?: Place): string => (place ? ` (${formatPlace(place)})` : '');
 
 export const SWITCH_SENTENCES: Sentences = {
   'switch-lacks'(premise, node) {
+    if (premise.lack === 'frame' && premise.address)
+      return `No port or flow on ${node} has the MAC of ${premise.address}, so nobody may have that address; the packet is not followed further.`;
     const [what, source] = lackOf(premise);
     return `Nothing shows ${what} on ${node}, so Open vSwitch may drop, rewrite or divert the packet; ${source} would tell.`;
   },

@@ -176,6 +176,7 @@ test('what the dumps cannot follow is said, and is no fault', async () => {
   const cases = [
     [['ip actions=group:1'], /groups of br0/],
     [['ip actions=resubmit(,40)'], /shows nothing of table 40/],
+    [['ip actions=controller(userdata=00.00.00.00.00.00.00.00,pause),NORMAL'], /asked for it/],
     [['ip actions=CONTROLLER:65535'], /gives the packet to the controller/],
     [
       [
@@ -189,6 +190,9 @@ test('what the dumps cannot follow is said, and is no fault', async () => {
     assert.equal(fault, undefined);
     assert.match(assumed, said);
   }
+  const {fault, assumed} = await traced(['dl_dst=02:00:00:00:01:03 actions=output:3'], {to: '10.0.0.77:80'});
+  assert.equal(fault, undefined);
+  assert.match(assumed, /has the MAC of 10.0.0.77/);
 });
 
 test('a packet that goes round between the host and the switch ends by its TTL', async () => {

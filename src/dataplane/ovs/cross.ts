@@ -1,10 +1,12 @@
 // Takes a packet from a port through the node's bridges.
 
+import {inRange} from '../../base/address.ts';
 import {formatPlace} from '../../base/problem.ts';
 import {Icmp6Type, IcmpType, Proto} from '../../base/protocols.ts';
 import {macValue, VLAN_PRESENT} from '../../model/openflow/fields.ts';
 import type {Action, Bits, Bucket} from '../../model/openflow/flow.ts';
 import type {OvsBridge, OvsPort} from '../../model/ovs.ts';
+import {subnetAround} from '../../model/ovs-ports.ts';
 import {draw, guess, leaveOpen, type Run, record, testsClientPort} from '../engine/run.ts';
 import {isReply} from '../netfilter/ct-view.ts';
 import {tcpFlagsOf} from '../netfilter/fields.ts';
@@ -99,7 +101,14 @@ export function cross(run: Run, bridge: OvsBridge, port: OvsPort, link: Link, mo
   const zones = new Zones(run);
   const passage = passageOf(run, zones, bridge, port, packetFor(run, link, more));
   if (typeof passage === 'string' || zones.isUnsure) {
-    lacks(run, {lack: typeof passage === 'string' ? passage : 'entries', bridge: bridge.name, port: port.name});
+    const subnet = link.src && !link.dst ? subnetAround(run.node, run.header.src) : undefined;
+    const address = subnet && inRange(subnet, run.header.dst) ? run.header.dst : undefined;
+    lacks(run, {
+      lack: typeof passage === 'string' ? passage : 'entries',
+      bridge: bridge.name,
+      port: port.name,
+      address,
+    });
     return;
   }
   const {end, rivals} = endOf(run.node, passage);

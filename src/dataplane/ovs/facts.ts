@@ -33,18 +33,25 @@ export type SwitchPremises = {
     lack: 'flows' | 'ports' | 'port' | 'peer' | 'tunnel' | 'tunnel-header' | 'groups' | 'entries' | 'way-in' | 'frame';
     bridge?: string;
     port?: string;
+    /** With `frame`: the neighbour whose MAC it is. */
+    address?: Address;
   };
   /** The dump shows only some flows, or seems to be cut off short of this table. */
   'some-flows': {bridge: string; place: Place; table?: TableId};
   'bridge-of-flows': {bridge: string; place: Place; clue: BridgeClue};
   /** A flow tests what is not modelled, or what nothing shows of the packet. */
   'flow-matches': {place: Place; text: string};
-  'flow-doubt': {place?: Place; doubt: FlowEvent<'doubt'>['about']; text: string; rival?: Place};
+  'flow-doubt': {
+    place?: Place;
+    doubt: Exclude<FlowEvent<'doubt'>['about'], 'group' | 'port' | 'pause'>;
+    text: string;
+    rival?: Place;
+  };
   /** No capture shows the frame, so its MAC is that of the gateway which such a subnet usually has. */
   'usual-gateway': {address: Address};
   /** The switch sends copies by several ports, and only the one by this port is followed. */
   'one-copy': {bridge: string; port: string};
-  /** The packet goes to the controller alone. If that `resolves`, it asks for the next hop's MAC and sends the packet on. */
+  /** The packet is given to the controller. If that `resolves`, it asks for the next hop's MAC and sends the packet on. */
   'left-to-controller': {place?: Place; resolves: boolean};
   /** A userspace datapath keeps tunnel packets from the host's rules, which the walk takes them through. */
   'userspace-tunnel': {bridge: string};

@@ -55,10 +55,17 @@ class Recorder {
   tell(event: FlowEvent): void {
     const {run} = this;
     if (event.kind === 'ct') this.track(event);
+    else if (event.kind === 'controller' && event.action.pause)
+      leaveOpen(run, {
+        about: 'left-to-controller',
+        place: placeOf(event.by),
+        resolves: event.reply?.kind === 'resolve',
+      });
     else if (event.kind === 'doubt') {
       const {about: doubt, text, rival} = event;
       const state = doubt === 'meter' || doubt === 'learn' ? assume : leaveOpen;
-      if (doubt !== 'group' && doubt !== 'port')
+      // These are told by the event that they come with, or at the end.
+      if (doubt !== 'group' && doubt !== 'port' && doubt !== 'pause')
         state(run, {about: 'flow-doubt', place: placeOf(event.by), doubt, text, rival: rival?.place});
     } else if (event.kind === 'patch' && (event === this.end || this.leadsOn(event, 'entry'))) {
       this.rewrite(endsIn(event.packet), event.by);

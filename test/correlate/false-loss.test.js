@@ -122,6 +122,23 @@ test('a frame that such a capture missed does not make every whole packet after 
   assert.deepEqual([losses, irregular?.client?.resent ?? 0], [[], 0]);
 });
 
+test('one byte that is sent again before it is acknowledged is no keepalive', async () => {
+  const network = new Network();
+  const flow = network.flow(TAPS).open().talk();
+  const {seq} = flow.client;
+  flow.segment('client', PSH | ACK, 1);
+  network.now += 30 * MS;
+  flow.segment('client', PSH | ACK, 1, {seq});
+  flow.segment('server', ACK, 0, {sack: [seq, seq + 1]});
+  network.now += 10 * SECOND;
+  flow.segment('client', ACK, 1, {seq});
+  flow.segment('server', ACK);
+  flow.close();
+  const connection = await only(network);
+  const {resent, needless} = connection.irregular.client;
+  assert.deepEqual([resent, needless, lossesOf(connection)], [1, 1, []]);
+});
+
 test('duplicate ACKs that such a capture joins make no longer way, which the others would stop short of', async () => {
   const flow = quickFlow(cooked(way(WEB6)));
   flow.segment('client', ACK);

@@ -1,7 +1,13 @@
 // A stand-in for Cilium's command line, which prints what a real agent (1.17) once did and knows no other command.
-import {fileURLToPath} from 'node:url';
+import {cpSync} from 'node:fs';
+import {newFolder} from './rewritten.js';
 
-export const RECORDED = fileURLToPath(new URL('../fixtures/cilium-agent', import.meta.url));
+/** The sample's dumps of that agent, and those that the sample does without. */
+export const RECORDED = newFolder();
+for (const folder of ['../../samples/cilium-policy/node1', '../fixtures/cilium-agent']) {
+  const filter = path => /(node1|cilium-agent|cilium-[\w-]+\.txt)$/.test(path);
+  cpSync(new URL(folder, import.meta.url), RECORDED, {recursive: true, filter});
+}
 
 const ANSWERS = {
   'bpf nat list': 'bpf-nat-list',

@@ -31,7 +31,7 @@ function judgeOld(sender: Sender, packet: Settled, from: number, to: number): Se
   const flights = sender.delivery?.flights ?? [];
   const index = indexAfter(flights, from);
   const flight = index < flights.length && isBefore(flights[index].from, to) ? flights[index] : undefined;
-  const isKeepAlive = !flight && packet.protocol === Proto.Tcp && packet.payload === 1 && !(packet.kind & TcpFlag.Fin);
+  const isKeepAlive = !flight && packet.protocol === Proto.Tcp && packet.payload === 1 && !isOwed(sender, packet, to);
   const isSameSending = flight ? isOfSameSending(flight, packet, from) : !passesOrigin(sender.first, packet);
   if (!isKeepAlive && !isSameSending) return countResend(sender, packet, from, to, index);
 
@@ -45,6 +45,10 @@ function judgeOld(sender: Sender, packet: Settled, from: number, to: number): Se
   if (flight && flight.role !== 'resized' && flight.role !== 'merged') remove(flights, packet.kept, from, to);
   return flight?.packet === NONE ? Sending.Fresh : Sending.Repeat;
 }
+
+/** A keepalive repeats a byte that has arrived, and pushes nothing. */
+const isOwed = ({acknowledged}: Sender, {kind}: Settled, to: number): boolean =>
+  (kind & TcpFlag.Fin) !== 0 || ((kind & TcpFlag.Psh) !== 0 && isBefore(acknowledged, to));
 
 /** The packet is the one that the flight stands for, seen late or in pieces, and no new transmission. */
 function isOfSameSending(flight: Flight, packet: Settled, from: number): boolean {

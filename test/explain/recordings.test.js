@@ -51,3 +51,8 @@ test("no loss comes of a capture that lacks the same frame of the server's first
   const [{outcome, findings, losses = []}] = recorded('opening-missed-twice');
   assert.deepEqual([outcome, findings.map(({code}) => code), losses], ['answered', ['slow-server'], []]);
 });
+
+test('a probe to a busy client shows no loss, though offload hid the first sending on its way', () => {
+  const [{losses = [], irregular}] = recorded('probe-to-a-busy-client');
+  assert.deepEqual([losses, irregular.server.resent], [[], 2]);
+});

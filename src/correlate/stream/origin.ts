@@ -13,6 +13,22 @@ function originOf(packet: Kept, kept: KeptPackets): number {
   return origin;
 }
 
+function furthestOf(packet: Kept, kept: KeptPackets): number {
+  let furthest = packet;
+  for (let row = packet; row !== NONE; row = kept.next(row))
+    if (kept.column(row, Col.Ttl) <= kept.column(furthest, Col.Ttl)) furthest = row;
+  return furthest;
+}
+
+/** One was last seen where the other was, though offload may have hidden it in a larger frame on the way. */
+export function endsAlike(one: Kept, other: Kept, kept: KeptPackets): boolean {
+  const [a, b] = [furthestOf(one, kept), furthestOf(other, kept)];
+  return (
+    kept.column(a, Col.Point) === kept.column(b, Col.Point) &&
+    samePassage(kept.rowsOf(a).words, kept.offsetOf(a), kept.rowsOf(b).words, kept.offsetOf(b))
+  );
+}
+
 /** The packet was seen where the other began, and in the same state. */
 export const passesOrigin = (other: Kept, packet: Settled): boolean => packet.passes(originOf(other, packet.kept));
 

@@ -41,7 +41,7 @@ function sendingsAt({ring, slot, kept}: Settled, seen: number, usual: Kept): num
 }
 
 /** The sender's packet that was seen most often. */
-function longestOf({delivery, first}: Sender): Kept {
+export function longestOf({delivery, first}: Sender): Kept {
   const longest = delivery?.longest.packet ?? NONE;
   return longest === NONE ? first : longest;
 }

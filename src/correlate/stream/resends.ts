@@ -9,6 +9,8 @@ import {NONE} from '../join/ring.ts';
 import {type Blame, countLost, type Delivery, deliveryOf, type Resend, type Tally, tallyFor} from './delivery.ts';
 import {columnOf, record, remove, wholePackets} from './flights.ts';
 import {chargeData, isBefore, refund} from './ledger.ts';
+import {endsAlike} from './origin.ts';
+import {longestOf} from './repeats.ts';
 
 const MOST_RESENDS = 256;
 /** Microseconds, at the most. */
@@ -81,7 +83,11 @@ export function countResend(sender: Sender, packet: Settled, from: number, to: n
     kept.release(own);
   }
   const tick = packet.flags & Flag.HasTimestamps ? columnOf(packet, Col.TsVal) : undefined;
-  const isOnlySign = replaced.every(({sightings}) => sightings >= sender.mostSightings);
+  const isOnlySign = replaced.every(
+    flight =>
+      flight.sightings >= sender.mostSightings ||
+      (flight.role === 'packets' && flight.packet !== NONE && endsAlike(flight.packet, longestOf(sender), kept)),
+  );
   if (resends.push({from, to, tick, entry, blames, isOnlySign, isNeedless: false}) > MOST_RESENDS) resends.shift();
   if (resends.length === 1 || isBefore(delivery.resentTo, to)) delivery.resentTo = to;
   remove(flights, kept, from, to, true);

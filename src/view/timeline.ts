@@ -7,7 +7,7 @@ import {duration} from '../base/words.ts';
 import type {Sighting} from '../correlate/sighting.ts';
 import {NONE} from '../correlate/traffic.ts';
 import {Facing} from '../model/topology/topology.ts';
-import {socketLine} from './cilium/timeline.ts';
+import {backIntoPodLine, intoPodLine, socketLine} from './cilium/timeline.ts';
 import {courseLines} from './course/course.ts';
 import {dispatchLine} from './dispatch.ts';
 import {allowLines} from './flow-lines.ts';
@@ -39,7 +39,7 @@ function forwardSteps({topology, opening, failure}: Connection, changes: readonl
     steps.push(...allowLines(topology, visit).map((line): Placed => [leaves, line]));
     const next = opening.visits.at(index + 1);
     // A failure's own line tells where it ends.
-    if (next || failure?.replay !== opening) steps.push([end, unseenLine(visit, next)]);
+    if (next || failure?.replay !== opening) steps.push([end, unseenLine(visit, next) ?? intoPodLine(visit)]);
   }
   return steps;
 }
@@ -85,7 +85,7 @@ export function timelineOf(
   if (opening.hops !== request) add('request', request, true);
   const later = summary.client.repeats?.openings ? 'retry' : 'later';
   add(opening.hops === request ? 'request' : later, opening.hops, true, forward);
-  add('reply', reply, false, backwardSteps(known, reply, changes));
+  add('reply', reply, false, [...backwardSteps(known, reply, changes), [reply.length, backIntoPodLine(known)]]);
   if (failure?.what === 'data') add('stuck', failure.replay.hops, failure.byClient);
   for (const {packet, byClient} of summary.errors ?? []) add('error', traffic.hops(packet), !byClient);
   const {reset} = summary;

@@ -16,6 +16,8 @@ test('the timeline has the Service, the identity in the VNI, and the lines of th
     /socket may have been called as a Service, which socket load balancing hides Service default\/vault \(10\.96\.0\.53:80\) node1\/cilium-bpf-lb-list\.txt:30/,
     /VNI: identity 48830 \(app=client\)/,
     /DNAT to 10\.244\.78\.122:8080, backend 1 of 1 of 192\.168\.0\.107:30085 in the lb map node1\/cilium-bpf-lb-list\.txt:47/,
+    /out of vxlan BPF into the pod, past any capture on lxcf584a7e7269c node2\/cilium-endpoint-list\.txt:3 reply/,
+    /out of vxlan BPF into the pod, past any capture on lxcde84e380220b ─/,
     /as its entry in the NAT map shows node1\/cilium-bpf-nat-list\.txt:4/,
   ])
     assert.match(flat(stdout), line);

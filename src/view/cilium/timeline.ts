@@ -2,12 +2,15 @@
 
 import {dropOfFailure} from '../../analysis/explain/cilium-events.ts';
 import type {Connection, Failure} from '../../analysis/explain/connection.ts';
+import type {Visit} from '../../analysis/explain/replay.ts';
 import type {Change} from '../../analysis/explain/rewrites.ts';
 import {type SocketCall, socketCallsOf} from '../../analysis/explain/socket-calls.ts';
 import {formatEndpoint} from '../../base/address.ts';
 import {groupBy} from '../../base/maps.ts';
 import type {Place} from '../../base/problem.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
+import {isBypassed} from '../../dataplane/planes.ts';
+import {stepsOf} from '../../dataplane/steps.ts';
 import {isWildcard, rowAddress, serviceOfRow} from '../../findings/cilium/names.ts';
 import {endsUnmapped} from '../../findings/cilium/unmapped.ts';
 import {isModelled, witnessName} from '../../findings/cilium/witness.ts';
@@ -17,6 +20,7 @@ import {natEntries} from '../../model/cilium/lookup.ts';
 import {labelWords} from '../../model/cilium-policy.ts';
 import type {Topology} from '../../model/topology/topology.ts';
 import type {StepLine} from '../section.ts';
+import {ciliumLine} from './steps.ts';
 
 /** A Service that the client may have called, if socket load balancing chose the `target`. */
 export type CalledAs = {
@@ -108,4 +112,21 @@ export function unmodelledEndLine(topology: Topology, failure: Failure): StepLin
   return kind === 'vanished' && endsUnmapped(topology, failure)
     ? {kind: 'lost', node: visit.node, label: 'LOST', text: `not seen again after Cilium on ${visit.node} took it`}
     : undefined;
+}
+
+/** The timeline would otherwise stop at the node, as that of a lost packet does. */
+export function intoPodLine({node, walk, agrees}: Visit): StepLine | undefined {
+  const step = stepsOf(walk, 'redirect').at(-1);
+  if (!agrees || step?.to !== 'peer' || walk.ending.kind !== 'sent') return undefined;
+  const {stage, text, place} = ciliumLine(step);
+  return {kind: 'route', node, label: stage, text, place};
+}
+
+/** The same for an answer that the client has acted on. */
+export function backIntoPodLine({topology, request: [first], reply, summary}: Connection): StepLine | undefined {
+  if (!first || !summary.proceeded) return undefined;
+  const {node, interface: device} = first.point;
+  if (reply.at(-1)?.point.node !== node || reply.some(({point}) => point === first.point)) return undefined;
+  const text = `into the pod, past any capture on ${device}`;
+  return isBypassed(topology.stateOf(node), device) ? {kind: 'route', node, label: 'BPF', text} : undefined;
 }

@@ -5,6 +5,7 @@ import {formatPlace, type Place} from '../base/problem.ts';
 import {listOf} from '../base/words.ts';
 import type {SwitchPremises} from '../dataplane/ovs/facts.ts';
 import type {Cluster} from '../model/cluster.ts';
+import {briefly} from '../model/openflow/brief.ts';
 import type {BridgeClue} from '../model/ovs.ts';
 
 type Sentences = {
@@ -70,7 +71,7 @@ export const SWITCH_SENTENCES: Sentences = {
   'flow-matches': ({place, text}, _, not) =>
     `\`${text}\` at ${formatPlace(place)} is taken ${not}to match: nothing shows what it tests.`,
   'flow-doubt': ({place, doubt, text, rival}) =>
-    `\`${text}\`${place ? ` at ${formatPlace(place)}` : ''} ${DOUBTS[doubt]}${rival ? ` (${formatPlace(rival)})` : ''}.`,
+    `\`${briefly(text)}\`${place ? ` at ${formatPlace(place)}` : ''} ${DOUBTS[doubt]}${rival ? ` (${formatPlace(rival)})` : ''}.`,
   'usual-gateway': ({address}) => `The frame is taken to be addressed to ${address}, as the sender's gateway.`,
   'one-copy': ({bridge, port}, node) =>
     `${bridge} on ${node} sends copies by several ports, and the one by ${port} is taken to count.`,

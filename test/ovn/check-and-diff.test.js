@@ -87,3 +87,8 @@ test('flows that only one side has a dump of are no difference', async () => {
   assert.deepEqual(answer.differences, []);
   assert.match(JSON.stringify(answer), /Open vSwitch's flows or groups \(br-int\)/);
 });
+
+test('two nodes whose flows differ only in their own addresses and numbers behave alike', async () => {
+  const folder = caseWith({[FLOWS('ovn-worker2')]: withoutLines(/priority=2000,.*reg15=/)});
+  assert.deepEqual((await diff([folder], {nodes: [NODE, 'ovn-worker2']})).differences, []);
+});

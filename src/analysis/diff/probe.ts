@@ -73,6 +73,9 @@ export function startsOf(counterparts: Counterparts, probe: Probe): Both<Stop> |
     topologies[when].ownerOf(dst) === pairs[0][other(when)].name && topologies[when].serviceAt(probe.protocol, probe);
   if (isTwoNodes && (pair[0].name !== pairs[0][0].name || callsPartner)) return undefined;
   const [here, there] = [topologies[when], topologies[other(when)]];
+  // A switch answers an outsider from the pod's own node, so a pod of one of the two is not the same to both.
+  const callsOwnPod = src && !here.podAt(src) && pair.some(({name, ovs}) => ovs && here.podAt(dst)?.node === name);
+  if (isTwoNodes && callsOwnPod) return undefined;
   const hasMoved = (own: Address, theirs: Address): boolean => here.podAt(own)?.node !== there.podAt(theirs)?.node;
   if (!isTwoNodes && (hasMoved(src, client) || hasMoved(dst, server))) return undefined;
 

@@ -70,6 +70,7 @@ test('cookies, counters, order, spelling and the numbers of groups are no change
   const answer = await diff([caseWith()], {after: [after]});
   assert.deepEqual(answer.differences, []);
   assert.deepEqual(answer.otherLines, []);
+  assert.doesNotMatch(JSON.stringify(answer.unknown), /not modelled/);
 });
 
 test('a new policy breaks connections, and its flow is named', async () => {

@@ -17,10 +17,14 @@ import {type Behaviour, behaviourOf, type FaultIn, walksOf} from './ways.ts';
 /** In walks, so that the answer does not depend on the speed of the machine. */
 const BUDGETS = {usual: 9000, aimed: 12_000, churn: 3000, stray: 1500};
 
-/** A made-up client may have no port or MAC, which is no gap in what is known of the switch. */
 const OF_PROBE: readonly string[] = ['way-in', 'tunnel-header', 'frame', 'entries'];
-const isUnmodelled = (each: Assumption): boolean =>
-  isOpaque(each) && !(each.premise.about === 'switch-lacks' && OF_PROBE.includes(each.premise.lack));
+
+/** A made-up client or server may have no port or MAC, which is no gap in what is known of the switch. */
+function isUnmodelled(assumption: Assumption): boolean {
+  const {premise} = assumption;
+  if (premise.about === 'switch-lacks') return !OF_PROBE.includes(premise.lack);
+  return isOpaque(assumption) && !(premise.about === 'left-to-controller' && premise.resolves);
+}
 
 export class Comparison {
   readonly lines: ChangedLines;

@@ -8,7 +8,6 @@ const BUNDLED = [
   'fast-string-width',
   'fast-wrap-ansi',
   'fastest-levenshtein',
-  'ip-num',
   'shell-quote',
   'valibot',
 ];

@@ -1,6 +1,7 @@
 // The one loop from node to node. `trace` follows every walk, `explain` the one that the captures bear out.
 
 import {type Ends, reversed, SIDES, sameEnd} from '../base/address.ts';
+import {extended} from '../base/extended.ts';
 import type {NodeState} from '../model/node.ts';
 import type {Topology} from '../model/topology/topology.ts';
 import {nextStop} from './next-stop.ts';
@@ -70,7 +71,7 @@ export function journeys<Each extends Walked>(
 
 export function walksAt({cluster}: Topology, {node, arrival}: Stop, options: WalkOptions): Walk[] {
   const localAddresses = new Set(cluster.objects.nodes.find(({name}) => name === node.name)?.addresses);
-  return walkNode(node, arrival, {...options, localAddresses});
+  return walkNode(node, arrival, extended(options, {localAddresses}));
 }
 
 /** Every journey of a new connection's first packet that takes at most one unusual reading. */

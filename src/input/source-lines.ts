@@ -56,7 +56,11 @@ export function sourceLines(files: readonly InputFile[], pieces: readonly Piece[
       dump?.kind === 'kube' || (dump?.kind === 'state' && dump.lineNumbers) ? input.file : [],
     ),
   );
-  const piecesIn = groupBy(pieces, ({input}) => input.file);
+  // Parsed objects are large, and would be kept for as long as the evidence is.
+  const piecesIn = groupBy(
+    pieces.filter(({dump}) => dump?.kind !== 'kube'),
+    ({input}) => input.file,
+  );
   const isOfSameDump = (file: string, cited: number, {line, text}: Line): boolean =>
     !mayBeEngineOutput(text) &&
     (piecesIn.get(file) ?? []).some(({dump}) => {

@@ -1,4 +1,5 @@
 import type {Address, Family} from '../base/address.ts';
+import {extended} from '../base/extended.ts';
 import {groupBy, memo} from '../base/maps.ts';
 import type {FdbEntry, Neighbour, NodeState, Setting, Switch, TunnelDevice} from './node.ts';
 
@@ -84,7 +85,7 @@ export type NamedSetting = Setting & {readonly name: string};
 
 export function settingOf(node: NodeState, name: string): NamedSetting | undefined {
   const setting = node.sysctls.get(name);
-  return setting && {...setting, name};
+  return setting && extended(setting, {name});
 }
 
 /** `net.ipv4.conf.DEVICE.NAME`. sysctl prints a dot in the name of a device as a slash. */

@@ -21,6 +21,16 @@ test('an address survives the trip over the number line', () => {
   }
 });
 
+test('each group of an address has its place on the number line, however the address is shortened', () => {
+  const start = addressValue('::');
+  assert.equal(addressValue('10.200.3.255'), 0x0ac803ffn);
+  assert.equal(addressValue('::1') - start, 1n);
+  assert.equal(addressValue('fd00::') - start, 0xfd00n << 112n);
+  assert.equal(addressValue('1:20::300:4000') - start, 0x0001_0020_0000_0000_0000_0000_0300_4000n);
+  assert.equal(addressValue('1:2:3:4:5:6:7:8') - start, 0x0001_0002_0003_0004_0005_0006_0007_0008n);
+  assert.equal(addressValue('::ffff:10.0.0.1') - start, 0xffff_0a00_0001n);
+});
+
 test('a prefix holds no address of the other family, and no host name', () => {
   assert.equal(inRange(parsePrefix('::/0'), '10.0.0.1'), false);
   assert.equal(inRange(parsePrefix('0.0.0.0/0'), '::1'), false);

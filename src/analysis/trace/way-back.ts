@@ -1,4 +1,5 @@
 import {reversed} from '../../base/address.ts';
+import {extended} from '../../base/extended.ts';
 import {Icmp6Type, IcmpType, Proto, TcpFlag} from '../../base/protocols.ts';
 import {
   type Guide,
@@ -90,7 +91,7 @@ export function journeyBack(
     const flow = isTracked
       ? ({state: opening ? 'established' : 'invalid', direction: 'reply', opening} as const)
       : undefined;
-    const walks = walksAt(topology, {...lead, arrival: {...lead.arrival, flow}}, options);
+    const walks = walksAt(topology, {...lead, arrival: extended(lead.arrival, {flow})}, options);
     return [{walk: walks.find(walk => !contradicts(walk, opening)) ?? walks[0]}];
   };
   return start && journeys(topology, start, guide)[0];

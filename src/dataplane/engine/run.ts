@@ -1,4 +1,5 @@
 import type {Address, Family} from '../../base/address.ts';
+import {extended} from '../../base/extended.ts';
 import type {Place} from '../../base/problem.ts';
 import type {Disputable, NextHop, NodeState, Route} from '../../model/node.ts';
 import type {Hook} from '../../model/rule.ts';
@@ -154,7 +155,7 @@ export function plan(run: Run, ...moves: Move[]): void {
 
 export function record(run: Run, step: Step): void {
   const outer = run.inner !== undefined && step.kind !== 'tap';
-  run.steps = {head: outer ? {...step, outer} : step, tail: run.steps};
+  run.steps = {head: outer ? extended(step, {outer}) : step, tail: run.steps};
   if (step.kind !== 'rule') run.milestones = {head: step, tail: run.milestones};
 }
 
@@ -187,7 +188,7 @@ export function assume(run: Run, premise: Premise): void {
 
 /** States an assumption whose other readings may end anywhere. */
 export function leaveOpen(run: Run, premise: Premise): void {
-  run.assumptions = {head: {...assumptionOf(run.node.name, premise), open: true}, tail: run.assumptions};
+  run.assumptions = {head: extended(assumptionOf(run.node.name, premise), {open: true}), tail: run.assumptions};
 }
 
 /** The run relies on a line that another dump of the node may contradict. */
@@ -231,7 +232,11 @@ export function guess(run: Run, premise: Premise, {key, usually, alwaysStated}: 
   const stated = unusual || !!alwaysStated;
   if (!stated && last?.head.key === key && !last.head.stated)
     run.assumptions = {...last, head: {...last.head, repeats: last.head.repeats + 1}};
-  else run.assumptions = {head: {...assumptionOf(run.node.name, premise, answer), key, stated, unusual}, tail: last};
+  else
+    run.assumptions = {
+      head: extended(assumptionOf(run.node.name, premise, answer), {key, stated, unusual}),
+      tail: last,
+    };
   return answer;
 }
 

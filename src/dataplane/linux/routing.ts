@@ -1,4 +1,5 @@
 import {type Address, addressValue, familyOf} from '../../base/address.ts';
+import {extended} from '../../base/extended.ts';
 import type {Place} from '../../base/problem.ts';
 import {groupType, selectAddress, subnetOf} from '../../model/addresses.ts';
 import {isBridge, tunnelOf} from '../../model/devices.ts';
@@ -78,7 +79,7 @@ export function lookUp(run: Run, query: Query): Lookup {
     const isForOneHost = found?.route && found.route.prefix.low === found.route.prefix.high;
     const isCut = table !== 'default' && !isWholeTable(node, table, family);
     assumed ||= isCut && !isForOneHost;
-    if (found) return {...found, assumed};
+    if (found) return extended(found, {assumed});
     if (isCut && rule.forVrf) return guessRoute(node, dst, vrf);
     if (isCut && table !== 'main' && rule.place)
       assume(run, {about: 'cut-table', table, rule: rule.place, hasRoutes: hasTable(node, table, family)});

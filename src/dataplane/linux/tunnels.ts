@@ -1,4 +1,5 @@
 import {type Address, familyOf} from '../../base/address.ts';
+import {extended} from '../../base/extended.ts';
 import {memo} from '../../base/maps.ts';
 import type {Place} from '../../base/problem.ts';
 import {Proto} from '../../base/protocols.ts';
@@ -60,7 +61,7 @@ function findPeer(node: NodeState, device: string, tunnel: TunnelDevice, nextHop
   const floods = fdbEntriesOf(node, FLOOD).filter(one => one.device === device).length;
   const entry = entryFor(neighbour?.mac) ?? (floods === 1 ? entryFor(FLOOD) : undefined);
   const evidence = [neighbour?.place, entry?.place].filter(place => place !== undefined);
-  if (entry) return {...link, address: entry.remote, evidence};
+  if (entry) return extended(link, {address: entry.remote, evidence});
   // Without a VNI or a static neighbour, the device may be one that a program steers.
   const static_ = tunnel.kind === 'vxlan' && (tunnel.vni || neighbour?.state === 'PERMANENT');
   // A bridge's port gets the frame with its MAC, which the node need not know.

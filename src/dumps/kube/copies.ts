@@ -1,6 +1,8 @@
 // One object may be in the input several times: in different forms, or saved at different times.
+
 import {isDeepStrictEqual} from 'node:util';
 import {familyOf, formatEndpoint} from '../../base/address.ts';
+import {extended} from '../../base/extended.ts';
 import {groupBy} from '../../base/maps.ts';
 import {formatPlace, type ReportProblem} from '../../base/problem.ts';
 import {listOf} from '../../base/words.ts';
@@ -103,7 +105,7 @@ export function oneOfEach(kind: Kind, items: KubeItem[], report: ReportProblem):
     // A manifest need never have been applied.
     const other = differing?.place ?? (isManifest(chosen) ? undefined : lacking);
     if (other) disputes.push({chosen, name: key.replace(/^\//, ''), other});
-    return {...chosen, listing: copies.find(({listing}) => listing)?.listing, disputed: other !== undefined};
+    return extended(chosen, {listing: copies.find(({listing}) => listing)?.listing, disputed: other !== undefined});
   });
   for (const alike of groupBy(disputes, ({chosen, other}) => `${chosen.place.file}\n${other.file}`).values()) {
     const [{chosen, other}] = alike;

@@ -1,3 +1,4 @@
+import {extended} from '../../base/extended.ts';
 import type {Place} from '../../base/problem.ts';
 import type {Hidden, IgnoringLabel} from '../../model/cluster.ts';
 import {type Json, type JsonItem, objectOf, textOf} from '../json.ts';
@@ -53,5 +54,5 @@ export function asListing(items: readonly KubeItem[], command: readonly string[]
   const selects = command.some(word => SELECTS.test(word));
   const askedForAll = command.some(word => /^(?:-A|--all-namespaces(?:=true)?)$/.test(word));
   const isWhole = ({kind}: Json): boolean => !selects && (askedForAll || spread.has(kind));
-  return items.map(item => ({...item, listing: isWhole(item.value) ? items[0].place : undefined}));
+  return items.map(item => extended(item, {listing: isWhole(item.value) ? items[0].place : undefined}));
 }

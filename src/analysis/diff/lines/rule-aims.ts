@@ -1,5 +1,6 @@
 // What a packet needs to get to a rule, and to match it.
 
+import {extended} from '../../../base/extended.ts';
 import type {NodeState} from '../../../model/node.ts';
 import type {Action, Chain, Field, Hook, Ipset, Match, Operand, Rule, SetEntry, Table} from '../../../model/rule.ts';
 import type {Dice} from '../dice.ts';
@@ -140,7 +141,7 @@ export class Approaches {
   private follow(action: Action, call: Call): void {
     if (action.kind === 'map')
       for (const entry of action.map?.entries ?? [])
-        this.follow(entry.data, {...call, wanted: {name: action.name, entry}});
+        this.follow(entry.data, extended(call, {wanted: {name: action.name, entry}}));
     const next = 'chain' in action && this.table.chains.get(action.chain);
     if (!next) return;
     const known = this.calls.get(next.name);

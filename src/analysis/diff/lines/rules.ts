@@ -1,5 +1,6 @@
 // The rules, policies and sets of iptables and nftables.
 
+import {extended} from '../../../base/extended.ts';
 import {groupBy, memo} from '../../../base/maps.ts';
 import type {Place} from '../../../base/problem.ts';
 import {matchesOf, signatureOf} from '../../../dumps/rules/signature.ts';
@@ -209,7 +210,7 @@ const doors = memo((node: NodeState): Door[] =>
     chain.rules.flatMap(rule =>
       actionsOf(rule).flatMap(action =>
         action.kind === 'DNAT' || action.kind === 'REDIRECT'
-          ? {...action.to, aim: (dice: Dice) => approachesIn(node)(table).aimAt(chain, rule, dice)}
+          ? extended(action.to, {aim: (dice: Dice) => approachesIn(node)(table).aimAt(chain, rule, dice)})
           : [],
       ),
     ),

@@ -88,8 +88,9 @@ test('zones, NAT, marks, labels and learned flows do to requests and replies wha
   let taught = 0;
   for (let seed = 1; seed <= SETS; seed++) {
     const flows = pipeline(diceOf(seed));
-    load(ovs, BRIDGE.name, {flows, groups: []});
+    // In this order, because a cached flow that is purged repeats its `learn`.
     await ovs.appctl('revalidator/purge');
+    load(ovs, BRIDGE.name, {flows, groups: []});
     await ovs.appctl('dpctl/flush-conntrack');
     const bridge = bridgeOf(BRIDGE, ovs.run('ovs-ofctl', ['dump-flows', BRIDGE.name]));
     let entries = [];

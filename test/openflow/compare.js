@@ -21,10 +21,11 @@ export async function ask(ovs, {bridge, port, flow, state, payload}) {
   return {text, passes: readTrace(text)};
 }
 
-function frameLength({dl_type, nw_proto, vlan_tci}, payload) {
+function frameLength({dl_type, nw_proto, vlan_tci, tcp_flags = 0n}, payload) {
   if (payload === undefined) return 0;
+  const isSyn = tcp_flags & 2n;
   const transport = nw_proto === 6n ? 20 : 8;
-  return 14 + (vlan_tci ? 4 : 0) + (dl_type === 0x800n ? 20 : 40) + transport + payload;
+  return 14 + (vlan_tci ? 4 : 0) + (dl_type === 0x800n ? 20 : 40) + transport + (isSyn ? 0 : payload);
 }
 
 /** What conntrack finds and what a hash picks is not in the flows, so the interpreter is given the trace's answers. */

@@ -50,7 +50,7 @@ describe('against ofproto/trace', {skip: noOvs}, () => {
     assert.equal(failures.length, 0, failures.slice(0, 2).join('\n\n'));
     for (const kind of ['dropped', 'recirculated', 'grouped', 'conjunctive', 'patched', 'tunnelled'])
       assert.ok(tally[kind] > 0, kind);
-    assert.ok((tally.undefined ?? 0) < tally.packets / 100);
+    assert.ok((tally.overlap ?? 0) + (tally.oversize ?? 0) < tally.packets / 100);
   });
 
   test('the comparison notices an interpreter that is wrong', async () => {

@@ -111,6 +111,14 @@ test('a bucket that numbers a table which the flows name leads to the one that r
   }
 });
 
+test('the callers of a flow do not see what it does after check_pkt_larger', () => {
+  const flows = [
+    'actions=resubmit(,1),output:NXM_NX_REG0[]',
+    'table=1, actions=load:0x2->NXM_NX_REG0[],check_pkt_larger(1)->NXM_NX_REG1[0],load:0x3->NXM_NX_REG0[]',
+  ];
+  assert.deepEqual(pass(flows).told, ['output p2']);
+});
+
 test('each end of a packet has its reason', () => {
   const ends = {
     flow: 'actions=load:0x1->NXM_NX_REG0[]',

@@ -152,7 +152,9 @@ export function randomSet(seed, probeCount) {
       theme === 'ct' && percent(30) && (() => 'ct_clear'),
       theme === 'vlan' && level === 2 && (() => 'push_vlan:0x8100,set_field:4103->vlan_vid,pop_vlan'),
       theme === 'normal' && hasPatch && (() => pick(['NORMAL', 'FLOOD', 'ALL'])),
-      theme === 'length' && (() => `check_pkt_larger(${pick([142, 154, 162, 174])})->reg0[${below(2)}]`),
+      theme === 'length' &&
+        (() =>
+          `clone(check_pkt_larger(${pick([142, 154, 162, 174])})->reg0[${below(2)}],output:reg0[0..1],${change(protocol)}${goesOn ? `,resubmit(,${next(table)})` : ''})`),
       theme === 'loops' && percent(10) && (() => pick(['resubmit:3', 'output:TABLE'])),
     ]);
   }
@@ -163,7 +165,7 @@ export function randomSet(seed, probeCount) {
     if (level === 2 && percent(5)) list.unshift('meter:1');
     if (level === 2 && percent(5)) list.push('clear_actions');
     // Open vSwitch 3.1 fails an assertion if it recirculates with an action set.
-    if (level === 2 && theme !== 'ct' && percent(15))
+    if (level === 2 && theme !== 'ct' && theme !== 'length' && percent(15))
       list.push(
         `write_actions(${[pick(['output:1', 'output:2', 'group:1', 'set_queue:1']), ...times(0, 2, () => change(protocol))]})`,
       );

@@ -30,6 +30,12 @@ function kindsIn({lookups, events}) {
   };
 }
 
+/** Why a difference is none: either of two flows may win, the trace ends at the controller, or at a limit that is not modelled. */
+function excuseFor({events}, {text}) {
+  const doubt = events.find(({about}) => about === 'overlap' || about === 'pause');
+  return doubt?.about ?? (text.includes('over 64 kB of actions') && 'oversize');
+}
+
 /** Adds to `tally`, and returns the disagreements. `edit` changes the dumps before they are read. */
 export function judge({setup, probes, traces, readings}, tally = {}, edit = text => text) {
   const count = (name, more) => Object.assign(tally, {[name]: (tally[name] ?? 0) + Number(more)});
@@ -40,9 +46,9 @@ export function judge({setup, probes, traces, readings}, tally = {}, edit = text
       count('comparisons', 1);
       if (reading === 0) for (const [name, more] of Object.entries(kindsIn(result))) count(name, more);
       if (!result.difference) return [];
-      // Where OpenFlow lets either of two flows win, the interpreter says so, and the switch may take the other.
-      if (result.events.some(({about}) => about === 'overlap')) {
-        count('undefined', reading === 0);
+      const excuse = excuseFor(result, traces[at]);
+      if (excuse) {
+        count(excuse, reading === 0);
         return [];
       }
       return `${dialect.name}: in_port=${probe.port},${probe.flow} ${result.difference}\n${traces[at].text.slice(0, 20_000)}`;

@@ -1,6 +1,5 @@
 import {ones, VLAN_PRESENT} from '../../../model/openflow/fields.ts';
-import {type Action, PORTS} from '../../../model/openflow/flow.ts';
-import {inSetOrder} from './action-set.ts';
+import type {Action} from '../../../model/openflow/flow.ts';
 import {hasLayer, known, merged, numberIn, read, sliceOf, without, ZERO} from './packet.ts';
 import type {Lookup} from './passage.ts';
 import {portBits} from './ports.ts';
@@ -10,14 +9,7 @@ export const CT_FIELDS = /^ct_/;
 
 export type Change =
   | Action<'set' | 'set-port' | 'move' | 'push' | 'pop' | 'check-length' | 'ct-clear'>
-  | Action<'push-vlan' | 'pop-vlan' | 'set-vlan' | 'write-actions' | 'clear-actions'>;
-
-function setActions(state: State, set: readonly Deferred[]): void {
-  const last = inSetOrder(set).at(-1)?.action;
-  const port = portBits(state.bridge, last?.kind === 'output' ? last.port : PORTS.UNSET);
-  state.actionSet = set;
-  state.packet = new Map(state.packet).set('actset_output', port);
-}
+  | Action<'push-vlan' | 'pop-vlan' | 'set-vlan'>;
 
 /** False if the TTL has run out. */
 export function decrementTtl(state: State, doer: Deferred): boolean {
@@ -27,7 +19,7 @@ export function decrementTtl(state: State, doer: Deferred): boolean {
   return true;
 }
 
-/** Carries out an action that does nothing but change the packet, the stack or the action set. */
+/** Carries out an action that does nothing but change the packet or the stack. */
 export function change(state: State, action: Change, by: Lookup): void {
   const doer = {action, by};
   const {packet, stack, last} = state;
@@ -49,12 +41,6 @@ export function change(state: State, action: Change, by: Lookup): void {
       );
       return;
     }
-    case 'write-actions':
-      setActions(state, [...state.actionSet, ...action.actions.map(each => ({action: each, by}))]);
-      return;
-    case 'clear-actions':
-      setActions(state, []);
-      return;
     case 'move':
       if (hasLayer(packet, action.from.needs))
         write(state, doer, action.to, read(packet, action.from), {origin: {from: action.from, after: last}});

@@ -1,6 +1,6 @@
 import {ones} from '../../../model/openflow/fields.ts';
 import {type Action, type FlowPort, PORTS, type PortId, type TableId} from '../../../model/openflow/flow.ts';
-import {inSetOrder} from './action-set.ts';
+import {changeSet, inSetOrder} from './action-set.ts';
 import {change, decrementTtl} from './changes.ts';
 import {ctRequest, passConntrack, withOriginalTuple} from './ct.ts';
 import {bucketsFor} from './groups.ts';
@@ -33,6 +33,8 @@ class Interpreter {
   private state: State;
   /** A pass sees the flows that were learned before it began. */
   private teachers: readonly Lookup[] = [];
+  /** Unlike the action set itself, this is not put back after a clone or a patch port. */
+  private setHasGroup = false;
   private depth = 0;
   private nested = 0;
   private resubmits = 0;
@@ -144,6 +146,10 @@ class Interpreter {
       case 'controller':
         this.journal.tell({kind: 'controller', action, reply: ovnReply(action.userdata)}, by, realPacket(state));
         if (action.pause) this.doubt('pause', action.text, by);
+        break;
+      case 'write-actions':
+      case 'clear-actions':
+        this.setHasGroup = changeSet(state, action, by, this.setHasGroup);
         break;
       case 'group':
         return this.group(action, by);

@@ -190,7 +190,13 @@ function parseAction(text: string, depth: number): Parsed | undefined {
   return (reservedPort(text) ?? parseNumber(text)) === undefined ? undefined : output(text);
 }
 
-export const parseActions = (text: string, depth = 0): Action[] =>
-  splitList(text).flatMap(word =>
+export function parseActions(text: string, depth = 0): Action[] {
+  const actions = splitList(text).flatMap((word): Action | [] =>
     word === 'drop' ? [] : {...(parseAction(word, depth) ?? {kind: 'unknown'}), text: word},
   );
+  // The datapath runs what follows `check_pkt_larger` in a list on a copy of the packet.
+  const at = actions.findIndex(({kind}) => kind === 'check-length');
+  return at < 0
+    ? actions
+    : [...actions.slice(0, at), {kind: 'clone', text: actions[at].text, actions: actions.slice(at)}];
+}

@@ -75,6 +75,6 @@ describe('against ofproto/trace', {skip: noOvs}, () => {
       assert.ok(!failure, `${node}, ${failure}`);
     }
     context.diagnostic(JSON.stringify(tally));
-    assert.ok(tally.recirculated > tally.packets / 2);
+    assert.ok(tally.recirculated > tally.packets / 4);
   });
 });

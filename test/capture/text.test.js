@@ -37,6 +37,21 @@ for (const [name, text, expected] of [
     `${T} IP [a.test](http://a.test/).1 &gt; **10.0.0.2**.2: UDP, length 3`,
     {src: 'a.test', dst: '10.0.0.2'},
   ],
+  [
+    'an IPv6 address as long as a MAC, after a link header',
+    `${T} 02:00:00:00:00:a1 > 02:00:00:00:00:a2, ethertype IPv6 (0x86dd), length 70: fd00:10:244:4e::3 > fd00::9: ICMP6, echo reply, id 9, seq 1, length 16`,
+    {src: 'fd00:10:244:4e::3', dst: 'fd00::9', sport: 9},
+  ],
+  [
+    'the same in a VLAN',
+    `${T} 02:00:00:00:00:a1 > 02:00:00:00:00:a2, ethertype 802.1Q (0x8100), length 74: vlan 7, p 0, ethertype IPv6 (0x86dd), fd00:10:244:4e::3 > fd00::9: ICMP6, echo reply, id 9, seq 1, length 16`,
+    {src: 'fd00:10:244:4e::3', dst: 'fd00::9', sport: 9},
+  ],
+  [
+    'numbers that are no IPv4 address',
+    `${T} IP 10.0.0.256.1 > 10.0.00.2.2: tcp 0`,
+    {src: '10.0.0.256', dst: '10.0.00.2'},
+  ],
   ['a line without its time and IP', `    ${SYN}`, {sport: 41000, time: undefined, seq: 1e9}],
   ['a time without a fraction', `09:15:02 IP ${SYN}`, {time: 33302e6, dport: 80}],
   ['^C before a line', `^C${T} IP ${SYN}`, {time: 33302100200}],

@@ -3,19 +3,22 @@
 import {hasPorts, Proto, protocolNumber} from '../../base/protocols.ts';
 import {ArpOperation} from '../../packet/network/arp.ts';
 import {Col, Flag} from '../../packet/row.ts';
+import {Code, codesOf} from './codes.ts';
 import {readIcmp} from './icmp-text.ts';
 import {int32, lastFourBytes} from './names.ts';
 import type {Printed} from './printed.ts';
 import {readTransport} from './transport-text.ts';
 import {readIpTunnel} from './tunnel-text.ts';
 
-const VERSION = /IP6? +/y;
+const IP = codesOf('IP ');
+const IP6 = codesOf('IP6 ');
 const TRUNCATED = /truncated-ip6? - \d+ bytes missing! ?/y;
 const IPV4_FIELDS =
   /\(tos \S+ (?:ttl +(\d+), )?id (\d+), offset (\d+), flags \[([^\]]*)\], proto:? [^(]*\((\d+)\), length:? (\d+)(.{0,400}?)\) (?=\S+ > )/y;
 const IPV6_FIELDS =
   /\((?:class \w+, )?(?:flowlabel 0x(\w+), )?hlim (\d+), next-header:? [^(]*\((\d+)\),? payload length:? (\d+)\) /y;
-const ADDRESSES = /(\S+) > (\S+):(?: +|$)/y;
+const ARROW = codesOf(' > ');
+const COLON = codesOf(':');
 /** After extension headers, ports are printed apart from the addresses. */
 const EXTENSION = /(?:HBH|DSTOPT) (?:\([^)]*\) ?)* *|(?:RT6|srcrt) \([^)]*\)+ *|AH\(\S*\): */y;
 const FRAGMENT = /frag \((?:0x(\w+):)?(\d+)\|(\d+)\) ?/y;
@@ -23,7 +26,6 @@ const LATE_PORTS = /([^\s.:]+) > ([^\s.:]+): +/y;
 /** A host name has dots too, so only what follows the addresses says whether they end in ports. */
 const PORTLESS =
   /(?:\[[^\]]*icmp6[^\]]*\] )?(?:ICMP|IP6? |GREv|ESP\(|AH\(|igmp|VRRP|OSPF|PIM|ip-proto-|frag \(|HBH|DSTOPT|RT6|\(tos |\S+ > \S+: |(?:udp|tcp|icmp|sctp)$)/y;
-const NUMERIC_ENDPOINT = /^(?:\d+\.){4}/;
 const NUMERIC_HOST = /^(?:\d+\.){3}\d+$|^[^.]*$/;
 const LATER_FRAGMENT = /(?:ip-proto-(\d+)|(udp|tcp|icmp|sctp))$/y;
 const NAMED_PROTOCOL = /ESP|igmp|VRRP|OSPF|PIM/y;
@@ -32,30 +34,36 @@ const ARP =
 
 /** Says whether it was understood. If it was not, the row is as it was. */
 export function readIp(printed: Printed, linkSaysIpv6: boolean): boolean {
-  const named6 = printed.text.startsWith('IP6', printed.at);
-  printed.skip(VERSION);
-  const truncated = printed.skip(TRUNCATED);
-  const v4 = printed.take(IPV4_FIELDS);
-  const v6 = v4 ? null : printed.take(IPV6_FIELDS);
-  const addresses = printed.take(ADDRESSES);
-  if (addresses === null) return false;
-  const [, src, dst] = addresses;
+  const {src, dst} = printed;
+  const named6 = printed.pass(IP6);
+  if (named6 || printed.pass(IP)) printed.passSpaces();
+  const truncated = printed.next === Code.t && printed.skip(TRUNCATED);
+  const hasFields = printed.next === Code.Parenthesis;
+  const v4 = hasFields ? printed.take(IPV4_FIELDS) : null;
+  const v6 = hasFields && !v4 ? printed.take(IPV6_FIELDS) : null;
+  if (!readEnds(printed)) return false;
 
   claim(printed);
   if (truncated && printed.depth > 0 && !printed.quoted) printed.flag(Flag.OuterFragment);
-  if (named6 || linkSaysIpv6 || v6 || src.includes(':')) printed.flag(Flag.Ipv6);
+  if (named6 || linkSaysIpv6 || v6 || src.hasColon) printed.flag(Flag.Ipv6);
   printed.ipPayload = -1;
   if (v4) readIpv4Fields(printed, v4);
   if (v6) readIpv6Fields(printed, v6);
 
-  const ported = NUMERIC_ENDPOINT.test(src) || (!NUMERIC_HOST.test(src) && !printed.sees(PORTLESS));
-  const srcEnd = ported ? src.lastIndexOf('.') : src.length;
-  const dstEnd = ported ? dst.lastIndexOf('.') : dst.length;
-  printed.set(Col.Src, printed.address(src.slice(0, srcEnd)));
-  printed.set(Col.Dst, printed.address(dstEnd < 0 ? dst : dst.slice(0, dstEnd)));
-  if (ported) readTransport(printed, src.slice(srcEnd + 1), dst.slice(dstEnd + 1));
+  const ported = src.numbers >= 4 || (!NUMERIC_HOST.test(src.whole) && !printed.sees(PORTLESS));
+  printed.set(Col.Src, ported ? src.host : printed.address(src.whole));
+  printed.set(Col.Dst, ported ? dst.host : printed.address(dst.whole));
+  if (ported) readTransport(printed, src.port, dst.port);
   else readPortless(printed);
   return true;
+}
+
+function readEnds(printed: Printed): boolean {
+  const {src, dst, at} = printed;
+  const found = src.read(false) && printed.pass(ARROW) && dst.read(true) && printed.pass(COLON);
+  if (found) printed.passSpaces();
+  else printed.at = at;
+  return found;
 }
 
 function claim(printed: Printed): void {
@@ -94,7 +102,7 @@ function readPortless(printed: Printed): void {
     printed.know(Col.Proto, protocol, known ? Flag.LaterFragment : 0);
   }
   const ports = printed.take(LATE_PORTS);
-  if (ports) readTransport(printed, ports[1], ports[2]);
+  if (ports) readTransport(printed, printed.names.port(ports[1]), printed.names.port(ports[2]));
   else if (!readIcmp(printed)) {
     if (printed.ipPayload >= 0) printed.know(Col.Payload, printed.ipPayload, Flag.HasPayload);
     const name = printed.take(NAMED_PROTOCOL)?.[0];

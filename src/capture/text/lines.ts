@@ -174,6 +174,5 @@ export class LineSorter {
 
 /** Whether the text ends in an IP header's fields, or in a link header, with no addresses after them yet. */
 function awaitsAddresses(text: string): boolean {
-  const addresses = text.lastIndexOf(' > ');
-  return addresses < 0 ? !text.includes('ARP, ') : /\(tos |hlim |ethertype IP|: IP6?$/.test(text.slice(addresses));
+  return text.includes(' > ') ? /\(tos |hlim |ethertype IP|: IP6?$/.test(innermost(text)) : !text.includes('ARP, ');
 }

@@ -4,6 +4,7 @@ import type {ReadContext} from '../capture.ts';
 
 /** ip-10-0-1-5.ec2.internal, ec2-3-4-5-6.compute.amazonaws.com, 10-0-1-5.web.demo.svc.cluster.local. */
 const EMBEDDED = /^(?:(?:ip|ec2)-(\d+-\d+-\d+-\d+)(?:\.|$)|(\d+-\d+-\d+-\d+)\..*\b(?:svc|pod)\b)/;
+const MAC = /^[\da-f:]{17}$/;
 const LOOPBACK = /^(?:ip6-)?localhost6?(?:\.localdomain6?)?$/;
 
 /** Decimal digits as a 32-bit word. Number() is several times slower on a fresh string. */
@@ -17,24 +18,45 @@ export function int32(digits: string): number {
 export const portOf = (text = ''): number | undefined =>
   /^\d{1,5}$/.test(text) ? int32(text) & 0xffff : portNumber(text);
 
+type Mac = {readonly text: string; readonly word: number; readonly firstByte: number};
+
+/** A slice of a line would keep the whole chunk of the file in memory. */
+const copyOf = (slice: string): string => Buffer.from(slice).toString();
+
 /** Turns what a tool printed for addresses and ports into what rows hold. */
 export class Names {
   readonly unknownPorts = new Set<string>();
   private readonly keys4 = new Map<string, number>();
   private readonly keys6 = new Map<string, number>();
+  private readonly macs = new Map<string, Mac>();
 
   constructor(private readonly context: Pick<ReadContext, 'addresses' | 'resolveHost'>) {}
+
+  /** The key of an IPv4 address. */
+  ipv4(value: number): number {
+    return this.context.addresses.ipv4(value);
+  }
 
   key(printed: string, family: Family): number {
     const keys = family === 4 ? this.keys4 : this.keys6;
     let key = keys.get(printed);
     if (key === undefined) {
-      // A slice of a line would keep the whole chunk of the file in memory.
-      const name = Buffer.from(printed).toString();
+      const name = copyOf(printed);
       key = this.context.addresses.key(this.resolve(name, family));
       keys.set(name, key);
     }
     return key;
+  }
+
+  /** Undefined for a name. */
+  mac(printed: string): Mac | undefined {
+    let mac = this.macs.get(printed);
+    if (mac === undefined && MAC.test(printed)) {
+      const text = copyOf(printed);
+      mac = {text, word: lastFourBytes(text), firstByte: Number.parseInt(text, 16)};
+      this.macs.set(text, mac);
+    }
+    return mac;
   }
 
   /** -1 for a name that is not known here. */

@@ -1,4 +1,5 @@
 // What people write between a tool's lines, and at their ends.
+import {standsAt} from './printed.ts';
 
 /** An arrow or a comment sign. No line that describes headers has one, though payload may. */
 const MARKED = /\s(?:<[-=<]|[-=]{2}|[←⇐⬅◀👈]|#[# A-Za-z]|\/\/ |\*{3}|\^{2})/u;
@@ -10,6 +11,7 @@ const UNMARKED = new RegExp(
   String.raw`(?:${LAST_FIELD})(?=\s{1,200}(?!${GOES_ON})(?:[-=]?[>→] |- |\()?\p{L}{1,40}(?:[\s,.!?)]|$))`,
   'u',
 );
+const AFTER_NUMBER = /(?<=, (?:length|instance|vni) \d{1,10}\)?)/y;
 
 export function withoutMarkedRemark(line: string): string {
   const at = line.search(MARKED);
@@ -17,7 +19,7 @@ export function withoutMarkedRemark(line: string): string {
 }
 
 /** Most lines do, and need no closer look. */
-export const endsAsPrinted = (line: string): boolean => /, (?:length|instance|vni) \d+\)?$/.test(line.slice(-20));
+export const endsAsPrinted = (line: string): boolean => standsAt(AFTER_NUMBER, line, line.length);
 
 /** For a line of tcpdump's that describes headers. */
 export function withoutRemark(line: string): string {

@@ -1,11 +1,17 @@
 // tcpdump prints a conversation's first packet with an ACK, and every SYN, as they are. It notes that packet's sequence
 // number and its acknowledgement less one, and subtracts them from all later packets with an ACK. This undoes that.
+import {mix} from '../../base/mix.ts';
 import {TcpFlag} from '../../base/protocols.ts';
 import {endpointHash} from '../../packet/address-book.ts';
 import {Col, Flag} from '../../packet/row.ts';
 import type {RowWriter} from '../../packet/row-writer.ts';
 
 type Conversation = {
+  /** The hashes of its ends. */
+  readonly low: number;
+  readonly high: number;
+  /** An earlier one under the same key. */
+  readonly other: Conversation | undefined;
   /** What is subtracted from the numbers of each side, where it was printed. */
   readonly bases: [number | undefined, number | undefined];
   /** `opening`: only a SYN so far. `noted`: the next packet will show whether anything is subtracted. */
@@ -28,13 +34,7 @@ export class Sequences {
     const to = endpointHash(row.get(Col.Dst), row.get(Col.Ports) & 0xffff);
     const own = from < to ? 0 : 1;
     const peer = 1 - own;
-    // Two hashes make a key of 53 bits.
-    const key = Math.min(from, to) * 2 ** 21 + Math.max(from, to);
-    let conversation = this.conversations.get(key);
-    if (conversation === undefined) {
-      conversation = {bases: [undefined, undefined], state: 'opening'};
-      this.conversations.set(key, conversation);
-    }
+    const conversation = own === 0 ? this.between(from | 0, to | 0) : this.between(to | 0, from | 0);
     const {bases, state} = conversation;
 
     let relative = false;
@@ -62,6 +62,16 @@ export class Sequences {
       const isAloneRelative = !relative && isNear(sack, 0) && !isNear(ack, 0);
       row.set(Col.Sack, sack + ((isAloneRelative ? bases[peer] : peerBase) ?? 0));
     }
+  }
+
+  private between(low: number, high: number): Conversation {
+    // A key of 32 bits is far quicker to look up than one that tells all conversations apart.
+    const key = mix(mix(0, low), high);
+    const other = this.conversations.get(key);
+    for (let known = other; known; known = known.other) if (known.low === low && known.high === high) return known;
+    const conversation: Conversation = {low, high, other, bases: [undefined, undefined], state: 'opening'};
+    this.conversations.set(key, conversation);
+    return conversation;
   }
 
   /** A paste may begin after the packet that tcpdump noted, and then its numbers are small. */

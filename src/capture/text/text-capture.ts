@@ -79,6 +79,6 @@ export function countPackets(source: TextSource): number {
 
 function headOf(source: TextSource): string[] {
   const head: string[] = [];
-  for (const batch of source.read()) if (head.push(...batch.slice(0, HEAD_LINES)) >= HEAD_LINES) break;
+  for (const batch of source.read()) if (head.push(...batch.slice(0, HEAD_LINES - head.length)) >= HEAD_LINES) break;
   return head;
 }

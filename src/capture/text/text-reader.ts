@@ -5,6 +5,8 @@ import {Printed} from './printed.ts';
 
 const LAST_ROW = (BATCH_ROWS - MOST_ROWS_PER_FRAME) * Col.Stride;
 
+type PointKey = string | number | boolean | undefined;
+
 /** Makes batches of rows from text of any form. `writeFrames` writes a frame at each step, and gives the bytes read so far. */
 export class TextReader implements RowReader {
   readonly rows = new Rows(BATCH_ROWS);
@@ -13,7 +15,7 @@ export class TextReader implements RowReader {
   /** The first word of the current frame's row. */
   row = 0;
   private readonly frames: Iterator<number, void>;
-  private readonly points = new Map<string | number | boolean | undefined, number>();
+  private readonly points = new Map<PointKey, number>();
 
   constructor(
     readonly context: ReadContext,
@@ -40,10 +42,16 @@ export class TextReader implements RowReader {
   stamp(line: number, frame: number, time: number, hint: InterfaceHint): void {
     const {rows, row, points} = this;
     const key = hint.index ?? hint.name ?? hint.mixed;
-    if (!points.has(key)) points.set(key, this.context.point(hint));
+    const point = points.get(key) ?? this.addPoint(key, hint);
     rows.floats[(row + Col.Time) >> 1] = time;
     rows.floats[(row + Col.Position) >> 1] = line;
-    rows.words[row + Col.Point] = points.get(key) as number;
+    rows.words[row + Col.Point] = point;
     rows.words[row + Col.Frame] = frame;
+  }
+
+  private addPoint(key: PointKey, hint: InterfaceHint): number {
+    const point = this.context.point(hint);
+    this.points.set(key, point);
+    return point;
   }
 }

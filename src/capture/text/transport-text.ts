@@ -4,13 +4,26 @@ import {findHttpLabel} from '../../packet/application/http.ts';
 import {httpWord} from '../../packet/application/message.ts';
 import {Col, Flag} from '../../packet/row.ts';
 import {noteChunk, SCTP_CHUNKS} from '../../packet/transport/sctp.ts';
+import {Code, type Codes, codesOf} from './codes.ts';
 import {dumpedHttpLabel, printedDnsWord} from './message-text.ts';
 import {int32} from './names.ts';
 import type {Printed} from './printed.ts';
 import {readUdpTunnel} from './tunnel-text.ts';
 
-const TCP =
-  /Flags \[([^\]]*)\](?:, cksum [^,]*)?(?:, seq (\d+)(?::(\d+))?)?(?:, ack (\d+))?(?:, win (\d+))?(?:, urg \d+)?(?:, options \[(?:[^T\]]*TS val (\d+) ecr (\d+))?(?:[^{\]]*\{(\d+):)?[^\]]*\])?(?:, length (\d+))?/y;
+const TCP = {
+  flags: codesOf('Flags ['),
+  checksum: codesOf(', cksum '),
+  seq: codesOf(', seq '),
+  colon: codesOf(':'),
+  ack: codesOf(', ack '),
+  window: codesOf(', win '),
+  urgent: codesOf(', urg '),
+  options: codesOf(', options ['),
+  tsVal: codesOf('TS val '),
+  tsEcr: codesOf(' ecr '),
+  block: codesOf('{'),
+  length: codesOf(', length '),
+};
 const QUIET_TCP = /tcp (\d+)|\[\|tcp\]/y;
 const SCTP = /sctp(?: \(?1\) \[([^\]]*)\])?/y;
 const NUMBERED_CHUNK = /\[(DATA|SACK)\] (?:\([UBE]\))* ?\[(?:TSN:|cum ack) (\d+)\]/g;
@@ -23,9 +36,8 @@ const SCTP_HEADER = 12;
 /** By bit, lowest first. */
 const TCP_FLAGS = 'FSRP.UEW';
 
-export function readTransport(printed: Printed, srcPort: string, dstPort: string): void {
-  const src = printed.names.port(srcPort);
-  const dst = printed.names.port(dstPort);
+/** A port that is not known is -1. */
+export function readTransport(printed: Printed, src: number, dst: number): void {
   printed.know(Col.Ports, (Math.max(src, 0) << 16) | Math.max(dst, 0), src < 0 || dst < 0 ? 0 : Flag.HasPorts);
   if (!readTcp(printed) && !readSctp(printed)) readUdp(printed);
 }
@@ -38,31 +50,68 @@ export function readBody(printed: Printed, body: readonly string[]): void {
 }
 
 function readTcp(printed: Printed): boolean {
-  const found = printed.take(TCP);
-  if (found === null) {
-    const quiet = printed.take(QUIET_TCP);
-    if (quiet) printed.set(Col.Proto, Proto.Tcp);
-    if (quiet?.[1]) printed.know(Col.Payload, int32(quiet[1]), Flag.HasPayload);
-    return printed.get(Col.Proto) === Proto.Tcp;
-  }
-  const [, letters, seq, seqEnd, ack, window, tsVal, tsEcr, sack, length] = found;
-  let kind = 0;
-  for (let at = 0; at < letters.length; at++) kind |= (1 << TCP_FLAGS.indexOf(letters[at])) & 0xff;
+  const kind = readFlags(printed);
+  if (kind === undefined) return readQuietTcp(printed);
+  if (printed.pass(TCP.checksum)) printed.at = printed.find(Code.Comma);
+  const seq = printed.number(TCP.seq);
+  const seqEnd = seq === undefined ? undefined : printed.number(TCP.colon);
+  const ack = printed.number(TCP.ack);
+  if (printed.number(TCP.window) === 0) printed.flag(Flag.ShutWindow);
+  printed.number(TCP.urgent);
+  readOptions(printed);
+  const length = printed.number(TCP.length);
   printed.set(Col.Proto, Proto.Tcp);
   printed.know(Col.Kind, kind, Flag.HasKind);
-  if (length) printed.know(Col.Payload, int32(length), Flag.HasPayload);
-  else if (seqEnd) printed.know(Col.Payload, int32(seqEnd) - int32(seq), Flag.HasPayload);
-  if (window === '0') printed.flag(Flag.ShutWindow);
-  if (sack) printed.know(Col.Sack, int32(sack), Flag.HasSack);
-  if (tsVal) {
-    printed.know(Col.TsVal, int32(tsVal), Flag.HasTimestamps);
-    printed.set(Col.TsEcr, int32(tsEcr));
-  }
+  if (length !== undefined) printed.know(Col.Payload, length, Flag.HasPayload);
+  else if (seq !== undefined && seqEnd !== undefined) printed.know(Col.Payload, seqEnd - seq, Flag.HasPayload);
   if (printed.get(Col.Payload) > 0 && printed.at < printed.text.length) readSegment(printed);
   // The line was cut before its numbers ended.
-  if (kind & TcpFlag.Ack && !ack) return true;
-  printed.sequences.restore(printed, seq ? int32(seq) : undefined, int32(ack ?? ''));
+  if (kind & TcpFlag.Ack && ack === undefined) return true;
+  printed.sequences.restore(printed, seq, ack ?? 0);
   return true;
+}
+
+function readQuietTcp(printed: Printed): boolean {
+  const quiet = printed.take(QUIET_TCP);
+  if (quiet) printed.set(Col.Proto, Proto.Tcp);
+  if (quiet?.[1]) printed.know(Col.Payload, int32(quiet[1]), Flag.HasPayload);
+  return printed.get(Col.Proto) === Proto.Tcp;
+}
+
+/** Moves past the opening of a list and gives the place of its closing bracket; -1 if there is no whole list here. */
+function enterList(printed: Printed, opening: Codes): number {
+  const {at} = printed;
+  const end = printed.pass(opening) ? printed.text.indexOf(']', printed.at) : -1;
+  if (end < 0) printed.at = at;
+  return end;
+}
+
+function readFlags(printed: Printed): number | undefined {
+  const end = enterList(printed, TCP.flags);
+  if (end < 0) return undefined;
+  let kind = 0;
+  for (let {at} = printed; at < end; at++) kind |= (1 << TCP_FLAGS.indexOf(printed.text[at])) & 0xff;
+  printed.at = end + 1;
+  return kind;
+}
+
+/** The timestamps, and where the first block of a SACK after them starts. */
+function readOptions(printed: Printed): void {
+  const end = enterList(printed, TCP.options);
+  if (end < 0) return;
+  const start = printed.at;
+  printed.at = printed.find(Code.T, end);
+  const value = printed.number(TCP.tsVal);
+  const echo = value === undefined ? undefined : printed.number(TCP.tsEcr);
+  if (value === undefined || echo === undefined) printed.at = start;
+  else {
+    printed.know(Col.TsVal, value, Flag.HasTimestamps);
+    printed.set(Col.TsEcr, echo);
+  }
+  printed.at = printed.find(Code.Brace, end);
+  const sack = printed.number(TCP.block);
+  if (sack !== undefined && printed.pass(TCP.colon)) printed.know(Col.Sack, sack, Flag.HasSack);
+  printed.at = end + 1;
 }
 
 /** What follows a segment's length. */

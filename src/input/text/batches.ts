@@ -3,7 +3,8 @@ import {grouped} from '../../base/words.ts';
 import {type Body, readPart} from '../body.ts';
 import {cleanLines} from './clean.ts';
 
-const BATCH_BYTES = 2 ** 18;
+/** Small enough that its text is dropped before a garbage collection has to move it. */
+const BATCH_BYTES = 2 ** 16;
 const NEWLINE = 10;
 
 /** The cleaned lines of a file of any size. A line past the limit is cut there. */

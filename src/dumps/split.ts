@@ -100,9 +100,10 @@ type Span = {readonly form: Form; readonly from: number; readonly to: number; re
 /** The lines of a run, less their indentation and the prose that its reader could mistake. */
 function linesOf({lines, forms}: Survey, {form, from, to, indent}: Span, silenced: Set<number>): readonly string[] {
   const own = to - from === lines.length ? lines : lines.slice(from, to);
-  if (indent === 0 && silenced.size === 0 && form.content !== 'objects') return own;
-  return own.map((line, at) => {
-    const isTalk = form.content === 'objects' && !forms[from + at] && isProse(line.trim()) && !isElision(line);
-    return isTalk || silenced.has(from + at) ? '' : line.slice(Math.min(indent, indentOf(line)));
-  });
+  const isTalk = (line: string, at: number): boolean =>
+    form.content === 'objects' && !forms[from + at] && line !== '' && isProse(line.trim()) && !isElision(line);
+  if (indent === 0 && silenced.size === 0 && !own.some(isTalk)) return own;
+  return own.map((line, at) =>
+    isTalk(line, at) || silenced.has(from + at) ? '' : line.slice(Math.min(indent, indentOf(line))),
+  );
 }

@@ -1,4 +1,5 @@
 import {type Address, addressValue, type Family, familyOf, inRange} from '../base/address.ts';
+import {extended} from '../base/extended.ts';
 import {groupBy, memo} from '../base/maps.ts';
 import type {Interface, InterfaceAddress, NodeState} from './node.ts';
 import {hasTable, isWholeTable, longestMatch} from './route-table.ts';
@@ -6,7 +7,7 @@ import {hasTable, isWholeTable, longestMatch} from './route-table.ts';
 type Owned = InterfaceAddress & {readonly device: Interface};
 
 const ownedBy = memo((node: NodeState): Owned[] =>
-  [...node.interfaces.values()].flatMap(device => device.addresses.map(address => ({...address, device}))),
+  [...node.interfaces.values()].flatMap(device => device.addresses.map(address => extended(address, {device}))),
 );
 const byAddress = memo((node: NodeState) => groupBy(ownedBy(node), owned => owned.prefix.address));
 const subnetsOf = memo((node: NodeState) => ownedBy(node).filter(({prefix}) => prefix.low !== prefix.high));

@@ -81,7 +81,7 @@ class Output {
 function isMention({lines, forms}: Survey, index: number): boolean {
   const form = forms[index];
   const isAmongSuch = forms[index - 1] === form || forms[index + 1] === form;
-  if ((isAmongSuch && !/^\s*default \D*$/.test(lines[index])) || !form?.grammar || form.content) return false;
+  if (!form?.grammar || form.content || (isAmongSuch && !/^\s*default \D*$/.test(lines[index]))) return false;
   const text = lines[index].trim();
   // The first word and the last may be names.
   const [first, ...inner] = bareWords(text).slice(0, -1);

@@ -1,5 +1,7 @@
 // Undoes what terminals, chat and web pages do to pasted output. Every line stays a line, so that numbers hold.
+
 import {stripVTControlCharacters} from 'node:util';
+import {splitLines} from './split-lines.ts';
 
 type Repair = {readonly signs: readonly string[]; readonly repair: (line: string) => string};
 
@@ -96,7 +98,7 @@ function oddNames(text: string): Set<string> {
 export function cleanLines(text: string, strict = false): string[] {
   const unix = text.includes('\r') ? text.replaceAll(text.includes('\n') ? '\r\n' : '\r', '\n') : text;
   const plain = ['\x1b', '\ufeff', '\0'].some(sign => unix.includes(sign)) ? unix.replace(NO_TEXT, '') : unix;
-  const lines = plain.split('\n');
+  const lines = splitLines(plain);
   if (lines.at(-1) === '') lines.pop();
   if (strict) return lines;
   let names: Set<string> | undefined;

@@ -1,8 +1,8 @@
 import {formatEndpoint} from '../../../base/address.ts';
-import {memo} from '../../../base/maps.ts';
+import {groupBy, memo} from '../../../base/maps.ts';
 import {serviceKey} from '../../../dumps/linux/ipvsadm.ts';
-import type {NodeState, VirtualService} from '../../../model/node.ts';
-import {both, other} from '../both.ts';
+import type {NodeState, RealServer, VirtualService} from '../../../model/node.ts';
+import {type Both, both, other} from '../both.ts';
 import {type Aim, need} from '../needs.ts';
 import {type Line, type LineSource, unmatched} from './line.ts';
 
@@ -32,13 +32,40 @@ function linesOf(service: VirtualService): Line[] {
   ];
 }
 
+const sameServer = (a: RealServer, b: RealServer): boolean =>
+  a.address === b.address && a.port === b.port && a.method === b.method && a.weight === b.weight;
+
+/** In all that the keys of its lines hold. */
+const sameService = (a: VirtualService, b: VirtualService): boolean =>
+  a.scheduler === b.scheduler &&
+  a.persistentSeconds === b.persistentSeconds &&
+  a.servers.length === b.servers.length &&
+  a.servers.every((server, at) => sameServer(server, b.servers[at]));
+
+/** Nearly all are the same on both sides, and their lines are costly to make. */
+function withoutTwins(services: Both<readonly VirtualService[]>): Both<readonly VirtualService[]> {
+  const byKey = both(when => groupBy(services[when], serviceKey));
+  const twins = new Set<VirtualService>();
+  for (const [key, own] of byKey[0]) {
+    const theirs = byKey[1].get(key);
+    if (own.length === 1 && theirs?.length === 1 && sameService(own[0], theirs[0])) twins.add(own[0]).add(theirs[0]);
+  }
+  return both(when => services[when].filter(service => !twins.has(service)));
+}
+
 const doors = memo(({ipvs = []}: NodeState) =>
-  ipvs.flatMap(service => service.servers.map(({address, port}) => ({address, port, aim: () => aimAt(service)}))),
+  ipvs.flatMap(service => {
+    const aim = () => aimAt(service);
+    return service.servers.map(({address, port}) => ({address, port, aim}));
+  }),
 );
 
 export const ipvsLines: LineSource = {
   changes(pair, reword) {
-    const lines = both(when => (pair[when].ipvs ?? []).flatMap(linesOf));
+    const all = both(when => pair[when].ipvs ?? []);
+    // A reworded line may match one of any service.
+    const services = reword ? all : withoutTwins(all);
+    const lines = both(when => services[when].flatMap(linesOf));
     const changed = unmatched(lines, ({key}) => key, reword);
     return both(when => (pair[other(when)].ipvsPartial ? [] : changed[when]));
   },

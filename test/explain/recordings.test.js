@@ -56,3 +56,8 @@ test('a probe to a busy client shows no loss, though offload hid the first sendi
   const [{losses = [], irregular}] = recorded('probe-to-a-busy-client');
   assert.deepEqual([losses, irregular.server.resent], [[], 2]);
 });
+
+test('a D-SACK that starts at a repeat which looks like its first sending also speaks for the repeats after it', () => {
+  const [{losses = [], irregular}] = recorded('overtaken-within-a-tick');
+  assert.deepEqual([losses, irregular.client.resent > 0], [[], true]);
+});

@@ -15,6 +15,8 @@ import {longestOf} from './repeats.ts';
 const MOST_RESENDS = 256;
 /** Microseconds, at the most. */
 const DELAYED_ACK = 200_000;
+/** Of a sender's timestamps, in microseconds. */
+const TICK = 1000;
 
 /** Offload sends a large segment again in several smaller ones, and no record says where the large one ended. */
 function continuesResend({delivery, largest}: Sender, from: number, to: number): boolean {
@@ -110,7 +112,7 @@ export function followsStray(sender: Sender, packet: Settled, strays: number): b
 export function reviewResends(delivery: Delivery, packet: Settled, ack: number): void {
   const {flags} = packet;
   if (flags & Flag.HasSack && isBefore(columnOf(packet, Col.Sack), ack))
-    cameTwice(delivery, columnOf(packet, Col.Sack));
+    cameTwice(delivery, columnOf(packet, Col.Sack), ack);
   if (!isBefore(delivery.acknowledged, ack)) return;
   if (flags & Flag.HasTimestamps && isBefore(delivery.acknowledged, delivery.resentTo))
     cameBefore(delivery, ack, columnOf(packet, Col.TsEcr));
@@ -118,10 +120,16 @@ export function reviewResends(delivery: Delivery, packet: Settled, ack: number):
 }
 
 /** A block below the acknowledgement says that the data from `sack` on came twice (RFC 2883). */
-function cameTwice(delivery: Delivery, sack: number): void {
+function cameTwice(delivery: Delivery, sack: number, ack: number): void {
   const {resends, acknowledged} = delivery;
   const index = resends.findLastIndex(({from, to}) => !isBefore(sack, from) && isBefore(sack, to));
-  if (index < 0) return;
+  if (index < 0) {
+    // The repeat was joined with its first sending, so nothing tells how far the block reaches among those after it.
+    const mayBeInBlock = ({from, to, blames}: Resend) =>
+      !isBefore(from, sack) && !isBefore(ack, to) && blames.every(({waited}) => waited < TICK);
+    if (delivery.isBlurred) for (const resend of resends.filter(mayBeInBlock)) withdraw(delivery, resend, false);
+    return;
+  }
   const [repeated] = resends.splice(index, 1);
   withdraw(delivery, repeated, true);
   // One block covers all that the receiver merged. What it had acknowledged before they came, it did not need.

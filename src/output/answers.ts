@@ -1,6 +1,6 @@
 import {type Encryption, encryptionsOf} from '../analysis/cipher/encryptions.ts';
 import type {Outcome} from '../analysis/explain/outcome.ts';
-import {type Ends, formatEnd} from '../base/address.ts';
+import {formatEnd} from '../base/address.ts';
 import type {Place} from '../base/problem.ts';
 import {protocolName} from '../base/protocols.ts';
 import {printableJson} from '../base/words.ts';
@@ -143,8 +143,6 @@ export function clockAnswers({all}: Clocks): ClockAnswer[] {
   });
 }
 
-const srcAndDst = (ends: Ends) => ({src: formatEnd(ends, 'src'), dst: formatEnd(ends, 'dst')});
-
 function hopAnswer({traffic}: Report, hop: Sighting): HopAnswer {
   const {point, direction, file, frame, ttl, tunnel} = hop;
   const time = traffic.clocks.timeOf(hop);
@@ -155,9 +153,15 @@ function hopAnswer({traffic}: Report, hop: Sighting): HopAnswer {
     file,
     frame,
     time: time === null ? null : Math.round(time) / 1e6,
-    ...srcAndDst(hop),
+    src: formatEnd(hop, 'src'),
+    dst: formatEnd(hop, 'dst'),
     ttl,
-    tunnel: tunnel && {kind: tunnel.kind, ...srcAndDst(tunnel), vni: tunnel.vni},
+    tunnel: tunnel && {
+      kind: tunnel.kind,
+      src: formatEnd(tunnel, 'src'),
+      dst: formatEnd(tunnel, 'dst'),
+      vni: tunnel.vni,
+    },
   };
 }
 
@@ -169,7 +173,8 @@ function encryptionAnswer({traffic}: Report, encryption: Encryption): Encryption
     from: sender?.node ?? null,
     to: receiver?.node ?? null,
     protocol: protocolName(outer.protocol),
-    ...srcAndDst(outer),
+    src: formatEnd(outer, 'src'),
+    dst: formatEnd(outer, 'dst'),
     evidence: [sender, receiver].flatMap(end => end?.place ?? []),
     frames: frames.map(seen => {
       const {point, direction, file, frame} = seen;
@@ -188,7 +193,8 @@ export function connectionAnswer(
   const {protocol, original, final, request, reply, relay, latency} = connection;
   const packetAnswer = ({hops}: Packet): PacketAnswer => {
     const encrypted = encryptionsOf(report.traffic, hops).map(each => encryptionAnswer(report, each));
-    return {hops: hops.map(hop => hopAnswer(report, hop)), ...(encrypted.length > 0 && {encrypted})};
+    const answers = hops.map(hop => hopAnswer(report, hop));
+    return encrypted.length > 0 ? {hops: answers, encrypted} : {hops: answers};
   };
   const listedAnswer = (packet: ListedPacket): ListedPacketAnswer => ({
     by: packet.byClient ? 'client' : 'server',
@@ -201,7 +207,7 @@ export function connectionAnswer(
     ...packetAnswer(packet),
   });
   const [near, far] = nodesAtEnds(connection);
-  return {
+  const overview = {
     protocol,
     client: formatEnd(original, 'src'),
     target: formatEnd(original, 'dst'),
@@ -216,7 +222,8 @@ export function connectionAnswer(
     latencyMs: latency === null ? null : milliseconds(latency),
     packetCount: connection.packetCount,
     bytes: connection.bytes,
-    ...connection.course(),
+  };
+  const way = {
     request: request && packetAnswer(request),
     reply: reply && packetAnswer(reply),
     packets: packets?.map(listedAnswer),
@@ -227,6 +234,7 @@ export function connectionAnswer(
     findings: [...connection.findings],
     open: [...connection.open],
   };
+  return Object.assign(overview, connection.course(), way);
 }
 
 /** The document of `explain --json`, a connection at a time. */

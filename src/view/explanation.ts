@@ -1,8 +1,10 @@
 import {latencyOf} from '../analysis/explain/outline.ts';
 import type {Change} from '../analysis/explain/rewrites.ts';
 import {formatEnd} from '../base/address.ts';
+import {memo} from '../base/maps.ts';
 import {protocolName} from '../base/protocols.ts';
 import type {Sighting} from '../correlate/sighting.ts';
+import type {NatStep} from '../dataplane/walk.ts';
 import {courseOf} from '../findings/diagnose.ts';
 import type {Survey} from '../survey/survey.ts';
 import {calledAs} from './cilium/timeline.ts';
@@ -15,19 +17,14 @@ import type {Explanation, Rewrite} from './report.ts';
 import {translationOf} from './rule-words.ts';
 import {timelineOf} from './timeline.ts';
 
+/** Thousands of connections share one step. */
+const citationOf = memo((step: NatStep) => translationOf('', step));
+
 function rewriteOf({kind, node, side, before, after, step, isSeen, hidden}: Change): Rewrite {
-  const {rule = null, path = []} = step ? translationOf(node, step) : {};
+  const {rule = null, path = []} = step ? citationOf(step) : {};
   const [from, to] = [formatEnd(before, side), formatEnd(after, side)];
-  return {
-    kind,
-    node,
-    from,
-    to,
-    rule,
-    path,
-    certainty: isSeen ? 'shown' : 'inferred',
-    ...(hidden && {inUnseenNamespace: true}),
-  };
+  const rewrite: Rewrite = {kind, node, from, to, rule, path, certainty: isSeen ? 'shown' : 'inferred'};
+  return hidden ? {...rewrite, inUnseenNamespace: true} : rewrite;
 }
 
 function relayOf(survey: Survey, id: number): Explanation['relay'] {

@@ -79,9 +79,9 @@ export function replay(scene: Scene, query: Query): Replay {
       previous && (afterUnseen || hops[0]?.direction === 'in') ? changesBetween(scene.topology, previous, hops[0]) : [];
     const before = between.at(-1)?.after ?? previous?.after ?? query.origin;
     const arrival = led?.node.name === node ? led.arrival : undefined;
-    const visit = visitOf(scene, query, {node, hops, rest: rest.slice(hops.length), before, led: arrival});
+    const visit = visitOf(scene, query, {node, hops, rest: rest.slice(hops.length), before, led: arrival, afterUnseen});
     const seenEarlier = past.findLast(one => one.hops.length > 0);
-    return [{...visit, afterUnseen, changes: [...between, ...placeChanges(visit, seenEarlier)]}];
+    return [{...visit, changes: [...between, ...placeChanges(visit, seenEarlier)]}];
   };
   return {hops: query.hops, visits: journeys(scene.topology, undefined, guide)[0].visits};
 }
@@ -164,9 +164,12 @@ function isAddressedToNode(
 }
 
 /** `rest` are the packet's hops further on, and `led` is how the node before sent it here. */
-type Passage = Pick<Visit, 'node' | 'hops' | 'before'> & {readonly rest: readonly Sighting[]; readonly led?: Arrival};
+type Passage = Pick<Visit, 'node' | 'hops' | 'before' | 'afterUnseen'> & {
+  readonly rest: readonly Sighting[];
+  readonly led?: Arrival;
+};
 
-function visitOf(scene: Scene, query: Query, {node, hops, rest, before, led}: Passage): Visit {
+function visitOf(scene: Scene, query: Query, {node, hops, rest, before, led, afterUnseen}: Passage): Visit {
   const {flow, answer = []} = query;
   const {topology} = scene;
   const seen = hops[0] ?? query.hops[query.hops.length - 1];
@@ -210,6 +213,21 @@ function visitOf(scene: Scene, query: Query, {node, hops, rest, before, led}: Pa
   // A walk that did not foresee the way out says nothing about what comes after it.
   const misrouted = seenLeaving({hops}) && align(walk, hops.slice(-1)).unseen > 0;
   const ahead = misrouted ? [] : align(walk, hops).ahead;
-  const verdict = {walk, rivals, allowed, agrees, misrouted};
-  return {node, hops, before, after, ...verdict, ahead, changes, undecided, entry, inFull};
+  return {
+    node,
+    hops,
+    before,
+    after,
+    walk,
+    rivals,
+    allowed,
+    agrees,
+    misrouted,
+    ahead,
+    changes,
+    undecided,
+    entry,
+    afterUnseen,
+    inFull,
+  };
 }

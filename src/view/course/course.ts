@@ -9,12 +9,8 @@ import {type TimeAnswer, timeAnswer, timeLines} from './time.ts';
 
 export type Course = EndingAnswer & TimeAnswer & LossAnswer & MessagesAnswer;
 
-export const courseAnswer = (connection: Connection): Course => ({
-  ...endingAnswer(connection),
-  ...timeAnswer(connection),
-  ...lossAnswer(connection),
-  ...messagesAnswer(connection),
-});
+export const courseAnswer = (connection: Connection): Course =>
+  Object.assign(endingAnswer(connection), timeAnswer(connection), lossAnswer(connection), messagesAnswer(connection));
 
 export const courseLines = (connection: Connection): CourseLine[] =>
   [messagesLines, timeLines, lossLines, endingLines].flatMap(linesOf => linesOf(connection));

@@ -61,3 +61,7 @@ test('a D-SACK that starts at a repeat which looks like its first sending also s
   const [{losses = [], irregular}] = recorded('overtaken-within-a-tick');
   assert.deepEqual([losses, irregular.client.resent > 0], [[], true]);
 });
+
+test('a segment that was sent twice within a tick is not lost where a patchy capture shows it once', () => {
+  assert.deepEqual(recorded('overtaken-and-missed')[0].losses ?? [], []);
+});

@@ -99,7 +99,7 @@ function lossOf(connection: Connection, byClient: boolean, tally: Tallied, longe
   if (!after) return tally.part === 'doubled' ? {...loss, packets: 0, proved: 0, waited: 0} : loss;
   // What would have shown that they arrived may be missing, just as they are.
   const isPatchyThere = before
-    ? absent?.weakness === 'patchy' && !isNumbered(after)
+    ? absent?.weakness === 'patchy' && (!isNumbered(after) || tally.part === 'doubled')
     : proved > 0 && isPatchy(scene, after);
   const {client, server, protocol} = connection.summary;
   if (isPatchyThere && proved < MANY && waited < TIMEOUT) {

@@ -65,3 +65,7 @@ test('a D-SACK that starts at a repeat which looks like its first sending also s
 test('a segment that was sent twice within a tick is not lost where a patchy capture shows it once', () => {
   assert.deepEqual(recorded('overtaken-and-missed')[0].losses ?? [], []);
 });
+
+test('a probe that repeats the last piece of a large segment shows no loss', () => {
+  assert.deepEqual(recorded('probe-of-a-piece')[0].losses ?? [], []);
+});

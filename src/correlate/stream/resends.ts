@@ -88,7 +88,7 @@ export function countResend(sender: Sender, packet: Settled, from: number, to: n
   const isOnlySign = replaced.every(
     flight =>
       flight.sightings >= sender.mostSightings ||
-      (flight.role === 'packets' && flight.packet !== NONE && endsAlike(flight.packet, longestOf(sender), kept)),
+      (flight.role !== 'rest' && flight.packet !== NONE && endsAlike(flight.packet, longestOf(sender), kept)),
   );
   if (resends.push({from, to, tick, entry, blames, isOnlySign, isNeedless: false}) > MOST_RESENDS) resends.shift();
   if (resends.length === 1 || isBefore(delivery.resentTo, to)) delivery.resentTo = to;

@@ -1,3 +1,4 @@
+import {extended} from '../base/extended.ts';
 import {memo} from '../base/maps.ts';
 import type {Capture, InterfaceHint, ReadContext} from './capture.ts';
 
@@ -38,7 +39,7 @@ export class Points {
   constructor(readonly shared: Omit<ReadContext, 'point'>) {}
 
   contextOf(placed: PlacedCapture): ReadContext {
-    return {...this.shared, point: hint => this.find(placed, hint)};
+    return extended(this.shared, {point: (hint: InterfaceHint) => this.find(placed, hint)});
   }
 
   private find(placed: PlacedCapture, hint: InterfaceHint): number {

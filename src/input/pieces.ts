@@ -16,7 +16,7 @@ import {whyNotText} from './foreign.ts';
 import {byNodeOfFlows} from './hubble.ts';
 import {type Manifest, readManifest} from './manifest.ts';
 import {isOwnSection} from './own-output.ts';
-import {checkLineCount, checkLineLength, lineBatches} from './text/batches.ts';
+import {checkLineCount, checkLineLength, FileLines} from './text/batches.ts';
 import {cleanLines} from './text/clean.ts';
 import {parseCommands} from './text/command.ts';
 import {parsePrompt} from './text/prompt.ts';
@@ -138,7 +138,15 @@ function captureLoader(): LoadCapture {
   return ({file, firstLine, lines, command}) => {
     const framesBefore = previous ? (previous.framesBefore ?? 0) + countPackets(previous) : 0;
     const size = lines.reduce((sum, line) => sum + line.length + 1, 0);
-    previous = {file, firstLine, framesBefore, command: spelledOut(command), size, read: () => [lines]};
+    previous = {
+      file,
+      firstLine,
+      framesBefore,
+      command: spelledOut(command),
+      size,
+      read: () => [lines],
+      lineAt: index => lines[index],
+    };
     return textCapture(previous);
   };
 }
@@ -152,7 +160,8 @@ function streamedCapture(input: InputFile): Piece | undefined {
   const dumps = splitDumps({file, firstLine: 1, lines: lines.slice(0, -1)}, new ProblemList());
   if (dumps.some(({kind}) => kind !== 'tcpdump') || !looksLikeTcpdumpText(lines, prompt?.words)) return undefined;
   const source = {file, size: body.size, firstLine: 1, command: spelledOut(prompt?.words)};
-  return {input, capture: textCapture({...source, read: () => lineBatches(body)})};
+  const all = new FileLines(body);
+  return {input, capture: textCapture({...source, read: () => all.batches(), lineAt: index => all.at(index)})};
 }
 
 function whyUnrecognised(lines: readonly string[]): string {

@@ -8,7 +8,7 @@ import type {Evidence} from './evidence.ts';
 import type {InputFile} from './files.ts';
 import {whyNotText} from './foreign.ts';
 import {type Piece, readPieces} from './pieces.ts';
-import {lineBatches} from './text/batches.ts';
+import {FileLines} from './text/batches.ts';
 import {mayBeEngineOutput, showsEngineOutput} from './text/engine-secrets.ts';
 
 type Line = ReturnType<Evidence['linesAround']>[number];
@@ -81,7 +81,7 @@ export function sourceLines(files: readonly InputFile[], pieces: readonly Piece[
     if (!stretch || from < stretch.first || (to >= stretch.first + stretch.lines.length && !stretch.reachesEnd)) {
       stretch = {first: 1, lines: [], reachesEnd: true};
       const isLarge = input.body.size > MOST_KEPT_BYTES;
-      for (const batch of lineBatches(input.body)) {
+      for (const batch of new FileLines(input.body).batches()) {
         if (isLarge && stretch.first + stretch.lines.length > to) {
           stretch.reachesEnd = false;
           break;

@@ -15,8 +15,9 @@ function exercise({rows, detail}) {
     assert.equal(Boolean(row.Quoting), Boolean(rows[index + 1]?.Quote));
     assert.equal(row.frame, (rows[index - 1]?.frame ?? 0) + (row.Quote ? 0 : 1));
     assert.ok(row.point && !Number.isNaN(row.time));
-    const {layers, label, srcMac, mss, checksum, outerChecksum} = detail(index);
+    const {layers, label, srcMac, mss, checksum, outerChecksum, text = []} = detail(index);
     assert.doesNotMatch(JSON.stringify([layers, label, srcMac, mss, checksum, outerChecksum]), /NaN|undefined/);
+    assert.ok(text.every(line => typeof line === 'string'));
   }
 }
 

@@ -96,7 +96,14 @@ export const readBytes = (bytes, overrides) => readFile(save(bytes), overrides);
 export function readText(text, command, overrides) {
   const lines = text.split('\n');
   const batches = [lines.slice(0, 3), lines.slice(3)];
-  const source = {file: 'paste', size: text.length, command: command?.split(' '), firstLine: 1, read: () => batches};
+  const source = {
+    file: 'paste',
+    size: text.length,
+    command: command?.split(' '),
+    firstLine: 1,
+    read: () => batches,
+    lineAt: index => lines[index],
+  };
   return read(textCapture(source), overrides);
 }
 

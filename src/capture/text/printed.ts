@@ -6,6 +6,8 @@ import {End} from './end.ts';
 import {Names} from './names.ts';
 import {Sequences} from './sequences.ts';
 
+const NO_CODES = codesOf('');
+
 /** A place in the printed packet being read, and the row that it goes into. Patterns given to it are sticky. */
 export class Printed extends RowWriter {
   readonly names: Names;
@@ -14,7 +16,7 @@ export class Printed extends RowWriter {
   readonly src: End = new End(this);
   readonly dst: End = new End(this);
   text = '';
-  codes = codesOf('');
+  codes = NO_CODES;
   at = 0;
   /** Bytes after the current IP header, if -v shows its length; else -1. */
   ipPayload = -1;

@@ -7,7 +7,7 @@ import {dumpDecoder, readDump} from './hex-dump.ts';
 import {LineSorter, type Remarks} from './lines.ts';
 import {readFrame, readLead} from './link-text.ts';
 import type {TextForm, TextSource} from './text-capture.ts';
-import {textDetail} from './text-detail.ts';
+import {TextDetail} from './text-detail.ts';
 import type {TextReader} from './text-reader.ts';
 import {readBody} from './transport-text.ts';
 
@@ -71,7 +71,7 @@ export function tcpdumpForm(source: TextSource, head: readonly string[], command
 
   function detail(lines: Iterable<readonly string[]>, context: ReadContext): FrameDetail {
     const [packet] = new LineSorter(ascii).packets(lines, 0);
-    return textDetail(packet ?? {line: 0, lines: [], text: '', body: []}, context);
+    return new TextDetail(packet ?? {line: 0, lines: [], text: '', body: []}, context);
   }
 
   return {interface: name, writeFrames, detail};

@@ -1,7 +1,6 @@
 import type {FrameDetail} from '../../packet/detail.ts';
 import type {Capture, CaptureFacts, ReadContext} from '../capture.ts';
 import {type CaptureCommand, readCommand, SELECTS_LINES} from './command.ts';
-import {LineStore} from './line-store.ts';
 import {BANNER, LineSorter, startsPacket} from './lines.ts';
 import {parseSummaryLine, SUMMARY_BANNER, startsSummary} from './summary/line.ts';
 import {summaryForm} from './summary/summary.ts';
@@ -19,6 +18,8 @@ export type TextSource = {
   readonly framesBefore?: number;
   /** Batches of lines, one entry for each line of the file, rid of what pasting added around them. */
   read(): Iterable<readonly string[]>;
+  /** One of the same lines, counted from 0. */
+  lineAt(index: number): string | undefined;
 };
 
 /** How one tool's text is read, as far as its first lines and its command tell. */
@@ -61,15 +62,19 @@ export function textCapture(source: TextSource): Capture & {interface?: string} 
     ...(sifted && {incomplete: true}),
     ...(summarised && {summarised}),
   };
-  const store = new LineStore(source.read);
   return {
     file,
     size,
     interface: form.interface,
     facts,
     open: context => new TextReader(context, size, reader => form.writeFrames(reader, facts)),
-    detail: (line, context) => form.detail(store.from(line - firstLine), context),
+    detail: (line, context) => form.detail(linesFrom(source, line - firstLine), context),
   };
+}
+
+/** Batches of one line each, since few are wanted. */
+function* linesFrom(source: TextSource, first: number): Generator<readonly string[]> {
+  for (let index = first, line = source.lineAt(index); line !== undefined; line = source.lineAt(++index)) yield [line];
 }
 
 export function countPackets(source: TextSource): number {

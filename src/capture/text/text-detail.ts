@@ -1,9 +1,9 @@
 import {hasPorts, Proto, protocolName} from '../../base/protocols.ts';
 import {withoutSecrets} from '../../base/url-secrets.ts';
-import {dnsLabel} from '../../packet/application/dns.ts';
+import {type Dns, dnsLabel} from '../../packet/application/dns.ts';
 import {findHttpLabel} from '../../packet/application/http.ts';
 import {MOST_ROWS_PER_FRAME} from '../../packet/decoder.ts';
-import {type FrameDetail, type Layer, layerOf, messageLayers} from '../../packet/detail.ts';
+import {type Checksum, type FrameDetail, type Layer, layerOf, messageLayers} from '../../packet/detail.ts';
 import {frameDetail} from '../../packet/frame-detail.ts';
 import {Col, Flag, Rows, TUNNEL_NAMES} from '../../packet/row.ts';
 import type {ReadContext} from '../capture.ts';
@@ -17,40 +17,102 @@ import {Printed} from './printed.ts';
 import {countsOnInner, judgePrinted, printedSum} from './text-checksum.ts';
 
 const TEXT_PROTOCOL = /(: (?:HTTP|FTP|SMTP|SIP|RTSP|WHOIS|RESP|SYSLOG))\b.*/;
+const BEFORE_LAST_ARROW = /^.*(?= > \S+: )/s;
 const TCP_HEADER_SIZES = Array.from({length: 11}, (_, words) => 20 + 4 * words);
 const NO_BYTES = {bytes: null, linkType: null, wireLength: null};
 
 const printedAlone = (context: ReadContext): Printed => new Printed(new Rows(MOST_ROWS_PER_FRAME).words, context);
 
-export function textDetail({text, lines, body}: PacketLines, context: ReadContext): FrameDetail {
-  const printed = printedAlone(context);
-  const {words} = printed;
-  readLead(printed, text, new Clock('midnight'));
-  readFrame(printed);
-  const common = {...NO_BYTES, ...printed.macs, text: headerLines(text, lines.slice(0, lines.length - body.length))};
+/** Works each thing out when it is asked for: from the bytes that -x prints, or else from the words. */
+export class TextDetail implements FrameDetail {
+  readonly bytes = null;
+  readonly linkType = null;
+  readonly wireLength = null;
+  private readonly printed: Printed;
+  private readonly dumped: FrameDetail | undefined;
 
-  const dumped = body.length > 0 && readDump(dumpDecoder(context), body, words, 0);
-  if (dumped) {
-    const detail = frameDetail(dumped, context);
-    const {layers, label, dns, serverName, proxyHeader, mss, checksum, outerChecksum} = detail;
-    const macs = {srcMac: common.srcMac ?? detail.srcMac, dstMac: common.dstMac ?? detail.dstMac};
-    return {...common, ...macs, layers, label, dns, serverName, proxyHeader, mss, checksum, outerChecksum};
+  constructor(
+    private readonly packet: PacketLines,
+    private readonly context: ReadContext,
+  ) {
+    this.printed = printedAlone(context);
+    readLead(this.printed, packet.text, new Clock('midnight'));
+    readFrame(this.printed);
+    const raw = packet.body.length > 0 && readDump(dumpDecoder(context), packet.body, this.printed.words, 0);
+    this.dumped = raw ? frameDetail(raw, context) : undefined;
   }
 
-  const own = words[Col.Flags] & Flag.Quoting ? text.slice(0, text.indexOf(' ICMP ') + 1 || undefined) : text;
-  const inner = own.slice([...own.matchAll(/ > \S+: /g)].at(-1)?.index);
-  const dns = words[Col.Proto] === Proto.Udp || / \(\d+\)$/.test(inner) ? printedDns(inner) : undefined;
-  const mss = /\bmss (\d+)/.exec(inner)?.[1];
-  const isTcp = words[Col.Proto] === Proto.Tcp;
-  const label = dns ? dnsLabel(dns) : isTcp ? (findHttpLabel(inner) ?? dumpedHttpLabel(body)) : undefined;
-  return {
-    ...common,
-    layers: [...layersOf(words, inner, context), ...messageLayers({label, dns})],
-    dns,
-    label,
-    mss: mss ? Number(mss) : undefined,
-    ...checksums(words, own, inner, context),
-  };
+  get text(): string[] {
+    const {text, lines, body} = this.packet;
+    return headerLines(text, lines.slice(0, lines.length - body.length));
+  }
+
+  get layers(): readonly Layer[] {
+    return this.dumped?.layers ?? [...layersOf(this.printed.words, this.inner, this.context), ...messageLayers(this)];
+  }
+
+  get dns(): Dns | undefined {
+    if (this.dumped) return this.dumped.dns;
+    const {inner} = this;
+    return this.protocol === Proto.Udp || / \(\d+\)$/.test(inner) ? printedDns(inner) : undefined;
+  }
+
+  get label(): string | undefined {
+    if (this.dumped) return this.dumped.label;
+    const {dns} = this;
+    if (dns) return dnsLabel(dns);
+    return this.protocol === Proto.Tcp ? (findHttpLabel(this.inner) ?? dumpedHttpLabel(this.packet.body)) : undefined;
+  }
+
+  get serverName(): string | undefined {
+    return this.dumped?.serverName;
+  }
+
+  get proxyHeader(): FrameDetail['proxyHeader'] {
+    return this.dumped?.proxyHeader;
+  }
+
+  get srcMac(): string | undefined {
+    return this.printed.macs.srcMac ?? this.dumped?.srcMac;
+  }
+
+  get dstMac(): string | undefined {
+    return this.printed.macs.dstMac ?? this.dumped?.dstMac;
+  }
+
+  get mss(): number | undefined {
+    if (this.dumped) return this.dumped.mss;
+    const mss = /\bmss (\d+)/.exec(this.inner)?.[1];
+    return mss ? Number(mss) : undefined;
+  }
+
+  get checksum(): Checksum {
+    return this.judged.checksum;
+  }
+
+  get outerChecksum(): Checksum {
+    return this.judged.outerChecksum;
+  }
+
+  private get judged(): Pick<FrameDetail, 'checksum' | 'outerChecksum'> {
+    return this.dumped ?? checksums(this.printed.words, this.own, this.inner, this.context);
+  }
+
+  private get protocol(): number {
+    return this.printed.words[Col.Proto];
+  }
+
+  /** The text without what an ICMP error quotes. */
+  private get own(): string {
+    const {text} = this.packet;
+    return this.printed.words[Col.Flags] & Flag.Quoting ? text.slice(0, text.indexOf(' ICMP ') + 1 || undefined) : text;
+  }
+
+  /** The same from its last pair of addresses on. */
+  private get inner(): string {
+    const {own} = this;
+    return own.slice(BEFORE_LAST_ARROW.exec(own)?.[0].length);
+  }
 }
 
 export function listedDetail(

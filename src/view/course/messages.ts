@@ -81,8 +81,8 @@ export function messagesAnswer({summary, traffic}: Connection): MessagesAnswer {
   }
   if (messages.kind === 'http') {
     const [method, path] = detailAt(traffic, messages.first)?.label?.split(' ') ?? [];
-    const statuses = Object.fromEntries(statusesOf(summary));
-    return {http: {...(path && {method, path}), requests: messages.requests, statuses}};
+    const [{requests}, statuses] = [messages, Object.fromEntries(statusesOf(summary))];
+    return {http: path ? {method, path, requests, statuses} : {requests, statuses}};
   }
   const serverName = detailAt(traffic, messages.hello)?.serverName;
   const {alert} = messages;

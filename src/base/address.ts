@@ -10,6 +10,7 @@ export type Prefix = AddressRange & {readonly address: Address; readonly length:
 export type Endpoint = {readonly address: Address; readonly port: number | null};
 
 const IPV6_START = 1n << 128n;
+const ZERO = 48;
 const MOST_REMEMBERED = 2 ** 14;
 const values = new Map<Address, bigint>();
 
@@ -34,9 +35,10 @@ export function addressValue(address: Address): bigint {
 
 function numberOfIpv4(address: Address): number {
   let [before, byte] = [0, 0];
-  for (const character of address) {
-    if (character === '.') before = 256 * (before + byte);
-    byte = character === '.' ? 0 : 10 * byte + Number(character);
+  for (let at = 0; at < address.length; at++) {
+    const isDot = address[at] === '.';
+    if (isDot) before = 256 * (before + byte);
+    byte = isDot ? 0 : 10 * byte + address.charCodeAt(at) - ZERO;
   }
   return before + byte;
 }
@@ -70,8 +72,10 @@ export function parsePrefix(text: string): Prefix | undefined {
   const bits = familyOf(address) === 4 ? 32 : 128;
   const length = mask === undefined ? bits : maskLength(mask, bits);
   if (length === undefined || length > bits) return undefined;
+  const value = addressValue(address);
+  if (length === bits) return {address, length, low: value, high: value};
   const hostBits = (1n << BigInt(bits - length)) - 1n;
-  const low = addressValue(address) & ~hostBits;
+  const low = value & ~hostBits;
   return {address, length, low, high: low | hostBits};
 }
 

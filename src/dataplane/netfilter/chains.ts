@@ -195,7 +195,7 @@ function perform(run: Run, after: Position, rule: Rule, first: readonly Match[])
   for (let index = 0; !verdict && !missed; ) {
     for (const match of run.brief ? [] : matches) {
       if (!isObvious(match)) reasons.push(reasonFor(run, match, true));
-      markedBy = [...markedBy, ...settersFor(run, match)];
+      if (run.markers.length > 0) markedBy = [...markedBy, ...settersFor(run, match)];
     }
     index += matches.length;
     const step = rule.steps[index++];

@@ -8,11 +8,19 @@ import {FIRST_LOCAL_IDENTITY, RESERVED_NAMES} from '../../../model/cilium/identi
 import {endpointAt} from '../../../model/cilium/lookup.ts';
 import {type CiliumMode, modeOf} from '../../../model/cilium/mode.ts';
 import {portWords} from '../../../model/cilium/policy-row.ts';
-import type {CiliumEndpoint, CiliumState, Frontend, PolicyRow, Table} from '../../../model/cilium/state.ts';
+import type {
+  CiliumEndpoint,
+  CiliumState,
+  Frontend,
+  IpcacheEntry,
+  PolicyRow,
+  Slot,
+  Table,
+} from '../../../model/cilium/state.ts';
 import {labelWords} from '../../../model/cilium-policy.ts';
 import {type Both, both, other, type When} from '../both.ts';
 import {type Aim, need} from '../needs.ts';
-import {joined, type Line, type LineSource, type Reword, unmatched} from './line.ts';
+import {joined, type Line, type LineSource, type Reword, unmatched, withoutTwins} from './line.ts';
 
 const labelsIn = ({identities}: CiliumState, id: number | undefined): readonly string[] | undefined =>
   id === undefined || id in RESERVED_NAMES ? undefined : identities.get(id)?.labels;
@@ -54,8 +62,33 @@ function frontendLines(row: Frontend): Line[] {
   ];
 }
 
-const ipcacheLines = (states: Both<CiliumState>, when: When): Line[] =>
-  (states[when].ipcache?.all ?? []).map(({prefix, identity, tunnelEndpoint, place}) => {
+const sameSlot = (a: Slot, b: Slot): boolean =>
+  a.slot === b.slot && a.backend?.address === b.backend?.address && a.backend?.port === b.backend?.port;
+
+const sameFrontend = (a: Frontend, b: Frontend): boolean =>
+  a.count === b.count &&
+  a.flags.join() === b.flags.join() &&
+  a.slots.length === b.slots.length &&
+  a.slots.every((slot, at) => sameSlot(slot, b.slots[at]));
+
+function frontendChanges(states: Both<CiliumState>, reword?: Reword): Both<Line[]> {
+  const tables = both(when => states[when].lb);
+  const nameOf = ({address, port, protocol, internal}: Frontend) => `${address} ${port} ${protocol} ${internal}`;
+  const rows = withoutTwins(
+    both(when => tables[when]?.all ?? []),
+    nameOf,
+    sameFrontend,
+    reword,
+  );
+  return changed(
+    tables,
+    both(when => rows[when].flatMap(frontendLines)),
+    reword,
+  );
+}
+
+const ipcacheLines = (states: Both<CiliumState>, when: When, rows: readonly IpcacheEntry[]): Line[] =>
+  rows.map(({prefix, identity, tunnelEndpoint, place}) => {
     const {key, text} = meaningOf(states, when, identity);
     const [lead, behind] = [`ipcache ${formatPrefix(prefix)}`, tunnelEndpoint ? `, behind ${tunnelEndpoint}` : ''];
     return {
@@ -67,6 +100,23 @@ const ipcacheLines = (states: Both<CiliumState>, when: When): Line[] =>
       bearsOn: ({header: {src, dst}}) => [src, dst].some(address => address && inRange(prefix, address)),
     };
   });
+
+function ipcacheChanges(states: Both<CiliumState>): Both<Line[]> {
+  const tables = both(when => states[when].ipcache);
+  const isAlike = (a: IpcacheEntry, b: IpcacheEntry): boolean =>
+    a.prefix.length === b.prefix.length &&
+    a.tunnelEndpoint === b.tunnelEndpoint &&
+    meaningOf(states, 0, a.identity).key === meaningOf(states, 1, b.identity).key;
+  const rows = withoutTwins(
+    both(when => tables[when]?.all ?? []),
+    ({prefix}) => prefix.low,
+    isAlike,
+  );
+  return changed(
+    tables,
+    both(when => ipcacheLines(states, when, rows[when])),
+  );
+}
 
 const prefixesOf = memo(({ipcache}: CiliumState) => groupBy(ipcache?.all ?? [], ({identity}) => identity));
 
@@ -164,19 +214,10 @@ export const ciliumLines: LineSource = {
     if (!before || !after) return [[], []];
     const states = [before, after] as const;
     return joined([
-      changed(
-        both(when => states[when].lb),
-        both(when => states[when].lb?.all.flatMap(frontendLines) ?? []),
-        reword,
-      ),
+      frontendChanges(states, reword),
       policyChanges(states),
       // Each node has its own view of every address, so two nodes differ in all lines. `check` compares those.
-      reword
-        ? [[], []]
-        : changed(
-            both(when => states[when].ipcache),
-            both(when => ipcacheLines(states, when)),
-          ),
+      reword ? [[], []] : ipcacheChanges(states),
       unmatched(
         both(when => modeLines(states, when)),
         ({key}) => key,
@@ -186,7 +227,8 @@ export const ciliumLines: LineSource = {
   isOn: ({cilium}) => !!cilium?.lb?.all.length,
   anyAim: ({cilium}, dice) => (cilium?.lb?.all.length ? aimAt(dice.pick(cilium.lb.all)) : []),
   doors: ({cilium}) =>
-    (cilium?.lb?.all ?? []).flatMap(row =>
-      row.slots.flatMap(({backend}) => (backend ? {...backend, aim: () => aimAt(row)} : [])),
-    ),
+    (cilium?.lb?.all ?? []).flatMap(row => {
+      const aim = () => aimAt(row);
+      return row.slots.flatMap(({backend}) => (backend ? {address: backend.address, port: backend.port, aim} : []));
+    }),
 };

@@ -1,10 +1,10 @@
 import {formatEndpoint} from '../../../base/address.ts';
-import {groupBy, memo} from '../../../base/maps.ts';
+import {memo} from '../../../base/maps.ts';
 import {serviceKey} from '../../../dumps/linux/ipvsadm.ts';
 import type {NodeState, RealServer, VirtualService} from '../../../model/node.ts';
-import {type Both, both, other} from '../both.ts';
+import {both, other} from '../both.ts';
 import {type Aim, need} from '../needs.ts';
-import {type Line, type LineSource, unmatched} from './line.ts';
+import {type Line, type LineSource, unmatched, withoutTwins} from './line.ts';
 
 const aimAt = ({protocol, address, port, firewallMark, named}: VirtualService): Aim =>
   firewallMark !== undefined || named
@@ -42,17 +42,6 @@ const sameService = (a: VirtualService, b: VirtualService): boolean =>
   a.servers.length === b.servers.length &&
   a.servers.every((server, at) => sameServer(server, b.servers[at]));
 
-/** Nearly all are the same on both sides, and their lines are costly to make. */
-function withoutTwins(services: Both<readonly VirtualService[]>): Both<readonly VirtualService[]> {
-  const byKey = both(when => groupBy(services[when], serviceKey));
-  const twins = new Set<VirtualService>();
-  for (const [key, own] of byKey[0]) {
-    const theirs = byKey[1].get(key);
-    if (own.length === 1 && theirs?.length === 1 && sameService(own[0], theirs[0])) twins.add(own[0]).add(theirs[0]);
-  }
-  return both(when => services[when].filter(service => !twins.has(service)));
-}
-
 const doors = memo(({ipvs = []}: NodeState) =>
   ipvs.flatMap(service => {
     const aim = () => aimAt(service);
@@ -63,8 +52,7 @@ const doors = memo(({ipvs = []}: NodeState) =>
 export const ipvsLines: LineSource = {
   changes(pair, reword) {
     const all = both(when => pair[when].ipvs ?? []);
-    // A reworded line may match one of any service.
-    const services = reword ? all : withoutTwins(all);
+    const services = withoutTwins(all, serviceKey, sameService, reword);
     const lines = both(when => services[when].flatMap(linesOf));
     const changed = unmatched(lines, ({key}) => key, reword);
     return both(when => (pair[other(when)].ipvsPartial ? [] : changed[when]));

@@ -1,4 +1,5 @@
 import type {Address} from '../../../base/address.ts';
+import {groupBy} from '../../../base/maps.ts';
 import type {Place} from '../../../base/problem.ts';
 import type {Walk} from '../../../dataplane/walk.ts';
 import type {NodeState} from '../../../model/node.ts';
@@ -60,6 +61,27 @@ export function unmatched<Item>(
   const sets = both(when => new Set(keys[when]));
   const lacks = (theirs: Set<string>, key: string): boolean => !theirs.has(key) && !(reword && theirs.has(reword(key)));
   return both(when => lists[when].filter((_, at) => lacks(sets[other(when)], keys[when][at])));
+}
+
+/**
+ * Leaves out the rows that both sides have alike, which is nearly all, before their lines are made. Rows with different
+ * names must have no key of a line in common, and `isAlike` must compare all else that those keys hold.
+ */
+export function withoutTwins<Row>(
+  rows: Both<readonly Row[]>,
+  nameOf: (row: Row) => unknown,
+  isAlike: (before: Row, after: Row) => boolean,
+  reword?: Reword,
+): Both<readonly Row[]> {
+  // A reworded line may match that of any row.
+  if (reword) return rows;
+  const byName = both(when => groupBy(rows[when], nameOf));
+  const twins = new Set<Row>();
+  for (const [name, own] of byName[0]) {
+    const theirs = byName[1].get(name);
+    if (own.length === 1 && theirs?.length === 1 && isAlike(own[0], theirs[0])) twins.add(own[0]).add(theirs[0]);
+  }
+  return both(when => rows[when].filter(row => !twins.has(row)));
 }
 
 export const joined = (found: readonly Both<Line[]>[]): Both<Line[]> => both(when => found.flatMap(each => each[when]));

@@ -69,3 +69,7 @@ test('a segment that was sent twice within a tick is not lost where a patchy cap
 test('a probe that repeats the last piece of a large segment shows no loss', () => {
   assert.deepEqual(recorded('probe-of-a-piece')[0].losses ?? [], []);
 });
+
+test('segments that were merged for a stretch are not sent again, though rough clocks put the merged frame first', () => {
+  assert.deepEqual(recorded('merged-frame-read-first')[0].losses ?? [], []);
+});

@@ -29,6 +29,10 @@ export function endsAlike(one: Kept, other: Kept, kept: KeptPackets): boolean {
   );
 }
 
+/** It was sent smaller than it was first read, as on rough clocks when it was merged for a stretch. */
+export const wasSentSmaller = (packet: Kept, kept: KeptPackets): boolean =>
+  kept.column(originOf(packet, kept), Col.Payload) < kept.column(packet, Col.Payload);
+
 /** The packet was seen where the other began, and in the same state. */
 export const passesOrigin = (other: Kept, packet: Settled): boolean => packet.passes(originOf(other, packet.kept));
 

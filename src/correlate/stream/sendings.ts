@@ -8,7 +8,7 @@ import {NONE} from '../join/ring.ts';
 import {deliveryOf, type Flight} from './delivery.ts';
 import {board, columnOf, flightOf, indexAfter, isMerged, record, remove} from './flights.ts';
 import {isBefore} from './ledger.ts';
-import {isJoinedPiece, passesOrigin} from './origin.ts';
+import {isJoinedPiece, passesOrigin, wasSentSmaller} from './origin.ts';
 import {countResend} from './resends.ts';
 import {sizesOf} from './sizes.ts';
 
@@ -67,7 +67,8 @@ function isOfSameSending(flight: Flight, packet: Settled, from: number): boolean
   if (flight.role === 'resized' || flight.role === 'rest') {
     // Each piece takes one of the IDs that its sender set aside for the whole.
     const isNumberedAsPiece = hasIds && ids >= 0 && ids * payload < kept.column(flight.packet, Col.Payload);
-    return isNumberedAsPiece || !passesOrigin(flight.packet, packet);
+    const isNextOfBurst = flight.role === 'rest' && !hasIds && wasSentSmaller(flight.packet, kept);
+    return isNumberedAsPiece || isNextOfBurst || !passesOrigin(flight.packet, packet);
   }
   for (let row = flight.packet; row !== NONE; row = kept.next(row)) if (packet.passes(row)) return false;
   return true;

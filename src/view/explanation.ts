@@ -17,8 +17,8 @@ import type {Explanation, Rewrite} from './report.ts';
 import {translationOf} from './rule-words.ts';
 import {timelineOf} from './timeline.ts';
 
-/** Thousands of connections share one step. */
-const citationOf = memo((step: NatStep) => translationOf('', step));
+/** Thousands of connections share one step, whose lines do not depend on the node's name. */
+const citationOf = memo((step: NatStep): Pick<Rewrite, 'rule' | 'path'> => translationOf('', step));
 
 function rewriteOf({kind, node, side, before, after, step, isSeen, hidden}: Change): Rewrite {
   const {rule = null, path = []} = step ? citationOf(step) : {};

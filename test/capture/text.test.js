@@ -52,6 +52,11 @@ for (const [name, text, expected] of [
     `${T} IP 10.0.0.256.1 > 10.0.00.2.2: tcp 0`,
     {src: '10.0.0.256', dst: '10.0.00.2'},
   ],
+  [
+    'names that are not ASCII',
+    `${T} IP büro😀.test.1 > 服务.2: Flags [S], seq 5, length 0`,
+    {src: 'büro😀.test', dport: 2, seq: 5},
+  ],
   ['a line without its time and IP', `    ${SYN}`, {sport: 41000, time: undefined, seq: 1e9}],
   ['a time without a fraction', `09:15:02 IP ${SYN}`, {time: 33302e6, dport: 80}],
   ['^C before a line', `^C${T} IP ${SYN}`, {time: 33302100200}],

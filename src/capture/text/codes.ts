@@ -1,6 +1,6 @@
 // A character of a string is several times slower to get at than one of a typed array.
 
-export type Codes = Uint16Array;
+export type Codes = Uint8Array;
 
 export const enum Code {
   Space = 32,
@@ -12,7 +12,6 @@ export const enum Code {
   Nine = 57,
   Colon = 58,
   T = 84,
-  ClosingBracket = 93,
   t = 116,
   Brace = 123,
 }
@@ -20,18 +19,16 @@ export const enum Code {
 /** More than any word that is looked for. */
 const MARGIN = 32;
 
-let shared = new Uint16Array(1024);
-let bytes = Buffer.from(shared.buffer);
+const encoder = new TextEncoder();
+let shared = new Uint8Array(1024);
 
-export const codesOf = (text: string): Codes => Uint16Array.from(text, character => character.charCodeAt(0));
+export const codesOf = (text: string): Codes => encoder.encode(text);
 
-/** The codes of a text and a zero after them, good until the next call. */
+/** A code for each character of a text and a zero after them, good until the next call. All but ASCII reads as `?`. */
 export function borrowCodes(text: string): Codes {
-  if (text.length + MARGIN > shared.length) {
-    shared = new Uint16Array(2 * (text.length + MARGIN));
-    bytes = Buffer.from(shared.buffer);
-  }
-  bytes.write(text, 'utf16le');
+  if (text.length + MARGIN > shared.length) shared = new Uint8Array(2 * (text.length + MARGIN));
+  const isAscii = encoder.encodeInto(text, shared).written === text.length;
+  if (!isAscii) encoder.encodeInto(text.replace(/[\x80-\uffff]/g, '?'), shared);
   shared[text.length] = 0;
   return shared;
 }

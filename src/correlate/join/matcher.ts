@@ -105,8 +105,8 @@ export class Matcher {
   private score(first: number, slot: number, same: Sameness, passedHere: boolean): number {
     const {ring} = this;
     const isTcp = ring.column(slot, Col.Proto) === Proto.Tcp;
-    const alike = this.likeness(first, slot);
     if (passedHere && this.isSentAgain(first, slot, same)) return 0;
+    const alike = this.likeness(first, slot);
     if (this.cameTooLate(first, slot, same, alike)) return 0;
     if (same === Sameness.Possible && !this.isBorneOut(first, slot, alike, passedHere)) return 0;
     // Only a bridge translates without lowering the TTL, so another packet that needs no such NAT fits better.

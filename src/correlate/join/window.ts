@@ -32,7 +32,8 @@ export class PacketWindow {
   private byLooseKey?: Chain;
   /** Kept from the first row that the snap length has cut. */
   private byCutKey?: Chain;
-  private hasKeyless = false;
+  /** The loose keys of the packets that have no other. A row that has a key is looked for only under these. */
+  private readonly keyless = new Set<number>();
 
   constructor(
     private readonly options: WindowOptions,
@@ -78,7 +79,7 @@ export class PacketWindow {
     const row = slot * Col.Stride;
     const cut = byCutKey !== undefined && isCut(words, row);
     let first = key === NO_KEY || cut ? NONE : matcher.best(slot, this.byIdentity, key, Depth.Keyed, Among.All);
-    if (first === NONE && byLooseKey && (key === NO_KEY || this.hasKeyless)) {
+    if (first === NONE && byLooseKey && (key === NO_KEY || this.keyless.has(looseKey(words, row)))) {
       const depth = words[row + Col.Flags] & Flag.HasTime ? Depth.Loose : Depth.Untimed;
       first = matcher.best(slot, byLooseKey, looseKey(words, row), depth, key === NO_KEY ? Among.All : Among.Keyless);
     }
@@ -90,7 +91,7 @@ export class PacketWindow {
   private enlist(serial: number, key: number): void {
     const {words, mask} = this.ring;
     const row = (serial & mask) * Col.Stride;
-    if (key === NO_KEY) this.hasKeyless = true;
+    if (key === NO_KEY) this.keyless.add(looseKey(words, row));
     else if (!isCut(words, row)) this.byIdentity.add(serial, key);
     this.byLooseKey?.add(serial, looseKey(words, row));
     this.byCutKey?.add(serial, cutKey(words, row));

@@ -1,4 +1,5 @@
 import {asymmetricRoute} from './codes/asymmetric-route.ts';
+import {backlogFull} from './codes/backlog-full.ts';
 import {badChecksum} from './codes/bad-checksum.ts';
 import {bondStandby} from './codes/bond-standby.ts';
 import {bridgeNetfilterOff} from './codes/bridge-netfilter-off.ts';
@@ -52,6 +53,7 @@ import {rulesDisagree} from './codes/rules-disagree.ts';
 import {shadowedDnat} from './codes/shadowed-dnat.ts';
 import {slow} from './codes/slow.ts';
 import {slowServer} from './codes/slow-server.ts';
+import {snatExhausted} from './codes/snat-exhausted.ts';
 import {snatPortRefused} from './codes/snat-port-refused.ts';
 import {staleConntrack} from './codes/stale-conntrack.ts';
 import {switchedOff} from './codes/switched-off.ts';
@@ -91,6 +93,6 @@ export const CATALOGUE: readonly Definition[] = [
   ...[wrongNodeName, wrongSource, wrongTunnelEndpoint, wrongVlan, bondStandby, vipMissing],
   ...[wireGuardAllowedIps, wireGuardHandshake, ipsecPolicy, ipsecBypassed],
   ...[packetLoss, resetByPeer, resetInPath, conntrackExpired, slowServer, zeroWindow],
-  ...[upstreamFailed, policyDrop, ciliumDrop],
+  ...[upstreamFailed, policyDrop, ciliumDrop, backlogFull, snatExhausted],
   ...[queueing, httpError, dnsFailed, dnsSearchPath, duplicateAddress, noSuchService],
 ];

@@ -20,6 +20,8 @@ export type Claim = {
   readonly citesOwnRecord?: boolean;
   readonly restsOn?: readonly (Ground | false | undefined)[];
   readonly isNote?: boolean;
+  /** The dumps speak against it, so it gives way to a rule that may have done the same. */
+  readonly mayBeRule?: boolean;
   /** As a cause, a `guess` gives way to any that is more, and one that tells only the `place` to a guess too. */
   readonly tells?: 'guess' | 'place';
 };

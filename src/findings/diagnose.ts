@@ -3,8 +3,10 @@
 import type {Connection, Failure} from '../analysis/explain/connection.ts';
 import {align} from '../analysis/explain/fit.ts';
 import type {Change} from '../analysis/explain/rewrites.ts';
+import {unsentAnswer} from '../analysis/explain/unsent.ts';
 import type {Ends} from '../base/address.ts';
-import type {Cause, Drop} from '../dataplane/drops.ts';
+import {Proto} from '../base/protocols.ts';
+import {type Cause, type Drop, isByRules} from '../dataplane/drops.ts';
 import {lastWalkOf} from '../dataplane/journey.ts';
 import {dropOf} from '../dataplane/steps.ts';
 import type {Walk} from '../dataplane/walk.ts';
@@ -16,6 +18,7 @@ import {dropClaim, droppedIn, droppedPacket} from './claims.ts';
 import type {Claim, Definition, Dropped, DropWords, Predicted} from './definition.ts';
 import {withLog} from './logged-drops.ts';
 import {Precedence} from './precedence.ts';
+import {unlessTraceroute} from './traceroute.ts';
 
 export type Diagnosis = {
   readonly definition: Definition;
@@ -90,17 +93,33 @@ const causeOfDrop = (dropped: Dropped): Claimed | undefined =>
   causeAmong(OF_DROPS, definition => claimOfDrop(definition, dropped));
 
 /** The usual reading of the dumps lets the packet pass, but it did not, and another reading drops it just there. */
-function possibleDrop({fate, byClient}: Failure, topology: Topology): Claimed | undefined {
-  if (fate.kind !== 'vanished') return undefined;
-  const stopsShort = (walk: Walk): boolean =>
-    !align(walk, fate.visit.hops).ahead.some(tap => tap.interface === fate.absent.interface);
-  const [walk, ...others] = fate.visit.allowed.filter(one => dropOf(one) && stopsShort(one));
+function possibleDrop(failure: Failure, connection: Connection): Claimed | undefined {
+  const [{fate, byClient}, {topology, refusal}] = [failure, connection];
+  const fits = (walk: Walk, drop: Drop): boolean => {
+    if (fate.kind === 'vanished')
+      return !align(walk, fate.visit.hops).ahead.some(tap => tap.interface === fate.absent.interface);
+    const isAtServer = fate.kind === 'arrived' && fate.visit.walk.ending.kind === 'delivered';
+    if (!isAtServer || failure.what !== 'request' || !isByRules(drop)) return false;
+    if (!refusal) return !drop.answer;
+    return !!drop.answer && (drop.answer === 'tcp-reset') === (refusal[0].protocol === Proto.Tcp);
+  };
+  const [walk, ...others] = fate.visit.allowed.filter(one => one.ending.kind === 'dropped' && fits(one, one.ending));
   const found = walk && causeOfDrop(droppedIn(topology, walk, !byClient));
   const unless =
     others.length > 0
       ? `${others.length} other readings of the dumps drop it too; \`hopline trace\` lists them.`
       : 'The dumps allow other ways too.';
   return found && {...found, claim: {...found.claim, restsOn: [...(found.claim.restsOn ?? []), {unless}]}};
+}
+
+/** The server got the request, and its own routes or rules stop the answer before any capture sees that. */
+function stoppedAnswer(failure: Failure, connection: Connection): Claimed | undefined {
+  const walk = unsentAnswer(failure, connection);
+  const found = walk && dropOf(walk) && causeOfDrop(droppedIn(connection.topology, walk, true));
+  if (!found) return undefined;
+  const message = `The request arrives, but its answer cannot leave. ${found.claim.message}`;
+  const restsOn = [...(found.claim.restsOn ?? []), {reached: failure.fate.visit}];
+  return {...found, claim: {...found.claim, message, restsOn}};
 }
 
 function causeOfFailure(failure: Failure, connection: Connection): Diagnosis | undefined {
@@ -118,14 +137,15 @@ function causeOfFailure(failure: Failure, connection: Connection): Diagnosis | u
     OF_FAILURES,
     definition => byWalk(definition) || definition.ofFailure?.(failure, connection),
   );
-  const cause = (found?.claim.tells === 'place' && possibleDrop(failure, topology)) || found;
+  const isOpen = found?.claim.tells === 'place' || found?.claim.mayBeRule;
+  const cause = (isOpen && (stoppedAnswer(failure, connection) ?? possibleDrop(failure, connection))) || found;
   return cause && weighed(topology, cause, [!isWitnessed(cause.claim, failure, topology) && {assumed: fate.opaque}]);
 }
 
 /** The cause first. `notes` are the definitions that are asked for theirs, which decides no fault. */
 export function diagnose(connection: Connection, notes = OF_NOTES): Diagnosis[] {
   const {failure, topology} = connection;
-  const cause = failure && causeOfFailure(failure, connection);
+  const cause = failure && unlessTraceroute(causeOfFailure(failure, connection), connection);
   const found = cause ? [cause] : [];
   for (const definition of OF_CONNECTIONS) {
     const claim = definition.ofConnection?.(connection);

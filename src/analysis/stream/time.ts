@@ -151,6 +151,17 @@ export function waitedInVain({messages, closing, client, server, start, timing}:
   return hasArrived && isUnanswered && waited >= Gap.Long ? waited : undefined;
 }
 
+/** The server took an HTTP request and closed, having sent not a byte. */
+export const closedInSilence = ({messages, closing, opened, client, server}: Summary): boolean =>
+  messages?.kind === 'http' &&
+  opened &&
+  messages.pending > 0 &&
+  closing.closedBy === 'server' &&
+  server.bytes === 0 &&
+  client.bytes > 0 &&
+  // The client's acknowledgements would tell of an answer that the captures missed.
+  ((server.acknowledged - (messages.latestAck ?? server.next)) | 0) <= 1;
+
 export type Backend = {readonly end: Ends; readonly slowest: number};
 
 /** By target, its servers, each with the slowest exchange of its median connection. */

@@ -1,5 +1,5 @@
 import {type Address, familyOf, parseAddress, reversed} from '../../base/address.ts';
-import {hasPorts, Proto, protocolName} from '../../base/protocols.ts';
+import {hasPorts, Icmp6Type, Proto, protocolName} from '../../base/protocols.ts';
 import {type Drop, isByRules} from '../../dataplane/drops.ts';
 import type {Walk} from '../../dataplane/walk.ts';
 import {walkNode} from '../../dataplane/walk-node.ts';
@@ -17,6 +17,8 @@ type Direction = {
   readonly isAnswer: boolean;
   /** The server's. */
   readonly port: number | null;
+  /** This type of ICMPv6, to whatever address. */
+  readonly icmp6Type?: number;
 };
 
 /** The chain that takes the new rule, at its head. */
@@ -68,7 +70,7 @@ function backendOf({table, base}: Spot): Table['backend'] {
   return table.backend === 'nftables' && madeByIptables ? 'iptables-nft' : table.backend;
 }
 
-function accept(spot: Spot, {protocol, src, dst, isAnswer, port}: Direction): Command | undefined {
+function accept(spot: Spot, {protocol, src, dst, isAnswer, port, icmp6Type}: Direction): Command | undefined {
   const {table, base, chain} = spot;
   const family = familyOf(dst);
   const backend = backendOf(spot);
@@ -80,7 +82,7 @@ function accept(spot: Spot, {protocol, src, dst, isAnswer, port}: Direction): Co
     const where = [...(table.name === 'filter' ? [] : ['-t', table.name]), '-I', chain];
     const matches = [
       ...(src ? ['-s', src] : []),
-      ...['-d', dst, '-p', name],
+      ...(icmp6Type ? ['-p', name, '--icmpv6-type', icmp6Type] : ['-d', dst, '-p', name]),
       ...(port === null ? [] : [`--${end}`, port]),
       ...(byState ? ['-m', 'conntrack', '--ctstate', 'ESTABLISHED'] : []),
     ];
@@ -90,8 +92,9 @@ function accept(spot: Spot, {protocol, src, dst, isAnswer, port}: Direction): Co
   const ip = family === 6 ? 'ip6' : 'ip';
   const matches = [
     ...(src ? [ip, 'saddr', src] : []),
-    ...[ip, 'daddr', dst],
-    ...(port === null ? ['meta', 'l4proto', name] : [name, end, port]),
+    ...(icmp6Type
+      ? ['icmpv6', 'type', icmp6Type]
+      : [ip, 'daddr', dst, ...(port === null ? ['meta', 'l4proto', name] : [name, end, port])]),
     ...(byState ? ['ct', 'state', 'established'] : []),
   ];
   return sh`nft insert rule ${table.families.length > 1 ? 'inet' : ip} ${table.name} ${chain} ${matches} accept`;
@@ -117,6 +120,17 @@ export function acceptFirst(walk: Walk, state: NodeState, isAnswer: boolean): st
   const back = isAnswer || drop.outer || !walk.header.src ? undefined : cureOf(answerTo(walk, state), true);
   const admitted = drop.outer ? 'the tunnel between these two nodes' : 'this source to this destination';
   return `If this traffic should pass, accept it first. ${on(walk.node, cure, ...(back ? [back] : []))} That admits only ${admitted}, past the rules that follow. To keep it, add it to whatever loads these rules.`;
+}
+
+/** Both the question and its answer, since each end has to find the other. */
+export function admitDiscovery({node, ending, header: {protocol, dst}}: Walk): string {
+  const spot = spotOf(ending as Drop);
+  const cures = [Icmp6Type.NeighbourSolicitation, Icmp6Type.NeighbourAdvertisement].flatMap(
+    icmp6Type =>
+      (spot && 'chain' in spot && accept(spot, {protocol, src: '', dst, isAnswer: false, port: null, icmp6Type})) || [],
+  );
+  const how = cures.length > 0 ? ` ${on(node, ...cures)} That admits only those two, from any neighbour.` : '';
+  return `IPv6 cannot work without ICMPv6 of types 135 and 136, so accept them first.${how} Add that to whatever loads these rules.`;
 }
 
 /** How to let through what a rule or a chain's policy drops, with no rule taken away. */

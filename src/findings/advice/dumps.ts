@@ -41,6 +41,7 @@ const DUMPS = {
     // An empty rule set leaves no file in a collection.
     isIn: (node, family) =>
       !!node.rules.showsNftables ||
+      (!!node.collected && !node.rules.unread && tablesOf(node, family).some(({backend}) => backend === 'nftables')) ||
       (!!node.collected &&
         !node.rules.unread &&
         tablesOf(node, family).every(({backend}) => backend === 'iptables-legacy')),

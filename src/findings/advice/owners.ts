@@ -1,6 +1,7 @@
 import {memo} from '../../base/maps.ts';
 import type {PlacedRule, RuleStep} from '../../dataplane/walk.ts';
 import type {Cluster} from '../../model/cluster.ts';
+import type {NodeState} from '../../model/node.ts';
 import type {Chain, Table} from '../../model/rule.ts';
 
 /** A program that writes rules, and puts back or trips over what is changed by hand. Names decide only the wording. */
@@ -126,15 +127,18 @@ export function removeRule(step: PlacedRule | undefined): string {
 const isOfKubernetes = (owner: Owner): boolean =>
   owner === KUBE_PROXY || owner.admit === BY_POLICY || owner.name === 'a CNI plugin';
 
-/** The input shows another kind of host, and no trace of Kubernetes, so nothing should speak of pods or ask for kubectl. */
+/** The input shows a host in full, or one of another kind, and no trace of Kubernetes, so nothing should speak of pods or ask for kubectl. */
 export const isWithoutKubernetes = memo(({nodes, objects}: Cluster): boolean => {
   if (objects.nodes.length + objects.pods.length + objects.services.length > 0) return false;
   const all = [...nodes.values()];
   const owners = ownersIn(all.flatMap(({rules}) => rules.tables));
   const hasItsDevice = all.some(({interfaces}) =>
-    [...interfaces.keys()].some(name => /^(?:kube-|cni|flannel|cali|cilium|lxc|ovn-k8s)/.test(name)),
+    [...interfaces.keys()].some(name => /^(?:kube-|cni|flannel|cali|cilium|lxc|ovn-k8s|antrea)/.test(name)),
   );
   if (hasItsDevice || owners.some(isOfKubernetes)) return false;
+  const isSeenInFull = ({collected, rules, allAddressesKnown}: NodeState): boolean =>
+    allAddressesKnown && !!(collected || rules.showsNftables);
+  if (all.some(isSeenInFull)) return true;
   const hasWholeRules = all.some(({rules}) => rules.tables.some(({whole}) => whole));
   return hasWholeRules && owners.some(({name}) => ['Docker', 'Podman', 'firewalld', 'ufw'].includes(name));
 });

@@ -3,12 +3,14 @@ import type {Connection, Failure} from '../../analysis/explain/connection.ts';
 import {whatIf} from '../../analysis/explain/scene.ts';
 import {reversed} from '../../base/address.ts';
 import {Proto} from '../../base/protocols.ts';
-import {dropOf} from '../../dataplane/steps.ts';
+import {dropOf, routingOf} from '../../dataplane/steps.ts';
 import type {RuleStep} from '../../dataplane/walk.ts';
+import {devicesWith} from '../../model/addresses.ts';
+import {quoted} from '../advice/command.ts';
 import {lacking} from '../advice/dumps.ts';
 import {changeRule, KUBE_PROXY, ownerOfRule} from '../advice/owners.ts';
 import {countOf, dropClaim, droppedIn, packetName} from '../claims.ts';
-import type {Definition} from '../definition.ts';
+import type {Claim, Definition} from '../definition.ts';
 
 const testsState = ({reasons}: RuleStep): boolean =>
   reasons.some(reason => reason.kind === 'value' && reason.field === 'ctState');
@@ -20,10 +22,30 @@ function failureIn(connection: Connection): Failure | undefined {
   return connection.failure ?? (isUnfinished ? connection.follow('reply', false, connection.reply) : undefined);
 }
 
+/** With two uplinks, the reply takes the default route though it bears the other one's address. */
+function byOtherUplink({what, fate, last}: Failure, {topology, request}: Connection): Claim | undefined {
+  const {node, walk} = fate.visit;
+  if (what !== 'reply' || fate.kind !== 'left' || last.direction !== 'out' || last.tunnel) return undefined;
+  const entrance = request.find(hop => hop.point.node === node && hop.direction === 'in')?.point.interface;
+  const {device, via, route} = routingOf(walk) ?? {};
+  const holders = devicesWith(topology.stateOf(node), last.src);
+  if (!entrance || !via || device !== last.point.interface || !holders.includes(entrance) || holders.includes(device))
+    return undefined;
+  return {
+    node,
+    tells: 'guess',
+    message: `The request came into ${node} by ${entrance}, but the reply leaves by ${device}, with ${entrance}'s address ${last.src}, and is never acknowledged. Providers and firewalls drop such packets.`,
+    restsOn: [{unless: `No capture shows what ${via} does with it.`}],
+    fix: `Have ${quoted(node)} answer by the way that it was asked: mark the connections that come in by ${quoted(entrance)}, and route that mark by a table of its own.`,
+    evidence: [route?.place],
+  };
+}
+
 /** Conntrack follows TCP through its handshake, so on a node that sees half of it, all but the SYN is INVALID. */
 export const asymmetricRoute: Definition = {
   code: 'asymmetric-route',
   supersedes: ['wrong-tunnel-endpoint', 'lost-in-node'],
+  ofFailure: byOtherUplink,
 
   ofConnection(connection) {
     const failure = connection.summary.protocol === Proto.Tcp && failureIn(connection);

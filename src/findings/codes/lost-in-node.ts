@@ -1,10 +1,11 @@
 import {formatEnd, sameEnd} from '../../base/address.ts';
 import {bypassesStack, runsCilium} from '../../model/cilium/role.ts';
 import {lostWhileEncrypted} from '../advice/ciphers.ts';
-import {showLegacyRules, showRules} from '../advice/command.ts';
+import {showRules} from '../advice/command.ts';
+import {lacking} from '../advice/dumps.ts';
 import {watchDrops} from '../cilium/agent.ts';
 import {endsUnmapped, lostUnmapped} from '../cilium/unmapped.ts';
-import {packetName, pointName} from '../claims.ts';
+import {countOf, packetName, pointName} from '../claims.ts';
 import type {Definition} from '../definition.ts';
 import {isSwitched, lookInSwitch} from '../switch/advice.ts';
 
@@ -23,13 +24,19 @@ export const lostInNode: Definition = {
     const state = topology.stateOf(node);
     const {rules, sysctls} = state;
     const mayBeDamaged = last.tunnel?.dport && !['correct', 'absent'].includes(traffic.detail(last).outerChecksum);
+    const unread = lacking(state, last.dst, 'legacy rules', 'nft');
     const causes = [
       rules.tables.length === 0 || (walk.blind && fate.opaque.length === 0)
         ? `a rule that the dumps lack (${showRules(last.dst)})`
-        : `a rule in the other iptables back end or in nftables (${showLegacyRules(last.dst)}, \`nft list ruleset\`)`,
+        : unread.length > 0
+          ? `a rule in the other iptables back end or in nftables (${unread.join(', ')})`
+          : 'a rule that was changed before the dumps were saved',
       ...(sysctls.size === 0 ? ['forwarding or rp_filter (`sysctl net`)'] : []),
       ...(mayBeDamaged ? ["a bad checksum from the sender's offload (UdpInCsumErrors in `nstat -as`)"] : []),
-      'conntrack (`conntrack -S`)',
+      ...lacking(state, last.dst, 'conntrack counters').map(command => `conntrack (${command})`),
+      ...['drop', 'insert_failed'].flatMap(name =>
+        countOf(topology, node, `conntrack.${name}`) ? `conntrack, if ${name} rises in \`conntrack -S\`` : [],
+      ),
       'an eBPF or tc program (`bpftool net`)',
     ];
     const inKernel = ` ${runsCilium(state) ? 'If it names none,' : 'Then'} look there for ${causes.join('; ')}.`;

@@ -9,9 +9,10 @@ import type {NodeState, Route} from '../../model/node.ts';
 import {longestMatch} from '../../model/route-table.ts';
 import {overlayOf, podRouting} from '../../model/topology/pod-network.ts';
 import type {Topology} from '../../model/topology/topology.ts';
-import {restartPlugin, sh} from '../advice/command.ts';
+import {quoted, restartPlugin, sh} from '../advice/command.ts';
+import {isWithoutKubernetes} from '../advice/owners.ts';
 import {byIcmpError, packetName} from '../claims.ts';
-import type {Claim, Definition} from '../definition.ts';
+import type {Claim, Definition, Dropped} from '../definition.ts';
 import {isSwitched} from '../switch/advice.ts';
 
 /** A packet for another node's pod takes the default route, in a cluster that is not known to leave pods to the network. */
@@ -82,6 +83,16 @@ function toPodElsewhere(failure: Failure, {topology, refusal}: Connection): Clai
   return refusal ? undefined : overridden(topology, failure, dst, home);
 }
 
+function mendRoutes({topology, walk: {node}, drop: {type, address}}: Dropped<'no-route'>): string {
+  if (isWithoutKubernetes(topology.cluster))
+    return type
+      ? `If ${address} should be reachable, take that route or rule out of whatever adds it on ${quoted(node)}, or put a narrower one ahead of it.`
+      : `Give ${quoted(node)} a route to ${address}, or a default route.`;
+  return type
+    ? 'See that the address is still in use, and that it has a route of its own.'
+    : `Add the route by hand only if it is none of a network plugin's. ${restartPlugin(node)}`;
+}
+
 export const missingRoute: Definition = {
   code: 'missing-route',
   supersedes: ['no-neighbour', 'not-translated'],
@@ -89,10 +100,7 @@ export const missingRoute: Definition = {
     'no-route': {
       clause: ({address, type}) =>
         type ? `its route to ${address} is of type ${type}` : `it has no route to ${address}`,
-      fix: ({walk, drop}) =>
-        drop.type
-          ? 'See that the address is still in use, and that it has a route of its own.'
-          : `Add the route by hand only if it is none of a network plugin's. ${restartPlugin(walk.node)}`,
+      fix: mendRoutes,
     },
   },
 

@@ -46,6 +46,12 @@ const vrfAt = ({topology, final: {dst}}: Connection): string | undefined =>
 const takes = (socket: Socket, connection: Connection): boolean =>
   coversAddress(socket, connection.final.dst) && socket.local.device === vrfAt(connection);
 
+/** The sockets of the node that would take the connection. */
+export const listenersFor = (connection: Connection, node: string): Socket[] =>
+  (listenersIn(serverOf(connection, node), connection) ?? []).filter(
+    socket => socket.local.port === connection.final.dport && takes(socket, connection),
+  );
+
 const socketName = ({local, process}: Socket): string =>
   `${formatEndpoint(local.address, local.port)}${local.device ? ` of ${local.device}` : ''}${process ? ` (${process})` : ''}`;
 
@@ -156,6 +162,7 @@ export const portClosed: Definition = {
     const within = pod ? ` in pod ${pod.name}` : container ? ` in container ${container.name}` : '';
     const taker = listeners.find(socket => takes(socket, connection));
     return {
+      mayBeRule: !!taker,
       node: arrivedAt ?? topology.homeOf(final.dst) ?? null,
       message: `Nothing listens on ${protocolName(protocol)} ${formatEnd(final, 'dst')}${within}: it answers with ${isReset ? 'a reset' : 'ICMP "port unreachable"'}.${whatListens(connection, sight)}${comparison.told}`,
       restsOn: [

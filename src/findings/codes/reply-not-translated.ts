@@ -1,13 +1,15 @@
+import type {Connection, Failure} from '../../analysis/explain/connection.ts';
 import {mayBeUndoneUnseen} from '../../analysis/explain/fate.ts';
 import {isOnTunnelDevice} from '../../analysis/explain/sender.ts';
-import {type Ends, familyOf, formatEnd} from '../../base/address.ts';
+import {type Ends, familyOf, formatEnd, inRange, parseAddress} from '../../base/address.ts';
 import {answersAsAnother, lastWalkOf} from '../../dataplane/journey.ts';
 import {headerOnArrival, natOf, stepsOf} from '../../dataplane/steps.ts';
 import type {MissedEntry, NatStep, Walk} from '../../dataplane/walk.ts';
+import {subnetOf} from '../../model/addresses.ts';
 import {bridgeCallsNetfilter, bridgeNetfilterName} from '../../model/devices.ts';
 import type {NodeState} from '../../model/node.ts';
 import {Facing} from '../../model/topology/topology.ts';
-import {sh, showConntrack, TRACK_BOTH_WAYS} from '../advice/command.ts';
+import {quoted, sh, showConntrack, TRACK_BOTH_WAYS} from '../advice/command.ts';
 import {filterBridge, whyUnfiltered} from '../advice/devices.ts';
 import type {Claim, Definition} from '../definition.ts';
 import {isSwitched, saveFlows} from '../switch/advice.ts';
@@ -52,7 +54,7 @@ const skipsZone = (state: NodeState, wrong: string): Claim => ({
 });
 
 const bypasses = (node: string, translator: string, wrong: string, rules: readonly (NatStep | undefined)[]): Claim => ({
-  node,
+  node: parseAddress(node) ? translator : node,
   message: `${wrong} ${translator} translated the request but left its source alone, so the reply goes straight from ${node} and never passes ${translator}, the only node that could undo the translation.`,
   fix: `Make ${translator} masquerade this traffic, which hides the client's address from the server. \`hopline check\` shows whether its rules or sets lack an entry.`,
   evidence: rules.map(step => step?.place),
@@ -61,10 +63,39 @@ const bypasses = (node: string, translator: string, wrong: string, rules: readon
 const wrongSender = (reply: Ends, request: Ends): string =>
   `The reply goes to the client from ${formatEnd(reply, 'src')}, but the client called ${formatEnd(request, 'dst')} and does not accept it.`;
 
+/** A port is forwarded to a server on the client's own link, and no capture is where the reply would pass. */
+function turnedBack(failure: Failure, connection: Connection): Claim | undefined {
+  const {node, walk, before, after} = failure.fate.visit;
+  const nat = natOf(walk, 'dst');
+  if (failure.fate.kind !== 'left' || connection.refusal || nat?.by !== 'rule' || before.src !== after.src)
+    return undefined;
+  const link = subnetOf(connection.topology.stateOf(node), after.dst);
+  const isNeighbours = link && link.prefix.address !== after.src && inRange(link.prefix, after.src);
+  if (!isNeighbours || connection.topology.homeOf(after.dst) === node) return undefined;
+  return {
+    node,
+    tells: 'guess',
+    message: `${node} translates the request to ${formatEnd(after, 'dst')}, on the client's own link, and leaves its source alone. So the reply goes straight to the client, which called ${formatEnd(before, 'dst')} and does not accept it.`,
+    restsOn: [{unless: 'No capture shows that reply; one on the client would.'}],
+    fix: `Make ${quoted(node)} masquerade what it translates from that link to that link, which hides the client's address from the server. Or have such clients call ${after.dst} itself.`,
+    evidence: [nat.place],
+  };
+}
+
 export const replyNotTranslated: Definition = {
   code: 'reply-not-translated',
 
-  ofFailure({what, fate, last, replay: {hops, visits}}, {topology, opening, original, outline}) {
+  ofFailure(failure, connection) {
+    const [
+      {
+        what,
+        fate,
+        last,
+        replay: {hops, visits},
+      },
+      {topology, opening, original, outline},
+    ] = [failure, connection];
+    if (what === 'request') return turnedBack(failure, connection);
     const translator = opening.visits.find(({changes}) => changes.length > 0)?.node;
     if (what !== 'reply' || !outline.replyUntranslated || !translator || last.tunnel) return undefined;
     const mayYetBeUndone =
@@ -76,16 +107,25 @@ export const replyNotTranslated: Definition = {
     const isBoundThere =
       node !== translator && (isOnTunnelDevice(topology, last) || topology.homeOf(last.dst) === translator);
     if (isBoundThere) return undefined;
-    const isBridged = hops.every(hop => hop.point.node === translator && topology.facing(hop.point) !== Facing.Network);
-    if (isBridged && isSwitched(topology.stateOf(translator), visits[0].walk))
-      return skipsZone(topology.stateOf(translator), wrong);
-    if (isBridged) return crossesBridge(topology.stateOf(translator), visits[0].walk, wrong);
+    const crossing = visits.find(visit => visit.node === translator);
+    const isBridged =
+      crossing?.hops.every(hop => topology.facing(hop.point) !== Facing.Network) &&
+      (hops.every(hop => hop.point.node === translator) ||
+        (stepsOf(crossing.walk, 'bridge').length > 0 &&
+          !stepsOf(crossing.walk, 'route').length &&
+          crossing.hops.at(-1)?.direction === 'out'));
+    if (crossing && isBridged) {
+      const state = topology.stateOf(translator);
+      return isSwitched(state, crossing.walk) ? skipsZone(state, wrong) : crossesBridge(state, crossing.walk, wrong);
+    }
     const isLostOnWayThere =
       fate.kind === 'vanished' ||
       (fate.kind === 'lost' && fate.absent.node === translator && last.dst !== original.src);
     if (isLostOnWayThere || hops.some(hop => hop.point.node === translator)) return undefined;
+    // Where only the client's capture has it, the sender is known by its address alone.
+    const isSeenLate = hops.every(hop => hop.direction === 'in') && topology.ownerOf(last.dst) === node;
     return bypasses(
-      node,
+      isSeenLate ? (topology.homeOf(last.src) ?? last.src) : node,
       translator,
       wrong,
       opening.visits.flatMap(({changes}) => changes.map(({step}) => step)),

@@ -1,14 +1,21 @@
 import {wrongMacsIn} from '../../analysis/check/neighbour-macs.ts';
 import {stepsOf} from '../../dataplane/steps.ts';
 import {impliesPrograms, tunnelOf} from '../../model/devices.ts';
+import type {Neighbour} from '../../model/node.ts';
 import {Facing} from '../../model/topology/topology.ts';
 import {Flag} from '../../packet/row.ts';
-import {restartPlugin} from '../advice/command.ts';
+import {on, quoted, restartPlugin, sh} from '../advice/command.ts';
 import {foundOnTheWay} from '../bearing.ts';
 import {packetName, pointName} from '../claims.ts';
 import type {Definition} from '../definition.ts';
 
 const GROUP_OR_NONE = /^.[13579bdf]|^00:00:00:00:00:00/;
+
+function forgetNeighbour(node: string, entry: Neighbour | undefined): string {
+  if (!entry?.device) return `Look for the old MAC in ${sh`ip neigh`} on ${quoted(node)}, and delete that entry.`;
+  const lasting = entry.state === 'PERMANENT' ? ' The entry is permanent, so also correct whatever adds it.' : '';
+  return `${on(node, sh`ip neigh del ${entry.address} dev ${entry.device}`)} It then asks for the MAC again.${lasting}`;
+}
 
 export const wrongMac: Definition = {
   code: 'wrong-mac',
@@ -37,11 +44,19 @@ export const wrongMac: Definition = {
     const addressed = [last, ...wrapped].map(hop => traffic.detail(hop).dstMac).find(Boolean);
     const differs = device?.mac && addressed && addressed !== device.mac && !GROUP_OR_NONE.test(addressed);
     if (!differs && !(last.flags & Flag.OtherHost)) return undefined;
-    const stale = sender ? topology.stateOf(sender).neighbours?.find(({mac}) => mac === addressed) : undefined;
+    const entries = (sender && topology.stateOf(sender).neighbours) || [];
+    // A capture on all interfaces shows no destination MAC.
+    const isForDevice = ({address, mac}: Neighbour): boolean =>
+      !!mac && !!device?.mac && mac !== device.mac && device.addresses.some(({prefix}) => prefix.address === address);
+    const stale = entries.find(entry => (addressed ? entry.mac === addressed : isForDevice(entry)));
+    const isPlugins = wrapped.length > 0 || !!tunnelOf(topology.stateOf(node), last.point.interface);
     return {
       node,
-      message: `The ${packetName(failure)} reached ${pointName(last)} addressed to ${addressed ?? "another device's MAC"}, but that device has ${device?.mac ?? 'a different one'}, so the kernel ignored it.${stale ? ` The neighbour entry for ${stale.address} on ${sender} is out of date.` : ''}`,
-      fix: `${restartPlugin(node)} It then announces its MAC again. If the MAC changes by itself, set MACAddressPolicy=none for the device in systemd.`,
+      message: `The ${packetName(failure)} reached ${pointName(last)} addressed to ${addressed ?? stale?.mac ?? "another device's MAC"}, but that device has ${device?.mac ?? 'a different one'}, so the kernel ignored it.${stale ? ` The neighbour entry for ${stale.address} on ${sender} is out of date.` : ''}`,
+      fix:
+        isPlugins || !sender
+          ? `${restartPlugin(node)} It then announces its MAC again. If the MAC changes by itself, set MACAddressPolicy=none for the device in systemd.`
+          : forgetNeighbour(sender, stale),
       evidence: [stale?.place, device?.place],
     };
   },

@@ -49,5 +49,5 @@ export async function collect(given: CollectRequest): Promise<void> {
   const terms = [...service.map(name => `service ${name}`), ...pod.map(name => `pod ${name}`)];
   // What a pod says to itself has none of its addresses.
   if (terms.length > 0) terms.push(...collector.namedNodes().map(name => `node ${name}`));
-  await explainPaths([store.path], {filter: terms.join(' or ')});
+  await explainPaths([store.path], {filter: terms.join(' or ')}, collector.hasRunFailed ? '--run failed' : undefined);
 }

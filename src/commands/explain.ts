@@ -8,6 +8,7 @@ import {filterOf, type Selection} from '../survey/selection.ts';
 import {type ExplainOptions, explainEvidence} from '../view/explain.ts';
 import type {Report} from '../view/report.ts';
 import {TimeOfDay} from '../view/time-of-day.ts';
+import {UNSEEN_AT_CLIENT} from '../view/verdict/caveats.ts';
 import {print, say, signalFault, tellPlacements, tellProblems, textWidth} from './terminal.ts';
 
 export type ExplainFlags = Selection & {
@@ -49,7 +50,12 @@ function noneSelected({filter, traffic}: Report): string {
   return `the filter selects no connection${span}`;
 }
 
-export async function explainPaths(paths: readonly string[], flags: ExplainFlags = {}): Promise<void> {
+/** `symptom` is a failure that the captures were meant to catch. */
+export async function explainPaths(
+  paths: readonly string[],
+  flags: ExplainFlags = {},
+  symptom?: string,
+): Promise<void> {
   const filter = filterOf(flags);
   if (flags.oneCopy && flags.pcapng === undefined) throw new UserError('--one-copy needs --pcapng FILE');
   const evidence = await gatherEvidence(paths);
@@ -65,6 +71,8 @@ export async function explainPaths(paths: readonly string[], flags: ExplainFlags
     if (flags.json) tellPlacements(evidence);
     await print(pieces);
     if (filter && report.ids.length === 0) say(noneSelected(report));
+    if (symptom && report.ids.length > 0 && report.stories.every(story => story.findings.length === 0))
+      say(`${symptom}, and no captured connection shows why. ${UNSEEN_AT_CLIENT}`);
     if (flags.failOnFault && report.stories.some(story => story.hasFault)) signalFault();
   } finally {
     tellProblems(evidence);

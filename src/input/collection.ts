@@ -62,11 +62,12 @@ export class Collections {
     for (const node of nodes.values()) {
       const files = filesOf.get(node.name)?.map(({input}) => input.file) ?? [];
       const names = new Set([node.name, ...files.flatMap(file => this.originOf(file)?.node ?? [])]);
-      markUnread(
-        node,
-        [...names].flatMap(name => failuresOf.get(name) ?? []),
-      );
-      if (files.some(file => this.folders.has(dirname(file)))) node.collected = true;
+      const failures = [...names].flatMap(name => failuresOf.get(name) ?? []);
+      markUnread(node, failures);
+      if (!files.some(file => this.folders.has(dirname(file)))) continue;
+      node.collected = true;
+      // A command that prints nothing leaves no file.
+      if (node.routes && !failures.some(({command}) => command === 'ip neigh')) node.neighbours ??= [];
     }
   }
 

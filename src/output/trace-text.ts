@@ -38,7 +38,7 @@ const listing = (steps: readonly TraceStep[], layout: Layout): string[] =>
 function verdict({outcome, server, serverName, seenAs, node, findings, request}: Branch): string {
   const fault = findings.find(({severity}) => severity === 'fault');
   const to = named(serverName, server);
-  const caveat = fault?.certainty === 'likely' ? 'by the partial dumps, ' : '';
+  const caveat = fault?.certainty === 'likely' ? 'as far as the dumps tell, ' : '';
   if (outcome === 'dropped' || outcome === 'refused')
     return chalk.red(printable(`${caveat}${outcome} on ${node}, on its way to ${to}: ${fault?.code}`));
   if (outcome === 'left' && !fault && request.at(-1)?.stage === 'in')

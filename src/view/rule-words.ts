@@ -52,10 +52,12 @@ function show(field: Field, value: Value): string {
   return 'length' in value ? formatPrefix(value as Prefix) : `${addressAt(value.low)}-${addressAt(value.high)}`;
 }
 
+const stateText = (state: number): string =>
+  `the connection is ${STATES.flatMap(([bit, name]) => (state & bit ? name : [])).join(', ')}`;
+
 function valueText({field, actual, header, match: {values}}: Reason & {kind: 'value'}): string | undefined {
   if (typeof actual !== 'string' && typeof actual !== 'number') return undefined;
-  if (field === 'ctState')
-    return `the connection is ${STATES.flatMap(([bit, name]) => (Number(actual) & bit ? name : [])).join(', ')}`;
+  if (field === 'ctState') return stateText(Number(actual));
   if (field === 'ctDirection') return `it goes ${actual === 0 ? 'to the server' : 'back to the client'}`;
   if (field === 'saddrType' || field === 'daddrType')
     return `${field === 'saddrType' ? `source ${header.src}` : `destination ${header.dst}`} is ${actual === 'unicast' ? 'not local' : actual}`;
@@ -74,6 +76,8 @@ function valueText({field, actual, header, match: {values}}: Reason & {kind: 'va
 function lookupText({table, name, key, values, isIn, entry}: Reason & {kind: 'lookup'}): string {
   const only = key.length === 1 ? key[0] : undefined;
   if (only && 'modulus' in only && entry) return `drawn, 1 of ${only.modulus}`;
+  if (only && 'field' in only && only.field === 'ctState' && typeof values[0] === 'number' && isIn)
+    return stateText(values[0]);
   const parts = key.map((operand, index) =>
     'field' in operand ? show(operand.field, values[index] ?? '?') : `the draw ${values[index]}`,
   );

@@ -136,7 +136,8 @@ export function sectionOf(
     };
     const isAlike = (other: Sighting): boolean =>
       other.point === hop.point && other.direction === hop.direction && !other.tunnel === !hop.tunnel;
-    const again = !hop.point.mixed && hops.slice(0, index).some(isAlike) ? 'a duplicate' : undefined;
+    const earlier = hop.point.mixed ? undefined : hops.slice(0, index).findLast(isAlike);
+    const again = earlier && (earlier.ttl === hop.ttl ? 'a duplicate' : `again, with TTL ${hop.ttl}`);
     const resized =
       previous && previous.payload !== hop.payload ? `${hop.payload} bytes here, by segmentation offload` : undefined;
     lines.push({

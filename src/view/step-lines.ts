@@ -163,7 +163,7 @@ export function endLine(topology: Topology, failure: Failure, findings: readonly
       ? dropText(drop)
       : !isByRules(drop)
         ? `: ${clauseOf(drop, node)}`
-        : ` by ${drop.cause === 'rule' ? `a rule in ${drop.table.name} ${drop.hook}` : `the policy of ${drop.table.name} ${drop.chain}`}`;
+        : ` by ${drop.cause === 'rule' ? `a rule in ${drop.table.name} ${drop.via.at(-1)?.chains[0] ?? drop.hook}` : `the policy of ${drop.table.name} ${drop.chain}`}`;
   const text = `${drop.outer ? `${outerName(walk)}, ` : ''}on ${node}${what}${drop.answer ? `, with ${drop.answer}` : ''}`;
   const label = drop.answer ? 'REJECT' : 'DROP';
   const reasons =

@@ -40,6 +40,8 @@ type Node = {
 export class Collector {
   /** What the next Ctrl-C, SIGTERM or hangup does. */
   interrupt: (signal: NodeJS.Signals) => void = () => this.patience.abort();
+  /** The command of `--run` failed, or did not end in time. */
+  hasRunFailed = false;
   private readonly failures: Failure[] = [];
   private readonly captures: ManifestCapture[] = [];
   private readonly namespaces: ManifestNamespace[] = [];
@@ -144,6 +146,7 @@ export class Collector {
     this.say(`capturing on ${names} for up to ${duration} s; Ctrl-C ends it sooner`);
     const trouble = await (run ? provoke(run, over) : over);
     early.abort();
+    this.hasRunFailed = !!trouble;
     if (trouble) this.say(`--run: ${trouble}`);
   }
 

@@ -8,7 +8,7 @@ import {bridgesWithoutFlows} from '../../model/openflow/services.ts';
 import {hasTable, isWholeTable, tableNames} from '../../model/route-table.ts';
 import type {Table} from '../../model/rule.ts';
 import {type Both, both, other, WHENS, type When} from './both.ts';
-import {listenersOf} from './lines/sockets.ts';
+import {listenersOf, listsSockets} from './lines/sockets.ts';
 import {mentions, twinOf} from './lines/tables.ts';
 
 export type Subject =
@@ -131,8 +131,7 @@ const addresses: Leveller = (node, partner) => {
 
 /** `ss -t` tells nothing of UDP, and without `-l` or `-a` nothing of listeners. */
 const sockets: Leveller = (node, partner) => {
-  const shown = new Set(listenersOf(partner).map(({protocol}) => protocol));
-  const kept = listenersOf(node).filter(({protocol}) => shown.has(protocol));
+  const kept = listenersOf(node).filter(({protocol}) => listsSockets(partner, protocol));
   return kept.length < listenersOf(node).length ? {less: {sockets: kept}} : undefined;
 };
 

@@ -144,9 +144,10 @@ export class Connection {
     const {server} = this.summary;
     const answer = server.widest === NONE && this.reply.length > 0 ? this.reply : this.hops(bestSeen(server));
     const hops = this.tryThatCounts(answer);
-    // A rule may have sent the reset, so one that no other node or pod is seen to send shows nothing about the server.
+    // A rule may have sent the reset, so one that begins where the request ends shows nothing about the server.
+    const isAtEnd = (hop: Sighting): boolean => hop.point.node === hops.at(-1)?.point.node;
     const mayBeForged =
-      this.refusal && answer.every(hop => hop.point.node === hops.at(-1)?.point.node && hop.direction !== 'in');
+      this.refusal && answer.every((hop, index) => (isAtEnd(hop) ? hop.direction !== 'in' : index > 0));
     const origin = originOf(this.topology, hops, answer);
     this.seen = {hops, origin, answer: mayBeForged && hops.length > 0 ? [] : answer, mayShare: true};
     return this.seen;

@@ -7,7 +7,7 @@ import type {Walk} from '../../dataplane/walk.ts';
 import {devicesWith, subnetOf} from '../../model/addresses.ts';
 import type {Scene} from './scene.ts';
 
-const {NeighbourSolicitation: QUESTION, NeighbourAdvertisement: ANSWER} = Icmp6Type;
+const [QUESTION, ANSWER] = [Icmp6Type.NeighbourSolicitation, Icmp6Type.NeighbourAdvertisement];
 /** A router asks from a link-local address, and the first question goes to a group. */
 const BY_MULTICAST = {src: 'fe80::1', dst: 'ff02::1:ff00:1'};
 

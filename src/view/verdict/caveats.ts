@@ -1,3 +1,4 @@
+import {COMMAND} from '../../base/command-name.ts';
 import {groupBy} from '../../base/maps.ts';
 import {counted} from '../../base/words.ts';
 import {pointLabel} from '../../capture/points.ts';
@@ -8,6 +9,8 @@ import {bridgeSentences} from '../switch-words.ts';
 import {clockSentence, isReference, stepSentences} from '../times.ts';
 
 export type Caveat = readonly [label: 'clocks' | 'placed' | 'capture' | 'empty' | 'unseen' | 'missing', text: string];
+
+export const UNSEEN_AT_CLIENT = `What fails inside the client reaches no capture: its own firewall, routes or ARP, or a lack of free ports. \`${COMMAND} trace PATH --from CLIENT --to SERVER:PORT\` tests its rules and routes`;
 
 const NOTHING_CAPTURED =
   'no packet was captured. Capture again with `tcpdump -i any`, and filter by the client or not at all: NAT and tunnels change the address and port that it calls';
@@ -51,6 +54,7 @@ export function* caveatsOf({traffic, missing, evidence}: Report): Generator<Cave
   }
   const frames = points.reduce((sum, point) => sum + traffic.framesAt(point), 0);
   if (frames === 0) yield ['empty', NOTHING_CAPTURED];
+  else if (traffic.summaries.length === 0) yield ['empty', `no connection was captured. ${UNSEEN_AT_CLIENT}`];
   for (const sentence of unseenByCaptures(traffic)) yield ['unseen', paths.within(sentence)];
   for (const [commands, group] of groupBy(missing, ({commands}) => commands.join('`, `')))
     yield ['missing', `the output of \`${commands}\` on ${group.map(({node}) => node).join(', ')} would tell more`];

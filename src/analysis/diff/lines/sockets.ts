@@ -24,12 +24,16 @@ const takes = ({protocol, local: {address, port}}: Socket, header: Header): bool
   port === header.dport &&
   ['*', '::', header.dst, familyOf(header.dst) === 4 && '0.0.0.0'].includes(address);
 
+/** A dump made by hand may be of another protocol alone, while a collection lists TCP and UDP even if nothing listens. */
+export const listsSockets = (node: NodeState, protocol: number | undefined): boolean =>
+  listenersOf(node).some(socket => socket.protocol === protocol) ||
+  (!!node.collected && !!node.sockets && (protocol === Proto.Tcp || protocol === Proto.Udp));
+
 /** Undefined if the dumps do not tell. */
 export function listens(node: NodeState, header: Header): boolean | undefined {
   const listeners = listenersOf(node);
   if (listeners.some(socket => takes(socket, header))) return true;
-  const isTold = listeners.some(({protocol}) => protocol === header.protocol);
-  return isTold && (header.dport ?? FIRST_EPHEMERAL) < FIRST_EPHEMERAL ? false : undefined;
+  return listsSockets(node, header.protocol) && (header.dport ?? FIRST_EPHEMERAL) < FIRST_EPHEMERAL ? false : undefined;
 }
 
 const atAddress = (address: Address): Aim => (WILDCARDS.includes(address) ? [] : need('daddr', address));

@@ -18,6 +18,8 @@ export type Observed = {
   readonly seenLater: boolean;
   /** It did not end at this node. */
   readonly wentOn: boolean;
+  /** Only a reset says so, which a rule of this node may have sent. */
+  readonly mayHaveReset: boolean;
   readonly wentTo: WentTo;
 };
 
@@ -92,7 +94,9 @@ const SAME_RANDOM_PORT = 20;
 export function costOf(walk: Walk, observed: Observed, translated: boolean): number {
   const {before, later, exit} = observed;
   let cost = 1 - walk.probability + UNFORESEEN_HOP * align(walk, observed.hops).unseen + UNUSUAL * walk.unusual;
-  if (walk.ending.kind === 'dropped' && observed.wentOn) cost += CONTRADICTION;
+  const {ending} = walk;
+  if (ending.kind === 'dropped' && observed.wentOn && !(observed.mayHaveReset && ending.answer === 'tcp-reset'))
+    cost += CONTRADICTION;
   if (stepsOf(walk, 'dispatch').some(({server}) => observed.wentTo(server.address) === false))
     cost += DIFFERS_LATER.dst;
   for (const side of translated ? SIDES : []) {

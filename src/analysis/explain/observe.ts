@@ -1,4 +1,5 @@
 import {type Ends, endsOf, reversed, SIDES, sameEnd, withEnd} from '../../base/address.ts';
+import {Proto, TcpFlag} from '../../base/protocols.ts';
 import {isLogged, isMidway} from '../../correlate/hops/logged-hops.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
 import {cipherOfDevice} from '../../model/ciphers.ts';
@@ -47,6 +48,7 @@ export function observe(
     (!hop.tunnel && isTunnelEntry(topology, hop)) ||
     !!cipherOfDevice(topology.stateOf(node), hop.point.interface);
   const seenLater = rest.length > 0;
+  const isReset = answer[0]?.protocol === Proto.Tcp && ((answer[0].kind ?? 0) & TcpFlag.Rst) !== 0;
   return {
     before,
     hops,
@@ -57,6 +59,7 @@ export function observe(
     later: seenLater ? [rest[0]] : answerer,
     seenLater,
     wentOn: seenLater || answer.length > 0 || !leaving.every(mayStillBeDropped),
+    mayHaveReset: isReset && !seenLater && leaving.every(mayStillBeDropped) && !answer.some(isEntry),
     wentTo: wentTo(topology, node, hops, [...rest, ...answer]),
   };
 }
@@ -83,6 +86,9 @@ export function originOf(topology: Topology, request: readonly Sighting[], answe
   if (entry) return endsOf(entry.before);
   // A log shows an answer before its NAT is undone.
   const home = answer.findLast(hop => hop.point.node === first.point.node && !isLogged(hop));
+  // Where the request left, its answer comes in before the node has undone anything.
+  if (first.direction === 'out' && home?.direction === 'in' && home.point === first.point && !first.point.mixed)
+    return endsOf(first);
   const undone = reversed(home ?? reversed(first));
   return SIDES.reduce(
     (origin, side) => (request.some(hop => sameEnd(side, hop, undone)) ? origin : withEnd(origin, side, undone)),

@@ -18,6 +18,8 @@ import {isSwitched} from '../switch/advice.ts';
 /** A packet for another node's pod takes the default route, in a cluster that is not known to leave pods to the network. */
 function byDefault(topology: Topology, node: string, dst: Address, route: Route, packet: string): Claim | undefined {
   const [home, routing, via] = [topology.podHomeOf(dst), podRouting(topology.cluster, dst), route.nextHops[0]?.via];
+  const leadsThere = !!via && topology.ownerOf(via) === home;
+  if (leadsThere || isWithoutKubernetes(topology.cluster)) return undefined;
   if (routing === 'network' || topology.stateOf(node).routesKnown === 'some') return undefined;
   return {
     node,

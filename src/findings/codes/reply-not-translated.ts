@@ -1,7 +1,7 @@
 import type {Connection, Failure} from '../../analysis/explain/connection.ts';
 import {mayBeUndoneUnseen} from '../../analysis/explain/fate.ts';
 import {isOnTunnelDevice} from '../../analysis/explain/sender.ts';
-import {type Ends, familyOf, formatEnd, inRange, parseAddress} from '../../base/address.ts';
+import {type Ends, familyOf, formatEnd, inRange, parseAddress, reversed, sameEnd} from '../../base/address.ts';
 import {answersAsAnother, lastWalkOf} from '../../dataplane/journey.ts';
 import {headerOnArrival, natOf, stepsOf} from '../../dataplane/steps.ts';
 import type {MissedEntry, NatStep, Walk} from '../../dataplane/walk.ts';
@@ -82,6 +82,17 @@ function turnedBack(failure: Failure, connection: Connection): Claim | undefined
   };
 }
 
+/** Only the client's capture tells of the translation. */
+function fromStranger({last}: Failure, {request: [first], original}: Connection): Claim | undefined {
+  const isAtClient = first.direction === 'out' && last.direction === 'in' && last.point === first.point && !last.tunnel;
+  if (!isAtClient || last.dst !== original.src || sameEnd('src', last, reversed(original))) return undefined;
+  return {
+    node: null,
+    message: `${wrongSender(last, original)} Something translated the request, and the reply does not go back through it.`,
+    fix: `Have whatever forwards ${formatEnd(original, 'dst')} masquerade this client too, which hides its address from the server.`,
+  };
+}
+
 export const replyNotTranslated: Definition = {
   code: 'reply-not-translated',
 
@@ -97,6 +108,7 @@ export const replyNotTranslated: Definition = {
     ] = [failure, connection];
     if (what === 'request') return turnedBack(failure, connection);
     const translator = opening.visits.find(({changes}) => changes.length > 0)?.node;
+    if (what === 'reply' && !translator) return fromStranger(failure, connection);
     if (what !== 'reply' || !outline.replyUntranslated || !translator || last.tunnel) return undefined;
     const mayYetBeUndone =
       (fate.kind === 'vanished' || last.dst !== original.src) && hops.every(hop => hop.direction !== 'out');
@@ -125,7 +137,7 @@ export const replyNotTranslated: Definition = {
     // Where only the client's capture has it, the sender is known by its address alone.
     const isSeenLate = hops.every(hop => hop.direction === 'in') && topology.ownerOf(last.dst) === node;
     return bypasses(
-      isSeenLate ? (topology.homeOf(last.src) ?? last.src) : node,
+      isSeenLate ? (topology.ownerOf(last.src) ?? last.src) : node,
       translator,
       wrong,
       opening.visits.flatMap(({changes}) => changes.map(({step}) => step)),

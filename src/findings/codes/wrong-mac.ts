@@ -67,7 +67,8 @@ export const wrongMac: Definition = {
         connection.topology
           .stateOf(node)
           .neighbours?.some(
-            ({address, place}) => place === evidence[0] && stepsOf(walk, 'route').some(({via}) => via === address),
+            ({address, place}) =>
+              place === evidence[0] && stepsOf(walk, 'route').some(({via = walk.header.dst}) => via === address),
           ),
       ),
     ),

@@ -86,9 +86,10 @@ export function originOf(topology: Topology, request: readonly Sighting[], answe
   if (entry) return endsOf(entry.before);
   // A log shows an answer before its NAT is undone.
   const home = answer.findLast(hop => hop.point.node === first.point.node && !isLogged(hop));
-  // Where the request left, its answer comes in before the node has undone anything.
-  if (first.direction === 'out' && home?.direction === 'in' && home.point === first.point && !first.point.mixed)
-    return endsOf(first);
+  // Where the request left for the network, its answer comes in before the node has undone anything.
+  const {point} = first;
+  const isUplink = !point.mixed && point.interface !== 'lo' && topology.facing(point) === Facing.Network;
+  if (isUplink && first.direction === 'out' && home?.direction === 'in' && home.point === point) return endsOf(first);
   const undone = reversed(home ?? reversed(first));
   return SIDES.reduce(
     (origin, side) => (request.some(hop => sameEnd(side, hop, undone)) ? origin : withEnd(origin, side, undone)),

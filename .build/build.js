@@ -8,6 +8,7 @@ const BUNDLED = [
   'fast-string-width',
   'fast-wrap-ansi',
   'fastest-levenshtein',
+  'ip-num',
   'shell-quote',
   'valibot',
 ];

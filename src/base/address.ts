@@ -1,4 +1,5 @@
 import {isIPv4, isIPv6, SocketAddress} from 'node:net';
+import {IPv4, IPv6} from 'ip-num';
 
 /** Dotted IPv4 or RFC 5952 IPv6, so that equal addresses are equal strings. A paste may leave a host name instead. */
 export type Address = string;
@@ -10,7 +11,6 @@ export type Prefix = AddressRange & {readonly address: Address; readonly length:
 export type Endpoint = {readonly address: Address; readonly port: number | null};
 
 const IPV6_START = 1n << 128n;
-const ZERO = 48;
 const MOST_REMEMBERED = 2 ** 14;
 const values = new Map<Address, bigint>();
 
@@ -25,44 +25,20 @@ export function parseAddress(text: string): Address | undefined {
 export function addressValue(address: Address): bigint {
   let value = values.get(address);
   if (value === undefined) {
-    if (isIPv4(address)) value = BigInt(numberOfIpv4(address));
-    else value = isIPv6(address) ? IPV6_START + BigInt(`0x${digitsOfIpv6(address)}`) : -1n;
+    if (isIPv4(address)) value = BigInt(address.split('.').reduce((sum, byte) => sum * 256 + Number(byte), 0));
+    else value = isIPv6(address) ? IPV6_START + new IPv6(withoutDots(address)).value : -1n;
     if (values.size === MOST_REMEMBERED) values.clear();
     values.set(address, value);
   }
   return value;
 }
 
-function numberOfIpv4(address: Address): number {
-  let [before, byte] = [0, 0];
-  for (let at = 0; at < address.length; at++) {
-    const isDot = address[at] === '.';
-    if (isDot) before = 256 * (before + byte);
-    byte = isDot ? 0 : 10 * byte + address.charCodeAt(at) - ZERO;
-  }
-  return before + byte;
-}
+/** ip-num does not read the dotted tail of ::ffff:10.0.0.1. */
+const withoutDots = (address: Address): string =>
+  address.includes('.') ? new URL(`http://[${address}]`).hostname.slice(1, -1) : address;
 
-/** All 32 of them. */
-function digitsOfIpv6(address: Address): string {
-  const digitsOf = (group: string): string =>
-    group.includes('.') ? numberOfIpv4(group).toString(16).padStart(8, '0') : group.padStart(4, '0');
-  const [head, tail = ''] = address
-    .split('%')[0]
-    .split('::')
-    .map(half => half.split(':').filter(Boolean).map(digitsOf).join(''));
-  return head.padEnd(32 - tail.length, '0') + tail;
-}
-
-export function addressAt(value: bigint): Address {
-  if (value >= IPV6_START) {
-    const digits = (value - IPV6_START).toString(16).padStart(32, '0');
-    return new SocketAddress({address: digits.replace(/.{4}(?!$)/g, '$&:'), family: 'ipv6'}).address;
-  }
-  const bytes = Buffer.alloc(4);
-  bytes.writeUInt32BE(Number(value));
-  return bytes.join('.');
-}
+export const addressAt = (value: bigint): Address =>
+  value < IPV6_START ? new IPv4(value).toString() : (parseAddress(new IPv6(value - IPV6_START).toString()) as Address);
 
 /** Reads `10.0.0.0/8`, `10.0.0.0/255.0.0.0` or a bare address. `address` stays as written, host bits included. */
 export function parsePrefix(text: string): Prefix | undefined {

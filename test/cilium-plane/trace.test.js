@@ -78,7 +78,8 @@ const KNOWN = [
   ],
   ['but its tunnel does', {...LEGACY, ...NO_FORWARDING}, 'client far:80', `delivered@b client > far:80 ${VXLAN}`],
   ['a pod may not take the address of another', {}, 'near far:80 tcp client', 'dropped@a near > far:80 !cilium-drop'],
-  ['no pod has the address', {}, 'router-a gone:80', 'dropped@a router-a > gone:80 !cilium-drop'],
+  ['no pod has the address', {version: '1.19.0'}, 'router-a gone:80', 'dropped@a router-a > gone:80 !cilium-drop'],
+  ['before 1.18 the tunnel map might', {}, 'router-a gone:80', 'dropped@a router-a > gone:80 !cilium-drop?'],
 
   ["a pod's socket gets a backend", {}, 'client service:80', `delivered@b client > far:8080 [lb] ${VXLAN}`],
   ["so does the node's", PER_PACKET, 'router-a service:80', 'delivered@b router-a > far:8080 [lb] via VXLAN 6:8472'],

@@ -85,7 +85,13 @@ function turnedBack(failure: Failure, connection: Connection): Claim | undefined
 /** Only the client's capture tells of the translation. */
 function fromStranger({last}: Failure, {request: [first], original}: Connection): Claim | undefined {
   const isAtClient = first.direction === 'out' && last.direction === 'in' && last.point === first.point && !last.tunnel;
-  if (!isAtClient || last.point.interface === 'lo' || last.dst !== original.src || sameEnd('src', last, reversed(original))) return undefined;
+  if (
+    !isAtClient ||
+    last.point.interface === 'lo' ||
+    last.dst !== original.src ||
+    sameEnd('src', last, reversed(original))
+  )
+    return undefined;
   return {
     node: null,
     message: `${wrongSender(last, original)} Something translated the request, and the reply does not go back through it.`,

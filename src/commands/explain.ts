@@ -72,7 +72,7 @@ export async function explainPaths(
     await print(pieces);
     if (filter && report.ids.length === 0) say(noneSelected(report));
     if (symptom && report.ids.length > 0 && report.stories.every(story => story.findings.length === 0))
-      say(`${symptom}, and no captured connection shows why. ${UNSEEN_AT_CLIENT}`);
+      say(`${symptom}, and no captured connection shows why, so read its own error first. ${UNSEEN_AT_CLIENT}`);
     if (flags.failOnFault && report.stories.some(story => story.hasFault)) signalFault();
   } finally {
     tellProblems(evidence);

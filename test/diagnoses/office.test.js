@@ -127,6 +127,11 @@ test('healthy traffic has no finding, and a traceroute only notes', async () => 
   ]);
 });
 
+test('a SYN-ACK that the server sends twice at once is not called a duplicate', () => {
+  const {stdout} = runHopline(['explain', office('other-uplink')]);
+  assert.match(stdout, /^packets +3 from the server: 2 lost$/m);
+});
+
 test('captures without a connection point to the client', () => {
   const {stdout} = runHopline(['explain', office('client-output')]);
   assert.match(stdout, /^empty +no connection was captured\. What fails inside the client/m);

@@ -14,6 +14,8 @@ import {followsStray, reviewResends} from './resends.ts';
 import {followData} from './sendings.ts';
 import {followUnconfirmed, outdo} from './unconfirmed.ts';
 
+const SYN_ACK = TcpFlag.Syn | TcpFlag.Ack;
+
 /** Keeps each sender's `delivery`, and tells the analysers after it whether a packet was sent again. */
 export class DeliveryWatch implements Analyser {
   constructor(private readonly points: readonly Point[]) {}
@@ -61,7 +63,9 @@ export class DeliveryWatch implements Analyser {
     const mayBeResent = (flags & Flag.Ipv6) !== 0 && span > 0;
     delivery.isBlurred ||= mayBeResent && (last > 1 || (flags & Flag.Resized) !== 0);
     if (!mayBeResent || first <= last) {
-      if (!isMixed) delivery.duplicated++;
+      // A SYN-ACK has no IP ID either, and goes twice where its timer runs out just as the SYN comes again.
+      const isSentTwice = first > 1 && packet.protocol === Proto.Tcp && (packet.kind & SYN_ACK) === SYN_ACK;
+      if (!isMixed) delivery.duplicated += Number(!isSentTwice);
       else if (packet.protocol === Proto.Tcp && span === 0) delivery.hasJoinedAcks = true;
       return true;
     }

@@ -1,5 +1,5 @@
 import type {Visit} from '../../analysis/explain/replay.ts';
-import {SIDES} from '../../base/address.ts';
+import {SIDES, sameEnds} from '../../base/address.ts';
 import {hasPorts, Proto} from '../../base/protocols.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
 import {dropOf, natOf, stepsOf} from '../../dataplane/steps.ts';
@@ -13,6 +13,14 @@ const leftTwice = (hops: readonly Sighting[]): boolean => {
   const exits = hops.filter(hop => hop.direction === 'out');
   return new Set(exits.map(hop => hop.point)).size < exits.length;
 };
+
+/** Brief text shows nothing else of a datagram, so what looks like NAT may be two of one length. */
+const isJoinedByLength = (hops: readonly Sighting[]): boolean =>
+  hops.some(({id, seq, ack}) => id === null && seq === null && ack === null) &&
+  hops.some(hop => !sameEnds(hop, hops[0]));
+
+const TWO_PACKETS =
+  'Only their length and one end tie its hops together, so they may be of two packets. `tcpdump -v` or `-w` would tell.';
 
 export const rulesDisagree: Definition = {
   code: 'rules-disagree',
@@ -37,6 +45,7 @@ export const rulesDisagree: Definition = {
     return {
       node,
       message: `The saved state of ${node} would ${dropOf(walk) ? 'drop this request, but it went on' : 'translate this request otherwise than the captures show'}. The captures are right: the rules changed in between, are another node's, or an older conntrack entry or an eBPF program is at work.`,
+      restsOn: [isJoinedByLength(opening.hops) && {unless: TWO_PACKETS}],
       fix: `Save the state of ${node} again while capturing, ${entries} included.`,
       evidence: [dropOf(walk)?.evidence[0], ...SIDES.map(side => natOf(walk, side)?.place)],
     };

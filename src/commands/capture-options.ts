@@ -32,7 +32,7 @@ export const interfaceOption = (): Option =>
   });
 
 export const containerOption = (): Option =>
-  new Option('--container <name>', 'also capture inside this container or named namespace; may be repeated').argParser(
+  new Option('--container <name>', 'also capture inside this container or named namespace').argParser(
     (name, earlier?: string[]) => {
       if (!/^\w[\w.-]*$/.test(name)) throw new InvalidArgumentError('No container can have that name.');
       return repeated(name, earlier);

@@ -50,7 +50,10 @@ Examples:
   ${COMMAND} captures/
   ${COMMAND} collect ${IS_PLUGIN ? '--service web' : '--ssh node1 node2'}`;
 
-const COLLECT_HELP = `
+const CAPTURE_HELP = "Also --snap-length BYTES, --max-netns N, kubectl's --context and --kubeconfig";
+
+const COLLECT_HELP = `${CAPTURE_HELP},
+--image NAME for the pods, and --parallel N for the nodes set up at a time.
 Examples:
   ${IS_PLUGIN ? `${COMMAND} collect -n shop --pod cart` : 'sudo hopline collect --local --container web'}
   ${COMMAND} collect ${IS_PLUGIN ? '' : '--kube '}--service web --run 'kubectl exec shell -- curl web'`;
@@ -63,6 +66,7 @@ const namespaceOption = (): Option =>
 export const program = new Command(COMMAND)
   .description(manifest.description)
   .version(manifest.version)
+  .configureHelp({subcommandTerm: command => command.name()})
   .exitOverride()
   .enablePositionalOptions();
 
@@ -98,25 +102,25 @@ program
   .addOption(interfaceOption())
   .addOption(containerOption())
   .addOption(new Option('--pod <name>', 'the same for a pod of this node').argParser(repeated))
-  .addOption(maxNetnsOption())
+  .addOption(maxNetnsOption().hideHelp())
   .option('--bpf <filter>', 'a plain tcpdump filter, applied in the kernel')
   .option('--json', 'one connection per line')
   .option('--plain', 'print timelines even on a terminal')
   .addOption(durationOption('stop after this long (default: at Ctrl-C)'))
   .option('--objects <file>', "kubectl's output, where kubectl cannot be asked")
-  .addOption(contextOption())
-  .addOption(kubeconfigOption())
+  .addOption(contextOption().hideHelp())
+  .addOption(kubeconfigOption().hideHelp())
   .option('--save <path>', 'keep frames and state in a new folder or .tar.gz')
   .addOption(maxSizeOption('of frames to save'))
-  .addOption(snapLengthOption())
+  .addOption(snapLengthOption().hideHelp())
   .addOption(new Option('--capture <way>', 'how to capture').choices(['tcpdump', 'cap']))
-  .addHelpText('after', `\nExample:\n  sudo ${COMMAND} live 10.96.0.10`)
+  .addHelpText('after', `${CAPTURE_HELP}.\n\nExample:\n  sudo ${COMMAND} live 10.96.0.10`)
   .action(async (filter, options) => (await import('./live.ts')).live(filter, {...program.opts(), ...options}));
 
 program
   .command('collect')
   .summary('capture and save state on this host, or on several nodes at once')
-  .usage(`${IS_PLUGIN ? '[--kube NODE...]' : '(--local | --ssh HOST... | --kube [NODE...] | --script)'} [options]`)
+  .usage(`${IS_PLUGIN ? '[--kube NODE...] [options]' : '--local | --ssh HOST... | --kube [NODE...] | --script'}`)
   .option('--local', 'on this host, as root')
   .option('--ssh <host...>', 'through your ssh, as root or with sudo')
   .option('--kube [node...]', 'through your kubectl, with a short-lived pod per node')
@@ -130,21 +134,21 @@ program
     ]),
   )
   .option('--service <name...>', "only this Service's traffic, and with --kube its nodes")
-  .option('--pod <name...>', 'the same for a pod, and also inside it; both take NAME or NAMESPACE/NAME')
+  .option('--pod <name...>', 'the same for a pod, and also inside it')
   .addOption(containerOption())
-  .addOption(maxNetnsOption())
+  .addOption(maxNetnsOption().hideHelp())
   .addOption(new Option('--bpf <filter>', 'a plain tcpdump filter instead').conflicts(['service', 'pod']))
   .addOption(interfaceOption())
   .option('--run <command>', 'run this here once all capture, and stop when it ends')
   .addOption(durationOption('stop after this long').default(30, '30s'))
   .option('-o, --output <path>', 'a new folder or .tar.gz (default: hopline-TIME)')
   .addOption(maxSizeOption('of capture per node'))
-  .addOption(snapLengthOption())
-  .option('--image <name>', 'for the pods', 'nicolaka/netshoot:v0.13')
+  .addOption(snapLengthOption().hideHelp())
+  .addOption(new Option('--image <name>').default('nicolaka/netshoot:v0.13').hideHelp())
   .addOption(namespaceOption())
-  .addOption(contextOption())
-  .addOption(kubeconfigOption())
-  .option('--parallel <n>', 'nodes to set up at a time', wholeNumber(1, 256), 8)
+  .addOption(contextOption().hideHelp())
+  .addOption(kubeconfigOption().hideHelp())
+  .addOption(new Option('--parallel <n>').argParser(wholeNumber(1, 256)).default(8).hideHelp())
   .addHelpText('after', COLLECT_HELP)
   .action(async options => (await import('./collect.ts')).collect({...program.opts(), ...options}));
 

@@ -1,3 +1,4 @@
+import type {Connection} from '../analysis/explain/connection.ts';
 import {latencyOf} from '../analysis/explain/outline.ts';
 import type {Change} from '../analysis/explain/rewrites.ts';
 import {formatEnd} from '../base/address.ts';
@@ -11,7 +12,7 @@ import {calledAs} from './cilium/timeline.ts';
 import {courseAnswer} from './course/course.ts';
 import {dispatchOf} from './dispatch.ts';
 import {findingOf} from './finding.ts';
-import {openQuestions} from './open-questions.ts';
+import {mayBeTwoPackets, openQuestions} from './open-questions.ts';
 import {relayAnswer, withLegs} from './relay.ts';
 import type {Explanation, Rewrite} from './report.ts';
 import {translationOf} from './rule-words.ts';
@@ -20,7 +21,9 @@ import {timelineOf} from './timeline.ts';
 /** Thousands of connections share one step, whose lines do not depend on the node's name. */
 const citationOf = memo((step: NatStep): Pick<Rewrite, 'rule' | 'path'> => translationOf('', step));
 
-function rewriteOf({kind, node, side, before, after, step, isSeen, hidden}: Change): Rewrite {
+function rewriteOf(connection: Connection, change: Change): Rewrite {
+  const {kind, node, side, before, after, step, hidden} = change;
+  const isSeen = change.isSeen && !mayBeTwoPackets(connection, change);
   const {rule = null, path = []} = step ? citationOf(step) : {};
   const [from, to] = [formatEnd(before, side), formatEnd(after, side)];
   const rewrite: Rewrite = {kind, node, from, to, rule, path, certainty: isSeen ? 'shown' : 'inferred'};
@@ -48,7 +51,7 @@ export function explanationOf(survey: Survey, id: number, zero?: Sighting): Expl
     outcome,
     request: request.length > 0 ? {hops: request, byClient: true} : null,
     reply: reply.length > 0 ? {hops: reply, byClient: false} : null,
-    translations: changes.filter(change => !change.moved).map(rewriteOf),
+    translations: changes.filter(change => !change.moved).map(change => rewriteOf(connection, change)),
     dispatches: connection.opening.visits.flatMap(visit => dispatchOf(visit) ?? []),
     calledAs: calledAs(connection),
     relay: relayOf(survey, id),

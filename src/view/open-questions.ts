@@ -12,6 +12,7 @@ import {showConntrack, showRules} from '../findings/advice/command.ts';
 import {lacking} from '../findings/advice/dumps.ts';
 import {lackingMaps} from '../findings/cilium/agent.ts';
 import type {Diagnosis} from '../findings/diagnose.ts';
+import {isJoinedByLength, TWO_PACKETS} from '../findings/joined-by-length.ts';
 import {replacesKubeProxy, runsCilium} from '../model/cilium/role.ts';
 import {bridgesWithoutFlows} from '../model/openflow/services.ts';
 import {assumptionTexts} from './assumptions.ts';
@@ -28,6 +29,7 @@ export function openQuestions(
   const rivals = aboutRivalRules(known, changes);
   return [
     ...aboutSnapLength(known),
+    ...(changes.some(change => mayBeTwoPackets(known, change)) ? [TWO_PACKETS] : []),
     ...aboutUnmodelled(known, diagnoses),
     ...aboutEndpoints(known),
     ...rivals,
@@ -39,6 +41,10 @@ export function openQuestions(
     ...aboutOrder(known),
   ];
 }
+
+/** No rule bears the rewrite out, and the captures hardly do. */
+export const mayBeTwoPackets = ({opening}: Connection, {step}: Change): boolean =>
+  !step && isJoinedByLength(opening.hops);
 
 const aboutSnapLength = ({summary}: Connection): string[] =>
   isUnreadable(summary)

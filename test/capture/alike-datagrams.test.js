@@ -13,14 +13,23 @@ const STATE = {
   'gate/iptables-save.txt': saved({filter: ['FORWARD -s 10.0.0.5/32 -j DROP']}),
 };
 
-function certaintyWith(fields) {
+function connectionWith(fields) {
   const line = (time, ttl, src) => `09:00:00.0000${time} IP ${fields(ttl)}${src} > 10.0.1.9.7000: UDP, length 48\n`;
   const captures = {'gate/eth0.txt': line(10, 64, '10.0.0.5.1025'), 'gate/eth1.txt': line(20, 63, '10.0.0.6.1026')};
-  const [{findings}] = explain({...STATE, ...captures}).connections;
-  return findings.find(({code}) => code === 'rules-disagree').certainty;
+  return explain({...STATE, ...captures}).connections[0];
 }
 
 test('datagrams that only a length and one end join are no proof against the rules', () => {
   const verbose = ttl => `(tos 0x0, ttl ${ttl}, id 77, offset 0, flags [DF], proto UDP (17), length 76)\n    `;
-  assert.deepEqual([certaintyWith(() => ''), certaintyWith(verbose)], ['likely', 'shown']);
+  const told = [() => '', verbose]
+    .map(connectionWith)
+    .map(({findings, translations: [rewrite], open}) => [
+      findings.find(({code}) => code === 'rules-disagree').certainty,
+      rewrite.certainty,
+      open.some(text => text.includes('may be of two packets')),
+    ]);
+  assert.deepEqual(told, [
+    ['likely', 'inferred', true],
+    ['shown', 'shown', false],
+  ]);
 });

@@ -2,6 +2,7 @@ import {formatProblem} from '../../src/base/problem.ts';
 import {ProblemList} from '../../src/dumps/problem-list.ts';
 import {readCluster} from '../../src/dumps/read-dumps.ts';
 import {readPieces} from '../../src/input/pieces.ts';
+import {ConntrackTable} from '../../src/model/conntrack.ts';
 import {emptyNode} from '../../src/model/node.ts';
 import {traceOf} from '../../src/view/trace.ts';
 
@@ -30,6 +31,7 @@ export function modelOf(texts, options) {
   const cited = new Set();
   const replacer = (_, value) => {
     if (typeof value?.line === 'number' && 'file' in value) return Boolean(cited.add(value.line));
+    if (value instanceof ConntrackTable) return [...value];
     if (value instanceof Map) return Object.fromEntries(value);
     if (value?.compile) return {...['name', 'place', 'partial', 'base', 'rules'].map(field => value[field])};
     if (value?.find && !Array.isArray(value))

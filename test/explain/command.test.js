@@ -65,7 +65,7 @@ test('a closed pipe ends it quietly', () => {
 });
 
 test("each command's help fits a screen and has an example", () => {
-  for (const command of [[], ['explain'], ['trace'], ['check'], ['live'], ['collect'], ['flows']]) {
+  for (const command of [[], ['explain'], ['trace'], ['check'], ['diff'], ['live'], ['collect'], ['flows']]) {
     const lines = execFileSync(process.execPath, [`${root}dist/cli.js`, ...command, '--help'], {encoding: 'utf8'})
       .trimEnd()
       .split('\n');

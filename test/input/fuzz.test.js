@@ -9,6 +9,7 @@ import {ProblemList} from '../../src/dumps/problem-list.ts';
 import {readCluster} from '../../src/dumps/read-dumps.ts';
 import {readPieces} from '../../src/input/pieces.ts';
 import {cleanLines} from '../../src/input/text/clean.ts';
+import {ConntrackTable} from '../../src/model/conntrack.ts';
 import {emptyNode} from '../../src/model/node.ts';
 import {Topology} from '../../src/model/topology/topology.ts';
 import {SAMPLES} from '../state/samples.js';
@@ -61,6 +62,7 @@ function readAll(text) {
   JSON.stringify([{...node, rules: null}, cluster.objects, problems.all], (key, value) => {
     if (key === 'line' && value !== undefined) assert.ok(value >= 1 && value <= length, `line ${value} of ${length}`);
     assert.ok(!Number.isNaN(value), `${key} is NaN`);
+    if (value instanceof ConntrackTable) return [...value];
     return value instanceof Map ? [...value.values()] : typeof value === 'bigint' ? 0 : value;
   });
 }

@@ -1,5 +1,5 @@
 import type {Visit} from '../../analysis/explain/replay.ts';
-import {SIDES, sameEnds} from '../../base/address.ts';
+import {SIDES} from '../../base/address.ts';
 import {hasPorts, Proto} from '../../base/protocols.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
 import {dropOf, natOf, stepsOf} from '../../dataplane/steps.ts';
@@ -8,19 +8,12 @@ import {showConntrack} from '../advice/command.ts';
 import {doubtsOf} from '../certainty.ts';
 import {SHOW_CT} from '../cilium/agent.ts';
 import type {Definition} from '../definition.ts';
+import {isJoinedByLength, TWO_PACKETS} from '../joined-by-length.ts';
 
 const leftTwice = (hops: readonly Sighting[]): boolean => {
   const exits = hops.filter(hop => hop.direction === 'out');
   return new Set(exits.map(hop => hop.point)).size < exits.length;
 };
-
-/** Brief text shows nothing else of a datagram, so what looks like NAT may be two of one length. */
-const isJoinedByLength = (hops: readonly Sighting[]): boolean =>
-  hops.some(({id, seq, ack}) => id === null && seq === null && ack === null) &&
-  hops.some(hop => !sameEnds(hop, hops[0]));
-
-const TWO_PACKETS =
-  'Only their length and one end tie its hops together, so they may be of two packets. `tcpdump -v` or `-w` would tell.';
 
 export const rulesDisagree: Definition = {
   code: 'rules-disagree',

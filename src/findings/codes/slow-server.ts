@@ -39,6 +39,12 @@ function neverAnswered(connection: Connection): Claim | undefined {
     node: connection.topology.homeOf(final.dst) ?? null,
     isNote: true,
     message: `The server, ${nameOf(connection, final)}, acknowledged an HTTP request and had not answered it when the client closed, ${duration(waited)} later.`,
+    restsOn: [
+      !isSeenAtServer(connection) && {
+        unless:
+          'An answer that is lost on its way, as to too small an MTU, looks the same; a capture at the server would tell.',
+      },
+    ],
     fix: lookAtServer('a database or DNS'),
   };
 }

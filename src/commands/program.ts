@@ -97,7 +97,7 @@ addStateCommands(program);
 
 program
   .command('live')
-  .summary('capture on this node and explain connections as they happen')
+  .summary('capture here, and explain connections as they happen')
   .argument('[filter...]', FILTER)
   .addOption(interfaceOption())
   .addOption(containerOption())
@@ -119,7 +119,7 @@ program
 
 program
   .command('collect')
-  .summary('capture and save state on this host, or on several nodes at once')
+  .summary('capture and save state here, or on several nodes at once')
   .usage(`${IS_PLUGIN ? '[--kube NODE...] [options]' : '--local | --ssh HOST... | --kube [NODE...] | --script'}`)
   .option('--local', 'on this host, as root')
   .option('--ssh <host...>', 'through your ssh, as root or with sudo')

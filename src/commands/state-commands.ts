@@ -49,7 +49,7 @@ export function addStateCommands(program: Command): void {
 
   program
     .command('diff')
-    .summary('show what behaves differently in two snapshots, or on two nodes')
+    .summary('show what behaves differently in two snapshots or nodes')
     .description(
       'Show who reached what in one saved state and does not in another, and the lines that make the difference. Exits with 1 if something that worked is broken.',
     )

@@ -175,11 +175,6 @@ PolicyAuditMode                   : Enabled
 });
 
 for (const [feature, text] of [
-  ['l7-proxy', `Endpoint ID: 7\n${POLICY_HEADER}\nAllow    Egress   0   53/UDP   39999   disabled   0   0   24`],
-  [
-    'l7-proxy',
-    `${LB_HEADER}\n10.43.0.9:80/TCP (0)   0.0.0.0:0 (8) (0) [ClusterIP, l7-load-balancer] (L7LB Proxy Port: 15012)`,
-  ],
   [
     'egress-gateway',
     'Source IP   Destination CIDR   Egress IP   Gateway IP\n10.42.0.8   0.0.0.0/0   192.168.1.9   192.168.1.2',

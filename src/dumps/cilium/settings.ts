@@ -45,7 +45,6 @@ function printStatus(item: Json): PrintedLine[] {
       `Backend Selection: ${ports.algorithm ?? ''}`,
     ],
     masquerading: value => [`Masquerading: ${masquerade(value)}`],
-    proxy: value => [`Proxy Status: ${value['total-redirects'] ?? 0} redirects active`],
     routing: ({'inter-host-routing-mode': network, 'tunnel-protocol': tunnel, 'intra-host-routing-mode': host}) => [
       `Routing: Network: ${network === 'Native' ? network : `${network} [${tunnel}]`} Host: ${host}`,
     ],

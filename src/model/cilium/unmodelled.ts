@@ -18,13 +18,7 @@ function featuresOf(cilium: CiliumState): Partial<Record<Feature, Place>> {
     const setting = settingOf(cilium, name, key);
     return isOn(setting) ? setting?.place : undefined;
   };
-  const rows = [...cilium.policies.values()].flatMap(({all}) => all);
   return {
-    // The proxy is on by default, and sees no packet until something redirects to it.
-    'l7-proxy':
-      rows.find(({proxyPort}) => proxyPort > 0)?.place ??
-      cilium.lb?.all.find(({flags}) => flags.includes('l7-load-balancer'))?.place ??
-      status('Proxy Status', /\b[1-9]\d* redirects active/),
     'egress-gateway':
       cilium.egressGateway ??
       enabled('EnableIPv4EgressGateway', 'enable-ipv4-egress-gateway') ??
@@ -40,7 +34,7 @@ function featuresOf(cilium: CiliumState): Partial<Record<Feature, Place>> {
   };
 }
 
-/** Each with the line that shows it. */
+/** Each with the line that shows it. The L7 proxy is on by default, and counts only where a row of a map leads to it. */
 export const unmodelledOf = memo(({cilium, interfaces}: NodeState): ReadonlyMap<Feature, Place> => {
   const calico = interfaces.get('bpfin.cali') ?? interfaces.get('bpfout.cali');
   const found = Object.entries({...(cilium && featuresOf(cilium)), 'calico-ebpf': calico?.place});

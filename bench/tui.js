@@ -11,6 +11,7 @@ const times = (count, ...keys) => Array.from({length: count}, () => keys).flat()
 
 /** Through the last story's connections, a ladder, a frame, the views and a filter. */
 const KEYS = [
+  'Tab',
   'G',
   'Right',
   ...times(20, 'j'),
@@ -46,7 +47,7 @@ export async function measureUi(folder) {
   try {
     await seen(/^%session-changed/);
     terminal.tmux('send-keys', '-l', hopline(folder));
-    const waits = Promise.all([seen(/Reading the captures/), seen(/OUTCOME/)]);
+    const waits = Promise.all([seen(/Reading the captures/), seen(/with a fault/)]);
     const started = send('Enter');
     const [firstProgressMs, readyMs] = (await waits).map(at => at - started);
     const keys = [];

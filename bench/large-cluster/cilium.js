@@ -51,7 +51,7 @@ function loadBalancer({services}, node) {
   };
 }
 
-/** A real node has some hundred pods, so only the client and those of the last Service are listed as endpoints. */
+/** A real node has some hundred pods. Here all are in the endpoint map, and only the client and the last Service's have devices and policies. */
 function endpointMaps({nodes, services, client}, node) {
   const pods = [[client], ...services.map(({endpoints}) => endpoints)].flatMap((alike, at) =>
     alike.map(pod => ({...pod, identity: FIRST_IDENTITY + at})),
@@ -67,11 +67,12 @@ function endpointMaps({nodes, services, client}, node) {
     ...nodes.map(each => cached(`${each.network}.0.1/32`, each === node ? 1 : 6, each)),
     ...pods.map(pod => cached(`${pod.address}/32`, pod.identity, pod.node)),
   ];
+  const others = pods.filter(pod => pod.node === node && !own.includes(pod));
   const local = [
     ...[node.address, `${node.network}.0.1`].map(address => [`${address}:0`, '(localhost)']),
-    ...own.map(({address, identity}, at) => [
+    ...[...own, ...others].map(({address, identity}, at) => [
       `${address}:0`,
-      `id=${at + 1} sec_id=${identity} flags=0x0000 ifindex=${at + 6} mac=${node.mac(4)} nodemac=${node.mac(5)}`,
+      `id=${at + 1} sec_id=${identity} flags=0x0000 ifindex=${at + 6} mac=${node.mac(4)} nodemac=${node.mac(at < own.length ? 5 : 6)}`,
     ]),
   ];
   return {

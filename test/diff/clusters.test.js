@@ -118,3 +118,32 @@ test("a client is not put behind a pod's link on one node and outside the other"
     [],
   );
 });
+
+for (const [inputs, left] of [
+  ['with the objects', {}],
+  ['from the maps alone', {'kubectl.json': null}],
+]) {
+  test(`cilium: a new Service breaks nothing by dropping outsiders at its ClusterIP, ${inputs}`, async () => {
+    const [few, many] = [4, 6].map(services => ({...cluster('cilium', {services}), ...left}));
+    const kinds = async (...sides) => [...new Set((await compared(...sides)).differences.map(({kind}) => kind))];
+    assert.deepEqual(await kinds(few, many), ['opened']);
+    assert.deepEqual(await kinds(many, few), ['broken']);
+  });
+}
+
+test('a new Service without endpoints breaks nothing by refusing its callers', async () => {
+  const before = cluster('iptables');
+  const objects = JSON.parse(before['kubectl.json']);
+  const {metadata, spec, ...service} = objects.items.find(({kind}) => kind === 'Service');
+  const address = {clusterIP: '10.96.9.9', clusterIPs: ['10.96.9.9']};
+  objects.items.push({
+    ...service,
+    metadata: {...metadata, name: 'new'},
+    spec: {type: 'ClusterIP', ports: [{port: 80}], ...address},
+  });
+  const rule =
+    '-A KUBE-SERVICES -d 10.96.9.9/32 -p tcp -m tcp --dport 80 -j REJECT --reject-with icmp-port-unreachable';
+  const after = edited(before, [/(\*filter[^*]*?)COMMIT/g, `$1${rule}\nCOMMIT`]);
+  assert.deepEqual(outline(await compared(before, after)), [`broken + ${rule}`]);
+  assert.deepEqual(outline(await compared(before, {...after, 'kubectl.json': JSON.stringify(objects)})), []);
+});

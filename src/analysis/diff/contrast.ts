@@ -5,10 +5,11 @@ import {isPrivate} from '../../base/private-ranges.ts';
 import {dropOf, natOf, stepsOf} from '../../dataplane/steps.ts';
 import {hasAddress} from '../../model/addresses.ts';
 import {endpointAt} from '../../model/cilium/lookup.ts';
-import {Facing, facingOf} from '../../model/topology/topology.ts';
+import {Facing, facingOf, type Topology} from '../../model/topology/topology.ts';
 import {type Both, both, other, type When} from './both.ts';
 import {type Counterparts, servicesByAddress} from './counterparts.ts';
 import {FIRST_EPHEMERAL, listens} from './lines/sockets.ts';
+import {SOURCES} from './lines/sources.ts';
 import {type Behaviour, type Lack, lastOf, shareOf, type Way} from './ways.ts';
 
 /** Most harmful first. */
@@ -23,6 +24,11 @@ const NEGLIGIBLE = 1e-4;
 
 const translates = ({request}: Way, side: 'src' | 'dst'): boolean => request.visits.some(({walk}) => natOf(walk, side));
 
+function callsClusterIp({cluster}: Topology, {start: {node, arrival}}: Behaviour): boolean {
+  const {dst} = arrival.header;
+  return servicesByAddress(cluster).has(dst) || SOURCES.some(source => source.isClusterIp?.(node, dst));
+}
+
 /** What a way that ends in no drop lacks, going by what the other side does. */
 function lackOf(counterparts: Counterparts, sides: Both<Behaviour>, when: When, way: Way): Lack | undefined {
   const {topologies} = counterparts.sides;
@@ -30,14 +36,17 @@ function lackOf(counterparts: Counterparts, sides: Both<Behaviour>, when: When, 
   const theirs = sides[other(when)].ways.filter(({failure}) => !failure);
   const called = sides[other(when)].start.arrival.header.dst;
   const isDelivered = last.ending.kind === 'delivered';
+  const isVirtual = (side: When): boolean => callsClusterIp(topologies[side], sides[side]);
   if (translates(way, 'dst')) {
     const isNew = !theirs.some(each => each.header.dst === header.dst);
     if (counterparts.isAbandoned(when, header.dst, isNew)) return 'pod';
   } else if (theirs.some(each => translates(each, 'dst'))) {
-    const isVirtual = servicesByAddress(topologies[other(when)].cluster).has(called);
     // A port that is translated only now may have been served by the node itself.
     const isUnserved = when === 1 && isDelivered && !listens(topology.stateOf(last.node), header);
-    if (isVirtual || isUnserved) return 'translation';
+    if (isVirtual(other(when)) || isUnserved) return 'translation';
+  } else if (theirs.length === 0 && !isDelivered && isVirtual(other(when)) && !isVirtual(when)) {
+    // Until its Service exists, a ClusterIP takes the default route to nobody.
+    return 'translation';
   } else if (!isDelivered && !topology.homeOf(header.dst) && hasAddress(sides[other(when)].start.node, called)) {
     return 'address';
   }

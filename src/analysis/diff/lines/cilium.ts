@@ -5,7 +5,7 @@ import {groupBy, memo} from '../../../base/maps.ts';
 import {protocolName} from '../../../base/protocols.ts';
 import type {Walk} from '../../../dataplane/walk.ts';
 import {FIRST_LOCAL_IDENTITY, RESERVED_NAMES} from '../../../model/cilium/identities.ts';
-import {endpointAt} from '../../../model/cilium/lookup.ts';
+import {endpointAt, frontendsAt} from '../../../model/cilium/lookup.ts';
 import {type CiliumMode, modeOf} from '../../../model/cilium/mode.ts';
 import {portWords} from '../../../model/cilium/policy-row.ts';
 import type {
@@ -226,6 +226,7 @@ export const ciliumLines: LineSource = {
   },
   isOn: ({cilium}) => !!cilium?.lb?.all.length,
   anyAim: ({cilium}, dice) => (cilium?.lb?.all.length ? aimAt(dice.pick(cilium.lb.all)) : []),
+  isClusterIp: ({cilium}, address) => frontendsAt(cilium?.lb, address).some(({flags}) => flags.includes('ClusterIP')),
   doors: ({cilium}) =>
     (cilium?.lb?.all ?? []).flatMap(row => {
       const aim = () => aimAt(row);

@@ -41,6 +41,8 @@ export type LineSource = {
   /** For any one of the node's lines. */
   anyAim(node: NodeState, dice: Dice): Aim;
   doors?(node: NodeState): Door[];
+  /** For a kind that says so without the Kubernetes objects. */
+  isClusterIp?(node: NodeState, address: Address): boolean;
 };
 
 /** The node's lines of one kind, as far as the dumps of its partner would show them too. */

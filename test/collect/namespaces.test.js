@@ -58,6 +58,8 @@ describe("a host's other namespaces", {skip: lacking('tcpdump', 'iptables', 'cur
       await run.says(/capturing/);
       await host.sh(`${TRAFFIC}; kill $(cat script.pid)`);
       assert.equal(await run.ended, 0, run.err);
+      // The watcher of BusyBox's `timeout` stays for a second, and a namespace with a process is no passage.
+      await until('gate to be empty', async () => (await host.sh('ip netns pids gate')) === '');
       return /wrote (\S+);/.exec(run.out)[1];
     },
     async live() {

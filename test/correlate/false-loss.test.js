@@ -172,6 +172,30 @@ test('where a repeat cannot be told from a copy, the count is approximate', asyn
   assert.deepEqual(lossesOf(await only(flow.network)), ['client ~1 b beyond']);
 });
 
+test('a needless repeat that stops short may be one more loss, before or after the acknowledgement', async () => {
+  for (const isAcknowledged of [true, false]) {
+    for (const [reach, expected] of [
+      [TAPS.length, 'client 1 a b'],
+      [2, 'client ~1 a b'],
+    ]) {
+      const network = new Network();
+      const flow = network.flow(TAPS).open().talk();
+      flow.segment('client', ACK, 100, {reach: 2});
+      network.now += 200 * MS;
+      flow.segment('client', ACK, 100);
+      flow.segment('server', ACK);
+      const {seq} = flow.segment('client', ACK, 100);
+      const {tick} = flow.client;
+      if (isAcknowledged) flow.segment('server', ACK);
+      network.now += 30 * MS;
+      flow.segment('client', ACK, 100, {seq, reach});
+      if (!isAcknowledged) flow.segment('server', ACK, 0, {ticks: [flow.server.tick + 30, tick]});
+      flow.talk().close();
+      assert.deepEqual(lossesOf(await only(network)), [expected], `acknowledged: ${isAcknowledged}`);
+    }
+  }
+});
+
 test('a piece of a large segment that is joined with its repeat is lost once, where it stopped', async () => {
   const taps = way(WEB6);
   const flow = quickFlow(taps);

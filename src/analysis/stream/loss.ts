@@ -142,7 +142,7 @@ const asksAgain = ({messages}: Summary): boolean =>
 
 /** What offload merged or cut out of the captures' sight can be counted only as it is sent again. */
 const isCountable = ({delivery, largest}: Sender, {after, before}: Stretch, {part}: Tallied): boolean =>
-  !delivery?.isBlurred && part !== 'rest' && (!!(after && before) || largest <= JUMBO);
+  !delivery?.isBlurred && !delivery?.hasShortRepeat && part !== 'rest' && (!!(after && before) || largest <= JUMBO);
 
 function lossesBy(connection: Connection, byClient: boolean): Loss[] {
   const sender = byClient ? connection.summary.client : connection.summary.server;

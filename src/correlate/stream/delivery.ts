@@ -99,6 +99,8 @@ export type Delivery = {
   isBlurred: boolean;
   /** The same of its bare ACKs, one of which may have taken the sightings of another. */
   hasJoinedAcks: boolean;
+  /** Data that had arrived was sent again and stopped short. Nothing tells whether it was lost, merged or missed. */
+  hasShortRepeat: boolean;
   resent: number;
   needless: number;
   reordered: number;
@@ -123,6 +125,7 @@ export function deliveryOf(sender: Sender): Delivery {
     strays: 0,
     isBlurred: false,
     hasJoinedAcks: false,
+    hasShortRepeat: false,
     resent: 0,
     needless: 0,
     reordered: 0,

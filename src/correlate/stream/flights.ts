@@ -121,6 +121,7 @@ export function land(sender: Sender, packet: Settled, ack: number): void {
       const tally = tallyFor(sender, kept, flight);
       tally.arrived += flight.unit ? Math.ceil(((flight.to - flight.from) | 0) / flight.unit) : 1;
       if (tally.packet === NONE) tally.packet = kept.copy(kept, flight.packet);
+      delivery.hasShortRepeat ||= flight.isResent;
     }
     kept.release(flight.packet);
   }

@@ -3,7 +3,23 @@ import {test} from 'node:test';
 import {Correlator} from '../../src/correlate/correlator.ts';
 import {Merge} from '../../src/correlate/join/merge.ts';
 import {gather} from '../input/folder.js';
-import {ACK, back, DNS, FIN, healthy, MS, Network, PSH, RST, SECOND, SYN, verdicts, WEB, way} from './network.js';
+import {
+  ACK,
+  back,
+  cooked,
+  DNS,
+  FIN,
+  healthy,
+  MS,
+  Network,
+  PSH,
+  RST,
+  SECOND,
+  SYN,
+  verdicts,
+  WEB,
+  way,
+} from './network.js';
 
 test('a TCP port that is used again is a new connection, and late packets stay with the old', async () => {
   const network = new Network();
@@ -47,6 +63,17 @@ test('a UDP port that is used again is a new connection after a long silence, or
     verdicts(await network.recovered()),
     [DNS, DNS, other].map(ends => healthy(ends)),
   );
+});
+
+test('on `any`, a call to a Service is not taken for the direct call that its bridge then shows', async () => {
+  const network = new Network();
+  const called = {...DNS, seenAs: DNS.client};
+  const direct = {...called, target: DNS.server};
+  network.flow(cooked(way(direct))).ask();
+  network.now += 40 * SECOND;
+  const [veth, bridge, ...onward] = cooked(way(called));
+  network.flow([veth, {...bridge, dst: DNS.server}, ...onward]).ask();
+  assert.deepEqual(verdicts(await network.recovered()), [healthy(direct), healthy(called)]);
 });
 
 test('a UDP port that is used again for one Service may be sent to another endpoint', async () => {

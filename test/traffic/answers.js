@@ -34,7 +34,7 @@ export const rulesCitedBy = ({evidence}, folder = '.') =>
     .map(({file, line}) => readFileSync(resolve(folder, file), 'utf8').split('\n')[line - 1]);
 
 /** Each sign of trouble in these connections, as a line. */
-function alarmsIn(connections) {
+export function alarmsIn(connections) {
   return connections.flatMap(connection => {
     const {protocol, client, target, outcome, losses = []} = connection;
     return [

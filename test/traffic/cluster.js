@@ -6,6 +6,13 @@ export const SEED = Number(process.env.SEED ?? 1);
 export const NODES = ['node1', 'node2'];
 export const TUNNEL_PORT = 8472;
 
+export const HEALTHY_CLUSTERS = [
+  {family: 'IPv4', overlay: 'vxlan', offloads: 'on'},
+  {family: 'IPv4', overlay: 'routed', offloads: 'off'},
+  {family: 'IPv4', overlay: 'vxlan', offloads: 'mixed'},
+  {family: 'IPv6', overlay: 'routed', offloads: 'mixed'},
+];
+
 const POD_MTU = 1430; // leaves room for VXLAN over IPv6
 const PODS = {node1: 'client', node2: 'server'};
 const SEGMENTING = ['tso', 'gso', 'tx-udp_tnl-segmentation', 'tx-udp_tnl-csum-segmentation'];

@@ -2,18 +2,10 @@ import assert from 'node:assert/strict';
 import {join} from 'node:path';
 import {test} from 'node:test';
 import {diceOf} from '../differential/dice.js';
-import {rewritten} from '../support/rewritten.js';
 import {assertNoAlarm, judge, sum, toPort} from './answers.js';
-import {cluster, countersOf, lostByKernel, SEED} from './cluster.js';
+import {cluster, countersOf, HEALTHY_CLUSTERS, lostByKernel, SEED} from './cluster.js';
 import {everydayTraffic, KEEP_ALIVE_MS, PORTS, skip} from './programs.js';
-import {FORMS, GAPS, record} from './recorder.js';
-
-const CLUSTERS = [
-  {family: 'IPv4', overlay: 'vxlan', offloads: 'on'},
-  {family: 'IPv4', overlay: 'routed', offloads: 'off'},
-  {family: 'IPv4', overlay: 'vxlan', offloads: 'mixed'},
-  {family: 'IPv6', overlay: 'routed', offloads: 'mixed'},
-];
+import {FORMS, record} from './recorder.js';
 
 const resentIn = connections =>
   sum(connections.flatMap(({irregular = {}}) => Object.values(irregular).map(({resent}) => resent)));
@@ -29,7 +21,7 @@ async function soundRecording(t, options, tries = 3) {
   return soundRecording(t, options, tries - 1);
 }
 
-for (const [index, options] of CLUSTERS.entries()) {
+for (const [index, options] of HEALTHY_CLUSTERS.entries()) {
   test(`everyday traffic raises no alarm: ${options.family}, ${options.overlay}, offloads ${options.offloads}`, {
     skip,
   }, async t => {
@@ -59,9 +51,5 @@ for (const [index, options] of CLUSTERS.entries()) {
     const point = dice.pick(lab.path);
     const alone = join(recordings[0].folder, point.node, `${point.interface}.pcap`);
     await t.test(`${point.node} ${point.interface} alone, without dumps`, t => judge(t, alone, assertNoAlarm));
-    for (const [how, gaps] of Object.entries(GAPS)) {
-      const {form, folder} = dice.pick(recordings);
-      await t.test(`${form}, with frames missing ${how}`, t => judge(t, rewritten(folder, gaps(dice)), assertNoAlarm));
-    }
   });
 }

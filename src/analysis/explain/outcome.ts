@@ -13,10 +13,11 @@ import {forgeryOf} from '../stream/forgery.ts';
 import {forgottenDatagram, isStrayReset} from '../stream/forgetting.ts';
 import {diedOut} from '../stream/loss.ts';
 import {stallOf} from '../stream/stall.ts';
-import {doubted} from '../stream/ways.ts';
+import {doubted, isPatchy} from '../stream/ways.ts';
 import {type Connection, type Failure, replyOf} from './connection.ts';
 import {isLoss, mayBeUndoneUnseen} from './fate.ts';
 import {judgeByLogs} from './logged.ts';
+import {seemsAnswered} from './missed-answer.ts';
 
 export type Outcome = 'answered' | 'refused' | 'lost' | 'stalled' | 'reset' | 'unknown';
 
@@ -73,7 +74,7 @@ function isAborted(connection: Connection): boolean {
 
 /** The capture that would have shown an answer to the request, where that was first seen. A real server answers past its director. */
 export function watchForAnswer(
-  {traffic, topology, opening}: Connection,
+  {scene, traffic, topology, opening}: Connection,
   request: readonly Sighting[],
 ): Watch | undefined {
   const directors = opening.visits.flatMap(({node, walk}) => (isAnsweredPast(walk) ? node : []));
@@ -83,7 +84,9 @@ export function watchForAnswer(
   const first = request.find(seesAnswer);
   if (!first) return undefined;
   const answer = {protocol: first.protocol, ...reversed(first.tunnel ?? first)};
-  return traffic.coverage.watch(first.point, first, answer, !!first.tunnel);
+  const watch = traffic.coverage.watch(first.point, first, answer, !!first.tunnel);
+  // One sound capture on the way is enough to show that no answer passed.
+  return request.filter(seesAnswer).every(hop => isPatchy(scene, hop)) ? doubted(scene, watch) : watch;
 }
 
 /** No capture shows a packet from the server. */
@@ -98,8 +101,11 @@ function judgeSilence(connection: Connection): Judgement {
   // The members of a group answer from their own addresses, if at all.
   if (request.some(hop => isForMany(topology, hop))) return UNKNOWN;
   const failure = failedRequest(connection);
-  const waitedInVain = (): boolean =>
-    !!watchForAnswer(connection, request) && traffic.coverage.waited(request[0], PATIENCE);
+  const waitedInVain = (): boolean => {
+    const watch = watchForAnswer(connection, request);
+    if (!watch || !traffic.coverage.waited(request[0], PATIENCE)) return false;
+    return watch.weakness !== 'patchy' || !seemsAnswered(connection);
+  };
   return repeatsOpening(client) || isLoss(failure.fate) || (expectsAnswer && waitedInVain())
     ? {outcome: 'lost', failure}
     : UNKNOWN;

@@ -61,7 +61,7 @@ function openQuestions({summary}: Connection, client: Sender): Tallied[] {
     const lost = questions.filter(({isPassedOver, time}) => isPassedOver && isOverdue(time)).length;
     const trailing = questions.filter(({isPassedOver}) => !isPassedOver).length;
     const [packet, latest] = [example(questions[0]), {packet: example(questions[questions.length - 1])}];
-    const counts = {lost, waited: 0, arrived: 0, leading: 0, between: 0, trailing, longestRun: 0};
+    const counts = {lost, unsure: 0, waited: 0, arrived: 0, leading: 0, between: 0, trailing, longestRun: 0};
     return {packet, way, sightings, part: 'whole', seq: 0, ...counts, wasOutdone: true, latest};
   });
 }
@@ -95,14 +95,17 @@ function lossOf(connection: Connection, byClient: boolean, tally: Tallied, longe
     isSurelyAbsent: false,
     isOneRun: false,
   };
+  const isDoubled = tally.part === 'doubled';
   // A packet that passed no hop more often than the longest way does only seemed doubled, beside some that a capture cut.
-  if (!after) return tally.part === 'doubled' ? {...loss, packets: 0, proved: 0, waited: 0} : loss;
+  if (!after) return isDoubled ? {...loss, packets: 0, proved: 0, waited: 0} : loss;
   // What would have shown that they arrived may be missing, just as they are.
   const isPatchyThere = before
-    ? absent?.weakness === 'patchy' && (!isNumbered(after) || tally.part === 'doubled')
+    ? absent?.weakness === 'patchy' && (!isNumbered(after) || isDoubled || (proved > 0 && tally.unsure === proved))
     : proved > 0 && isPatchy(scene, after);
   const {client, server, protocol} = connection.summary;
-  if (isPatchyThere && proved < MANY && waited < TIMEOUT) {
+  // Where the first packets lack a frame on one of several interfaces, all later ones look doubled there.
+  const isFew = proved < MANY || (isDoubled && after.point.mixed);
+  if (isPatchyThere && isFew && waited < TIMEOUT) {
     loss.packets = loss.proved = 0;
     loss.doubtful = proved + leading + between + trailing;
   } else if (!before && protocol === Proto.Udp) {
@@ -194,6 +197,16 @@ export function lossesOf(connection: Connection): readonly Loss[] {
   // Where nothing was ever answered, the outcome says it all.
   if (server.packets === 0 && (client.questions || (opened && !connection.summary.proceeded))) return NO_LOSSES;
   return client.delivery || server.delivery || client.questions ? connection.once(lossesIn) : NO_LOSSES;
+}
+
+/** A packet that looks doubled was sent again only if its first sending counts as lost. */
+export function resentBy(connection: Connection, end: 'client' | 'server'): number {
+  const {resent = 0, needless = 0, tallies = []} = connection.summary[end].delivery ?? {};
+  const doubled = tallies.reduce((sum, {part, lost}) => sum + (part === 'doubled' ? lost : 0), 0);
+  if (doubled === 0) return resent;
+  const sources = lossesOf(connection).flatMap(loss => (loss.byClient === (end === 'client') ? loss.sources : []));
+  const lost = sources.reduce((sum, {part, packets}) => sum + (part === 'doubled' ? packets : 0), 0);
+  return Math.max(needless, resent - doubled + lost);
 }
 
 /** The node inside which they were lost, if the stretch lies within one. */

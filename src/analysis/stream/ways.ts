@@ -53,6 +53,14 @@ function isPassedTwice(hop: Sighting, hops: readonly Sighting[], longest: readon
 const isBridgeCopy = (topology: Topology, hop: Sighting): boolean =>
   topology.facing(hop.point) === Facing.Bridge && hop.direction !== 'out';
 
+/** What the node routes on, or takes in itself, is no copy: it has to pass the bridge's own device. */
+function mayBeBypassed(topology: Topology, way: readonly Sighting[], hop: Sighting): boolean {
+  const {node} = hop.point;
+  const next = way.at(way.indexOf(hop) + 1);
+  const isRouted = next?.point.node === node && next.direction === 'out' && next.ttl === (hop.ttl ?? 0) - 1;
+  return isBridgeCopy(topology, hop) && !isRouted && topology.ownerOf(hop.dst) !== node;
+}
+
 /** The hops of the longest way that come after all of these. */
 export function furtherHops(topology: Topology, longest: readonly Sighting[], hops: readonly Sighting[]): Sighting[] {
   const passed = hops.filter(hop => longest.some(other => isAlike(hop, other)));
@@ -69,6 +77,14 @@ export function furtherHops(topology: Topology, longest: readonly Sighting[], ho
   return further.every(hop => isBridgeCopy(topology, hop)) ? [] : further;
 }
 
+/** Hops before the way's first and after its last are no other way: its own packet may have been missed there. */
+function leaves(way: readonly Sighting[], hops: readonly Sighting[]): boolean {
+  const first = hops.findIndex(hop => isAlike(hop, way[0]));
+  const last = hops.findLastIndex(hop => isAlike(hop, way[way.length - 1]));
+  const between = hops.slice(Math.max(0, first), last < 0 ? undefined : last);
+  return between.some(hop => !way.some(other => isAlike(hop, other)));
+}
+
 /** The files that lack a packet which is known to have passed them, as it was acknowledged or seen further on. */
 const patchyFiles = memo(({traffic, topology}: Scene): ReadonlySet<string> => {
   const files = new Set<string>();
@@ -81,12 +97,12 @@ const patchyFiles = memo(({traffic, topology}: Scene): ReadonlySet<string> => {
     for (const {packet, arrived, sightings, part} of sender.delivery?.tallies ?? []) {
       if (packet === NONE || part !== 'whole' || sightings >= sender.mostSightings) continue;
       const hops = traffic.hops(packet);
-      const isOwnWay = hops.some(hop => !longest.some(other => isAlike(hop, other)));
+      const isOwnWay = leaves(longest, hops);
       const isPiece = hops[0].protocol === Proto.Tcp && hops[0].payload > 0 && arrived === 0;
       const further = arrived > 0 ? [] : furtherHops(topology, longest, hops);
       for (const hop of isOwnWay || isPiece ? [] : longest) {
         const isMissing = !files.has(hop.file) && !further.includes(hop) && !hops.some(own => isAlike(own, hop));
-        const watch = isMissing && !isBridgeCopy(topology, hop) && runningAt(traffic, hops, hop);
+        const watch = isMissing && !mayBeBypassed(topology, longest, hop) && runningAt(traffic, hops, hop);
         if (watch && !watch.weakness) files.add(watch.file);
       }
     }

@@ -35,7 +35,7 @@ function endByAddresses(directory: Directory, points: readonly Point[], packet: 
   const {newest, previous} = directory.flows;
   const summary = directory.summaryOf(newest);
   // A client that keeps its port and calls another Service may be sent to the same server: its own addresses decide.
-  const callsAnother = seen !== packet.slot && isClientEnd(newest) && beganAlike(summary, packet);
+  const callsAnother = seen !== packet.slot && isClientEnd(newest) && beganAlike(summary, packet, seen);
   if (callsAnother || hasExpired(summary, packet)) return NONE;
   if (packet.protocol === Proto.Sctp && ring.column(seen, Col.Flags) & Flag.HasKind) {
     // An INIT is sent again only until it is answered, so one that comes after more than that opens anew.
@@ -51,10 +51,20 @@ function endByAddresses(directory: Directory, points: readonly Point[], packet: 
   return isFromClient(end, packet) && isAnotherFlow(directory.summaryOf(end), points, packet) ? NONE : end;
 }
 
-/** The connection's first packet was first seen at the same point as this one, in the same state of travel. */
-function beganAlike({client}: Summary, {kept, ring, slot}: Settled): boolean {
-  const same = (column: Col): boolean => kept.column(client.first, column) === ring.column(slot, column);
-  return client.first !== NONE && same(Col.Point) && same(Col.Ttl) && same(Col.SrcMac);
+/**
+ * The connection's first packet was seen where this one began, before it was `translated`. A capture of several interfaces
+ * shows both sides of a DNAT in one state of travel, so only their number tells that it did not miss the first.
+ */
+function beganAlike({client: {first}}: Summary, {kept, ring, slot}: Settled, translated: number): boolean {
+  const isAtStart = (read: (column: Col) => number): boolean =>
+    [Col.Point, Col.Ttl, Col.SrcMac].every(column => read(column) === ring.column(slot, column));
+  if (first === NONE || !isAtStart(column => kept.column(first, column))) return false;
+  let untranslated = 0;
+  for (let row = first; row !== NONE; row = kept.next(row))
+    if (isAtStart(column => kept.column(row, column))) untranslated++;
+  for (let seen = translated; seen !== NONE; seen = ring.next(seen))
+    if (isAtStart(column => ring.column(seen, column))) untranslated--;
+  return untranslated > 0;
 }
 
 /** The client's datagram is another flow's, though one of its sightings has this flow's addresses. */

@@ -158,12 +158,20 @@ export class Matcher {
     // A switch may take long over the first packet of a flow before it turns it round.
     if (same === Sameness.Tick && !isBareAck && !isUnchanged) return true;
     if (same === Sameness.Unique || (same === Sameness.Tick && !isBareAck)) return !(gap > Bound.Burst);
-    if (isUnchanged) return mixed && !(gap > Bound.Forwarding);
+    if (isUnchanged) return mixed && !(gap > Bound.Forwarding) && this.sackAlike(seen, slot);
     if (mixed) return true;
     // With other addresses it must have been translated, which would have left a trace in the TTL or MACs.
     if (ring.column(slot, Col.Flags) & Flag.HasTtl) return same === Sameness.Tick;
     const isTimedSegment = ring.column(slot, Col.Proto) === Proto.Tcp && !Number.isNaN(gap);
     return (same !== Sameness.Possible || isTimedSegment) && !(gap > Bound.Burst);
+  }
+
+  /** Duplicate ACKs of one tick differ in nothing else. A snap length cuts both rows alike, as they crossed one point the same way. */
+  private sackAlike(seen: number, slot: number): boolean {
+    const {ring} = this;
+    const flags = ring.column(slot, Col.Flags);
+    if ((flags ^ ring.column(seen, Col.Flags)) & Flag.HasSack) return false;
+    return !(flags & Flag.HasSack) || ring.column(seen, Col.Sack) === ring.column(slot, Col.Sack);
   }
 
   private cameTooLate(first: number, slot: number, same: Sameness, alike: Likeness): boolean {

@@ -15,6 +15,8 @@ import {followData} from './sendings.ts';
 import {followUnconfirmed, outdo} from './unconfirmed.ts';
 
 const SYN_ACK = TcpFlag.Syn | TcpFlag.Ack;
+/** Microseconds. Only a timer makes up for a lost acknowledgement, and none is shorter. */
+const SHORTEST_TIMER = 1000;
 
 /** Keeps each sender's `delivery`, and tells the analysers after it whether a packet was sent again. */
 export class DeliveryWatch implements Analyser {
@@ -135,8 +137,9 @@ function followOrder(sender: Sender, packet: Settled): void {
 /** Data is sent again although it was acknowledged, and the latest acknowledgement stopped short. */
 function blameAcknowledgement(sender: Sender, peer: Sender, packet: Settled): void {
   const tally = peer.delivery?.tallies.find(({trailing, sightings}) => trailing > 0 && sightings < peer.mostSightings);
-  if (!tally) return;
+  if (!tally || (packet.waited < SHORTEST_TIMER && !Number.isNaN(packet.time))) return;
   tally.trailing--;
+  tally.unsure++;
   countLost(tally, packet.kept, tally.latest.packet, 1, packet.waited);
   for (const entry of entriesBefore(packet, false)) {
     if (!entry.isOpen || entry.way !== tally.way) continue;

@@ -15,6 +15,8 @@ export type Tally = Holder & {
   seq: number;
   /** Sent again or never answered, so that no gap in a capture explains them. `packet` is the first of them, if any. */
   lost: number;
+  /** Those of them for which a late acknowledgement would account as well, had a capture only missed them. */
+  unsure: number;
   /** Microseconds. */
   waited: number;
   /** Acknowledged or answered without being sent again. */
@@ -48,6 +50,8 @@ export type Flight = Holder & {
   readonly isResent: boolean;
   /** For a gap: the receiver has asked for it. */
   isAskedFor: boolean;
+  /** For a gap: when the packet after it passed the first point. */
+  readonly followedAt?: number;
 };
 
 /** An echo request or DNS query that has no answer yet. `packet` is NONE if it went the way of the first. */
@@ -72,6 +76,8 @@ export type Resend = {
   blames: readonly Blame[];
   /** No point saw what it replaces stop short, so that it alone speaks for a loss. */
   readonly isOnlySign: boolean;
+  /** Its blames count as `unsure`. */
+  isUnsure?: boolean;
   isNeedless: boolean;
 };
 
@@ -88,6 +94,8 @@ export type Delivery = {
   readonly flights: Flight[];
   /** The latest that were sent again, in case the receiver says that it had them. */
   readonly resends: Resend[];
+  /** The latest gap that was acknowledged. On rough clocks its packets may be read only afterwards. */
+  closedGap?: Flight;
   /** The packet that was seen most often, unless that is the first. */
   readonly longest: Holder;
   /** How far the peer had acknowledged before its present packet, and the number after all that was sent again. */
@@ -119,6 +127,7 @@ export function deliveryOf(sender: Sender): Delivery {
     tallies: [],
     flights: [],
     resends: [],
+    closedGap: undefined,
     longest: {packet: NONE},
     acknowledged: sender.acknowledged,
     resentTo: sender.acknowledged,
@@ -150,7 +159,7 @@ export function tallyFor(
 ): Tally {
   const {tallies} = deliveryOf(sender);
   for (const known of tallies) if (known.way === way && known.part === part) return known;
-  const counts = {lost: 0, waited: 0, arrived: 0, leading: 0, between: 0, trailing: 0, longestRun: 0};
+  const counts = {lost: 0, unsure: 0, waited: 0, arrived: 0, leading: 0, between: 0, trailing: 0, longestRun: 0};
   const tally = {packet: NONE, way, sightings, part, seq: 0, ...counts, wasOutdone: false, latest: {packet: NONE}};
   if (tallies.length === MOST_TALLIES) {
     const least = tallies.reduce((one, other) => (weightOf(other) < weightOf(one) ? other : one));

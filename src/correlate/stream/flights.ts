@@ -8,6 +8,7 @@ import type {Sender} from '../connections/summary.ts';
 import {NONE} from '../join/ring.ts';
 import {deliveryOf, type Flight, tallyFor, UNSEEN} from './delivery.ts';
 import {isBefore} from './ledger.ts';
+import {timeAtOrigin} from './origin.ts';
 import {startsInTwoSizes} from './repeats.ts';
 import type {Sizes} from './sizes.ts';
 
@@ -15,7 +16,7 @@ const MOST_FLIGHTS = 2048;
 
 export const columnOf = ({ring, slot}: Settled, column: Col): number => ring.column(slot, column);
 
-export function flightOf(packet: Settled, from: number, to: number, role: Flight['role'], example: Kept): Flight {
+function flightOf(packet: Settled, from: number, to: number, role: Flight['role'], example: Kept): Flight {
   const tick = columnOf(packet, Col.TsVal);
   const id = columnOf(packet, Col.Id);
   const [way, sightings] = example === NONE ? [UNSEEN, 0] : [packet.way, packet.sightings];
@@ -36,10 +37,19 @@ export function indexAfter(flights: readonly Flight[], seq: number): number {
   return low;
 }
 
-export function board(sender: Sender, flight: Flight): void {
+function board(sender: Sender, flight: Flight): void {
   const {flights} = deliveryOf(sender);
   if (flights.length < MOST_FLIGHTS || flight.packet !== NONE)
     flights.splice(indexAfter(flights, flight.from), 0, flight);
+}
+
+/** Records that the data from `expected` up to the packet's was never seen, unless a merged frame has shown it. */
+export function boardGap(sender: Sender, packet: Settled, expected: number, to: number): void {
+  const {flights} = deliveryOf(sender);
+  const merged = flights.at(indexAfter(flights, expected));
+  const from = merged && !isBefore(expected, merged.from) ? merged.to : expected;
+  if (isBefore(from, to))
+    board(sender, {...flightOf(packet, from, to, 'packets', NONE), followedAt: timeAtOrigin(sender.first, packet)});
 }
 
 /** The packet is a piece that receive offload has put into a frame further on, whose way is then its own. */
@@ -116,8 +126,10 @@ export function land(sender: Sender, packet: Settled, ack: number): void {
   if (flights.length === 0 || isEarly) return;
 
   for (const flight of flights.splice(0, indexAfter(flights, ack))) {
-    if (flight.packet === NONE) delivery.unseen += Number(flight.role !== 'counted');
-    else if (flight.role === 'packets' && flight.sightings < sender.mostSightings) {
+    if (flight.packet === NONE && flight.role !== 'counted') {
+      delivery.unseen++;
+      delivery.closedGap = flight;
+    } else if (flight.role === 'packets' && flight.sightings < sender.mostSightings) {
       const tally = tallyFor(sender, kept, flight);
       tally.arrived += flight.unit ? Math.ceil(((flight.to - flight.from) | 0) / flight.unit) : 1;
       if (tally.packet === NONE) tally.packet = kept.copy(kept, flight.packet);

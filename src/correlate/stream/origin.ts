@@ -36,6 +36,14 @@ export const wasSentSmaller = (packet: Kept, kept: KeptPackets): boolean =>
 /** The packet was seen where the other began, and in the same state. */
 export const passesOrigin = (other: Kept, packet: Settled): boolean => packet.passes(originOf(other, packet.kept));
 
+/** When the packet passed the point where the other began. NaN if it was not seen there. */
+export function timeAtOrigin(other: Kept, {ring, slot, kept}: Settled): number {
+  const point = kept.column(originOf(other, kept), Col.Point);
+  for (let seen = slot; seen !== NONE; seen = ring.next(seen))
+    if (ring.column(seen, Col.Point) === point) return ring.times[seen];
+  return Number.NaN;
+}
+
 /** It begins as a piece of the other. It passes that one's origin only later, as its own repeat, which is joined with it. */
 export function isJoinedPiece(whole: Kept, {ring, slot, kept}: Settled): boolean {
   const origin = originOf(whole, kept);

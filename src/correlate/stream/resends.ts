@@ -147,6 +147,10 @@ function cameBefore(delivery: Delivery, ack: number, echo: number): void {
   const {resends, acknowledged} = delivery;
   const covered = resends.filter(({to}) => isBefore(acknowledged, to) && !isBefore(ack, to));
   if (!covered.every(({tick}) => tick !== undefined && isBefore(echo, tick))) return;
+  for (const resend of covered.filter(({isOnlySign}) => !isOnlySign)) {
+    resend.isUnsure = true;
+    for (const {tally, count} of resend.blames) tally.unsure += count;
+  }
   for (const resend of covered.filter(({isOnlySign, isNeedless}) => isOnlySign && !isNeedless)) {
     // The echo is that of the first segment that is acknowledged, and leaves open what became of those behind it.
     const isFirst = !isBefore(acknowledged, resend.from);
@@ -159,6 +163,7 @@ function withdraw(delivery: Delivery, resend: Resend, isNeedless: boolean): void
   for (const {tally, count, waited, charges} of resend.blames) {
     charges.forEach(refund);
     tally.lost -= count;
+    if (resend.isUnsure) tally.unsure -= count;
     tally.waited -= waited;
   }
   resend.blames = [];

@@ -1,9 +1,8 @@
 import type {Connection} from '../../analysis/explain/connection.ts';
-import {lossesOf, nodeOf} from '../../analysis/stream/loss.ts';
+import {lossesOf, nodeOf, resentBy} from '../../analysis/stream/loss.ts';
 import type {Stretch} from '../../analysis/stream/ways.ts';
 import {grouped} from '../../base/words.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
-import type {Sender} from '../../correlate/traffic.ts';
 import type {CourseLine} from '../report.ts';
 import {inMs} from './time.ts';
 
@@ -43,12 +42,13 @@ export type LossAnswer = {
   irregular?: {client?: Irregular; server?: Irregular};
 };
 
-function irregularOf({delivery, packets}: Sender): Irregular | undefined {
+function irregularOf(connection: Connection, end: 'client' | 'server'): Irregular | undefined {
+  const {delivery, packets} = connection.summary[end];
   if (!delivery) return undefined;
-  const {resent, needless, reordered, duplicated, unseen, tallies} = delivery;
+  const {needless, reordered, duplicated, unseen, tallies} = delivery;
   // A way that most packets take is no gap in a capture.
   const missedByCapture = tallies.reduce((sum, {arrived}) => sum + (4 * arrived < packets ? arrived : 0), unseen);
-  const counts = {resent, needless, reordered, duplicated, missedByCapture};
+  const counts = {resent: resentBy(connection, end), needless, reordered, duplicated, missedByCapture};
   return Object.values(counts).some(count => count > 0) ? counts : undefined;
 }
 
@@ -62,7 +62,7 @@ export const placeOfLoss = (stretch: Stretch): LossPlace => ({
 });
 
 export function lossAnswer(connection: Connection): LossAnswer {
-  const [client, server] = [irregularOf(connection.summary.client), irregularOf(connection.summary.server)];
+  const [client, server] = [irregularOf(connection, 'client'), irregularOf(connection, 'server')];
   const losses = lossesOf(connection)
     .filter(({packets}) => packets > 0)
     .map(loss => ({
@@ -87,7 +87,7 @@ const WORDS = {
 
 export function lossLines(connection: Connection): CourseLine[] {
   return (['client', 'server'] as const).flatMap(end => {
-    const counts = irregularOf(connection.summary[end]);
+    const counts = irregularOf(connection, end);
     const losses = lossesOf(connection).filter(({byClient}) => byClient === (end === 'client'));
     const [lost, doubtful] = (['packets', 'doubtful'] as const).map(key =>
       losses.reduce((sum, loss) => sum + loss[key], 0),

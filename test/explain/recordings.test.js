@@ -73,3 +73,8 @@ test('a probe that repeats the last piece of a large segment shows no loss', () 
 test('segments that were merged for a stretch are not sent again, though rough clocks put the merged frame first', () => {
   assert.deepEqual(recorded('merged-frame-read-first')[0].losses ?? [], []);
 });
+
+test('a burst of needless repeats shows no loss, though the busy receiver reports only some', () => {
+  const [{losses = [], irregular}] = recorded('repeats-reported-in-part');
+  assert.deepEqual([losses, irregular.client.resent, irregular.client.needless], [[], 26, 9]);
+});

@@ -123,15 +123,17 @@ export const countersOf = (lab, name) => JSON.parse(lab.sh(name, 'nstat -asjz'))
 
 const SOCKET_DROPS = /^(Udp6?InErrors|TcpExt(ListenDrops|TCP(Backlog|RcvQ|ZeroWindow|OFO)Drop))$/;
 
-/** The signs that the kernel itself lost packets, such as a full ring or socket. */
+/** The signs that the kernel itself lost packets, such as a full ring or socket, or a sender that was never told otherwise. */
 export function lostByKernel(lab) {
   return ['client', 'server', 'router', ...NODES].flatMap(name => {
     const devices = JSON.parse(lab.sh(name, 'ip -j -s link')).map(({ifname, stats64: {rx, tx}}) => [
       ifname,
       rx.dropped + tx.dropped,
     ]);
-    const sockets = Object.entries(countersOf(lab, name)).filter(([counter]) => SOCKET_DROPS.test(counter));
-    return [...devices, ...sockets]
+    const counters = countersOf(lab, name);
+    const sockets = Object.entries(counters).filter(([counter]) => SOCKET_DROPS.test(counter));
+    const unreported = counters.TcpExtTCPFastRetrans - counters.TcpExtTCPDSACKRecvSegs;
+    return [...devices, ...sockets, ['fast retransmissions without a D-SACK', unreported]]
       .filter(([, count]) => count > 0)
       .map(([what, count]) => `${name} ${what}: ${count}`);
   });

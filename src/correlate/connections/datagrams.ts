@@ -100,8 +100,15 @@ function endByEcho(directory: Directory, packet: Settled): End {
     protocol === Proto.Udp ? directory.awaiting(protocol, 0, ring.column(slot, Col.Ports) & 0xffff) : undefined;
   if (byPort?.server.packets === 0 && answersOneEnd(byPort, packet) && packet.meets(byPort.client.first, mayAnswer))
     return endOf(byPort, false);
-  const summary = packet.flags & Flag.HasSeq ? directory.awaiting(protocol, packet.seq) : undefined;
+  if (!(packet.flags & Flag.HasSeq)) return NONE;
+  const summary = askerOf(directory, packet) ?? directory.awaiting(protocol, packet.seq);
   return summary?.server.packets === 0 && answersOneEnd(summary, packet) ? endOf(summary, false) : NONE;
+}
+
+/** The first answer need not be to the first question, and pings all count from 1, so the client's own end goes first. */
+function askerOf(directory: Directory, {protocol, ring, slot, seq}: Settled): Summary | undefined {
+  const summary = directory.awaiting(protocol, ring.column(slot, Col.Dst), ring.column(slot, Col.Ports) & 0xffff);
+  return summary?.client.questions?.some(({id}) => id === seq) ? summary : undefined;
 }
 
 /** Text shows no ID in a datagram that is not for port 53, and then the answer must come from the address that was asked. */

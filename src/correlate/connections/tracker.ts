@@ -99,8 +99,11 @@ export class Tracker {
     this.summaries[summary.id] = summary;
     const port = byClient ? portOfQuestion(packet) : 0;
     if (port !== 0) this.directory.listAwaiting(summary, 0, port);
-    else if (byClient && packet.flags & Flag.HasSeq)
+    else if (byClient && packet.flags & Flag.HasSeq) {
+      const {ring, slot} = packet;
       this.directory.listAwaiting(summary, (packet.seq + (isTcp ? (opens ? 1 : packet.payload) : 0)) | 0);
+      if (!isTcp) this.directory.listAwaiting(summary, ring.column(slot, Col.Src), ring.column(slot, Col.Ports) >>> 16);
+    }
     return endOf(summary, byClient);
   }
 }

@@ -140,6 +140,17 @@ function cameTwice(delivery: Delivery, sack: number, ack: number): void {
     withdraw(delivery, next, true);
     end = next.to;
   }
+  if (end !== repeated.to) withdrawBurst(delivery, repeated);
+}
+
+/** A receiver that takes in several repeats at once reports only the last block, so the rest of that burst proves no loss. */
+function withdrawBurst(delivery: Delivery, {tick = Number.NaN}: Resend): void {
+  for (const resend of delivery.resends) {
+    const isOfBurst = resend.tick !== undefined && Math.abs(resend.tick - tick) <= 1;
+    if (!isOfBurst || !resend.isOnlySign || resend.blames.length === 0) continue;
+    withdraw(delivery, resend, false);
+    delivery.isBlurred = true;
+  }
 }
 
 /** An acknowledgement that echoes a time before the data was sent again answers the first sending (RFC 3522). */

@@ -51,6 +51,8 @@ export const enum Col {
   DstMac = 25,
   /** What the payload starts with, as `application/message.ts` packs it. SCTP: how many DATA chunks were captured. */
   Message = 26,
+  /** A TCP segment without payload has this in its place: the bytes in its first SACK block, or 0. */
+  SackSize = Message,
   /**
    * With HasSack. TCP: where the first selectively acknowledged block starts, counted as Ack is.
    * SCTP: the cumulative TSN of a SACK chunk, plus 1.

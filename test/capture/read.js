@@ -55,6 +55,7 @@ function plain({words, floats}, at, {addresses}, points) {
     ...known(Flag.HasTimestamps, {tsVal: get(Col.TsVal) >>> 0, tsEcr: get(Col.TsEcr) >>> 0}),
     // TCP's is given from the acknowledgement, as that is the same in relative numbers.
     ...known(Flag.HasSack, {sack: (get(Col.Sack) - (get(Col.Proto) === 6 ? get(Col.Ack) : 0)) | 0}),
+    ...(get(Col.Proto) === 6 && flags & Flag.HasSack && !get(Col.Payload) && {sackSize: get(Col.SackSize)}),
     ...(get(Col.Proto) === 132 && get(Col.Message) && {tsn: get(Col.TsVal) >>> 0, chunks: get(Col.Message)}),
     ...(get(Col.Tunnel) && {
       tunnel: TUNNEL_NAMES[get(Col.Tunnel) & 0xff],

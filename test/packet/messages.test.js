@@ -114,11 +114,11 @@ const ACKS = [
   fromServer(0x10, 3e9 + 1, 500, [...STAMPS, ...blocks(1001, 2001)]),
   fromServer(0x10, 3e9 + 1, 0, blocks(3001, 4001, 1001, 2001)),
 ];
-const acknowledging = ({rows}) => rows.map(({sack, ShutWindow}) => [sack, ShutWindow]);
+const acknowledging = ({rows}) => rows.map(({sack, sackSize, ShutWindow}) => [sack, sackSize, ShutWindow]);
 const EXPECTED = [
-  [undefined, undefined],
-  [1000, undefined],
-  [3000, true],
+  [undefined, undefined, undefined],
+  [1000, 1000, undefined],
+  [3000, 1000, true],
 ];
 
 test('the first SACK block and a shut window', () => {

@@ -58,8 +58,9 @@ function readTcp(printed: Printed): boolean {
   const ack = printed.number(TCP.ack);
   if (printed.number(TCP.window) === 0) printed.flag(Flag.ShutWindow);
   printed.number(TCP.urgent);
-  readOptions(printed);
+  const sackSize = readOptions(printed);
   const length = printed.number(TCP.length);
+  if (length === 0) printed.set(Col.SackSize, sackSize);
   printed.set(Col.Proto, Proto.Tcp);
   printed.know(Col.Kind, kind, Flag.HasKind);
   if (length !== undefined) printed.know(Col.Payload, length, Flag.HasPayload);
@@ -95,10 +96,10 @@ function readFlags(printed: Printed): number | undefined {
   return kind;
 }
 
-/** The timestamps, and where the first block of a SACK after them starts. */
-function readOptions(printed: Printed): void {
+/** The timestamps, and where the first block of a SACK after them starts. Returns that block's size, or 0. */
+function readOptions(printed: Printed): number {
   const end = enterList(printed, TCP.options);
-  if (end < 0) return;
+  if (end < 0) return 0;
   const start = printed.at;
   printed.at = printed.find(Code.T, end);
   const value = printed.number(TCP.tsVal);
@@ -110,8 +111,11 @@ function readOptions(printed: Printed): void {
   }
   printed.at = printed.find(Code.Brace, end);
   const sack = printed.number(TCP.block);
-  if (sack !== undefined && printed.pass(TCP.colon)) printed.know(Col.Sack, sack, Flag.HasSack);
+  const sackEnd = printed.number(TCP.colon);
   printed.at = end + 1;
+  if (sack === undefined || sackEnd === undefined) return 0;
+  printed.know(Col.Sack, sack, Flag.HasSack);
+  return sackEnd - sack;
 }
 
 /** What follows a segment's length. */

@@ -111,17 +111,18 @@ export function followsStray(sender: Sender, packet: Settled, strays: number): b
 
 /** Withdraws the losses that this acknowledgement of TCP speaks against. */
 export function reviewResends(delivery: Delivery, packet: Settled, ack: number): void {
-  const {flags} = packet;
-  if (flags & Flag.HasSack && isBefore(columnOf(packet, Col.Sack), ack))
-    cameTwice(delivery, columnOf(packet, Col.Sack), ack);
+  const {flags, payload} = packet;
+  const sack = columnOf(packet, Col.Sack);
+  if (flags & Flag.HasSack && isBefore(sack, ack))
+    cameTwice(delivery, sack, (sack + (payload === 0 ? columnOf(packet, Col.SackSize) : 0)) | 0, ack);
   if (!isBefore(delivery.acknowledged, ack)) return;
   if (flags & Flag.HasTimestamps && isBefore(delivery.acknowledged, delivery.resentTo))
     cameBefore(delivery, ack, columnOf(packet, Col.TsEcr));
   delivery.acknowledged = ack;
 }
 
-/** A block below the acknowledgement says that the data from `sack` on came twice (RFC 2883). */
-function cameTwice(delivery: Delivery, sack: number, ack: number): void {
+/** A block below the acknowledgement says that the data from `sack` on came twice (RFC 2883), at least to `sackEnd`. */
+function cameTwice(delivery: Delivery, sack: number, sackEnd: number, ack: number): void {
   const {resends, acknowledged} = delivery;
   const index = resends.findLastIndex(({from, to}) => !isBefore(sack, from) && isBefore(sack, to));
   if (index < 0) {
@@ -136,7 +137,7 @@ function cameTwice(delivery: Delivery, sack: number, ack: number): void {
   // One block covers all that the receiver merged. What it had acknowledged before they came, it did not need.
   let end = repeated.to;
   for (const next of resends.slice(index)) {
-    if (next.from !== end || isBefore(acknowledged, next.to)) break;
+    if (next.from !== end || (isBefore(sackEnd, next.to) && isBefore(acknowledged, next.to))) break;
     withdraw(delivery, next, true);
     end = next.to;
   }

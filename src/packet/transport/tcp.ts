@@ -89,7 +89,9 @@ export function decodeTcp(frame: Frame, at: number): void {
   }
   const room = payload - at - At.End - (timestamps === 0 ? 0 : TIMESTAMPS.size);
   const sack = room < SACK.size ? 0 : findOption(view, at, end, SACK);
-  if (sack !== 0) frame.know(Col.Sack, view.getInt32(sack), Flag.HasSack);
+  if (sack === 0) return;
+  frame.know(Col.Sack, view.getInt32(sack), Flag.HasSack);
+  if (payload === frame.wireEnd) frame.set(Col.SackSize, view.getInt32(sack + 4) - view.getInt32(sack));
 }
 
 export const tcpPayloadStart = (view: DataView, at: number): number => at + (view.getUint8(at + At.Offset) >> 4) * 4;

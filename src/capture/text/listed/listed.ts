@@ -30,6 +30,7 @@ export type Fields = {
   tsEcr?: number;
   window?: number;
   sack?: number;
+  sackEnd?: number;
   message?: number;
   /** Of neighbour discovery. */
   target?: string;
@@ -89,6 +90,7 @@ export function writeFields(printed: Printed, fields: Fields): void {
   set(Col.TsEcr, fields.tsEcr);
   set(Col.Sack, fields.sack, Flag.HasSack);
   set(Col.Message, fields.message);
+  if (fields.payload === 0 && fields.sackEnd !== undefined) set(Col.SackSize, fields.sackEnd - (fields.sack ?? 0));
   if (fields.claimedMac) set(Col.SrcMac, lastFourBytes(fields.claimedMac));
   if (fields.window === 0) printed.flag(Flag.ShutWindow);
   if (quote) printed.quote(() => writeFields(printed, quote));

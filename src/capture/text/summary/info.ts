@@ -77,8 +77,10 @@ function tcp(info: string): Told | undefined {
   const kind = tcpFlagsNamed(found[5].split(', '));
   const [seq, ack, payload] = found.slice(6).map(numberIf);
   const [tsVal, tsEcr] = TIMESTAMPS.exec(info)?.slice(1).map(Number) ?? [];
-  const [window, sack] = [/ Win=(\d+)/, / SLE=(\d+)/].map(pattern => numberIf(pattern.exec(info)?.[1]));
-  return withPorts(found.slice(1), {protocol: Proto.Tcp, kind, seq, ack, payload, tsVal, tsEcr, window, sack});
+  const [window, sack, sackEnd] = [/ Win=(\d+)/, / SLE=(\d+)/, / SRE=(\d+)/].map(pattern =>
+    numberIf(pattern.exec(info)?.[1]),
+  );
+  return withPorts(found.slice(1), {protocol: Proto.Tcp, kind, seq, ack, payload, tsVal, tsEcr, window, sack, sackEnd});
 }
 
 function udp(info: string): Told | undefined {

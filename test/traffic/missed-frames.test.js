@@ -64,3 +64,9 @@ test('a lookup whose answers all captures missed is not judged', async () => {
   assertNoAlarm(connections);
   assert.equal(connections.find(({client}) => client.endsWith(':37145')).outcome, 'unknown');
 });
+
+test('a node whose offload merges segments for a stretch misses no frames, so answers that it lacks are lost', async () => {
+  const connections = await connectionsIn(archive('merged-on-the-way'));
+  const {outcome, findings} = connections.find(({protocol}) => protocol === 'udp');
+  assert.deepEqual([outcome, findings[0].code], ['lost', 'lost-between-nodes']);
+});

@@ -100,7 +100,8 @@ const patchyFiles = memo(({traffic, topology}: Scene): ReadonlySet<string> => {
       const isOwnWay = leaves(longest, hops);
       const isPiece = hops[0].protocol === Proto.Tcp && hops[0].payload > 0 && arrived === 0;
       const further = arrived > 0 ? [] : furtherHops(topology, longest, hops);
-      for (const hop of isOwnWay || isPiece ? [] : longest) {
+      const mergedAt = hops[0].payload > 0 ? (sender.delivery?.mergedAt ?? 0) : 0;
+      for (const hop of isOwnWay || isPiece ? [] : longest.filter(({point}) => !(mergedAt & (1 << point.index)))) {
         const isMissing = !files.has(hop.file) && !further.includes(hop) && !hops.some(own => isAlike(own, hop));
         const watch = isMissing && !mayBeBypassed(topology, longest, hop) && runningAt(traffic, hops, hop);
         if (watch && !watch.weakness) files.add(watch.file);

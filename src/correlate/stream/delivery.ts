@@ -109,6 +109,8 @@ export type Delivery = {
   hasJoinedAcks: boolean;
   /** Data that had arrived was sent again and stopped short. Nothing tells whether it was lost, merged or missed. */
   hasShortRepeat: boolean;
+  /** As bits modulo 32: the points that see its data only in merged frames, which are cut up again further on. */
+  mergedAt: number;
   resent: number;
   needless: number;
   reordered: number;
@@ -135,6 +137,7 @@ export function deliveryOf(sender: Sender): Delivery {
     isBlurred: false,
     hasJoinedAcks: false,
     hasShortRepeat: false,
+    mergedAt: 0,
     resent: 0,
     needless: 0,
     reordered: 0,

@@ -10,7 +10,7 @@ import {deliveryOf, type Flight, tallyFor, UNSEEN} from './delivery.ts';
 import {isBefore} from './ledger.ts';
 import {timeAtOrigin} from './origin.ts';
 import {startsInTwoSizes} from './repeats.ts';
-import type {Sizes} from './sizes.ts';
+import {pointsWith, type Sizes} from './sizes.ts';
 
 const MOST_FLIGHTS = 2048;
 
@@ -67,7 +67,8 @@ export function record(sender: Sender, packet: Settled, from: number, to: number
   const {flights} = deliveryOf(sender);
   const {kept} = packet;
   if (flights.length >= MOST_FLIGHTS) return;
-  if (sizes && !sizes.isSplitAgain) {
+  if (sizes?.isSplitAgain) deliveryOf(sender).mergedAt |= pointsWith(packet, sizes.largest);
+  else if (sizes) {
     const reached = (from + sizes.furthest) | 0;
     const end = (from + sizes.largest) | 0;
     remove(flights, kept, from, end);

@@ -15,6 +15,14 @@ export type Sizes = {
   readonly isSplitAgain: boolean;
 };
 
+/** The points that saw it in a frame of that size, as bits modulo 32. */
+export function pointsWith({ring, slot}: Settled, payload: number): number {
+  let points = 0;
+  for (let seen = slot; seen !== NONE; seen = ring.next(seen))
+    if (ring.column(seen, Col.Payload) === payload) points |= 1 << ring.column(seen, Col.Point);
+  return points;
+}
+
 export function sizesOf({ring, slot, payload}: Settled): Sizes {
   let [origin, last, widest] = [slot, slot, slot];
   for (let seen = slot; seen !== NONE; seen = ring.next(seen)) {

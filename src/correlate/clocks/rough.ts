@@ -53,7 +53,9 @@ function offer(shared: SharedPackets, {words, floats}: Rows, at: number, clock: 
   const ends = mix(mix(mix(size, words[at + Col.Src]), words[at + Col.Dst]), words[at + Col.Ports]);
   const isKeyedSegment = key !== NO_KEY && words[at + Col.Proto] === Proto.Tcp;
   const hasIpv4Id = (flags & (Flag.HasId | Flag.Ipv6)) === Flag.HasId && words[at + Col.Id] !== 0;
-  if (flags & Flag.HasTimestamps) add(mix(mix(size, words[at + Col.TsVal]), words[at + Col.TsEcr]));
+  // Segments of one tick differ only in their numbers, which text may not give.
+  const segment = hasText ? size : mix(size, key);
+  if (flags & Flag.HasTimestamps) add(mix(mix(segment, words[at + Col.TsVal]), words[at + Col.TsEcr]));
   else if (isKeyedSegment) add(mix(key, size));
   else if (hasIpv4Id) add(mix(mix(size, words[at + Col.Id]), words[at + Col.Seq]));
   else if (flags & Flag.HasAck && words[at + Col.Payload] >= LEAST_CONTENT)

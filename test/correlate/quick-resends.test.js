@@ -8,7 +8,7 @@ import {sum} from '../traffic/answers.js';
 
 test('equal segments of one tick tie the clocks so well that a resend within microseconds counts as a loss', async () => {
   const folder = newFolder();
-  generate(folder, 1, {...SHAPES['long-loss'], openAtOnce: 4});
+  generate(folder, 1, SHAPES['long-loss']);
   const {connections} = await explain([folder]);
   const counted = name => sum(connections.map(({irregular}) => irregular.server[name]));
   const lost = sum(

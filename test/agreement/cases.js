@@ -5,8 +5,8 @@ import {gatherEvidence} from '../../src/input/gather.ts';
 import {ROOT} from '../input/folder.js';
 
 const FURTHER_CASES = '../shared/cases';
-/** The other folders of test/fixtures are one case each. */
-const COLLECTIONS = ['samples', 'test/fixtures/explain', 'test/fixtures/faults', 'test/fixtures/hosts'];
+/** These hold a case in each folder. The other folders of test/fixtures are one case each. */
+const COLLECTIONS = ['samples', ...['explain', 'faults', 'hosts', 'missed'].map(name => `test/fixtures/${name}`)];
 const WITHOUT_CAPTURES = ['test/fixtures/rules', 'test/fixtures/saved-state'];
 
 const foldersIn = parent =>

@@ -85,6 +85,13 @@ function leaves(way: readonly Sighting[], hops: readonly Sighting[]): boolean {
   return between.some(hop => !way.some(other => isAlike(hop, other)));
 }
 
+/** Pieces that are missing as a rule, and not now and then, were merged again by offload. */
+export function withoutMergedPieces({delivery, packets}: Sender): readonly Tallied[] {
+  const tallies = delivery?.tallies ?? [];
+  const pieces = tallies.reduce((sum, {part, arrived}) => sum + (part === 'piece' ? arrived : 0), 0);
+  return 2 * pieces > packets ? tallies.filter(({part}) => part !== 'piece') : tallies;
+}
+
 /** The files that lack a packet which is known to have passed them, as it was acknowledged or seen further on. */
 const patchyFiles = memo(({traffic, topology}: Scene): ReadonlySet<string> => {
   const files = new Set<string>();
@@ -94,14 +101,16 @@ const patchyFiles = memo(({traffic, topology}: Scene): ReadonlySet<string> => {
   for (const sender of senders.filter(({delivery}) => delivery).slice(0, MOST_ASKED)) {
     const longest = longestWay(packet => traffic.hops(packet), sender);
     if (sender.delivery?.unseen) for (const {point} of longest) files.add(point.placed.capture.file);
-    for (const {packet, arrived, sightings, part} of sender.delivery?.tallies ?? []) {
-      if (packet === NONE || part !== 'whole' || sightings >= sender.mostSightings) continue;
+    for (const {packet, arrived, sightings, part} of withoutMergedPieces(sender)) {
+      if (packet === NONE || !['whole', 'piece'].includes(part) || sightings >= sender.mostSightings) continue;
       const hops = traffic.hops(packet);
       const isOwnWay = leaves(longest, hops);
       const isPiece = hops[0].protocol === Proto.Tcp && hops[0].payload > 0 && arrived === 0;
       const further = arrived > 0 ? [] : furtherHops(topology, longest, hops);
       const mergedAt = hops[0].payload > 0 ? (sender.delivery?.mergedAt ?? 0) : 0;
-      for (const hop of isOwnWay || isPiece ? [] : longest.filter(({point}) => !(mergedAt & (1 << point.index)))) {
+      const start = part === 'piece' ? longest.findIndex(hop => isAlike(hop, hops[0])) : 0;
+      const due = longest.slice(start).filter(({point}) => !(mergedAt & (1 << point.index)));
+      for (const hop of isOwnWay || isPiece || start < 0 ? [] : due) {
         const isMissing = !files.has(hop.file) && !further.includes(hop) && !hops.some(own => isAlike(own, hop));
         const watch = isMissing && !mayBeBypassed(topology, longest, hop) && runningAt(traffic, hops, hop);
         if (watch && !watch.weakness) files.add(watch.file);

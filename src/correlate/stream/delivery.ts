@@ -10,8 +10,11 @@ import type {Charge, Entry} from './ledger.ts';
 export type Tally = Holder & {
   readonly way: number;
   readonly sightings: number;
-  /** Which hops of `packet` are those of a lost one: all, those that hold `seq`, or those that were passed twice. */
-  readonly part: 'whole' | 'rest' | 'doubled';
+  /**
+   * Which hops of `packet` are those of a lost one: all, those that hold `seq`, or those that were passed twice.
+   * A `piece` of a large segment is counted only as one that `arrived`, and begins where it was cut.
+   */
+  readonly part: 'whole' | 'rest' | 'doubled' | 'piece';
   seq: number;
   /** Sent again or never answered, so that no gap in a capture explains them. `packet` is the first of them, if any. */
   lost: number;
@@ -111,6 +114,8 @@ export type Delivery = {
   hasShortRepeat: boolean;
   /** As bits modulo 32: the points that see its data only in merged frames, which are cut up again further on. */
   mergedAt: number;
+  /** How often a piece of a large segment was seen at the most. */
+  pieceSightings: number;
   resent: number;
   needless: number;
   reordered: number;
@@ -138,6 +143,7 @@ export function deliveryOf(sender: Sender): Delivery {
     hasJoinedAcks: false,
     hasShortRepeat: false,
     mergedAt: 0,
+    pieceSightings: 0,
     resent: 0,
     needless: 0,
     reordered: 0,

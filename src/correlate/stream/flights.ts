@@ -64,10 +64,11 @@ export function isMerged({delivery}: Sender, from: number, to: number): boolean 
 }
 
 export function record(sender: Sender, packet: Settled, from: number, to: number, sizes?: Sizes): void {
-  const {flights} = deliveryOf(sender);
+  const delivery = deliveryOf(sender);
+  const {flights} = delivery;
   const {kept} = packet;
   if (flights.length >= MOST_FLIGHTS) return;
-  if (sizes?.isSplitAgain) deliveryOf(sender).mergedAt |= pointsWith(packet, sizes.largest);
+  if (sizes?.isSplitAgain) delivery.mergedAt |= pointsWith(packet, sizes.largest);
   else if (sizes) {
     const reached = (from + sizes.furthest) | 0;
     const end = (from + sizes.largest) | 0;
@@ -79,6 +80,7 @@ export function record(sender: Sender, packet: Settled, from: number, to: number
     return;
   }
   const role = packet.sending === Sending.Repeat ? 'pieces' : 'packets';
+  if (role === 'pieces' && !sizes) delivery.pieceSightings = Math.max(delivery.pieceSightings, packet.sightings);
   const before = flights[indexAfter(flights, from) - 1];
   const continues = before?.to === from && before.way === packet.way && before.role === role;
   if (continues && before.unit === ((to - from) | 0)) {
@@ -116,6 +118,10 @@ export function wholePackets({from: base, to: limit, unit}: Flight, from: number
   return [(base + Math.floor(first / unit) * unit) | 0, (base + end) | 0];
 }
 
+/** It was seen less often than its like. */
+const isShort = ({mostSightings, delivery}: Sender, {role, sightings}: Flight): boolean =>
+  role === 'packets' ? sightings < mostSightings : role === 'pieces' && sightings < (delivery?.pieceSightings ?? 0);
+
 /** Ends the flights before `ack`. */
 export function land(sender: Sender, packet: Settled, ack: number): void {
   const {delivery} = sender;
@@ -130,8 +136,8 @@ export function land(sender: Sender, packet: Settled, ack: number): void {
     if (flight.packet === NONE && flight.role !== 'counted') {
       delivery.unseen++;
       delivery.closedGap = flight;
-    } else if (flight.role === 'packets' && flight.sightings < sender.mostSightings) {
-      const tally = tallyFor(sender, kept, flight);
+    } else if (isShort(sender, flight)) {
+      const tally = tallyFor(sender, kept, flight, flight.role === 'pieces' ? 'piece' : 'whole');
       tally.arrived += flight.unit ? Math.ceil(((flight.to - flight.from) | 0) / flight.unit) : 1;
       if (tally.packet === NONE) tally.packet = kept.copy(kept, flight.packet);
       delivery.hasShortRepeat ||= flight.isResent;

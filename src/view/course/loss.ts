@@ -1,6 +1,6 @@
 import type {Connection} from '../../analysis/explain/connection.ts';
 import {lossesOf, nodeOf, resentBy} from '../../analysis/stream/loss.ts';
-import type {Stretch} from '../../analysis/stream/ways.ts';
+import {type Stretch, withoutMergedPieces} from '../../analysis/stream/ways.ts';
 import {grouped} from '../../base/words.ts';
 import type {Sighting} from '../../correlate/sighting.ts';
 import type {CourseLine} from '../report.ts';
@@ -45,7 +45,8 @@ export type LossAnswer = {
 function irregularOf(connection: Connection, end: 'client' | 'server'): Irregular | undefined {
   const {delivery, packets} = connection.summary[end];
   if (!delivery) return undefined;
-  const {needless, reordered, duplicated, unseen, tallies} = delivery;
+  const {needless, reordered, duplicated, unseen} = delivery;
+  const tallies = withoutMergedPieces(connection.summary[end]);
   // A way that most packets take is no gap in a capture.
   const missedByCapture = tallies.reduce((sum, {arrived}) => sum + (4 * arrived < packets ? arrived : 0), unseen);
   const counts = {resent: resentBy(connection, end), needless, reordered, duplicated, missedByCapture};

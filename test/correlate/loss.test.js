@@ -344,3 +344,17 @@ test('small segments that the receiving node merges are lost as one, and sent ag
     assert.equal(connection.irregular.client.resent, 3);
   }
 });
+
+test('beyond the last point a needless repeat may be lost unseen, so the count there is approximate', async () => {
+  for (const repeats of [true, false]) {
+    const network = new Network();
+    const flow = network.flow(TAPS).open().talk();
+    const {seq} = flow.client;
+    lose(flow, 'client', TAPS.length);
+    network.now += 5 * MS;
+    if (repeats) flow.segment('client', PSH | ACK, 100, {seq});
+    flow.talk().close();
+    const [{packets, approximate = false}] = (await only(network)).losses;
+    assert.deepEqual([packets, approximate], [1, repeats]);
+  }
+});

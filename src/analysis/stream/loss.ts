@@ -145,7 +145,11 @@ const asksAgain = ({messages}: Summary): boolean =>
 
 /** What offload merged or cut out of the captures' sight can be counted only as it is sent again. */
 const isCountable = ({delivery, largest}: Sender, {after, before}: Stretch, {part}: Tallied): boolean =>
-  !delivery?.isBlurred && !delivery?.hasShortRepeat && part !== 'rest' && (!!(after && before) || largest <= JUMBO);
+  !delivery?.isBlurred &&
+  !delivery?.hasShortRepeat &&
+  (!!before || !delivery?.hasLateRepeat) &&
+  part !== 'rest' &&
+  (!!(after && before) || largest <= JUMBO);
 
 function lossesBy(connection: Connection, byClient: boolean): Loss[] {
   const sender = byClient ? connection.summary.client : connection.summary.server;

@@ -112,6 +112,8 @@ export type Delivery = {
   hasJoinedAcks: boolean;
   /** Data that had arrived was sent again and stopped short. Nothing tells whether it was lost, merged or missed. */
   hasShortRepeat: boolean;
+  /** Such data was sent again at all, and may have been lost beyond the captures without a sign. */
+  hasLateRepeat: boolean;
   /** As bits modulo 32: the points that see its data only in merged frames, which are cut up again further on. */
   mergedAt: number;
   /** How often a piece of a large segment was seen at the most. */
@@ -142,6 +144,7 @@ export function deliveryOf(sender: Sender): Delivery {
     isBlurred: false,
     hasJoinedAcks: false,
     hasShortRepeat: false,
+    hasLateRepeat: false,
     mergedAt: 0,
     pieceSightings: 0,
     resent: 0,

@@ -52,6 +52,7 @@ export function countResend(sender: Sender, packet: Settled, from: number, to: n
     // The first SYN arrived, but a client that had taken the answer would not try again.
     if (packet.isSyn) return Sending.Resent;
     delivery.needless++;
+    delivery.hasLateRepeat ||= !isBefore(sender.acknowledged, to);
     delivery.hasShortRepeat ||= packet.sightings < sender.mostSightings;
     return Sending.Needless;
   }

@@ -26,36 +26,23 @@ function sendTwice(flow) {
   return {seq, tick};
 }
 
-test('one D-SACK withdraws all the repeats that it covers, and none that filled a gap', async () => {
-  for (const [arrived, losses] of [
-    [3, []],
-    [2, ['client 1 b beyond']],
-  ]) {
-    const network = new Network();
-    const flow = network.flow(TAPS, {ticks: false}).open().talk();
-    const {seq} = sendTwice(flow);
-    flow.segment('server', ACK, 0, {ack: seq + 100 * arrived});
-    flow.segment('server', ACK, 0, {sack: [seq, seq + 100 * arrived]});
-    flow.talk().close();
-    const connection = await only(network);
-    assert.deepEqual([lossesOf(connection), connection.irregular.client.needless], [losses, arrived]);
-  }
-});
-
-test('a D-SACK says how far it reaches, also where it comes with the first acknowledgement of that data', async () => {
-  for (const [arrived, losses] of [
-    [3, []],
-    [2, ['client 1 b beyond']],
-  ]) {
-    const network = new Network();
-    const flow = network.flow(TAPS, {ticks: false}).open().talk();
-    const {seq} = sendTwice(flow);
-    flow.segment('server', ACK, 0, {sack: [seq, seq + 100 * arrived]});
-    flow.talk().close();
-    const connection = await only(network);
-    assert.deepEqual([lossesOf(connection), connection.irregular.client.needless], [losses, arrived]);
-  }
-});
+for (const when of ['after', 'with']) {
+  test(`one D-SACK ${when} the first acknowledgement withdraws all the repeats that it covers, and none that filled a gap`, async () => {
+    for (const [arrived, losses] of [
+      [3, []],
+      [2, ['client 1 b beyond']],
+    ]) {
+      const network = new Network();
+      const flow = network.flow(TAPS, {ticks: false}).open().talk();
+      const {seq} = sendTwice(flow);
+      if (when === 'after') flow.segment('server', ACK, 0, {ack: seq + 100 * arrived});
+      flow.segment('server', ACK, 0, {sack: [seq, seq + 100 * arrived]});
+      flow.talk().close();
+      const connection = await only(network);
+      assert.deepEqual([lossesOf(connection), connection.irregular.client.needless], [losses, arrived]);
+    }
+  });
+}
 
 test('an acknowledgement that echoes the first sending shows no loss, and one that echoes the repeat does', async () => {
   for (const echoesFirst of [true, false]) {

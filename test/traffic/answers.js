@@ -26,6 +26,8 @@ export const sum = numbers => numbers.reduce((total, number) => total + number, 
 export const faultsOf = ({findings}) => findings.filter(({severity}) => severity === 'fault');
 export const toPort = (connections, port) => connections.filter(({target}) => target.endsWith(`:${port}`));
 export const lostIn = connections => sum(connections.flatMap(({losses = []}) => losses.map(loss => loss.packets)));
+export const resentIn = connections =>
+  sum(connections.flatMap(({irregular = {}}) => Object.values(irregular).map(({resent}) => resent)));
 
 /** The lines that a finding cites in dumps of rules. */
 export const rulesCitedBy = ({evidence}, folder = '.') =>

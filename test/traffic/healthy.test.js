@@ -2,13 +2,10 @@ import assert from 'node:assert/strict';
 import {join} from 'node:path';
 import {test} from 'node:test';
 import {diceOf} from '../differential/dice.js';
-import {assertNoAlarm, judge, sum, toPort} from './answers.js';
+import {assertNoAlarm, judge, resentIn, sum, toPort} from './answers.js';
 import {cluster, countersOf, HEALTHY_CLUSTERS, lostByKernel, SEED} from './cluster.js';
 import {everydayTraffic, KEEP_ALIVE_MS, PORTS, skip} from './programs.js';
 import {FORMS, record} from './recorder.js';
-
-const resentIn = connections =>
-  sum(connections.flatMap(({irregular = {}}) => Object.values(irregular).map(({resent}) => resent)));
 
 /** A busy machine can really lose packets, which would be no false alarm. Such a recording is made again. */
 async function soundRecording(t, options, tries = 3) {

@@ -6,7 +6,7 @@ import {extract} from 'tar';
 import {explain} from '../../src/index.ts';
 import {diceOf} from '../differential/dice.js';
 import {newFolder, rewritten} from '../support/rewritten.js';
-import {alarmsIn, assertNoAlarm} from './answers.js';
+import {alarmsIn, assertNoAlarm, resentIn} from './answers.js';
 import {SEED} from './cluster.js';
 import {GAPS} from './recorder.js';
 
@@ -51,9 +51,8 @@ for (const [name, port, lacking, resent] of MISSED) {
     const connections = await connectionsIn(archive(name));
     assertNoAlarm(connections);
     const own = connections.filter(({client}) => client.endsWith(`:${port}`));
-    const resentIn = ({irregular = {}}) => (irregular.client?.resent ?? 0) + (irregular.server?.resent ?? 0);
     assert.deepEqual(
-      own.map(connection => [connection.outcome, resentIn(connection)]),
+      own.map(connection => [connection.outcome, resentIn([connection])]),
       [['answered', resent]],
     );
   });
